@@ -1,0 +1,1 @@
+"""Golden-file SQL regression tests with pg_regress's semantics."""

@@ -1,0 +1,3 @@
+from pgregress.cli import main
+
+main(prog_name="pgregress")

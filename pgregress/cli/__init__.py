@@ -1,0 +1,53 @@
+"""The command line: thin fronts on workflows/, each loaded only when it is called."""
+
+from importlib import import_module
+
+import click
+
+# Listed here so that --help imports none of them. Each module has a `command`.
+COMMANDS = {
+    "run": "Run tests and judge them statement by statement.",
+    "gate": "The per-commit check: strict files and admitted slices.",
+    "accept": "Review the last run's differences and update expected files.",
+    "admit": "Turn statements that match into strict slices.",
+    "check": "Validate the campaign; needs no server.",
+    "status": "Show the campaign's coverage.",
+    "init": "Start a suite or a campaign.",
+    "setup": "Fetch the pinned upstream files.",
+    "rebase": "Write the lock, and follow edited files or a new tag.",
+    "show": "Show one statement or file of a run.",
+    "report": "Render, compare or merge runs.",
+    "compare": "Run SQL files on the target and a reference server.",
+    "fuzz": "Compare generated SQL on the target and a reference server.",
+    "functions": "Compare built-in functions with a reference server's.",
+    "reduce": "Shrink a failure to the fewest statements.",
+    "server": "List and install PostgreSQL versions; keep a server warm.",
+    "compat": "Stand in for pg_regress.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        from pgregress.cli.exits import clean_exits
+
+        with clean_exits():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pgregress")
+def main() -> None:
+    """Golden-file SQL regression tests for anything that speaks PostgreSQL's protocol."""

@@ -1,0 +1,1 @@
+"""Random SQL, function calls, shrinking. No I/O."""

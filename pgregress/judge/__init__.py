@@ -1,0 +1,1 @@
+"""Compare, classify, trace causes. No I/O."""

@@ -1,0 +1,61 @@
+"""Sets of source lines, written as in a campaign: `210-240, 251`."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+_RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class LineSet:
+    """Inclusive ranges, sorted, that neither touch nor overlap."""
+
+    ranges: tuple[tuple[int, int], ...] = ()
+
+    @classmethod
+    def of(cls, ranges: Iterable[tuple[int, int]]) -> Self:
+        merged: list[tuple[int, int]] = []
+        for first, last in sorted(ranges):
+            if merged and first <= merged[-1][1] + 1:
+                merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+            else:
+                merged.append((first, last))
+        return cls(tuple(merged))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises ValueError, whose text names the bad part."""
+        ranges = []
+        for part in text.split(","):
+            match = _RANGE.fullmatch(part)
+            if not match:
+                raise ValueError(f'"{part.strip()}" is not a line or a range such as 210-240')
+            first, last = int(match[1]), int(match[2] or match[1])
+            if not 1 <= first <= last:
+                raise ValueError(f'"{part.strip()}" must start at 1 or later and run forwards')
+            ranges.append((first, last))
+        return cls.of(ranges)
+
+    def holds(self, first: int, last: int) -> bool:
+        """Whether every line from `first` to `last` is in the set."""
+        return self._reach(first) >= last
+
+    def overlaps(self, first: int, last: int) -> bool:
+        return self._reach(last) >= first
+
+    def _reach(self, line: int) -> int:
+        """The end of the last range that starts at or before `line`."""
+        index = bisect_right(self.ranges, (line + 1, 0))
+        return self.ranges[index - 1][1] if index else -1
+
+    def __or__(self, other: "LineSet") -> "LineSet":
+        return LineSet.of(self.ranges + other.ranges)
+
+    def __bool__(self) -> bool:
+        return bool(self.ranges)
+
+    def __str__(self) -> str:
+        return ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in self.ranges)

@@ -1,0 +1,74 @@
+"""What the user asked for, whether by flag, campaign key or API call."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Literal
+
+DEFAULT_DBNAME = "regression"
+DEFAULT_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What to run."""
+
+    tests: tuple[str, ...] = ()  # names or globs
+    campaign: str | None = None  # a name under schedules/, or a path
+    suite: Path | None = None
+    schedules: tuple[Path, ...] = ()
+    waves: tuple[int, ...] = ()
+    modes: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None  # (I, N), counted from 1
+    strict: bool = False  # every selected file gates
+    cwd: Path = field(default_factory=Path.cwd)
+
+
+@dataclass(frozen=True, slots=True)
+class EndpointSpec:
+    """Where to run. An empty field leaves the campaign's value, or the default."""
+
+    dsn: str | None = field(default=None, repr=False)  # may hold a password
+    use_existing: bool = False
+    restart_command: str | None = None
+    server_srcdir: str | None = None
+
+    # The test database.
+    dbname: str | None = None
+    encoding: str | None = None
+    locale: str | None = None
+    extensions: tuple[str, ...] = ()
+
+    # A private server.
+    bindir: Path | None = None
+    pg: str | None = None
+    port: int | None = None
+    settings: tuple[tuple[str, str], ...] = ()
+    preload: tuple[str, ...] = ()
+    config_files: tuple[Path, ...] = ()
+    extension_dir: Path | None = None
+    valgrind: bool = False
+
+    def over(self, base: "EndpointSpec") -> "EndpointSpec":
+        """These choices on top of `base`: lists add up, single values win."""
+        changes = {}
+        for name in (each.name for each in fields(self)):
+            if value := getattr(self, name):
+                changes[name] = getattr(base, name) + value if isinstance(value, tuple) else value
+        return replace(base, **changes)
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    """How to run."""
+
+    endpoint: EndpointSpec = EndpointSpec()
+    jobs: int | None = None  # the most tests at once; None leaves a group whole
+    serial: bool = False  # the endpoint takes one connection at a time
+    timeout: float | None = None  # per statement, over the campaign's; 0 for none
+    env: tuple[tuple[str, str], ...] = ()  # over the campaign's
+    dlpath: Path | None = None
+    client: Literal["builtin", "psql"] = "builtin"
+    psql: Path | None = None
+    psql_version: str | None = None
+    client_copy: bool = False
+    out: Path | None = None

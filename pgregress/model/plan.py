@@ -1,0 +1,93 @@
+"""What to run, in which order, and what gates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from pgregress.model.lines import LineSet
+from pgregress.model.options import DEFAULT_TIMEOUT, EndpointSpec
+from pgregress.model.verdicts import Verdict
+
+
+class Mode(StrEnum):
+    STRICT = "strict"
+    DISCOVERY = "discovery"
+    BACKLOG = "backlog"
+    OUT_OF_SCOPE = "out-of-scope"
+
+
+@dataclass(frozen=True, slots=True)
+class Mask:
+    pattern: str  # a regular expression
+    replacement: str  # taken literally
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    id: str
+    lines: LineSet
+    needs: LineSet | None = None  # not None: the slice can stand alone after these lines
+    evidence: str = ""
+    admitted_on: str = ""  # the name of the expected file it matched, from the lock
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    lines: LineSet
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    lines: LineSet
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedTest:
+    name: str
+    sql_file: Path
+    mode: Mode = Mode.STRICT
+    gates: bool = True  # as a whole; slices gate either way
+    selected: bool = True  # False: it runs only as a prerequisite
+    requires: tuple[str, ...] = ()
+    slices: tuple[Slice, ...] = ()
+    known: tuple[Known, ...] = ()
+    skips: tuple[Skip, ...] = ()
+    only: LineSet | None = None  # run just these lines: a slice that stands alone
+    admitted_on: str = ""  # for a strict file, as on a slice
+    tolerate: frozenset[Verdict] = frozenset()
+    masks: tuple[Mask, ...] = ()
+    timeout: float = DEFAULT_TIMEOUT  # per statement; 0 for none
+    budget: float | None = None  # the gate fails if the file takes longer
+    wave: int | None = None
+    tags: tuple[str, ...] = ()
+    cache: bool = False
+
+    @property
+    def skipped_lines(self) -> LineSet:
+        return LineSet.of(each for skip in self.skips for each in skip.lines.ranges)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    root: Path  # the project root, which holds .internal/
+    suite_dir: Path  # holds sql/, expected/, data/ and resultmap
+    # The tests of a group run at the same time; groups run in turn, all in one database.
+    groups: tuple[tuple[PlannedTest, ...], ...]
+    # Slices that stand alone, each in a fresh database where one can be made. `only` is set.
+    standalone: tuple[PlannedTest, ...] = ()
+    campaign_file: Path | None = None
+    upstream_tag: str | None = None  # set when suite_dir is a pinned checkout, never to be edited
+    endpoint: EndpointSpec = field(default_factory=EndpointSpec)  # the campaign's keys
+    env: tuple[tuple[str, str], ...] = ()
+    internal: tuple[str, ...] = ()  # patterns added to the built-in signatures
+    shard: tuple[int, int] | None = None
+    whole: tuple[str, ...] = ()  # with `shard`: the tests of all shards together, in order
+
+    def tests(self) -> Iterator[PlannedTest]:
+        for group in self.groups:
+            yield from group
+        yield from self.standalone

@@ -1,0 +1,31 @@
+"""How a running command tells its front what is going on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.report import FileReport, Report
+
+
+class Progress:
+    """Ignores everything. Fronts override what they show; all calls come from the main process."""
+
+    @contextmanager
+    def waiting(self, what: str) -> Iterator[None]:
+        """Wraps a slow step, such as "Installing PostgreSQL 18.3"."""
+        yield
+
+    def run_started(self, plan: Plan, report: Report) -> None:
+        """`report` has its suite and endpoint, and no files yet."""
+
+    def group_started(self, group: tuple[PlannedTest, ...]) -> None:
+        pass
+
+    def test_started(self, test: PlannedTest) -> None:
+        pass
+
+    def test_judged(self, file: FileReport) -> None:
+        """Causes are not traced yet: they can lie in other files."""
+
+    def run_ended(self) -> None:
+        """Follows every `run_started`, however the run ends."""

@@ -1,0 +1,152 @@
+"""The result of a run, field for field as report.json holds it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pgregress.model.errors import Problem
+from pgregress.model.plan import Mode
+from pgregress.model.verdicts import Verdict
+
+FORMAT = 1
+
+
+class Status(StrEnum):
+    MATCH = "match"
+    DIFFERS = "differs"
+    NEW = "new"
+    NOT_RUN = "not-run"
+
+
+class Edit(StrEnum):
+    """How the SQL changed after its expected file was written."""
+
+    ADDED = "added"
+    REMOVED = "removed"
+    EDITED = "edited"
+
+
+class Excuse(StrEnum):
+    """The campaign's reason why a difference does not gate."""
+
+    TOLERATED = "tolerated"
+    KNOWN = "known"
+    SKIP = "skip"
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """The earlier statement that a difference probably follows from."""
+
+    file: str
+    line: int
+    reason: str = ""  # "aborted transaction", say
+
+
+@dataclass(slots=True)
+class Difference:
+    line: int
+    end_line: int
+    verdict: Verdict
+    sqlstate: str | None = None
+    cause: Cause | None = None
+    statements: int = 1  # more where it had to be widened; 0 for removed SQL or a closing comment
+    gates: bool = False  # it fails the run
+    excuse: Excuse | None = None
+    edit: Edit | None = None
+    also: list[Verdict] = field(default_factory=list)  # lesser ways in which it differs too
+    message: str = ""  # the first line of the endpoint's error, or what went wrong
+    # For `internal`, its signature; for other errors, what is missing: "function jsonb_path_query".
+    group: str = ""
+    # Text for display, cut where very long. Outputs are without the echoed SQL, and masked.
+    sql: str = ""
+    expected: str = ""
+    actual: str = ""
+    diff: str = ""  # unified hunks with no file header, numbered as in the two files
+    # Byte ranges of the whole statement, echo included: in the expected file (with LF line ends
+    # and no BOM) and in results/NAME.out. Putting each `actual_span` in the place of its
+    # `expected_span` turns the one file into the other.
+    expected_span: tuple[int, int] = (0, 0)
+    actual_span: tuple[int, int] = (0, 0)
+
+
+@dataclass(slots=True)
+class SliceResult:
+    id: str
+    passed: bool
+    lines: str = ""
+    statements: int = 0
+
+
+@dataclass(slots=True)
+class FileReport:
+    name: str
+    mode: Mode
+    status: Status
+    seconds: float = 0.0
+    statements: int = 0
+    matched: int = 0
+    masked: int = 0  # of the matched: those that needed a mask
+    slices: list[SliceResult] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+
+    gates: bool = False  # as a whole
+    passed: bool = True  # nothing that gates failed in it
+    failures: list[str] = field(default_factory=list)  # why not, besides differences that gate
+    notes: list[str] = field(default_factory=list)  # for the user: "judged against x_1.out"
+    selected: bool = True  # False: it ran only as a prerequisite
+    prerequisite: bool = False  # another test of this run requires it
+    only: str | None = None  # the lines that ran, for a slice that stood alone
+    finished: bool = True  # it reached its end with no crash, timeout or harness error
+    exit_status: int = 0  # psql's
+    skipped_itself: bool = False  # it left by \quit with statements still to come
+    wave: int | None = None
+    tags: list[str] = field(default_factory=list)
+    masks: list[tuple[str, str]] = field(default_factory=list)
+    server_log: list[str] = field(default_factory=list)  # its own backends' lines, if it differs
+
+    # Paths are relative to the report's `suite.directory` where they lie within it.
+    sql_file: str = ""
+    expected_file: str | None = None  # the one it was judged against
+    result_file: str | None = None  # relative to the run folder
+    # Digests of the files as they lay on disk.
+    sql_digest: str = ""
+    expected_digest: str | None = None
+
+
+@dataclass(slots=True)
+class SuiteInfo:
+    directory: str = ""
+    root: str = ""
+    campaign: str | None = None
+    upstream_tag: str | None = None
+    shard: tuple[int, int] | None = None
+    whole: list[str] = field(default_factory=list)  # with `shard`: the tests of all shards
+    digest: str = ""  # with `shard`: the same for the shards of one plan
+
+
+@dataclass(slots=True)
+class EndpointInfo:
+    description: str = ""  # never holds a password
+    private: bool = False
+    server_version: str = ""
+    major: int | None = None
+    database: str = ""
+    client: str = ""  # "builtin" or "psql"
+    psql_version: str = ""
+    settings: dict[str, str] = field(default_factory=dict)  # as the session showed them
+    applied_with_set: list[str] = field(default_factory=list)  # startup values that did not take
+    not_applied: list[str] = field(default_factory=list)  # nor did SET
+
+
+@dataclass(slots=True)
+class Report:
+    format: int = FORMAT
+    exit_code: int = 0
+    command: str = "run"
+    started: str = ""  # ISO 8601, UTC
+    seconds: float = 0.0
+    suite: SuiteInfo = field(default_factory=SuiteInfo)
+    endpoint: EndpointInfo = field(default_factory=EndpointInfo)
+    problems: list[Problem] = field(default_factory=list)  # any makes the run invalid: exit code 2
+    warnings: list[Problem] = field(default_factory=list)
+    files: list[FileReport] = field(default_factory=list)

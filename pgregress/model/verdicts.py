@@ -1,0 +1,32 @@
+"""The ways in which a statement can differ."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """Worst first."""
+
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    INTERNAL = "internal"
+    WRONG_RESULT = "wrong-result"
+    MISSING_ERROR = "missing-error"
+    UNEXPECTED_ERROR = "unexpected-error"
+    OTHER_ERROR = "other-error"
+    HEADER = "header"
+    ORDER = "order"
+    PLAN = "plan"
+    NOTICE = "notice"
+    ERROR_DETAIL = "error-detail"
+    POSITION = "position"
+    WHITESPACE = "whitespace"
+    NOT_RUN = "not-run"
+
+
+RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+TOLERABLE = frozenset(
+    verdict
+    for verdict in Verdict
+    if RANK[Verdict.HEADER] <= RANK[verdict] <= RANK[Verdict.WHITESPACE]
+)

@@ -1,0 +1,1 @@
+"""Be `psql -X -a -q`. Knows nothing of tests."""

@@ -1,0 +1,45 @@
+"""The client's front door: a script in, a transcript out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgregress.model.transcript import Transcript
+from pgregress.psql.versions import NEWEST, Version
+
+OUTPUT_LIMIT = 1 << 30
+
+
+@dataclass(frozen=True, slots=True)
+class ClientOptions:
+    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password
+    # The whole environment: for libpq (PGTZ, PGOPTIONS...), \getenv and shell commands.
+    env: Mapping[str, str] = field(repr=False)
+    cwd: Path
+    variables: Mapping[str, str] = field(default_factory=dict)  # as psql's -v
+    version: Version = NEWEST
+    timeout: float = 0  # per statement; 0 for none
+    setup_sql: Sequence[bytes] = ()  # sent after each connect, with output and errors dropped
+    output_limit: int = OUTPUT_LIMIT  # bytes, for one script
+
+
+class Supervisor:
+    """What the client asks of whoever runs it. These defaults behave as psql does."""
+
+    def recover(self) -> bool:
+        """The connection is gone. Wait for the server; True has the client reconnect and go on."""
+        return False
+
+    def command_succeeded(self, tag: bytes, sql: bytes) -> None:
+        """Told of each CREATE or ALTER of a ROLE, DATABASE or TABLESPACE that the server took."""
+
+    def transaction_ended(self) -> None:
+        """The session is idle for the first time since `command_succeeded`."""
+
+
+def run_script(script: bytes, options: ClientOptions, supervisor: Supervisor) -> Transcript:
+    """Does what `psql -X -a -q < script` does.
+
+    KeyboardInterrupt cancels the running statement and ends the script with an INTERRUPTED step.
+    """
+    raise NotImplementedError

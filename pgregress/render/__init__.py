@@ -1,0 +1,1 @@
+"""One module per output: terminal, JUnit, TAP, Markdown, HTML, GitHub."""

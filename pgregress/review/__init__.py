@@ -1,0 +1,1 @@
+"""Every edit to a user's files: expected files, campaigns, locks."""

@@ -1,0 +1,1 @@
+"""Run a plan: order, workers, deadlines, recovery."""

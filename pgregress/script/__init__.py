@@ -1,0 +1,1 @@
+"""psql's lexer, and a script's statements as its expected file shows them. No I/O."""

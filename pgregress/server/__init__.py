@@ -1,0 +1,1 @@
+"""Give an endpoint: find or install PostgreSQL, private clusters, scratch databases."""

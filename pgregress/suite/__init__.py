@@ -1,0 +1,1 @@
+"""Say what to run: schedules, campaigns, locks, expected files, the upstream checkout."""

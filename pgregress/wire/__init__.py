@@ -1,0 +1,1 @@
+"""libpq through psycopg: connect, send, wait, cancel."""
