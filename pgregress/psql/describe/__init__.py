@@ -1,0 +1,1 @@
+"""The commands that read the catalogs: the \\d family, \\l, \\z, \\sf, \\sv and \\lo_list."""
