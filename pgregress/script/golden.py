@@ -1,0 +1,60 @@
+"""SQL and expected files as they are saved, and as they are meant.
+
+A BOM and CRLF line ends are an editor's or git's doing. A lone CR is data, and so is a CRLF that
+psql is known to have echoed.
+"""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+
+from pgregress.model.lines import LineSet
+
+
+def clean_expected(raw: bytes) -> bytes:
+    text = raw.removeprefix(BOM_UTF8)
+    return text.replace(b"\r\n", b"\n") if _all_crlf(text) else text
+
+
+def clean_sql(raw: bytes, expected: Sequence[bytes]) -> bytes:
+    """`expected` holds the test's expected files, already cleaned."""
+    sql = raw.removeprefix(BOM_UTF8)
+    if b"\r\n" not in sql:
+        return sql
+    if expected:
+        # psql echoes the CRs that it is given, so an expected file shows whether it had them.
+        lines = [line + b"\n" for line in sql.split(b"\n") if line.endswith(b"\r")]
+        recorded = max(lines, key=len)
+        are_data = any(recorded in text for text in expected)
+    else:
+        are_data = not _all_crlf(sql)
+    return sql if are_data else sql.replace(b"\r\n", b"\n")
+
+
+def saved_like(text: bytes, raw: bytes) -> bytes:
+    """Undoes `clean_expected`: `text` with the BOM and line ends of the file that held `raw`."""
+    if _all_crlf(raw):
+        text = text.replace(b"\n", b"\r\n")
+    return BOM_UTF8 + text if raw.startswith(BOM_UTF8) else text
+
+
+def blank_lines(sql: bytes, drop: LineSet) -> bytes:
+    """Empties lines, which psql then neither echoes nor sends. The rest keep their numbers."""
+    if not drop:
+        return sql
+    lines = sql.split(b"\n")
+    for first, last in drop.ranges:
+        lines[first - 1 : last] = [b""] * len(lines[first - 1 : last])
+    return b"\n".join(lines)
+
+
+def keep_lines(sql: bytes, keep: LineSet) -> bytes:
+    """Empties all other lines."""
+    lines = sql.split(b"\n")
+    kept = [b""] * len(lines)
+    for first, last in keep.ranges:
+        kept[first - 1 : last] = lines[first - 1 : last]
+    return b"\n".join(kept)
+
+
+def _all_crlf(text: bytes) -> bool:
+    return b"\r\n" in text and text.count(b"\r\n") == text.count(b"\n")

@@ -1,0 +1,209 @@
+"""Reads what psql printed for a statement back into messages, tables and other text."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+from pgregress.model.text import shown
+
+_MESSAGE = re.compile(
+    rb"(?:psql:[^\n]*?:\d+: )?(ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|LOG|DEBUG):(?:  | ?$)"
+)
+_FIELD = re.compile(
+    rb"(?:DETAIL|HINT|QUERY|CONTEXT|LOCATION|(?:SCHEMA|TABLE|COLUMN|DATATYPE|CONSTRAINT) NAME):"
+    rb"(?:  | ?$)"
+)
+_EXCERPT = re.compile(rb"LINE \d+: ")
+_CARET = re.compile(rb" *\^ *$")
+_TERSE_POSITION = re.compile(rb" at character \d+$")
+_RULE = re.compile(rb"--+(?:\+--+)*$")
+ROW_COUNT = re.compile(rb"\((\d+) rows?\)$")
+
+
+@dataclass(slots=True)
+class Message:
+    """An error or a notice. Nothing marks its end, so see `tail`."""
+
+    severity: bytes
+    lines: list[bytes]
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity in (b"ERROR", b"FATAL", b"PANIC")
+
+    def sections(self) -> tuple[list[bytes], list[bytes], list[bytes]]:
+        """The lines of the message proper, of its position, and of DETAIL and the like."""
+        lines = self.lines
+        end = next((i for i, line in enumerate(lines) if _FIELD.match(line)), len(lines))
+        primary, position = lines[:end], []
+        if end >= 3 and _EXCERPT.match(lines[end - 2]) and _CARET.match(lines[end - 1]):
+            primary, position = lines[: end - 2], lines[end - 2 : end]
+        elif terse := _TERSE_POSITION.search(primary[-1]):
+            primary, position = [*primary[:-1], primary[-1][: terse.start()]], [terse[0]]
+        return primary, position, lines[end:]
+
+    def tail(self) -> list[bytes]:
+        """The last lines, which could as well be unaligned rows printed after the message."""
+        last = 0
+        for index, line in enumerate(self.lines):
+            if _FIELD.match(line) or (
+                index and _CARET.match(line) and _EXCERPT.match(self.lines[index - 1])
+            ):
+                last = index
+        return self.lines[last + 1 :]
+
+
+@dataclass(slots=True)
+class Cell:
+    """One line of one column."""
+
+    text: bytes  # with its padding
+    continued: bool = False  # the value goes on in the next line
+
+
+@dataclass(slots=True)
+class Grid:
+    """A table in psql's default format."""
+
+    header: bytes
+    rule: bytes
+    body: list[bytes]
+    footer: list[bytes] = field(default_factory=list)  # the row count, and the blank line after it
+
+    @property
+    def lines(self) -> list[bytes]:
+        return [self.header, self.rule, *self.body, *self.footer]
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(dashes) - 2 for dashes in self.rule.split(b"+")]
+
+    @property
+    def names(self) -> list[bytes]:
+        return [cell.text.strip(b" ") for cell in _cells(self.header, self.widths)]
+
+    def cells(self) -> list[list[Cell]]:
+        """Each line of the body, cut into columns."""
+        widths = self.widths
+        return [_cells(line, widths) for line in self.body]
+
+    def rows(self) -> list[tuple[tuple[bytes, ...], ...]]:
+        """For each row and column, the padded lines of the value."""
+        rows = []
+        pending: list[list[Cell]] = []
+        for cells in self.cells():
+            pending.append(cells)
+            if not any(cell.continued for cell in cells):
+                rows.append(tuple(map(_value, zip(*pending, strict=True))))
+                pending = []
+        if pending:
+            rows.append(tuple(map(_value, zip(*pending, strict=True))))
+        return rows
+
+
+@dataclass(slots=True)
+class Text:
+    """Anything else: other formats, COPY's rows, `\\echo`, psql's own complaints."""
+
+    lines: list[bytes]
+
+
+Part = Message | Grid | Text
+
+
+def parse_output(output: bytes) -> list[Part]:
+    """The parts' `lines`, joined, are `output` again."""
+    lines = output.removesuffix(b"\n").split(b"\n") if output else []
+    parts: list[Part] = []
+    index = 0
+    while index < len(lines):
+        line = lines[index]
+        if grid := _grid_at(lines, index):
+            parts.append(grid)
+            index += len(grid.body) + len(grid.footer) + 2
+            continue
+        if opening := _MESSAGE.match(line):
+            parts.append(Message(opening[1], [line]))
+        elif parts and not isinstance(parts[-1], Grid):
+            parts[-1].lines.append(line)
+        else:
+            parts.append(Text([line]))
+        index += 1
+    return parts
+
+
+def starts_message(line: bytes) -> bool:
+    return bool(_MESSAGE.match(line))
+
+
+def starts_field(line: bytes) -> bool:
+    return bool(_FIELD.match(line))
+
+
+def rough_width(text: bytes) -> int:
+    """Columns on a terminal. It can differ from psql's count, so only compare it with itself."""
+    if text.isascii():
+        return len(text)
+    return sum(map(_char_width, text.decode("utf-8", "surrogateescape")))
+
+
+def first_line(text: bytes) -> str:
+    return shown(text.partition(b"\n")[0])
+
+
+def _grid_at(lines: list[bytes], start: int) -> Grid | None:
+    if not (
+        start + 1 < len(lines) and lines[start].startswith(b" ") and _RULE.match(lines[start + 1])
+    ):
+        return None
+    # Before a zero-column table or a comment, a caret line would pass for a header.
+    if lines[start + 1] == b"--" and lines[start] != b"  ":
+        return None
+    end = start + 2
+    while end < len(lines) and lines[end].startswith(b" "):
+        end += 1
+    # An editor that trims line ends leaves a row of one empty value with no leading space.
+    trimmed_end = end
+    while trimmed_end < len(lines) and lines[trimmed_end][:1] in (b"", b" "):
+        trimmed_end += 1
+    if trimmed_end < len(lines) and ROW_COUNT.match(lines[trimmed_end]):
+        end = trimmed_end
+    stop = end + (end < len(lines) and bool(ROW_COUNT.match(lines[end])))
+    stop += lines[stop : stop + 1] == [b""]
+    return Grid(lines[start], lines[start + 1], lines[start + 2 : end], lines[end:stop])
+
+
+def _cells(line: bytes, widths: list[int]) -> list[Cell]:
+    pieces = line.split(b"|")
+    if len(pieces) != len(widths):
+        pieces = _cut_by_width(line, widths)
+    cells = [Cell(piece[1:-1], piece.endswith(b"+")) for piece in pieces[:-1]]
+    last = pieces[-1]
+    # The last column is padded only where a mark follows it.
+    if last.endswith(b"+") and rough_width(last) == widths[-1] + 2:
+        return [*cells, Cell(last[1:-1], continued=True)]
+    return [*cells, Cell(last[1:])]
+
+
+def _cut_by_width(line: bytes, widths: list[int]) -> list[bytes]:
+    """For a line whose values hold bars: a piece ends at the first bar that lets it be so wide."""
+    pieces = []
+    for width in widths[:-1]:
+        bar = line.find(b"|", width + 2)
+        while bar >= 0 and rough_width(line[:bar]) < width + 2:
+            bar = line.find(b"|", bar + 1)
+        pieces.append(line[:bar] if bar >= 0 else line)
+        line = line[bar + 1 :] if bar >= 0 else b""
+    return [*pieces, line]
+
+
+def _value(cells: tuple[Cell, ...]) -> tuple[bytes, ...]:
+    last = next((i for i, cell in enumerate(cells) if not cell.continued), len(cells) - 1)
+    # Text below a value's end is no part of a well-formed table, but must not get lost.
+    return tuple(cell.text for i, cell in enumerate(cells) if i <= last or cell.text.strip())
+
+
+def _char_width(char: str) -> int:
+    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
