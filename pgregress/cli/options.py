@@ -95,6 +95,15 @@ _RUN = (
 run_choice = _flag(
     "--run", "run_name", metavar="RUN", help="A run's name or folder.  [default: latest]"
 )
+slowest_option = _flag(
+    "--slowest",
+    type=click.IntRange(0),
+    is_flag=False,
+    flag_value=10,
+    default=0,
+    metavar="[N]",
+    help="List the N slowest files; 10 without N.",
+)
 
 
 def _gather(

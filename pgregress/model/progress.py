@@ -27,5 +27,8 @@ class Progress:
     def test_judged(self, file: FileReport) -> None:
         """Causes are not traced yet: they can lie in other files."""
 
+    def tick(self) -> None:
+        """Comes several times a second during a run, so that a display needs no thread to move."""
+
     def run_ended(self) -> None:
         """Follows every `run_started`, however the run ends."""
