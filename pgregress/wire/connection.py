@@ -1,0 +1,354 @@
+"""A libpq connection that never blocks past a deadline."""
+
+import os
+import sys
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
+from typing import Self
+
+from psycopg import OperationalError, pq
+from psycopg.pq.abc import PGconn, PGresult
+
+from pgregress.wire import libpq
+from pgregress.wire.dsn import format_dsn
+from pgregress.wire.errors import (
+    ConnectError,
+    ConnectionLost,
+    Flooded,
+    QueryError,
+    Unresponsive,
+    WireError,
+)
+from pgregress.wire.result import Result, Row, Status, memory_of, rows_of
+from pgregress.wire.sockets import LibpqEnvironment, deadline_after, handshake, wait_for
+
+NoticeHandler = Callable[[bytes], object]
+
+CANCEL_GRACE = 2.0  # seconds that a statement gets to end, once it is cancelled
+# Rows always come in chunks, or libpq would gather an endless result before we could count it.
+_CHUNK_ROWS = 128
+_CHUNK, _ROWS, _ERROR = Status.CHUNK.value, Status.ROWS.value, Status.ERROR.value
+_BAD = pq.ConnStatus.BAD.value
+
+# Behind a pooler the pid is made up, so it alone must not pick the victim.
+_TERMINATE = """
+SELECT pg_catalog.pg_terminate_backend(pid, 1000) FROM pg_catalog.pg_stat_activity
+WHERE pid = $1 AND pid <> pg_catalog.pg_backend_pid() AND application_name = $2
+  AND datname = pg_catalog.current_database() AND usename = session_user
+"""
+
+
+def connect(
+    conninfo: Mapping[str, str],
+    env: Mapping[str, str],
+    timeout: float = 0,
+    on_notice: NoticeHandler | None = None,
+) -> "Connection":
+    """Opens a session, or raises ConnectError.
+
+    libpq sees the PG* variables of `env` and no inherited ones. `timeout` (0 for none) limits the
+    connect, and then each query.
+    """
+    environment = LibpqEnvironment(env)
+    dsn = os.fsencode(format_dsn(conninfo))
+    pg = environment.call(lambda: pq.PGconn.connect_start(dsn))
+    connection = Connection(pg, env, timeout, on_notice)
+
+    def poll() -> int:
+        # Once the start-up packet is sent, libpq has read all that it wants.
+        if pg.status in (pq.ConnStatus.AUTH_OK, pq.ConnStatus.CHECK_WRITABLE):
+            return pg.connect_poll()
+        return environment.call(pg.connect_poll)
+
+    try:
+        if pg.status != _BAD and handshake(pg, poll, connection.deadline) is None:
+            raise ConnectError(pg.error_message + b"timeout expired\n")
+        if pg.status == _BAD:
+            raise ConnectError(pg.error_message)
+    except BaseException:
+        pg.finish()
+        raise
+    pg.nonblocking = 1
+    return connection
+
+
+class Connection:
+    """`query` does a whole round trip. For more control: `start_clock`, `send`, `next_result`.
+
+    A statement that passes `deadline` is cancelled, which sets `expired`, and then normally ends
+    in the server's own error. If it does not, the connection is dropped: Unresponsive.
+    """
+
+    def __init__(
+        self, pg: PGconn, env: Mapping[str, str], timeout: float, on_notice: NoticeHandler | None
+    ) -> None:
+        self.pg = pg
+        self.timeout = timeout
+        self.deadline = deadline_after(timeout)
+        self.expired = False
+        self.allowance = sys.maxsize  # bytes that may still arrive; past it: Flooded
+        self.on_notice = on_notice
+        self._env = env
+        self._notifications: list[pq.PGnotify] = []
+        self._interruption: BaseException | None = None
+        receiver = self._receive_notices()
+        next(receiver)
+        pg.notice_handler = receiver.send
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.pg.notice_handler = None
+        self.pg.finish()
+
+    @property
+    def alive(self) -> bool:
+        return self.pg.status != _BAD
+
+    @property
+    def idle(self) -> bool:
+        """Outside any transaction."""
+        return self.pg.transaction_status == pq.TransactionStatus.IDLE
+
+    @property
+    def in_transaction(self) -> bool:
+        """Inside one that has not failed."""
+        return self.pg.transaction_status == pq.TransactionStatus.INTRANS
+
+    def parameter(self, name: str) -> str | None:
+        """A setting that the server reports, such as server_version."""
+        value = self.pg.parameter_status(name.encode())
+        return None if value is None else value.decode(errors="replace")
+
+    def keywords(self) -> dict[str, str]:
+        """Every libpq keyword in force, defaults and password included."""
+        return {o.keyword.decode(): os.fsdecode(o.val) for o in self.pg.info if o.val is not None}
+
+    def query(
+        self, sql: str | bytes, params: Sequence[str | bytes | None] = ()
+    ) -> list[tuple[str | None, ...]]:
+        """The rows of `execute`, as text."""
+        return [
+            tuple(None if cell is None else cell.decode(errors="surrogateescape") for cell in row)
+            for row in self.execute(sql, params).rows
+        ]
+
+    def execute(self, sql: str | bytes, params: Sequence[str | bytes | None] = ()) -> Result:
+        """The last result of `sql`, whose parameters are $1, $2...
+
+        Raises QueryError or ConnectionLost. Without parameters it uses the simple protocol.
+        """
+        self.start_clock()
+        try:
+            if params:
+                values = [None if value is None else _encoded(value) for value in params]
+                self.call(self.pg.send_query_params, _encoded(sql), values)
+                self.gather_rows()
+            else:
+                self.send(_encoded(sql))
+            return self.last_result()
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+
+    def last_result(self) -> Result:
+        """Waits for all that was sent. Raises QueryError or ConnectionLost."""
+        results = list(iter(self.next_result, None))
+        errors = [result for result in results if result.status == _ERROR]
+        if not self.alive:
+            raise ConnectionLost(b"".join(result.error for result in errors))
+        if errors:
+            raise errors[0].as_exception()
+        # Some engines answer an empty query with nothing at all.
+        return results[-1] if results else Result(self.pg.make_empty_result(0), 0, b"", ())
+
+    def start_clock(self) -> None:
+        self.deadline = deadline_after(self.timeout)
+        self.expired = False
+
+    def send(self, sql: bytes) -> None:
+        """Starts a simple query."""
+        self.call(self.pg.send_query, sql)
+        self.gather_rows()
+
+    def call(self, function: Callable[..., object], *arguments: object) -> None:
+        """Calls a method of `pg`, turning its failure into QueryError or ConnectionLost."""
+        known = len(self.pg.error_message) if self.pg.pipeline_status else 0
+        try:
+            function(*arguments)
+        except OperationalError:
+            text = self.pg.error_message
+            raise (QueryError if self.alive else ConnectionLost)(text[known:] or text) from None
+
+    def gather_rows(self, count: int = _CHUNK_ROWS) -> None:
+        """Has the query that is next to answer deliver its rows `count` at a time."""
+        try:  # noqa: SIM105 - this runs for every statement
+            self.pg.set_chunked_rows_mode(count)
+        except OperationalError:
+            pass
+
+    def next_result(self, chunked: bool = False) -> Result | None:
+        """None ends a query's results. Chunks of rows are joined, unless `chunked`."""
+        pg = self.pg
+        rows: list[Row] = []
+        tag = b""
+        while True:
+            if pg.is_busy():
+                self._await_result()
+            raw = pg.get_result()
+            if self._interruption:
+                self._check_intake()
+            if raw is None:
+                return None
+            status = raw.status
+            tag = raw.command_status or tag
+            if status == _CHUNK and not chunked:
+                rows += rows_of(raw)
+                if not tag:
+                    self.allowance -= memory_of(raw)
+                    self._check_intake()
+                continue
+            if status in (_CHUNK, _ROWS):
+                return Result(raw, status, tag, rows or rows_of(raw))
+            result = Result(raw, status, tag, ())
+            if status == _ERROR and result.message is None and self.alive:
+                self._check_protocol(result)
+            return result
+
+    def _check_protocol(self, result: Result) -> None:
+        """An error of libpq's own making means that it no longer understands the endpoint."""
+        if result.sqlstate is None and not self.pg.pipeline_status:
+            self.close()
+            raise ConnectionLost(result.error)
+
+    def _await_result(self) -> None:
+        pg = self.pg
+        while True:
+            self._read()
+            if not pg.is_busy():
+                return
+            self._collect_notifications()
+            self._check_intake()
+
+    def _read(self) -> None:
+        """Waits until the socket has moved, either way."""
+        pg = self.pg
+        try:
+            if not wait_for(pg.socket, self.deadline, True, pg.flush() == 1):
+                self._expire()
+            pg.consume_input()
+        except OperationalError:
+            pass  # libpq keeps the reason for the next result
+
+    def flush(self) -> None:
+        with suppress(OperationalError):
+            while self.pg.flush():
+                self._read()
+
+    def put_copy_data(self, data: bytes) -> None:
+        with suppress(OperationalError):  # the COPY's result will tell
+            self.pg.put_copy_data(data)
+        self.flush()
+        self._check_intake()
+
+    def end_copy(self, failure: bytes | None = None) -> None:
+        with suppress(OperationalError):
+            self.pg.put_copy_end(failure)
+
+    def get_copy_data(self) -> bytes | None:
+        """The next row of a COPY TO STDOUT; None after the last."""
+        with suppress(OperationalError):
+            while self.alive:
+                size, data = self.pg.get_copy_data(1)
+                if size < 0:
+                    break
+                if size:
+                    return bytes(data)
+                self._read()
+                self._check_intake()
+        return None
+
+    def notifications(self) -> list[pq.PGnotify]:
+        """Those that have arrived since the last call."""
+        self._collect_notifications()
+        arrived, self._notifications = self._notifications, []
+        return arrived
+
+    def _collect_notifications(self) -> None:
+        while notification := self.pg.notifies():
+            self._notifications.append(notification)
+            self.allowance -= len(notification.extra) + sys.getsizeof(notification)
+
+    def _receive_notices(self) -> Generator[None, PGresult, None]:
+        # Whatever is raised in libpq's callback is lost, Ctrl-C included. Unlike a function, a
+        # generator is already inside its `try` when the callback enters it.
+        while True:
+            try:
+                while True:
+                    text = (yield).error_message
+                    self.allowance -= len(text)
+                    if self.on_notice:
+                        self.on_notice(text)
+            except GeneratorExit:
+                return
+            except BaseException as error:
+                self._interruption = error
+
+    def _check_intake(self) -> None:
+        if interruption := self._interruption:
+            self._interruption = None
+            raise interruption
+        if self.allowance < 0:
+            self.abandon()
+            raise Flooded(b"the server sent more than the output limit\n")
+
+    def set_error_style(self, verbosity: int, context: int) -> None:
+        """Takes libpq's PGVerbosity and PGContextVisibility."""
+        libpq.function("PQsetErrorVerbosity")(self.pg.pgconn_ptr, verbosity)
+        libpq.function("PQsetErrorContextVisibility")(self.pg.pgconn_ptr, context)
+
+    def queue_sync(self) -> None:
+        """Adds a sync to the pipeline without sending anything yet."""
+        if not libpq.function("PQsendPipelineSync")(self.pg.pgconn_ptr):
+            raise (QueryError if self.alive else ConnectionLost)(self.pg.error_message)
+
+    def cancel(self) -> None:
+        """Asks the server to cancel the running statement. It may not."""
+        with suppress(OperationalError):
+            request = self.pg.cancel_conn()
+            try:
+                request.start()
+                handshake(request, request.poll, deadline_after(CANCEL_GRACE))
+            finally:
+                request.finish()
+
+    def _expire(self) -> None:
+        if self.expired:
+            self.abandon()
+            raise Unresponsive(b"the server did not answer in time\n")
+        self.expired = True
+        self.deadline = deadline_after(min(CANCEL_GRACE, max(self.timeout, 0.5)))
+        self.cancel()
+
+    def abandon(self) -> None:
+        """Closes a busy connection and ends its backend, which would otherwise run on."""
+        if not self.alive:
+            self.close()
+            return
+        keywords, pid = self.keywords(), self.pg.backend_pid
+        name = self.pg.parameter_status(b"application_name")
+        self.close()
+        if name is None:
+            return
+        with suppress(WireError), connect(keywords, self._env, CANCEL_GRACE) as other:
+            # Not `execute`, which would try to rescue the rescuer in turn.
+            other.call(other.pg.send_query_params, _TERMINATE.encode(), [b"%d" % pid, name])
+            wait_for(other.pg.socket, other.deadline)
+
+
+def _encoded(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")

@@ -1,0 +1,39 @@
+"""What can go wrong on a connection. Light to import: no psycopg."""
+
+from pgregress.model.text import shown
+
+
+class WireError(Exception):
+    """`text` is libpq's own wording, with its final newline."""
+
+    def __init__(self, text: bytes) -> None:
+        super().__init__(text)
+        self.text = text
+
+    def __str__(self) -> str:
+        return shown(self.text).strip()
+
+
+class ConnectError(WireError):
+    """No session could be opened, or not in time."""
+
+
+class QueryError(WireError):
+    """The server refused a query. The connection is still good."""
+
+    def __init__(self, text: bytes, sqlstate: str = "", message: str = "") -> None:
+        super().__init__(text)
+        self.sqlstate = sqlstate
+        self.message = message or str(self)
+
+
+class ConnectionLost(WireError):
+    """The connection is closed: it ended, or the endpoint broke the protocol."""
+
+
+class Unresponsive(ConnectionLost):
+    """We closed the connection, as a cancel did not end a statement that was past its deadline."""
+
+
+class Flooded(Unresponsive):
+    """We closed the connection, as the endpoint sent more than it was allowed to."""

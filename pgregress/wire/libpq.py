@@ -1,0 +1,40 @@
+"""The libpq functions that psycopg does not wrap, from the very copy that psycopg loaded."""
+
+import ctypes
+import sys
+from ctypes import c_char_p, c_int, c_size_t, c_void_p
+from functools import cache
+from typing import Any
+
+from psycopg import pq
+
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
+    "PQdsplen": (c_int, c_char_p, c_int),
+    "PQfreemem": (None, c_void_p),
+    "PQmblenBounded": (c_int, c_char_p, c_int),
+    "PQresultMemorySize": (c_size_t, c_void_p),
+    "PQresultVerboseErrorMessage": (c_void_p, c_void_p, c_int, c_int),
+    "PQsendPipelineSync": (c_int, c_void_p),
+    "PQsetErrorContextVisibility": (c_int, c_void_p, c_int),
+    "PQsetErrorVerbosity": (c_int, c_void_p, c_int),
+    "pg_char_to_encoding": (c_int, c_char_p),
+}
+
+
+@cache
+def function(name: str) -> Any:
+    found = getattr(_library(), name)
+    found.restype, *arguments = _SIGNATURES[name]
+    found.argtypes = arguments
+    return found
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    path = sys.modules[pq.PGconn.__module__].__file__ or ""
+    if sys.platform == "win32":
+        # Windows does not look for a symbol in the libraries that a library depends on.
+        from pathlib import Path
+
+        path = str(next(Path(path).parents[1].glob("psycopg_binary.libs/libpq*.dll")))
+    return ctypes.CDLL(path)

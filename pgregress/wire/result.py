@@ -1,0 +1,101 @@
+"""One answer of the server, as plain data."""
+
+import ctypes
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import repeat
+
+from psycopg.pq import DiagnosticField
+from psycopg.pq.abc import PGresult
+
+from pgregress.model.text import shown
+from pgregress.wire import libpq
+from pgregress.wire.errors import QueryError
+
+Row = tuple[bytes | None, ...]
+
+
+class Status(IntEnum):
+    """libpq's ExecStatusType."""
+
+    EMPTY = 0
+    COMMAND = 1
+    ROWS = 2
+    COPY_OUT = 3
+    COPY_IN = 4
+    BAD_RESPONSE = 5
+    NONFATAL_ERROR = 6
+    ERROR = 7
+    COPY_BOTH = 8
+    SYNC = 10
+    ABORTED = 11
+    CHUNK = 12
+
+
+class Result:
+    __slots__ = ("_raw", "rows", "status", "tag")
+
+    def __init__(self, raw: PGresult, status: int, tag: bytes, rows: Sequence[Row]) -> None:
+        self._raw = raw
+        self.status = status
+        self.tag = tag
+        self.rows = rows
+
+    @property
+    def names(self) -> list[bytes]:
+        raw = self._raw
+        return [raw.fname(column) or b"" for column in range(raw.nfields)]
+
+    @property
+    def types(self) -> list[int]:
+        return list(map(self._raw.ftype, range(self._raw.nfields)))
+
+    @property
+    def type_modifiers(self) -> list[int]:
+        return list(map(self._raw.fmod, range(self._raw.nfields)))
+
+    @property
+    def binary(self) -> bool:
+        return bool(self._raw.binary_tuples)
+
+    @property
+    def error(self) -> bytes:
+        """The whole message, as libpq words it."""
+        # libpq adds the last line only for those who poll the socket, which psql does not.
+        return self._raw.error_message.removesuffix(b"invalid socket\n")
+
+    @property
+    def sqlstate(self) -> bytes | None:
+        return self._raw.error_field(DiagnosticField.SQLSTATE)
+
+    @property
+    def message(self) -> bytes | None:
+        """The server's primary message; None if the error is libpq's own."""
+        return self._raw.error_field(DiagnosticField.MESSAGE_PRIMARY)
+
+    def verbose_error(self) -> bytes:
+        verbose = with_context = 2
+        address = libpq.function("PQresultVerboseErrorMessage")(
+            self._raw.pgresult_ptr,  # type: ignore[attr-defined]
+            verbose,
+            with_context,
+        )
+        text = ctypes.string_at(address)
+        libpq.function("PQfreemem")(address)
+        return text
+
+    def as_exception(self) -> QueryError:
+        return QueryError(self.error, shown(self.sqlstate or b""), shown(self.message or b""))
+
+
+def rows_of(raw: PGresult) -> list[Row]:
+    count, columns, value = raw.ntuples, range(raw.nfields), raw.get_value
+    if count == 1:
+        return [tuple([value(0, column) for column in columns])]
+    if not columns:
+        return [()] * count
+    return list(zip(*[map(value, range(count), repeat(c)) for c in columns], strict=True))
+
+
+def memory_of(raw: PGresult) -> int:
+    return int(libpq.function("PQresultMemorySize")(raw.pgresult_ptr))  # type: ignore[attr-defined]
