@@ -1,0 +1,116 @@
+"""The text that is being scanned: one line, and the variables expanded within it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+VARIABLE_NAME = rb"[\w\x80-\xff]++"
+# :name, :'name', :"name" or :{?name}; the group that matched tells which.
+VARIABLE = re.compile(rb""":(?:(%b)|'(%b)'|"(%b)"|\{\?(%b)\})""" % ((VARIABLE_NAME,) * 4))
+PLAIN, LITERAL, IDENTIFIER, EXISTS = 1, 2, 3, 4
+
+# In these encodings a character's later bytes may look like a quote or a backslash.
+_PAIR = re.compile(rb"[\x80-\xff].", re.DOTALL)
+_SHIFT_JIS_PAIR = re.compile(rb"[\x80-\xa0\xe0-\xff].", re.DOTALL)
+_UNSAFE_PAIRS = {
+    **dict.fromkeys(("BIG5", "GBK", "UHC", "GB18030", "JOHAB"), _PAIR),
+    **dict.fromkeys(("SJIS", "SHIFT_JIS_2004"), _SHIFT_JIS_PAIR),
+}
+
+
+def masked(text: bytes, encoding: str) -> bytes:
+    """`text` at the same length, with no ASCII byte left inside a multibyte character."""
+    pairs = _UNSAFE_PAIRS.get(encoding)
+    return pairs.sub(b"\xff\xff", text) if pairs else text
+
+
+class Expander:
+    """What scanning asks of a session. These defaults stand for one with no variables."""
+
+    def expand(self, name: bytes, form: int) -> bytes | None:
+        """The variable's text in that form; None leaves the reference as it is."""
+        return None
+
+    def expand_for_shell(self, name: bytes) -> bytes | None:
+        return None
+
+    def run_backticks(self, command: bytes) -> bytes:
+        return b""
+
+    def recursion_skipped(self, name: bytes) -> None:
+        """The variable's value refers to the variable."""
+
+    def quote_unterminated(self) -> None:
+        """A backslash command's line ended inside quotes."""
+
+
+class Source:
+    """Patterns are matched against `text`; what is kept is cut from `raw`."""
+
+    __slots__ = ("_outer", "encoding", "expander", "position", "raw", "text")
+
+    def __init__(self, expander: Expander) -> None:
+        self.expander = expander
+        self.encoding = "UTF8"
+        self.raw = self.text = b""
+        self.position = 0
+        self._outer: list[tuple[bytes, bytes, bytes, int]] = []
+
+    def load(self, raw: bytes) -> None:
+        self.raw = raw
+        self.text = masked(raw, self.encoding) if self.encoding in _UNSAFE_PAIRS else raw
+        self.position = 0
+
+    def drop_line(self) -> None:
+        self._outer.clear()
+        self.position = len(self.text)
+
+    def enter(self, name: bytes, value: bytes) -> None:
+        """Scans a variable's value before the rest of the line."""
+        self._outer.append((name, self.raw, self.text, self.position))
+        self.load(value)
+
+    def is_inside(self, name: bytes) -> bool:
+        return any(outer[0] == name for outer in self._outer)
+
+    def has_more(self) -> bool:
+        """Steps out of the values that are used up."""
+        while self.position >= len(self.text):
+            if not self._outer:
+                return False
+            _, self.raw, self.text, self.position = self._outer.pop()
+        return True
+
+    def peek(self) -> bytes:
+        """The next byte; none at the end of the line."""
+        return self.text[self.position : self.position + 1] if self.has_more() else b""
+
+    def take(self, pattern: re.Pattern[bytes]) -> bytes:
+        """What `pattern` matches here, perhaps nothing. Like a token, it ends with a value."""
+        match = pattern.match(self.text, self.position) if self.has_more() else None
+        return self.take_to(match.end()) if match else b""
+
+    def take_run(self, pattern: re.Pattern[bytes]) -> bytes:
+        """Like `take`, but goes on past the end of a variable's value."""
+        return b"".join(iter(lambda: self.take(pattern), b""))
+
+    def take_to(self, end: int) -> bytes:
+        start, self.position = self.position, end
+        return self.raw[start:end]
+
+    def take_variable(self) -> tuple[bytes, bytes, int]:
+        """At a colon: the reference as typed, its name and its form; form 0 for a mere colon."""
+        match = VARIABLE.match(self.text, self.position)
+        if not match or not match.lastindex:
+            return self.take_to(self.position + 1), b"", 0
+        start, end = match.span(match.lastindex)
+        return self.take_to(match.end()), self.raw[start:end], match.lastindex
+
+    @contextmanager
+    def unexpanded(self) -> Iterator[None]:
+        """Meanwhile, variables and backticks have no effect."""
+        expander, self.expander = self.expander, Expander()
+        try:
+            yield
+        finally:
+            self.expander = expander

@@ -1,0 +1,107 @@
+"""The tokens of SQL text, for those who need a statement's outline and no parse."""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from pgregress.script.lexer import DOLLAR_TAG, WORD
+
+
+class Kind(StrEnum):
+    WORD = "word"
+    NAME = "name"  # a quoted identifier
+    STRING = "string"
+    NUMBER = "number"
+    PUNCTUATION = "punctuation"  # an operator, `::`, a parameter such as $1, or one other byte
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: bytes
+    start: int
+    depth: int  # of parentheses; a parenthesis has the depth of what surrounds it
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def word(self) -> bytes:
+        """A bare word in lower case; empty for every other token."""
+        return self.text.lower() if self.kind is Kind.WORD else b""
+
+    @property
+    def identifier(self) -> bytes | None:
+        """The name that a word or a quoted identifier stands for."""
+        if self.kind is Kind.NAME:
+            return self.text.partition(b'"')[2].removesuffix(b'"').replace(b'""', b'"')
+        return self.word or None
+
+
+_TOKEN = re.compile(
+    rb"""(?:\s++|--[^\n\r]*+)*+(?:
+      (?P<comment>/\*)
+    | (?P<string>[eE]'(?:[^'\\]++|''|\\.)*+'?|(?:[bBxXnN]|[uU]&)?'(?:[^']++|'')*+'?
+        |(?P<tag>%b).*?(?:(?P=tag)|\Z))
+    | (?P<name>(?:[uU]&)?"(?:[^"]++|"")*+"?)
+    | (?P<word>%b)
+    | (?P<number>(?:\d[\d_]*+(?:\.(?!\.)[\d_]*+)?|\.\d[\d_]*+)(?:[eE][-+]\d)?\w*+)
+    | (?P<punctuation>::|\$\d++|(?:[+*<>=~!@\#%%^&|`?]|-(?!-)|/(?!\*))++|.)
+    )"""
+    % (DOLLAR_TAG, WORD),
+    re.DOTALL | re.VERBOSE,
+).match
+_COMMENT_MARKS = re.compile(rb"/\*|\*/").finditer
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+def tokens(sql: bytes) -> Iterator[Token]:
+    """Lazily, without comments. A quote that is never closed runs to the end."""
+    position = depth = 0
+    while match := _TOKEN(sql, position):
+        group = match.lastgroup or ""
+        start, position = match.span(group)
+        if group == "comment":
+            position = _comment_end(sql, start)
+            continue
+        text = sql[start:position]
+        if text == b")" and depth:
+            depth -= 1
+        yield Token(_KINDS[group], text, start, depth)
+        if text == b"(":
+            depth += 1
+
+
+def _comment_end(sql: bytes, start: int) -> int:
+    depth = 0
+    for mark in _COMMENT_MARKS(sql, start):
+        depth += 1 if mark[0] == b"/*" else -1
+        if not depth:
+            return mark.end()
+    return len(sql)
+
+
+def statements(sql: bytes) -> Iterator[list[Token]]:
+    """The tokens of each statement in a query that may hold several."""
+    for is_separator, group in groupby(tokens(sql), lambda t: t.text == b";" and not t.depth):
+        if not is_separator:
+            yield list(group)
+
+
+def leading_words(sql: bytes, count: int) -> list[bytes]:
+    """The first `count` tokens as `Token.word` gives them, padded with empty ones."""
+    words = [token.word for token in islice(tokens(sql), count)]
+    return words + [b""] * (count - len(words))
+
+
+def count_copies_from_stdin(sql: bytes) -> int:
+    """How many of the statements in `sql` look as if inline data follows them."""
+    count = 0
+    for statement in statements(sql):
+        # psql looks no further than this.
+        words = [token.word for token in statement if token.word and not token.depth][:8]
+        if words[:1] == [b"copy"] and b"from" in words[:-1]:
+            count += words[words.index(b"from") + 1] in (b"stdin", b"stdout")
+    return count
