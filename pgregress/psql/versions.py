@@ -31,7 +31,17 @@ class Behaviour:
     """What one version of psql does where versions disagree."""
 
     version: Version
+    checks_pager_min_lines: bool
+    expanded_fills_record_line: bool  # the aligned format pads values to the record line's end
+    has_xheader_width: bool
+    unicode_version: str  # of the display widths
 
 
 def behaviour(version: Version) -> Behaviour:
-    return Behaviour(version)
+    return Behaviour(
+        version,
+        checks_pager_min_lines=version.major >= 16,
+        expanded_fills_record_line=version >= (18, 4),
+        has_xheader_width=version.major >= 16,
+        unicode_version={15: "14.0", 16: "15.0", 17: "15.1"}.get(version.major, "16.0"),
+    )

@@ -1,0 +1,134 @@
+"""The aligned and wrapped formats in expanded mode: a record for each row."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from pgregress.psql.formats.cells import Cells, Piece, widest
+from pgregress.psql.formats.linestyles import Break, Rule, line_style
+from pgregress.psql.formats.settings import PrintSettings
+from pgregress.psql.formats.sheet import Sheet, lines_of
+from pgregress.psql.formats.width import Line, ruler_for
+
+_NARROWEST_VALUE = 3  # wrapping leaves values at least this many columns
+
+
+def records(sheet: Sheet, settings: PrintSettings) -> Iterator[bytes]:
+    if sheet.cells or not (sheet.chunk.first and sheet.chunk.last):
+        yield from _Records(sheet, settings).parts()
+    else:
+        yield lines_of(sheet.grid_footers) + b"\n"
+
+
+class _Records:
+    def __init__(self, sheet: Sheet, settings: PrintSettings) -> None:
+        self._sheet = sheet
+        self._settings = settings
+        self._border = min(settings.border, 2)
+        self._style = line_style(settings)
+        ruler = ruler_for(settings)
+        self._headers = [ruler.lines(header) for header in sheet.headers]
+        self._name_width = max(map(widest, self._headers), default=0)
+        self._cells = Cells(sheet, ruler)
+        self._value_width = max(self._cells.widths, default=0)
+
+        # Marks get a column of their own only where the border leaves them none.
+        tall_names = any(len(lines) > 1 for lines in self._headers)
+        self._left_margin = self._border == 2 or (tall_names and not self._style.marks_right)
+        self._right_margin = self._border > 0 or (tall_names and self._style.marks_right)
+        if settings.format == "wrapped" or settings.behaviour.expanded_fills_record_line:
+            self._value_width = self._fitted_value_width()
+
+    def _fitted_value_width(self) -> int:
+        """Wide enough to reach the end of a record's label, narrow enough for the page."""
+        sheet, settings, border = self._sheet, self._settings, self._border
+        page = settings.columns if settings.format == "wrapped" else 0
+        label_width = 0
+        if not settings.tuples_only:
+            digits = len(str(sheet.row_count)) if sheet.row_count else 0
+            label_width = digits + (9, 12, 15)[border]
+        frame = self._name_width + self._left_margin + self._right_margin + (1, 2, 5)[border]
+
+        def fit(taken: int) -> int:
+            wanted = max(self._value_width, label_width - taken)
+            if page <= 0 or taken + wanted <= page:
+                return wanted
+            return max(page - taken, label_width - taken, _NARROWEST_VALUE)
+
+        needs_marks = self._cells.multiline or fit(frame) < self._value_width
+        return fit(frame + (needs_marks and border < 2 and self._style.marks_right))
+
+    def parts(self) -> Iterator[bytes]:
+        sheet, style, border = self._sheet, self._style, self._border
+        if sheet.chunk.first and sheet.title is not None:
+            yield sheet.title + b"\n"
+        names = [self._name_lines(lines) for lines in self._headers]
+        no_name = b" " * (self._left_margin + self._name_width + self._right_margin)
+        name_width = self._name_width + (self._left_margin and border < 2)
+        for index, row in enumerate(sheet.rows()):
+            rule = style.middle if index else style.top
+            if not self._settings.tuples_only:
+                yield self._rule(rule, name_width, sheet.chunk.rows_before + index + 1)
+            elif index or not sheet.chunk.first or border == 2:
+                yield self._rule(rule, name_width)
+            for name, cell in zip(names, row, strict=True):
+                yield from self._field(name, no_name, cell)
+        if sheet.chunk.last:
+            if border == 2:
+                yield self._rule(style.bottom, name_width)
+            elif sheet.footers:
+                yield b"\n"
+            yield lines_of(sheet.footers) + b"\n"
+
+    def _name_lines(self, lines: list[Line]) -> list[bytes]:
+        style = self._style
+        shown = []
+        for number, (text, width) in enumerate(lines):
+            left = b"+" if number and not style.marks_right else b" "
+            right = style.right_marks[number + 1 < len(lines)]
+            padding = b" " * (self._name_width - width)
+            shown.append(left * self._left_margin + text + padding + right * self._right_margin)
+        return shown
+
+    def _field(self, name: list[bytes], no_name: bytes, cell: bytes) -> Iterator[bytes]:
+        style, border = self._style, self._border
+        edge = style.edge if border == 2 else b""
+        pieces = self._cells.pieces(cell, self._value_width)
+        # Once the value has run out, the divider stays as its last line would have gone on.
+        last = pieces[-1]
+        spent = Break.WRAP if last.text else last.before
+        for label, piece in zip_longest(name, pieces):
+            divider = style.dividers[piece.before if piece else spent] if border else b""
+            yield b"".join((edge, label or no_name, divider, self._value(piece), edge, b"\n"))
+
+    def _value(self, piece: Piece | None) -> bytes:
+        style, boxed = self._style, self._border == 2
+        if piece is None:
+            return b" " * (self._value_width + 2) if boxed else b""
+        text = style.left_marks[piece.before] + piece.text
+        if boxed or (piece.after and style.marks_right):
+            text += b" " * (self._value_width - piece.width) + style.right_marks[piece.after]
+        return text
+
+    def _rule(self, rule: Rule, name_width: int, record: int = 0) -> bytes:
+        """The line above a record: its label, written over the start of a rule."""
+        border, stroke = self._border, rule.stroke
+        names_only = self._settings.xheader_width == "column"
+        value_width = 0 if names_only else self._ruled_value_width(name_width)
+        if not border:
+            label = b"* Record %d" % record if record else b""
+            return label.ljust(name_width + value_width) + b"\n"
+        label = b"[ RECORD %d ]" % record if record else b""
+        glyphs = [stroke] * (name_width + 1)
+        glyphs += [rule.right] if names_only else [rule.crossing, *[stroke] * (value_width + 1)]
+        if border == 1:
+            return stroke + label + b"".join(glyphs[len(label) + 1 :]) + b"\n"
+        end = b"" if names_only else stroke + rule.right
+        return rule.left + stroke + label + b"".join(glyphs[len(label) :]) + end + b"\n"
+
+    def _ruled_value_width(self, name_width: int) -> int:
+        limit = self._settings.xheader_width
+        if limit == "page":
+            limit = self._settings.columns
+        if isinstance(limit, str) or limit <= 0:
+            return self._value_width
+        return min(self._value_width, max(0, limit - name_width - (0, 3, 7)[self._border]))

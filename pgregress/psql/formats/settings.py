@@ -1,0 +1,46 @@
+"""What decides how a table is printed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pgregress.psql.versions import Behaviour
+
+ZERO_BYTE = b"\0"
+
+
+class FormatError(Exception):
+    """One of psql's own error messages, without a prefix or a final newline."""
+
+    def __init__(self, message: bytes) -> None:
+        super().__init__(message)
+        self.message = message
+
+
+@dataclass(slots=True)
+class PrintSettings:
+    """A session's \\pset options, under their names there, and what else its tables depend on."""
+
+    behaviour: Behaviour
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # for the locale
+    encoding: str = "UTF8"  # the client encoding, as the server names it
+
+    border: int = 1
+    columns: int = 0  # the only target width: COLUMNS counts on a terminal alone
+    csv_fieldsep: bytes = b","
+    expanded: str = "off"  # or "on", "auto"
+    fieldsep: bytes = b"|"
+    footer: bool = True
+    format: str = "aligned"
+    linestyle: str = "ascii"
+    null: bytes = b""
+    numericlocale: bool = False
+    pager: str = "on"  # or "off", "always"; only ever shown, as a file is not paged
+    pager_min_lines: int = 0
+    recordsep: bytes = b"\n"
+    tableattr: bytes | None = None
+    title: bytes | None = None
+    tuples_only: bool = False
+    unicode_border_linestyle: str = "single"
+    unicode_column_linestyle: str = "single"
+    unicode_header_linestyle: str = "single"
+    xheader_width: str | int = "full"  # or "column", "page", a number of columns

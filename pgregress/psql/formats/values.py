@@ -1,0 +1,31 @@
+"""How psql reads the value of an option or a variable."""
+
+import re
+
+from pgregress.psql.formats.settings import FormatError
+
+_BOOLEANS = {b"1": True, b"on": True, b"0": False, b"of": False, b"off": False} | {
+    word[:length]: state
+    for word, state in ((b"true", True), (b"yes", True), (b"false", False), (b"no", False))
+    for length in range(1, len(word) + 1)
+}
+
+
+def parse_boolean(value: bytes) -> bool | None:
+    return _BOOLEANS.get(value.lower())
+
+
+def parse_integer(name: bytes, value: bytes) -> int:
+    """A 32-bit integer as C writes it: decimal, octal after 0, hexadecimal after 0x."""
+    match = re.fullmatch(rb"\s*[-+]?(?:(0x[\da-f]+)|(0[0-7]*)|[1-9]\d{0,9})", value, re.IGNORECASE)
+    number = int(value, 16 if match[1] else 8 if match[2] else 10) if match else None
+    if number is None or not -(2**31) <= number < 2**31:
+        raise FormatError(b'invalid value "%b" for "%b": integer expected' % (value, name))
+    return number
+
+
+def leading_integer(value: bytes) -> int:
+    """C's atoi: 0 if there is no number, and one that is too large wraps round."""
+    match = re.match(rb"\s*([-+]?)0*(\d{1,20})", value)
+    number = max(-(2**63), min(int(match[1] + match[2]), 2**63 - 1)) if match else 0
+    return (number + 2**31) % 2**32 - 2**31

@@ -1,0 +1,154 @@
+"""How psql shows a text in an aligned table, and how many columns that takes."""
+
+import re
+from bisect import bisect_right
+from functools import cache
+
+from pgregress.psql.formats.settings import PrintSettings
+
+PRINTABLE = bytes(range(0x20, 0x7F))
+
+Line = tuple[bytes, int]  # what is shown, and its width
+
+_TAB_STOP = 8
+_CONTROL = -1  # in place of a width: the character is shown as an escape
+_PRINTABLE_LINES = PRINTABLE + b"\n"
+
+# The multibyte characters of an encoding: (how they start, bytes that follow, width).
+# The first row that fits counts. Whatever is not listed is one byte and one column.
+_HIGH = rb"[\x80-\xff]"
+_DOUBLE_BYTE = ((_HIGH, 1, 2),)
+_EUC = ((rb"\x8f", 2, 2), *_DOUBLE_BYTE)
+_EUC_JP = ((rb"\x8e", 1, 1), *_EUC)
+_SHIFT_JIS = ((rb"[\x80-\xa0\xe0-\xff]", 1, 2),)
+_MULTIBYTE = {
+    "BIG5": _DOUBLE_BYTE,
+    "EUC_CN": _DOUBLE_BYTE,
+    "EUC_JIS_2004": _EUC_JP,
+    "EUC_JP": _EUC_JP,
+    "EUC_KR": _EUC,
+    "EUC_TW": ((rb"\x8e", 3, 2), *_EUC),
+    "GB18030": ((_HIGH + rb"[0-9]", 2, 2), *_DOUBLE_BYTE),
+    "GBK": _DOUBLE_BYTE,
+    "JOHAB": _EUC,
+    "MULE_INTERNAL": (
+        (rb"[\x81-\x8d]", 1, 1),
+        (rb"[\x9a\x9b]", 2, 1),
+        (rb"[\x90-\x99]", 2, 2),
+        (rb"[\x9c\x9d]", 3, 2),
+    ),
+    "SHIFT_JIS_2004": _SHIFT_JIS,
+    "SJIS": _SHIFT_JIS,
+    "UHC": _DOUBLE_BYTE,
+    # These widths are not used: each code point has its own.
+    "UTF8": ((rb"[\xc0-\xdf]", 1, 1), (rb"[\xe0-\xef]", 2, 1), (rb"[\xf0-\xf7]", 3, 1)),
+}
+
+# Valid UTF-8 that psql drops all the same: U+FDD0 to U+FDEF, and the last two of each plane.
+_NONCHARACTER = rb"\xef\xb7[\x90-\xaf]|(?:\xef|[\xf0-\xf4][\x8f\x9f\xaf\xbf])\xbf[\xbe\xbf]"
+
+
+def drop_invalid_utf8(text: bytes) -> bytes:
+    if text.isascii():
+        return text
+    return re.sub(_NONCHARACTER, b"", text.decode(errors="ignore").encode())
+
+
+class Ruler:
+    """Measures text in one client encoding."""
+
+    def __init__(self, encoding: str, unicode_version: str) -> None:
+        self._encoding = encoding
+        self._unicode_version = unicode_version
+        self._multibyte = _MULTIBYTE.get(encoding, ())
+        self._width = cache(self._measure)
+
+    def lines(self, text: bytes) -> list[Line]:
+        """The text's lines, with tabs expanded and control characters escaped."""
+        if not text.translate(None, _PRINTABLE_LINES):
+            return [(line, len(line)) for line in text.split(b"\n")]
+        lines = []
+        shown, width = bytearray(), 0
+        for character in self._characters(text):
+            if character == b"\n":
+                lines.append((bytes(shown), width))
+                shown, width = bytearray(), 0
+                continue
+            columns = self._width(character)
+            if columns == _CONTROL:
+                character = _escape(character, width)
+                columns = len(character)
+            shown += character
+            width += columns
+        return [*lines, (bytes(shown), width)]
+
+    def wrap(self, line: Line, limit: int) -> list[Line]:
+        """Cuts a line into pieces of at most `limit` columns, or of one character."""
+        text, width = line
+        if width <= limit:
+            return [line]
+        pieces = []
+        piece, width = bytearray(), 0
+        for character in self._characters(text):
+            columns = self._width(character)
+            if width and width + columns > limit:
+                pieces.append((bytes(piece), width))
+                piece, width = bytearray(), 0
+            piece += character
+            width += columns
+        return [*pieces, (bytes(piece), width)]
+
+    def _characters(self, text: bytes) -> list[bytes]:
+        """Leaves out a last character that is cut short."""
+        return list(filter(None, _character_pattern(self._encoding).findall(text)))
+
+    def _measure(self, character: bytes) -> int:
+        if len(character) == 1:
+            if self._encoding == "MULE_INTERNAL":
+                return _CONTROL if character in b"\t\r" else 1
+            return _CONTROL if character < b" " or character == b"\x7f" else 1
+        if self._encoding != "UTF8":
+            return next(width for start, _, width in self._multibyte if re.match(start, character))
+        # Only a title can be invalid here.
+        code_point = ord(character.decode(errors="replace")[0])
+        if code_point < 0xA0:
+            return _CONTROL
+        return _code_point_width(code_point, self._unicode_version)
+
+
+def ruler_for(settings: PrintSettings) -> Ruler:
+    return _ruler(settings.encoding, settings.behaviour.unicode_version)
+
+
+_ruler = cache(Ruler)
+
+
+@cache
+def _character_pattern(encoding: str) -> re.Pattern[bytes]:
+    """Captures one character, or matches the start of one that the text's end cuts short."""
+    kinds = _MULTIBYTE.get(encoding, ())
+    choices = [b"%b.{%d}" % (start, more) for start, more, _ in kinds]
+    cut = [rb"%b.{0,%d}\Z" % (start, more - 1) for start, more, _ in kinds] or [b"(?!)"]
+    return re.compile(b"%b|(%b)" % (b"|".join(cut), b"|".join([*choices, b"."])), re.DOTALL)
+
+
+def _code_point_width(code_point: int, unicode_version: str) -> int:
+    from pgregress.psql.formats.unicode_widths import WIDTHS
+
+    # Each version lists where it departs from the one before it.
+    width = 1
+    for version, changes in WIDTHS.items():
+        for changed_to, edges in changes.items():
+            if bisect_right(edges, code_point) % 2:
+                width = changed_to
+        if version == unicode_version:
+            break
+    return width
+
+
+def _escape(control: bytes, column: int) -> bytes:
+    if control == b"\t":
+        return b" " * (_TAB_STOP - column % _TAB_STOP)
+    if control == b"\r":
+        return rb"\r"
+    return (rb"\x%02X" if len(control) == 1 else rb"\u%04X") % control[-1]
