@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.options import DEFAULT_TIMEOUT, EndpointSpec
 from pgregress.model.verdicts import Verdict
@@ -86,6 +87,8 @@ class Plan:
     internal: tuple[str, ...] = ()  # patterns added to the built-in signatures
     shard: tuple[int, int] | None = None
     whole: tuple[str, ...] = ()  # with `shard`: the tests of all shards together, in order
+    built_in: bool = False  # the campaign is the installed package's own, never to be edited
+    warnings: tuple[Problem, ...] = ()  # for the report
 
     def tests(self) -> Iterator[PlannedTest]:
         for group in self.groups:
