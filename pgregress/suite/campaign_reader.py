@@ -1,0 +1,222 @@
+"""Reads a campaign's YAML."""
+
+import re
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.lines import LineSet
+from pgregress.model.options import EndpointSpec
+from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
+from pgregress.model.units import parse_duration
+from pgregress.model.verdicts import TOLERABLE, Verdict
+from pgregress.suite.campaign import FORMAT, Campaign, Claim, Entry, Upstream, slice_owner
+from pgregress.suite.fields import BadValue, Fields, Reporter, one_of
+from pgregress.suite.files import is_safe_name, unsafe_name
+from pgregress.suite.nodes import Node, parse_yaml
+from pgregress.suite.upstream import checked_tag
+
+_SHARED_KEYS = ("timeout", "tolerate", "masks")
+_CAMPAIGN_KEYS = (
+    *("format", "upstream", "suite", "schedule", "files", "internal", *_SHARED_KEYS),
+    *("pg", "dbname", "encoding", "locale", "env", "settings", "extensions", "preload"),
+    *("config", "port", "extension-dir"),
+)
+_FILE_KEYS = (
+    *("mode", "reason", "issue", "requires", "cache", "wave", "tags", "budget"),
+    *("slices", "known", "skip", *_SHARED_KEYS),
+)
+
+_mode = one_of("a mode", list(Mode))
+_verdict = one_of("a verdict", list(Verdict))
+_tolerance = one_of("a verdict that can be tolerated", [v for v in Verdict if v in TOLERABLE])
+_truth = one_of("true or false", ("true", "false", "yes", "no", "on", "off"))
+
+
+def parse_campaign(text: str, file: Path) -> Campaign:
+    """Raises only where nothing can be read; other faults are in the result's `problems`."""
+    root = parse_yaml(text, file)
+    _refuse_other_formats(root, file)
+    report = Reporter(str(file))
+    top = Fields(root, "the campaign", _CAMPAIGN_KEYS, report)
+    if "upstream" in top.nodes and "suite" in top.nodes:
+        report(top.nodes["suite"], 'there is both "upstream" and "suite"', "keep one of them")
+
+    defaults = Entry("", **_shared(top, Entry("")))  # type: ignore[arg-type]
+    entries = {}
+    for name, key, node in top.pairs("files"):
+        if is_safe_name(name):
+            entries[name] = _entry(name, key.line, node, defaults, report)
+        else:
+            report.problems.append(unsafe_name(name, file, key.line))
+    return Campaign(
+        file=file,
+        text=text,
+        entries=entries,
+        defaults=defaults,
+        upstream=_upstream(top),
+        suite=top.get("suite", str) or "",
+        schedule=top.get("schedule", str) or "",
+        endpoint=_endpoint(top),
+        env=top.assignments("env"),
+        internal=top.all("internal", _pattern),
+        key_lines=top.lines,
+        problems=tuple(sorted(report.problems, key=lambda problem: problem.line)),
+    )
+
+
+def _refuse_other_formats(root: Node, file: Path) -> None:
+    if root.pairs is None:
+        fix = 'a campaign lists its tests under "files:"; `pgregress init` writes one'
+        raise harness_error("this is not a campaign", fix, file, root.line)
+    for key, value in root.pairs:
+        if key.text == "format" and value.text != str(FORMAT):
+            cause = f"this pgregress reads campaigns of format {FORMAT}, not {value.data()}"
+            raise harness_error(cause, "upgrade pgregress", file, key.line)
+
+
+def _upstream(top: Fields) -> Upstream | None:
+    if "upstream" not in top.nodes:
+        return None
+    fields = Fields(top.nodes["upstream"], '"upstream"', ("tag", "from"), top.report, "tag")
+    return Upstream(fields.need("tag", checked_tag) or "", fields.get("from", str) or "")
+
+
+def _endpoint(top: Fields) -> EndpointSpec:
+    return EndpointSpec(
+        pg=top.get("pg", str),
+        dbname=top.get("dbname", str),
+        encoding=top.get("encoding", str),
+        locale=top.get("locale", str),
+        extensions=top.all("extensions", str),
+        settings=top.assignments("settings"),
+        preload=top.all("preload", str),
+        config_files=top.all("config", Path),
+        port=top.get("port", _port),
+        extension_dir=top.get("extension-dir", Path),
+    )
+
+
+def _shared(fields: Fields, base: Entry) -> dict[str, object]:
+    """A file's tolerances and masks add to the campaign's; an empty list does without those."""
+    tolerate = fields.all("tolerate", _tolerance)
+    masks = tuple(filter(None, (_mask(node, fields.report) for node in fields.items("masks"))))
+    emptied = {key for key, node in fields.nodes.items() if node.items == []}
+    timeout = fields.get("timeout", parse_duration)
+    return {
+        "tolerate": frozenset() if "tolerate" in emptied else base.tolerate.union(tolerate),
+        "masks": () if "masks" in emptied else base.masks + masks,
+        "timeout": base.timeout if timeout is None else timeout,
+    }
+
+
+def _mask(node: Node, report: Reporter) -> Mask | None:
+    fields = Fields(node, "a mask", ("match", "as"), report)
+    pattern = fields.need("match", _pattern)
+    erases = "as" in fields.nodes and fields.nodes["as"].text == ""
+    replacement = "" if erases else fields.need("as", str)
+    return None if pattern is None or replacement is None else Mask(pattern, replacement)
+
+
+def _entry(name: str, line: int, node: Node, defaults: Entry, report: Reporter) -> Entry:
+    fields = Fields(node, f'"{name}"', _FILE_KEYS, report, shorthand="mode")
+    mode = fields.get("mode", _mode) or Mode.STRICT
+    if mode in (Mode.BACKLOG, Mode.OUT_OF_SCOPE) and "reason" not in fields.nodes:
+        fix = f"write {{mode: {mode}, reason: WHY}}"
+        report(node, f'"{name}" is {mode} with no reason', fix)
+    fields.get("issue", str)  # for people to read
+    ranges = _Ranges(fields)
+    return Entry(
+        name=name,
+        mode=mode,
+        reason=fields.get("reason", str) or "",
+        requires=tuple(dict.fromkeys(fields.all("requires", str))),
+        slices=ranges.slices(),
+        known=ranges.known(),
+        skips=ranges.skips(),
+        claims=tuple(ranges.claims),
+        budget=fields.get("budget", parse_duration),
+        wave=fields.get("wave", _number),
+        tags=tuple(dict.fromkeys(fields.all("tags", str))),
+        cache=fields.get("cache", _truth) in ("true", "yes", "on"),
+        line=line,
+        **_shared(fields, defaults),  # type: ignore[arg-type]
+    )
+
+
+class _Ranges:
+    """Reads the parts of an entry that name lines, and notes where each was written."""
+
+    def __init__(self, entry: Fields) -> None:
+        self._entry, self._report = entry, entry.report
+        self.claims: list[Claim] = []
+
+    def slices(self) -> tuple[Slice, ...]:
+        found = []
+        for name, key, node in self._entry.pairs("slices"):
+            self._report.value(key, "a slice's name", checked_slice_id)
+            keys = ("lines", "needs", "evidence")
+            fields = Fields(node, f'slice "{name}"', keys, self._report, shorthand="lines")
+            lines = self._claim(fields, "lines", slice_owner(name), ("slices", name))
+            needs = None
+            if "needs" in fields.nodes:
+                needs = LineSet()
+                if fields.items("needs"):
+                    needs = self._claim(fields, "needs", f"needs {name}", ("slices", name))
+            found.append(Slice(name, lines, needs, fields.get("evidence", str) or ""))
+        return tuple(found)
+
+    def known(self) -> tuple[Known, ...]:
+        found = []
+        for fields, lines in self._listed("known", ("lines", "verdict", "reason")):
+            if verdict := fields.need("verdict", _verdict):
+                found.append(Known(lines, verdict, fields.get("reason", str) or ""))
+        return tuple(found)
+
+    def skips(self) -> tuple[Skip, ...]:
+        listed = self._listed("skip", ("lines", "reason"))
+        return tuple(Skip(lines, fields.get("reason", str) or "") for fields, lines in listed)
+
+    def _listed(self, key: str, keys: tuple[str, ...]) -> list[tuple[Fields, LineSet]]:
+        found = []
+        for index, node in enumerate(self._entry.items(key)):
+            fields = Fields(node, f'a "{key}" entry', keys, self._report, shorthand="lines")
+            path = (key,) if node is self._entry.nodes[key] else (key, index)
+            found.append((fields, self._claim(fields, "lines", key, path)))
+        return found
+
+    def _claim(self, fields: Fields, key: str, owner: str, path: tuple[str | int, ...]) -> LineSet:
+        if not fields.items(key):
+            self._report(fields.node, f"{fields.what} has no lines", "add lines: 210-240, say")
+            return LineSet()
+        lines = LineSet.of(each for part in fields.all(key, LineSet.parse) for each in part.ranges)
+        path = path if fields.is_short else (*path, key)
+        self.claims.append(Claim(owner, lines, path, fields.lines[key]))
+        return lines
+
+
+def checked_slice_id(text: str) -> str:
+    if not text.isprintable() or text != text.strip() or text in ("", "<<"):
+        raise BadValue(f"{text!r} cannot name a slice", "use a word such as containment")
+    return text
+
+
+def _pattern(text: str) -> str:
+    try:
+        # Output is matched as bytes, where some of the escapes that text allows are errors.
+        re.compile(text), re.compile(text.encode())
+    except (re.error, OverflowError, RecursionError) as error:
+        fix = "put a backslash before a character that is meant literally"
+        raise BadValue(f'"{text}" is not a regular expression: {error}', fix) from None
+    return text
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise BadValue(f'"{text}" is not a whole number')
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if _number(text) > 65535:
+        raise BadValue(f"{text} is not a port", "use 1 to 65535, or 0 for any free one")
+    return int(text)

@@ -1,0 +1,164 @@
+"""Everything that can be wrong with a suite before it runs."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from pgregress.model.errors import Problem
+from pgregress.suite.campaign import Entry
+from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
+from pgregress.suite.lock import lock_file
+from pgregress.suite.opening import Suite
+from pgregress.suite.ordering import circles
+from pgregress.suite.ranges import Lacking, range_problems
+from pgregress.suite.upstream import departures
+
+_REBASE = "run `pgregress rebase`"
+
+
+def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem]:
+    """What `check` and `gate` refuse."""
+    entries = suite.campaign.entries
+    problems = [*structure_problems(suite), *omissions(suite), *upstream_problems(suite, entries)]
+    if lacking is Lacking.ERROR:
+        problems += _unpinned_upstream(suite)
+    for entry in entries.values():
+        if gone := missing_sql(suite, entry.name):
+            problems.append(gone)
+            continue
+        problems += _missing_expected(suite, entry)
+        problems += range_problems(suite, entry, lacking)
+        problems += _missing_evidence(suite, entry)
+    return problems
+
+
+def remarks(suite: Suite) -> list[Problem]:
+    """What is worth a look but stops nothing."""
+    if suite.campaign.upstream:
+        return []  # not the user's to tidy
+    unused = suite.expected.unused([*suite.campaign.entries, *suite.present])
+    return [Problem("no test uses this expected file", "delete it", str(path)) for path in unused]
+
+
+def structure_problems(suite: Suite) -> list[Problem]:
+    """What keeps any plan from being made."""
+    campaign = suite.campaign
+    problems = [*campaign.problems, *_repeats(suite)]
+    if suite.lock.conflict_line:
+        cause = "the lock has a merge conflict"
+        problems.append(Problem(cause, _REBASE, _lock_name(suite), suite.lock.conflict_line))
+    requires = {name: entry.requires for name, entry in campaign.entries.items() if entry.requires}
+    for name, needed in requires.items():
+        for missing in (each for each in needed if each not in campaign.entries):
+            cause = f'"{name}" requires "{missing}", which the campaign does not list'
+            fix = did_you_mean(missing, campaign.entries, 'add it under "files"')
+            problems.append(campaign.problem(campaign.entries[name].line, cause, fix))
+    for circle in circles(requires):
+        cause = f"the prerequisites are circular: {' requires '.join(circle)}"
+        line = campaign.entries[circle[0]].line
+        problems.append(campaign.problem(line, cause, 'remove one of these from "requires"'))
+    return problems
+
+
+def _repeats(suite: Suite) -> Iterator[Problem]:
+    first_lines: dict[str, int] = {}
+    for group in suite.scheduled:
+        for name in group.names:
+            if name in first_lines:
+                cause = f'"{name}" is scheduled twice: also on line {first_lines[name]}'
+                fix = f"remove one; to run it again, add a test that holds \\ir {name}.sql"
+                yield Problem(cause, fix, group.file, group.line)
+            first_lines.setdefault(name, group.line)
+
+
+def unlisted(suite: Suite) -> list[str]:
+    names = dict.fromkeys([*suite.scheduled_names, *suite.present])
+    return [name for name in names if name not in suite.campaign.entries]
+
+
+def omissions(suite: Suite) -> Iterator[Problem]:
+    campaign = suite.campaign
+    for name in unlisted(suite):
+        if campaign.file:
+            cause, fix = f'the campaign omits "{name}"', f'add "{name}: strict", or another mode'
+            yield campaign.problem(campaign.key_lines.get("files", 1), cause, fix)
+        else:
+            last = suite.scheduled[-1]
+            yield Problem(
+                f'the schedule omits "{name}"', f'add "test: {name}"', last.file, last.line
+            )
+
+
+def missing_sql(suite: Suite, name: str) -> Problem | None:
+    if not is_safe_name(name):
+        return unsafe_name(name, suite.directory / "sql")
+    if suite.sql_file(name).is_file():
+        return None
+    fix = did_you_mean(name, unlisted(suite), f'restore the file, or remove "{name}"')
+    return _about(suite, name, f'"{name}" is gone: there is no {suite.sql_file(name)}', fix)
+
+
+def _missing_expected(suite: Suite, entry: Entry) -> Iterator[Problem]:
+    if entry.runs_by_default and not suite.expected.every(entry.name):
+        cause = f'"{entry.name}" has no expected file: there is no expected/{entry.name}.out'
+        fix = f"run `pgregress run {entry.name}`, then `pgregress accept`"
+        yield _about(suite, entry.name, cause, fix)
+
+
+def _about(suite: Suite, name: str, cause: str, fix: str) -> Problem:
+    """Placed where the test is named."""
+    if suite.campaign.file and name in suite.campaign.entries:
+        return suite.campaign.problem(suite.campaign.entries[name].line, cause, fix)
+    for group in suite.scheduled:
+        if name in group.names:
+            return Problem(cause, fix, group.file, group.line)
+    return Problem(cause, fix, str(suite.sql_file(name)))
+
+
+def upstream_problems(suite: Suite, to_run: Collection[str]) -> Iterable[Problem]:
+    """Reads the files of the tests `to_run`, and those that all tests share."""
+    upstream, lock = suite.campaign.upstream, suite.lock
+    if not upstream or lock.tag != upstream.tag:
+        return []
+    tests = ("sql/", "expected/")
+    read = {f"sql/{name}.sql" for name in to_run}
+    read |= {f"expected/{file.name}" for name in to_run for file in suite.expected.every(name)}
+    unread = {path for path in lock.files if path.startswith(tests)} - read
+    if found := departures(suite.directory, lock.files, unread):
+        cause = f"these are not the files that are locked for {lock.tag} ({found})"
+        return [Problem(cause, "run `pgregress setup` to restore them", str(suite.directory))]
+    return []
+
+
+def _unpinned_upstream(suite: Suite) -> Iterator[Problem]:
+    campaign = suite.campaign
+    if campaign.upstream and suite.lock.tag != campaign.upstream.tag:
+        cause = f"the lock does not pin {campaign.upstream.tag}"
+        yield campaign.problem(campaign.key_lines["upstream"], cause, _REBASE)
+
+
+def _missing_evidence(suite: Suite, entry: Entry) -> Iterator[Problem]:
+    lines = {claim.path[1]: claim.line for claim in entry.claims if claim.path[0] == "slices"}
+    for piece in entry.slices:
+        if piece.evidence and (fault := _evidence_fault(suite, piece.evidence)):
+            cause = f'the evidence of slice "{piece.id}" {fault}'
+            fix = "write FILE or FILE::TEST, starting from the project root"
+            yield suite.campaign.problem(lines.get(piece.id, entry.line), cause, fix)
+
+
+def _evidence_fault(suite: Suite, evidence: str) -> str:
+    """A test is looked for as a word, so that one in any language will do."""
+    path, *names = re.sub(r"(::.*?)\[.*\]$", r"\1", evidence).split("::")
+    file = suite.location.base / path
+    if not file.is_file():
+        return f'names "{path}", and there is no such file'
+    source = file.read_bytes()
+    for name in names:
+        defined = rb"(?:def|class)\s+" if file.suffix == ".py" else rb"(?<!\w)"
+        if not name or not re.search(defined + re.escape(name.encode()) + rb"(?!\w)", source):
+            return f'names "{name}", and {path} has no such test'
+    return ""
+
+
+def _lock_name(suite: Suite) -> str:
+    assert suite.campaign.file
+    return str(lock_file(suite.campaign.file))

@@ -1,0 +1,109 @@
+"""Which expected files a test may be judged against."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pgregress.model.errors import harness_error
+from pgregress.suite.files import is_safe_name, read_text
+
+_RESULTMAP_LINE = re.compile(r"([^:]+):([^:]+):([^=]*)=(.+)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Mapped:
+    platform: str  # a regular expression for the start of the platform triple
+    stem: str
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectedFiles:
+    """A listing of expected/ folders, made once, so that no look-up touches the disk."""
+
+    folders: tuple[tuple[Path, frozenset[str]], ...]  # each with its files' names, less ".out"
+    resultmap: dict[str, list[_Mapped]]
+    majors: tuple[int, ...]  # every N for which there is a NAME.pgN.out
+
+    @classmethod
+    def of_suite(cls, suite_dir: Path) -> Self:
+        return cls.within([suite_dir / "expected"], suite_dir / "resultmap")
+
+    @classmethod
+    def within(cls, folders: Sequence[Path], resultmap: Path) -> Self:
+        """A test's files all come from the first of `folders` that has its main one."""
+        listed = tuple((folder, _stems(folder)) for folder in folders)
+        versions = (re.search(r"\.pg([0-9]+)$", stem) for _, stems in listed for stem in stems)
+        majors = sorted({int(version[1]) for version in versions if version})
+        return cls(listed, _read_resultmap(resultmap), tuple(majors))
+
+    def candidates(
+        self, name: str, major: int | None = None, platform: str = ""
+    ) -> tuple[Path, ...]:
+        """The files that a result may match, the main one first; none for a new test.
+
+        NAME.pgN.out stands alone. Otherwise, as under pg_regress, alternatives count only beside
+        their main file. `major=None` leaves per-version files out.
+        """
+        main = name
+        for mapped in self.resultmap.get(name, ()):
+            if re.match(mapped.platform, platform):
+                main = mapped.stem
+        choices = [[*_with_alternatives(main), name]]
+        if major is not None:
+            choices.insert(0, [f"{name}.pg{major}"])
+        for wanted in choices:
+            for folder, stems in self.folders:
+                if wanted[0] in stems:
+                    return _paths(folder, stems, wanted)
+        return ()
+
+    def every(self, name: str) -> tuple[Path, ...]:
+        """The files that some server version or platform would use, the main one first."""
+        mains = [name, *(mapped.stem for mapped in self.resultmap.get(name, ()))]
+        found: list[Path] = []
+        for folder, stems in self.folders:
+            wanted = [each for main in mains if main in stems for each in _with_alternatives(main)]
+            wanted += [f"{name}.pg{major}" for major in self.majors]
+            found += _paths(folder, stems, wanted)
+        return tuple(found)
+
+    def unused(self, names: Sequence[str]) -> list[Path]:
+        used = {path for name in names for path in self.every(name)}
+        listed = (_paths(folder, stems, sorted(stems)) for folder, stems in self.folders)
+        return [path for paths in listed for path in paths if path not in used]
+
+
+def _with_alternatives(stem: str) -> list[str]:
+    return [stem, *(f"{stem}_{digit}" for digit in range(10))]
+
+
+def _paths(folder: Path, stems: frozenset[str], wanted: list[str]) -> tuple[Path, ...]:
+    return tuple(folder / f"{stem}.out" for stem in dict.fromkeys(wanted) if stem in stems)
+
+
+def _stems(folder: Path) -> frozenset[str]:
+    found: list[str] = []
+    for parent, _, files in os.walk(folder):
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        found += (prefix + file[: -len(".out")] for file in files if file.endswith(".out"))
+    return frozenset(found)
+
+
+def _read_resultmap(path: Path) -> dict[str, list[_Mapped]]:
+    found: dict[str, list[_Mapped]] = {}
+    for number, line in enumerate(read_text(path).splitlines() if path.is_file() else (), 1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        match = _RESULTMAP_LINE.fullmatch(line.strip())
+        if not match or not is_safe_name(match[4]):
+            fix = "write TEST:out:PLATFORM=FILE, with a file in expected/"
+            raise harness_error(f'"{line}" is not a resultmap entry', fix, path, number)
+        name, kind, pattern, file = match.groups()
+        if kind == "out":
+            # Only . and .* are special in pg_regress's patterns.
+            platform = re.escape(pattern).replace(r"\.\*", ".*").replace(r"\.", ".")
+            found.setdefault(name, []).append(_Mapped(platform, file.removesuffix(".out")))
+    return found

@@ -1,0 +1,162 @@
+"""Copies a tag's regression files from a git repository, a release tarball or a checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+import zlib
+from pathlib import Path
+
+from filelock import FileLock
+
+from pgregress.model.errors import HarnessError, harness_error
+from pgregress.suite.files import is_safe_name
+from pgregress.suite.upstream import PINNED, checkout_dir, departures, pinned_paths
+
+POSTGRES_REPOSITORY = "https://github.com/postgres/postgres.git"
+MAX_UNPACKED = 1 << 30  # upstream's files take 20 MB
+
+_REGRESS = "src/test/regress"
+_IN_TARBALL = re.compile(rf"(?:\./)?(?:[^/]+/)?{_REGRESS}/((?:{'|'.join(PINNED)})(?:/.+)?)")
+_TARBALL_NAME = re.compile(r"\.(?:tar|tar\.gz|tgz|tar\.bz2|tar\.xz)$")
+_OTHER_SOURCE = "name a git URL, a release tarball or a checkout with `pgregress setup --from`"
+
+
+def fetch(root: Path, tag: str, source: str, locked: dict[str, str], replace: bool = False) -> Path:
+    """Returns the tag's folder, which appears whole and equal to `locked`, or not at all.
+
+    A relative `source` starts at `root`. An empty `locked` takes any content.
+    """
+    target = checkout_dir(root, tag)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.parent / ".lock"):
+        (target.parent / ".gitignore").write_text("*\n")
+        if target.is_dir() and not replace:
+            return target  # another run was quicker
+        work = target.parent / ".incoming"
+        shutil.rmtree(work, ignore_errors=True)  # what a killed run left
+        try:
+            (work / "files").mkdir(parents=True)
+            source = source or POSTGRES_REPOSITORY
+            _copy_from(source, root, tag, work)
+            _verify(work / "files", tag, source, locked)
+            if target.exists():
+                target.rename(work / "replaced")
+            (work / "files").rename(target)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+    return target
+
+
+def is_remote(source: str) -> bool:
+    """A URL, or git's short form host:path."""
+    return bool(re.match(r"[^/\\:]{2,}:", source))
+
+
+def _copy_from(source: str, root: Path, tag: str, work: Path) -> None:
+    path = root / source
+    if is_remote(source) and not path.exists():
+        if _TARBALL_NAME.search(source):
+            _unpack(_download(source, work / "tarball"), work / "files")
+        else:
+            _clone(source, tag, work)
+    elif path.is_file():
+        _unpack(path, work / "files")
+    elif not path.is_dir():
+        raise harness_error(f'there is no file or folder "{source}"', _OTHER_SOURCE)
+    elif (path / "HEAD").is_file() or _has_tag(path, tag):
+        _clone(path.resolve().as_uri(), tag, work)
+    else:
+        _copy_files(path / _REGRESS if (path / _REGRESS).is_dir() else path, work / "files")
+
+
+def _verify(files: Path, tag: str, source: str, locked: dict[str, str]) -> None:
+    if not (files / "sql").is_dir():
+        raise _failure(f"{source} has no {_REGRESS}/sql")
+    if locked and (found := departures(files, locked)):
+        raise _failure(f"the files from {source} are not those locked for {tag} ({found})")
+
+
+def _copy_files(regress: Path, files: Path) -> None:
+    for path in pinned_paths(regress):
+        (files / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(regress / path, files / path)
+
+
+def _download(url: str, file: Path) -> Path:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=60) as response, file.open("wb") as out:
+            shutil.copyfileobj(response, out)
+    except (OSError, ValueError, HTTPException) as error:
+        raise _failure(f"cannot download {url} ({type(error).__name__}: {error})") from None
+    return file
+
+
+def _unpack(tarball: Path, files: Path) -> None:
+    """Takes regular files only, so that no link or name can lead out of the folder."""
+    size = 0
+    try:
+        with tarfile.open(tarball) as archive:
+            for member in archive:
+                match = _IN_TARBALL.fullmatch(member.name)
+                if not (match and member.isfile() and is_safe_name(match[1])):
+                    continue
+                if (size := size + member.size) > MAX_UNPACKED:
+                    raise _failure(f"{tarball} unpacks to more than {MAX_UNPACKED >> 30} GB")
+                (files / match[1]).parent.mkdir(parents=True, exist_ok=True)
+                archive.makefile(member, files / match[1])
+    except (tarfile.TarError, EOFError, zlib.error):
+        raise _failure(f"{tarball} is not a whole tarball") from None
+
+
+def _clone(url: str, tag: str, work: Path) -> None:
+    """One commit, and of its files only the regression folder's."""
+    clone = work / "clone"
+    clone.mkdir()
+    for command in (
+        ["init", "--quiet"],
+        ["remote", "add", "--", "origin", url],
+        ["sparse-checkout", "set", "--no-cone", *(f"/{_REGRESS}/{name}" for name in PINNED)],
+        ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", f"refs/tags/{tag}"],
+        ["checkout", "--quiet", "FETCH_HEAD"],
+    ):
+        done = _git(clone, command)
+        if done.returncode:
+            said = " ".join(done.stderr.split())
+            raise _failure(f"cannot fetch {tag} from {url}: {said}")
+    _copy_files(clone / _REGRESS, work / "files")
+
+
+def _has_tag(folder: Path, tag: str) -> bool:
+    if not (folder / ".git").exists():
+        return False
+    return not _git(folder, ["rev-parse", "--quiet", "--verify", f"refs/tags/{tag}"]).returncode
+
+
+def _git(folder: Path, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    # In a git hook, these name the user's own repository.
+    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+    env = {name: value for name, value in os.environ.items() if name not in local}
+    # The bytes as committed; and a link must not bring in a file of this machine.
+    settings = ("core.autocrlf=false", "core.eol=lf", "core.symlinks=false", "core.hooksPath=none")
+    try:
+        return subprocess.run(
+            ["git", *(part for setting in settings for part in ("-c", setting)), *arguments],
+            cwd=folder,
+            env={"GIT_TERMINAL_PROMPT": "0", **env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except FileNotFoundError:
+        raise _failure("git is not installed") from None
+
+
+def _failure(cause: str) -> HarnessError:
+    without_password = re.sub(r"://[^/@\s]+@", "://", cause)
+    return harness_error(without_password, _OTHER_SOURCE)

@@ -1,0 +1,64 @@
+"""A suite's files on disk, and the names that may stand for them."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from pgregress.model.errors import Problem, harness_error
+
+MAX_BYTES = 16 * 1024 * 1024  # of a campaign, schedule or lock
+
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f\\]|^[A-Za-z]:|(?:^|/)\.{0,2}(?:/|$)")
+_MAX_NAME_BYTES = 240  # file systems allow 255, and suffixes are added
+# PGXS projects often keep their install and update scripts in sql/, beside the tests.
+_EXTENSION_SCRIPT = re.compile(r"--(?:v?[0-9]|unpackaged)")
+
+
+def is_safe_name(name: str) -> bool:
+    """Whether `name` can only mean a file inside the folder that it is looked up in."""
+    return not _UNSAFE.search(name) and len(name.encode(errors="replace")) <= _MAX_NAME_BYTES
+
+
+def unsafe_name(name: str, file: object = "", line: int = 0) -> Problem:
+    fix = "name a file inside the suite's sql/ folder, without .sql"
+    return Problem(f'"{name}" cannot be the name of a test', fix, str(file), line)
+
+
+def sql_file(suite_dir: Path, name: str) -> Path:
+    return suite_dir / f"sql/{name}.sql"
+
+
+def present_tests(suite_dir: Path) -> list[str]:
+    """The names of the tests in sql/, sorted. Subfolders are left to the scripts' `\\i`."""
+    if not (suite_dir / "sql").is_dir():
+        return []
+    files = (file for file in os.listdir(suite_dir / "sql") if not file.startswith("."))
+    names = (file.removesuffix(".sql") for file in files if file.endswith(".sql"))
+    return sorted(
+        name
+        for name in names
+        if not _EXTENSION_SCRIPT.search(name) or (suite_dir / f"expected/{name}.out").exists()
+    )
+
+
+def read_text(path: Path) -> str:
+    """A file that people edit, with its line ends as they are and no BOM."""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise harness_error(f"the file is larger than {MAX_BYTES >> 20} MB", file=path)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise harness_error("the file is not UTF-8", "save it as UTF-8", path, line) from None
+
+
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """The fix for a word that is none of `choices`."""
+    from difflib import get_close_matches
+
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(word.lower()[:100], by_lower_case, n=1)
+    return f'did you mean "{by_lower_case[near[0]]}"?' if near else otherwise

@@ -1,0 +1,92 @@
+"""Which campaign or folder a command means."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.options import Selection
+from pgregress.suite.files import did_you_mean, present_tests
+
+BUNDLED = "bundled"  # the name, under -c, of the package's own default campaign
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    root: Path  # the project root, which holds .internal/
+    base: Path  # where a campaign's paths start; or the plain folder
+    campaign_file: Path | None = None
+    unasked: bool = False  # the bundled suite stands in for a missing one
+
+    @property
+    def built_in(self) -> bool:
+        return self.campaign_file is not None and self.base != self.root
+
+
+def package_base() -> Path:
+    """The folder with the schedules/, sql/ and expected/ that ship with pgregress."""
+    package = Path(__file__).resolve().parent.parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+def locate(selection: Selection) -> Location:
+    cwd = selection.cwd.resolve()
+    if selection.campaign is not None:
+        if selection.suite or selection.schedules:
+            fix = 'a campaign names its own "suite" and "schedule"; leave out one or the other'
+            raise harness_error("-c cannot be combined with --suite or --schedule", fix)
+        return _named_campaign(selection.campaign, cwd)
+    if selection.suite or selection.schedules:
+        return _plain(cwd, (cwd / (selection.suite or "")).resolve())
+    if default := _campaign_in(cwd, "default"):
+        return Location(cwd, cwd, default)
+    if not (cwd / "sql").is_dir() and not _campaign_names(cwd) and _are_bundled(selection.tests):
+        return Location(cwd, package_base(), _campaign_in(package_base(), "default"), unasked=True)
+    return _plain(cwd, cwd)
+
+
+def _named_campaign(name: str, cwd: Path) -> Location:
+    path = cwd / name
+    file = _campaign_in(cwd, name) if path.name == name else None
+    if file:
+        return Location(cwd, cwd, file)
+    if path.is_file():
+        folder = path.parent.resolve()
+        root = folder.parent if folder.name == "schedules" else cwd
+        return Location(root, root, folder / path.name)
+    built_in = {BUNDLED if each == "default" else each: each for each in _built_in_names()}
+    if name in built_in:
+        return Location(cwd, package_base(), _campaign_in(package_base(), built_in[name]))
+    choices = list(dict.fromkeys([*_campaign_names(cwd), *built_in]))
+    fix = did_you_mean(name, choices, f"name a YAML file, or one of: {', '.join(choices)}")
+    raise harness_error(f'there is no campaign "{name}"', fix)
+
+
+def _plain(cwd: Path, folder: Path) -> Location:
+    if (folder / "sql").is_dir():
+        return Location(cwd, folder)
+    if names := _campaign_names(cwd):
+        fix = f"pick a campaign with -c: {', '.join(names)}"
+    elif (folder / "test/sql").is_dir():
+        fix = f"use --suite {folder / 'test'}"
+    else:
+        fix = f"start one with `pgregress init`, or run pgregress's own suite with -c {BUNDLED}"
+    raise harness_error(f"{folder} is not a suite: it has no sql/ folder", fix)
+
+
+def _campaign_in(base: Path, name: str) -> Path | None:
+    files = (base / "schedules" / f"{name}{suffix}" for suffix in (".yaml", ".yml"))
+    return next((file for file in files if file.is_file()), None)
+
+
+def _campaign_names(base: Path) -> list[str]:
+    files = (base / "schedules").glob("*")
+    return sorted(file.stem for file in files if file.suffix in (".yaml", ".yml"))
+
+
+def _built_in_names() -> list[str]:
+    return _campaign_names(package_base())
+
+
+def _are_bundled(patterns: tuple[str, ...]) -> bool:
+    """Only tests asked for by name: a job started in the wrong folder must not pass on ours."""
+    return bool(patterns) and set(patterns) <= set(present_tests(package_base()))

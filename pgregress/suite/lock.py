@@ -1,0 +1,92 @@
+"""The lock beside a campaign: what its tag and its line ranges meant when they were written.
+
+One fact on each line, sorted, with tabs between the fields. No line depends on another, so two
+branches' locks merge as text, and the union of a conflict's two sides is a valid lock.
+"""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from pgregress.model.errors import harness_error
+from pgregress.suite.files import read_text
+
+FORMAT = 1
+WHOLE_FILE = "file"  # the owner of a strict file's admission
+
+_HEADER = "# Written by pgregress. Commit it; after a merge conflict, run `pgregress rebase`."
+_CONFLICT_MARKS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
+
+
+class Range(NamedTuple):
+    test: str
+    owner: str  # as on a Claim
+    first: int
+    last: int
+
+
+class Pin(NamedTuple):
+    digest: str  # of the range's lines
+    trail: str  # a mark for each of its statements, by which `rebase` finds them again
+
+
+@dataclass(slots=True)
+class Lock:
+    tag: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # upstream's, with their digests
+    pins: dict[Range, Pin] = field(default_factory=dict)
+    # The expected file that each admission matched, by test and owner.
+    admissions: dict[tuple[str, str], str] = field(default_factory=dict)
+    conflict_line: int = field(default=0, compare=False)  # of git's first conflict mark
+
+
+def lock_file(campaign_file: Path) -> Path:
+    return campaign_file.with_suffix(".lock")
+
+
+def read_lock(path: Path) -> Lock:
+    """An absent lock is an empty one."""
+    return parse_lock(read_text(path), path) if path.exists() else Lock()
+
+
+def parse_lock(text: str, file: Path) -> Lock:
+    lock = Lock()
+    for number, line in enumerate(text.split("\n"), 1):
+        match line.rstrip().split("\t"):
+            case ["range", test, owner, first, last, digest, trail] if _are_lines(first, last):
+                lock.pins[Range(test, owner, int(first), int(last))] = Pin(digest, trail)
+            case ["file", path, digest]:
+                lock.files[path] = digest
+            case ["expected", test, owner, name]:
+                lock.admissions[test, owner] = name
+            case ["tag", tag]:
+                lock.tag = tag
+            case ["format", version]:
+                if version != str(FORMAT):
+                    cause = f"this pgregress reads locks of format {FORMAT}, not {version}"
+                    raise harness_error(cause, "upgrade pgregress", file, number)
+            case _ if line.startswith(_CONFLICT_MARKS):
+                lock.conflict_line = lock.conflict_line or number
+            case _ if line.strip() and not line.startswith("#"):
+                fix = "restore it from version control, or delete it and run `pgregress rebase`"
+                raise harness_error("the lock is damaged", fix, file, number)
+    return lock
+
+
+def _are_lines(*numbers: str) -> bool:
+    return all(number.isdecimal() and len(number) < 10 for number in numbers)
+
+
+def format_lock(lock: Lock) -> str:
+    sections = [[_HEADER, f"format\t{FORMAT}"]]
+    rows = [(test, owner, 0, ("expected", test, owner, name))
+            for (test, owner), name in lock.admissions.items()]  # fmt: skip
+    rows += [(key.test, key.owner, key.first, ("range", *key, *pin))  # type: ignore[misc]
+             for key, pin in lock.pins.items()]  # fmt: skip
+    for _, of_test in groupby(sorted(rows), key=lambda row: row[0]):
+        sections.append(["\t".join(map(str, row[-1])) for row in of_test])
+    if lock.tag:
+        files = (f"file\t{path}\t{digest}" for path, digest in sorted(lock.files.items()))
+        sections.append([f"tag\t{lock.tag}", *files])
+    return "\n\n".join("\n".join(section) for section in sections) + "\n"

@@ -1,0 +1,95 @@
+"""Whether an entry's line ranges hold whole statements, and still those that were locked."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from pgregress.model.errors import Problem
+from pgregress.model.lines import LineSet
+from pgregress.suite.campaign import Claim, Entry
+from pgregress.suite.lock import Lock, Range
+from pgregress.suite.opening import Suite
+from pgregress.suite.scripts import Script, Statements
+
+Fault = tuple[str, str]  # a cause and its fix
+
+
+class Lacking(Enum):
+    """What to make of a range or pin that the lock lacks."""
+
+    ERROR = auto()
+    ALLOWED = auto()
+
+
+def range_problems(suite: Suite, entry: Entry, lacking: Lacking) -> Iterator[Problem]:
+    if not entry.claims:
+        return
+    script = suite.script(entry.name)
+    for claim in entry.claims:
+        faults = [*_lock_faults(suite, entry, claim, script, lacking), *_overlaps(entry, claim)]
+        for cause, fix in faults:
+            yield suite.campaign.problem(claim.line, f"{describe(entry, claim)}: {cause}", fix)
+
+
+def describe(entry: Entry, claim: Claim) -> str:
+    kind, _, name = claim.owner.partition(" ")
+    what = {"slice": f'slice "{name}"', "needs": f'"needs" of slice "{name}"'}
+    return f"{entry.name}, {what.get(kind, kind)}"
+
+
+def statements_for(lock: Lock, entry: Entry, claim: Claim, script: Script) -> Statements:
+    return script.statements(lock.admissions.get((entry.name, claim.owner), ""))
+
+
+def _lock_faults(
+    suite: Suite, entry: Entry, claim: Claim, script: Script, lacking: Lacking
+) -> Iterator[Fault]:
+    pins = {
+        each: suite.lock.pins.get(Range(entry.name, claim.owner, *each))
+        for each in claim.lines.ranges
+    }
+    moved = [each for each, pin in pins.items() if pin and pin.digest != script.digest(*each)]
+    if moved:
+        cause = f"{in_words(LineSet.of(moved))} changed after being locked"
+        yield cause, "run `pgregress rebase` to follow the statements"
+        return
+    unlocked = LineSet.of(each for each, pin in pins.items() if not pin)
+    # A locked range was sound when it was locked, and a pinned file cannot have changed since.
+    if unlocked or (lacking is Lacking.ERROR and not suite.campaign.upstream):
+        statements = statements_for(suite.lock, entry, claim, script)
+        if faults := list(shape_faults(claim.lines, script, statements)):
+            yield from faults
+        elif unlocked and lacking is Lacking.ERROR:
+            yield f"the lock lacks {in_words(unlocked)}", "run `pgregress rebase` to write it"
+
+
+def shape_faults(lines: LineSet, script: Script, statements: Statements) -> Iterator[Fault]:
+    for first, last in lines.ranges:
+        these = in_words(LineSet.of([(first, last)]))
+        touched = statements.touching(first, last)
+        if last > len(script.lines):
+            cause = f"the file ends at line {len(script.lines)}, so it has no {these}"
+            yield cause, "end the range at the last line of a statement"
+        elif not touched:
+            fix = "name lines that run: not comments, an inactive branch, or what follows \\quit"
+            yield f"there is no statement on {these}", fix
+        elif statements.within(first, last) != touched:
+            opening, closing = statements.all[touched[0]], statements.all[touched[-1]]
+            cut = opening if opening.line < first else closing
+            whole = LineSet.of([(min(first, opening.line), max(last, closing.end_line))])
+            cause = f"the range cuts the statement on lines {cut.line}-{cut.end_line}"
+            yield cause, f"write {whole} in place of {these}"
+
+
+def _overlaps(entry: Entry, claim: Claim) -> Iterator[Fault]:
+    if claim.owner == "skip":
+        return
+    for skip in entry.skips:
+        if any(skip.lines.overlaps(*each) for each in claim.lines.ranges):
+            yield f'it overlaps "skip" on {in_words(skip.lines)}', "take those lines out of one"
+
+
+def in_words(lines: LineSet, most: int = 8) -> str:
+    if len(lines.ranges) == 1 and lines.ranges[0][0] == lines.ranges[0][1]:
+        return f"line {lines}"
+    more = f" and {len(lines.ranges) - most} more ranges" if len(lines.ranges) > most else ""
+    return f"lines {LineSet(lines.ranges[:most])}{more}"

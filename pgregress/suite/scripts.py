@@ -1,0 +1,84 @@
+"""A test's SQL file, as line ranges see it."""
+
+from bisect import bisect_left, bisect_right
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pgregress.model.lines import LineSet
+from pgregress.model.text import digest
+
+if TYPE_CHECKING:
+    from pgregress.script.statements import Statement
+
+
+class Script:
+    """Digests are cheap; statements are worked out only when asked for."""
+
+    def __init__(self, sql_file: Path, expected_files: Sequence[Path]) -> None:
+        self._raw = sql_file.read_bytes()
+        self._expected_files = expected_files
+        self._statements: dict[str, Statements] = {}
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        text = self._raw.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+        return text.removesuffix(b"\n").split(b"\n") if text else []
+
+    def text_digest(self, first: int, last: int) -> str:
+        return digest(b"\n".join(self.lines[first - 1 : last]))
+
+    def digest(self, first: int, last: int) -> str:
+        """Tells these lines from others, even from a copy of them elsewhere in the file."""
+        copies = min(self._earlier_copies[first - 1 : last], default=0)
+        return self.text_digest(first, last) + (f"+{copies}" if copies else "")
+
+    @cached_property
+    def _earlier_copies(self) -> list[int]:
+        seen: Counter[bytes] = Counter()
+        counts = []
+        for line in self.lines:
+            counts.append(seen[line] if line.strip() else len(self.lines))
+            seen[line] += 1
+        return counts
+
+    def statements(self, expected_name: str = "") -> "Statements":
+        """As that expected file shows them; by default, as the one that shows the most does."""
+        files = [file for file in self._expected_files if file.name == expected_name]
+        shown = [self._shown_by(file) for file in files or self._expected_files]
+        return max(shown, key=lambda each: len(each.all)) if shown else self._shown_by(None)
+
+    def _shown_by(self, file: Path | None) -> "Statements":
+        from pgregress.script.golden import clean_expected, clean_sql
+        from pgregress.script.layout import layout
+
+        if str(file) not in self._statements:
+            expected = clean_expected(file.read_bytes()) if file else b""
+            sql = clean_sql(self._raw, [expected] if file else [])
+            self._statements[str(file)] = Statements(layout(sql, expected).statements)
+        return self._statements[str(file)]
+
+
+class Statements:
+    def __init__(self, statements: "list[Statement]") -> None:
+        self.all = statements
+        self._starts = [each.line for each in statements]
+        self._ends = [each.end_line for each in statements]
+
+    def within(self, first: int, last: int) -> range:
+        """The indexes of those that lie wholly between two lines."""
+        return range(bisect_left(self._starts, first), bisect_right(self._ends, last))
+
+    def touching(self, first: int, last: int) -> range:
+        return range(bisect_left(self._ends, first), bisect_right(self._starts, last))
+
+    def held_by(self, lines: LineSet) -> set[int]:
+        return {index for first, last in lines.ranges for index in self.within(first, last)}
+
+    def lines_of(self, indexes: Iterable[int]) -> LineSet:
+        """The fewest ranges that hold just these: neighbours join across comments and blanks."""
+        runs = LineSet.of((index, index) for index in indexes).ranges
+        return LineSet.of((self._starts[first], self._ends[last]) for first, last in runs)
