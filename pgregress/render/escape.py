@@ -2,11 +2,63 @@
 
 import re
 
-_TERMINAL_CONTROLS = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_CONTROLS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# CI runners obey a line that starts with "::", and "##[" or "##vso[" anywhere in a line.
+_LINE_COMMAND = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"(##(?:vso)?)\[")
+
+
+def spelled(text: str) -> str:
+    """Spells out every control character but tab and newline, and all that XML forbids."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def defused(lines: str) -> str:
+    """Whole lines that a CI runner, reading its log, will not take for commands."""
+    return _INLINE_COMMAND.sub(r"\1\\x5b", _LINE_COMMAND.sub(r"\1\\x3a:", lines))
 
 
 def for_terminal(text: str) -> str:
-    """Spells out every control character but tab and newline."""
-    return _TERMINAL_CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return defused(spelled(text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(spelled(text).split())
+
+
+def for_xml(text: str) -> str:
+    """Fit for an element's content or a double-quoted attribute."""
+    text = spelled(text).replace("&", "&amp;")
+    return text.replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+
+
+def for_tap(text: str) -> str:
+    """A test's description, in which "#" would start a directive such as SKIP."""
+    return one_line(text).replace("\\", "\\\\").replace("#", "\\#")
+
+
+def for_workflow(text: str, *, is_property: bool = False) -> str:
+    """A message or a property's value in a GitHub Actions workflow command."""
+    text = for_terminal(text).replace("%", "%25").replace("\n", "%0A")
+    return text.replace(":", "%3A").replace(",", "%2C") if is_property else text
+
+
+def markdown_code(text: str, *, in_table: bool = False) -> str:
+    """A code span: nothing in one becomes markup, a link or a mention."""
+    text = one_line(text)
+    if in_table:
+        text = text.replace("|", "\\|")
+    ticks = _more_ticks_than(text)
+    padding = " " if "`" in text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
+
+
+def markdown_block(text: str, language: str = "") -> str:
+    fence = _more_ticks_than(text + " ``")
+    return f"{fence}{language}\n{spelled(text)}\n{fence}"
+
+
+def _more_ticks_than(text: str) -> str:
+    return "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

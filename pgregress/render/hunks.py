@@ -1,0 +1,182 @@
+"""A difference's hunks as rows of expected beside actual, with what changed marked."""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import groupby, zip_longest
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, Postfix, Prefix
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
+
+from pgregress.model.errors import harness_error
+from pgregress.model.report import Difference
+
+# Pieces of one line, of which every second is marked as changed. Empty where a side has no line.
+Marked = tuple[str, ...]
+
+_CONTEXT = 2
+_SMALL_TABLE = 8  # lines; one of up to this many is shown whole on both sides
+_TABLE_RULE = re.compile(r"-+(\+-+)*")
+
+
+class Kind(StrEnum):
+    SAME = "same"
+    PADDED = "padded"  # only moved, as a column's width changed
+    CHANGED = "changed"
+    GAP = "gap"
+
+
+class Row(NamedTuple):
+    kind: Kind
+    expected: Marked = ()
+    actual: Marked = ()
+
+
+_GAP = Row(Kind.GAP)
+
+
+def diff_rows(difference: Difference) -> list[Row]:
+    """The changed lines, a little of the output around them, and their table's header."""
+    output = difference.expected.split("\n")
+    # The SQL is shown by itself, so its echo is not wanted as context.
+    wanted = set(filter(None, output))
+    rows: list[Row] = []
+    for hunk in _hunks(difference.diff):
+        if rows:
+            rows.append(_GAP)
+        for is_context, run in groupby(hunk, key=lambda line: line[0] == " "):
+            lines = list(run)
+            if is_context:
+                rows += (_same(text) for _, text in lines if text in wanted)
+            else:
+                rows += _changes(*([text for sign, text in lines if sign == s] for s in "-+"))
+    return _with_header(list(_trimmed(rows)), output)
+
+
+def _hunks(diff: str) -> Iterator[list[tuple[str, str]]]:
+    try:
+        patched = PatchSet(f"--- expected\n+++ actual\n{diff}")[0]
+    except UnidiffParseError as error:
+        raise harness_error(f"a diff in the report is damaged: {error}", "run again") from error
+    for hunk in patched:
+        lines: list[tuple[str, str]] = []
+        for line in hunk:
+            if line.line_type == "\\":
+                lines[-1] = (lines[-1][0], lines[-1][1] + " (no newline at the end)")
+            else:
+                lines.append((line.line_type, line.value.removesuffix("\n")))
+        yield lines
+
+
+def _same(text: str) -> Row:
+    return Row(Kind.SAME, (text,), (text,))
+
+
+def _changes(expected: list[str], actual: list[str]) -> Iterator[Row]:
+    """One wider value moves every line of a table; this finds the lines that really changed."""
+    keys = list(map(_unpadded, expected)), list(map(_unpadded, actual))
+    only_spacing = keys[0] == keys[1]
+    fold = not only_spacing and min(len(expected), len(actual)) > _SMALL_TABLE
+    for alike, lefts, rights in _aligned(*keys):
+        for left, right in zip_longest(expected[lefts], actual[rights]):
+            if left is None or right is None:
+                yield Row(Kind.CHANGED, _alone(left), _alone(right))
+            elif alike and not only_spacing and (fold or left.rstrip() != right.rstrip()):
+                yield Row(Kind.PADDED if fold else Kind.CHANGED, (left,), (right,))
+            else:
+                yield Row(Kind.CHANGED, *_marked(left, right))
+
+
+def _aligned(left: list[str], right: list[str]) -> Iterator[tuple[bool, slice, slice]]:
+    for alike, run in groupby(Indel.opcodes(left, right), key=lambda code: code.tag == "equal"):
+        codes = list(run)
+        first, last = codes[0], codes[-1]
+        yield alike, slice(first.src_start, last.src_end), slice(first.dest_start, last.dest_end)
+
+
+def _unpadded(line: str) -> str:
+    if _TABLE_RULE.fullmatch(line):
+        return "-" + "+" * line.count("+")
+    return "|".join(cell.strip(" ") for cell in line.split("|"))
+
+
+def _alone(line: str | None) -> Marked:
+    return () if line is None else (line,) if line.strip() else ("", _visible(line))
+
+
+def _marked(left: str, right: str) -> tuple[Marked, Marked]:
+    lefts, rights = left.split("|"), right.split("|")
+    if len(lefts) == len(rights) and _unpadded(left) != _unpadded(right):
+        if len(lefts) > 1:
+            return _changed_cells(lefts, rights), _changed_cells(rights, lefts)
+        return _changed_middles(left, right, whole_words=True)
+    return _changed_middles(left, right, whole_words=False)
+
+
+def _changed_cells(cells: list[str], others: list[str]) -> Marked:
+    pieces = [""]
+    for index, (cell, other) in enumerate(zip(cells, others, strict=True)):
+        pieces[-1] += "|" * bool(index)
+        value = cell.strip(" ")
+        if value == other.strip(" "):
+            pieces[-1] += cell
+        else:
+            before, _, after = cell.partition(value) if value else ("", "", "")
+            pieces[-1] += before
+            pieces += [_spelled(value or cell), after]
+    return tuple(pieces)
+
+
+def _changed_middles(left: str, right: str, whole_words: bool) -> tuple[Marked, Marked]:
+    head = left[: Prefix.similarity(left, right)]
+    tail = left[len(left) - Postfix.similarity(left[len(head) :], right[len(head) :]) :]
+    middles = [line[len(head) : len(line) - len(tail)] for line in (left, right)]
+    blank = not "".join(middles).strip()
+    if whole_words and not blank:
+        head, tail = head[: head.rfind(" ") + 1], "".join(tail.partition(" ")[1:])
+
+    def pieces(line: str) -> Marked:
+        middle = line[len(head) : len(line) - len(tail)]
+        return head, _visible(middle) if blank else _spelled(middle), tail
+
+    return pieces(left), pieces(right)
+
+
+def _visible(blanks: str) -> str:
+    return _spelled(blanks).replace(" ", "·")
+
+
+def _spelled(text: str) -> str:
+    """Shows tabs, no-break spaces and their kin, which would make two lines look the same."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def _trimmed(rows: list[Row]) -> Iterator[Row]:
+    near = {
+        index + step
+        for index, row in enumerate(rows)
+        if row.kind is Kind.CHANGED
+        for step in range(-_CONTEXT, _CONTEXT + 1)
+    }
+    previous = None
+    for index, row in enumerate(rows):
+        if index in near and row is not _GAP:
+            if previous not in (None, index - 1):
+                yield _GAP
+            previous = index
+            yield row
+
+
+def _with_header(rows: list[Row], output: list[str]) -> list[Row]:
+    header = output[:2]
+    if not (rows and len(header) == 2 and _TABLE_RULE.fullmatch(header[1])):
+        return rows
+    shown = {_unpadded("".join(row.expected).replace("·", " ")) for row in rows}
+    missing = [_same(line) for line in header if _unpadded(line) not in shown]
+    if len(missing) == 2 and rows[0].kind is not Kind.CHANGED:
+        return missing + [_GAP] * (rows[0].expected != tuple(output[2:3])) + rows
+    return missing + rows if missing == [_same(header[0])] and rows[0] == _same(header[1]) else rows

@@ -1,0 +1,77 @@
+"""summary.md, fit for a pull-request comment. Text that is not ours is always set as code."""
+
+from collections.abc import Iterator
+
+from pgregress.model.report import Report
+from pgregress.render import triage, words
+from pgregress.render.escape import markdown_block, markdown_code, one_line
+from pgregress.render.failures import file_failure, plain_text
+from pgregress.render.style import clip, plural
+
+_ROWS = 10
+_FILES = 10
+_STATEMENTS = 3
+# GitHub refuses a comment of more than 65,536 characters.
+_LONGEST_BLOCK = 3_500
+
+
+def summary_markdown(report: Report, slowest: int = 0) -> str:
+    parts = [
+        f"## pgregress: {words.outcome(report)}",
+        f"{_code(words.suite_line(report))} on {_code(words.endpoint_line(report))}, "
+        f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}.",
+    ]
+    if report.problems:
+        parts += ["**The run is not valid.**", _block("\n".join(map(str, report.problems)))]
+    if caveats := triage.caveats(report):
+        parts += ["**Warnings**", _block("\n".join(caveats))]
+    parts += map(_section, triage.sections(report))
+    parts.append("\n".join(f"- **{name}:** {_code(text)}" for name, text in triage.tallies(report)))
+    if slowest:
+        parts.append(_slowest(report, slowest))
+    return "\n\n".join([*parts, *_failures(report)]) + "\n"
+
+
+def _section(section: triage.Section) -> str:
+    lines = [f"### {section.title}", "", f"{section.extent}.", ""]
+    lines += ["| Statements | What | Example | SQL |", "|--:|---|---|---|"]
+    for group in section.groups[:_ROWS]:
+        file, difference = group.example.file, group.example.difference
+        texts = group.name, words.place(file, difference), difference.sql
+        lines.append(f"| {group.held:,} | {' | '.join(map(_cell, texts))} |")
+    if rest := section.groups[_ROWS:]:
+        lines.append(f"| {sum(group.held for group in rest):,} | {len(rest):,} more | | |")
+    return "\n".join(lines)
+
+
+def _slowest(report: Report, count: int) -> str:
+    rows = (
+        f"| {words.duration(file.seconds)} | {_cell(words.label(file))} |"
+        for file in triage.slowest_files(report, count)
+    )
+    return "\n".join(["### Slowest files", "", "| Time | File |", "|--:|---|", *rows])
+
+
+def _failures(report: Report) -> Iterator[str]:
+    failed = [file for file in report.files if not file.passed]
+    if failed:
+        yield f"### What failed\n\n{_code(words.some([words.label(each) for each in failed], 20))}"
+    for file in failed[:_FILES]:
+        failure = file_failure(file)
+        title = _code(f"{words.label(file)}: {failure.headline}")
+        yield f"<details><summary>\n\n{title}\n\n</summary>"
+        yield _block(plain_text(failure, _STATEMENTS))
+        yield "</details>"
+
+
+def _code(text: str) -> str:
+    return markdown_code(clip(one_line(text), 300))
+
+
+def _cell(text: str) -> str:
+    return markdown_code(clip(one_line(text), 80), in_table=True)
+
+
+def _block(text: str) -> str:
+    cut = "\n..." if len(text) > _LONGEST_BLOCK else ""
+    return markdown_block(text[:_LONGEST_BLOCK] + cut, "text")

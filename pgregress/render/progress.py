@@ -1,0 +1,167 @@
+"""A line for each file as it is judged and, on a terminal, a live display below them."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.model.report import FileReport, Report, Status
+from pgregress.render import words
+from pgregress.render.escape import one_line
+from pgregress.render.style import echo, is_terminal, pad, paint, plural
+from pgregress.render.summary import origin
+
+if TYPE_CHECKING:
+    from pgregress.render.live import StatusLine
+
+_PATIENCE = 0.5  # seconds before anything is said about waiting
+_FRAME = 0.1
+_WIDEST_NAME = 28
+
+
+def progress_display() -> Progress:
+    return LiveProgress() if is_terminal(sys.stdout) else PlainProgress()
+
+
+class PlainProgress(Progress):
+    def __init__(self) -> None:
+        self._name_width = 0
+
+    @contextmanager
+    def waiting(self, what: str) -> Iterator[None]:
+        over = threading.Event()
+
+        def watch() -> None:
+            if not over.wait(_PATIENCE):
+                self._show_waiting(one_line(what), over)
+
+        # The only thread there is, and it ends with the block: workers are forked afterwards.
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+
+    def run_started(self, plan: Plan, report: Report) -> None:
+        widest = max((len(test.name) for test in plan.tests()), default=0)
+        self._name_width = min(widest, _WIDEST_NAME)
+        self._print(origin(report) + "\n")
+
+    def test_judged(self, file: FileReport) -> None:
+        self._print(file_line(file, self._name_width))
+
+    def _show_waiting(self, what: str, over: threading.Event) -> None:
+        echo(f"{what}...", err=True)
+
+    def _print(self, text: str) -> None:
+        echo(text)
+
+
+class LiveProgress(PlainProgress):
+    """Loads its display only once a run has lasted long enough to need one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._line: StatusLine | None = None
+        self._lock = threading.RLock()  # against the thread of a `waiting` block
+        self._running: dict[str, float] = {}  # since when
+        self._waits: list[str] = []
+        self._total = self._done = self._failed = 0
+        self._started = self._next_frame = time.monotonic()
+
+    def run_started(self, plan: Plan, report: Report) -> None:
+        super().run_started(plan, report)
+        self._total, self._done, self._failed = sum(1 for _ in plan.tests()), 0, 0
+        self._started = time.monotonic()
+        self._next_frame = self._started + _PATIENCE
+
+    def test_started(self, test: PlannedTest) -> None:
+        with self._lock:
+            self._running[test.name] = time.monotonic()
+
+    def test_judged(self, file: FileReport) -> None:
+        with self._lock:
+            self._running.pop(file.name, None)
+            self._done += 1
+            self._failed += not file.passed
+            super().test_judged(file)
+            self.tick()
+
+    def tick(self) -> None:
+        if self._total and time.monotonic() >= self._next_frame:
+            self._draw()
+
+    def run_ended(self) -> None:
+        with self._lock:
+            self._total = 0
+            self._running.clear()
+            self._erase()
+
+    def _show_waiting(self, what: str, over: threading.Event) -> None:
+        self._waits.append(what)
+        self._draw()
+        while not over.wait(_FRAME):
+            self._draw()
+        with self._lock:
+            self._waits.remove(what)
+            self._erase()
+
+    def _print(self, text: str) -> None:
+        with self._lock:
+            self._erase()
+            echo(text)
+            if self._line and self._total:
+                self._line.restore()
+
+    def _erase(self) -> None:
+        if self._line:
+            self._line.erase()
+
+    def _draw(self) -> None:
+        from pgregress.render.live import StatusLine
+
+        with self._lock:
+            now = time.monotonic()
+            self._next_frame = now + _FRAME
+            self._line = self._line or StatusLine()
+            doing = self._waits[-1:] or [
+                name if now - since < 2 else f"{name} ({now - since:.0f} s)"
+                for name, since in self._running.items()
+            ]
+            counts = self._done, self._total, self._failed
+            self._line.draw(one_line(", ".join(doing)), now - self._started, *counts)
+
+
+def file_line(file: FileReport, name_width: int) -> str:
+    word, style = _state(file)
+    details = [words.standing(file)]
+    if file.slices and file.status is Status.DIFFERS:
+        passed = sum(each.passed for each in file.slices)
+        details.append(f"{passed}/{plural(len(file.slices), 'slice')}")
+    if file.skipped_itself:
+        details.append("skipped itself")
+    if (judged := (file.expected_file or "").rpartition("/")[2]) and not (
+        f"/{file.name}.out".endswith(f"/{judged}")
+    ):
+        details.append(f"against {judged}")
+    if not file.selected:
+        details.append("prerequisite")
+    took = "" if file.status is Status.NOT_RUN else words.duration(file.seconds)
+    name = pad(one_line(words.label(file)), name_width)
+    return (
+        f"{pad(paint(word, style), 7)}  {name}  {paint(f'{took:>7}  ' + ', '.join(details), 'dim')}"
+    )
+
+
+def _state(file: FileReport) -> tuple[str, str]:
+    if file.status in (Status.NEW, Status.NOT_RUN):
+        return file.status, "yellow" if file.passed else "bold red"
+    if not file.passed:
+        return "FAIL", "bold red"
+    return ("ok", "green") if file.status is Status.MATCH or file.gates else ("differs", "yellow")

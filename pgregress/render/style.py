@@ -1,0 +1,103 @@
+"""Terminal text: strings with ANSI styles, which `echo` drops where they do not belong.
+
+rich would do this too, but takes longer to load than a small run takes altogether.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Container, Sequence
+from typing import TextIO
+
+from click import unstyle
+
+from pgregress.render.escape import defused, spelled
+
+_CODES = {
+    "bold": 1,
+    "dim": 2,
+    "reverse": 7,
+    "red": 31,
+    "green": 32,
+    "yellow": 33,
+    "blue": 34,
+    "magenta": 35,
+    "cyan": 36,
+}
+LOG_WIDTH = 160
+
+
+def paint(text: str, style: str = "") -> str:
+    """`text`, escaped, in a style such as "bold red". Painting twice would show the codes."""
+    text = spelled(text)
+    if not (style and text):
+        return text
+    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"
+
+
+def echo(text: str = "", err: bool = False) -> None:
+    """Prints whole lines, every part of which has been painted or escaped."""
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    text = defused(text if has_colour(stream) else unstyle(text))
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    stream.flush()
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def has_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return is_terminal(stream) or os.environ.get("FORCE_COLOR", "0") not in ("", "0")
+
+
+def terminal_width() -> int:
+    return max(40, shutil.get_terminal_size((LOG_WIDTH, 0)).columns)
+
+
+def cells(text: str) -> int:
+    """The columns that `text`, painted or not, takes on a terminal."""
+    text = unstyle(text)
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def clip(text: str, width: int) -> str:
+    """Unpainted `text`, cut to fit."""
+    if cells(text[: 2 * width + 1]) <= width:
+        return text
+    text = text[: max(0, width - 3)]
+    while text and cells(text) > width - 3:
+        text = text[:-1]
+    return text + "..."
+
+
+def pad(text: str, width: int, right: bool = False) -> str:
+    fill = " " * (width - cells(text))
+    return fill + text if right else text + fill
+
+
+def table(rows: Sequence[Sequence[str]], right: Container[int] = (), indent: str = "  ") -> str:
+    """Painted cells in aligned columns; those whose index is in `right` are flush right."""
+    widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(pad(cell, widths[at], at in right) for at, cell in enumerate(row) if widths[at])
+        for row in rows
+    )
+    return "\n".join((indent + line).rstrip() for line in lines)
+
+
+def rule(title: str, width: int) -> str:
+    """A horizontal line that carries a painted title."""
+    tail = "─" * (min(width, 100) - cells(title) - 4)
+    return f"{paint('──', 'dim')} {title} {paint(tail, 'dim')}".rstrip()
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

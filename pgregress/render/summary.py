@@ -1,0 +1,86 @@
+"""The one-screen summary for a terminal or a log."""
+
+import textwrap
+
+from pgregress.model.report import Report
+from pgregress.render import triage, words
+from pgregress.render.escape import one_line
+from pgregress.render.style import cells, clip, paint, plural, rule, table
+
+_ROWS = 5  # of each section
+_LEAST_SQL = 20  # columns; less would tell nothing
+_HEADING = 14
+
+
+def origin(report: Report) -> str:
+    """Which suite, on which endpoint."""
+    rows = [("suite", words.suite_line(report)), ("endpoint", words.endpoint_line(report))]
+    return table([(paint(name, "dim"), paint(text)) for name, text in rows], indent="")
+
+
+def validity(report: Report, width: int) -> str:
+    lines = [rule(paint("Summary", "bold"), width)]
+    if report.exit_code > 1 or report.problems:
+        lines.append(paint("The run is not valid.", "bold red"))
+    else:
+        took = f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}"
+        lines.append(f"The run is valid: {took}.")
+    lines += (f"{paint('error:', 'bold red')} {paint(str(each))}" for each in report.problems)
+    lines += (f"{paint('warning:', 'yellow')} {paint(each)}" for each in triage.caveats(report))
+    return "\n".join(lines)
+
+
+def findings(report: Report, width: int, slowest: int = 0) -> str:
+    """All that follows `validity`."""
+    parts = [_section(section, width) for section in triage.sections(report)]
+    parts.append("\n".join(tally(name, text, width) for name, text in triage.tallies(report)))
+    if slowest:
+        parts.append(_slowest(report, slowest))
+    return "\n" * (len(parts) > 1) + "\n\n".join(parts)
+
+
+def conclusion(report: Report, width: int) -> str:
+    outcome = words.outcome(report).upper()
+    return tally(outcome, triage.verdict_line(report), width, words.outcome_style(report))
+
+
+def tally(heading: str, text: str, width: int, style: str = "bold") -> str:
+    lines = textwrap.wrap(
+        one_line(text), width - _HEADING, break_long_words=False, break_on_hyphens=False
+    )
+    gap = " " * (_HEADING - len(heading))
+    return (paint(heading, style) + gap + ("\n" + " " * _HEADING).join(lines)).rstrip()
+
+
+def _section(section: triage.Section, width: int) -> str:
+    groups = section.groups[:_ROWS]
+    counts = [f"{group.held:,}" for group in groups]
+    places = [one_line(words.place(each.example.file, each.example.difference)) for each in groups]
+    indent = 2 + max(map(len, counts)) + 2
+    room = max(_LEAST_SQL, width - indent - max(map(cells, places)) - 2)
+    names = [clip(one_line(group.name), min(room, 90)) for group in groups]
+    room -= max(map(cells, names)) + 2
+    rows, below = [], []
+    for group, count, place, name in zip(groups, counts, places, names, strict=True):
+        sql = one_line(group.example.difference.sql)
+        beside = clip(sql, room) if room >= _LEAST_SQL and not section.grave else ""
+        style = words.verdict_style(group.example.difference.verdict)
+        rows.append((count, paint(place, "cyan"), paint(name, style), paint(beside, "dim")))
+        below.append(clip(sql, width - indent) if section.grave else "")
+
+    extent = clip(section.extent, width - len(section.title) - 2)
+    lines = [f"{paint(section.title, 'bold')}  {paint(extent, 'dim')}"]
+    for row, sql in zip(table(rows, right={0}).split("\n"), below, strict=True):
+        lines += [row, " " * indent + paint(sql, "dim")] if sql else [row]
+    if rest := section.groups[_ROWS:]:
+        held = plural(sum(group.held for group in rest), "statement")
+        lines.append(" " * indent + paint(f"and {len(rest):,} more, with {held}", "dim"))
+    return "\n".join(lines)
+
+
+def _slowest(report: Report, count: int) -> str:
+    rows = [
+        (words.duration(file.seconds), paint(words.label(file), "cyan"), words.standing(file))
+        for file in triage.slowest_files(report, count)
+    ]
+    return f"{paint('Slowest files', 'bold')}\n{table(rows, right={0})}"

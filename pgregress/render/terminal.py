@@ -1,0 +1,74 @@
+"""What a run prints when it is over."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from pgregress.model.report import Report, Status
+from pgregress.render import summary, triage, words
+from pgregress.render.failures import STATEMENTS, failure_view, file_failure
+from pgregress.render.style import echo, has_colour, paint, plural, terminal_width
+
+_FILES = 20  # whose failures are shown
+_STATEMENTS = 40  # shown of all files together
+
+
+def print_outcome(report: Report, folder: Path, slowest: int = 0) -> None:
+    """The diffs of whatever gates, then the summary."""
+    width = terminal_width()
+    for view in _failures(report, width):
+        echo(f"\n{view}")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        from pgregress.render.github import annotations
+
+        # Past `echo`, which would defuse them.
+        sys.stdout.buffer.write(annotations(report, os.environ.get("GITHUB_WORKSPACE")).encode())
+    echo()
+    echo(summary.validity(report, width), err=bool(report.problems))
+    echo(_after_validity(report, folder, width, slowest))
+
+
+def summary_view(report: Report, folder: Path, slowest: int = 0) -> str:
+    """The summary of a run that is not on the screen already."""
+    width = terminal_width()
+    top = f"{summary.origin(report)}\n\n{summary.validity(report, width)}"
+    return f"{top}\n{_after_validity(report, folder, width, slowest)}"
+
+
+def _after_validity(report: Report, folder: Path, width: int, slowest: int) -> str:
+    lines = [summary.findings(report, width, slowest)]
+    lines.append(summary.tally("Run", words.nearby(folder), width))
+    if steps := list(_next_steps(report, folder)):
+        lines.append(summary.tally("Next", steps[0], width))
+        lines += (summary.tally("", step, width) for step in steps[1:])
+    return "\n".join([*lines, summary.conclusion(report, width)])
+
+
+def _next_steps(report: Report, folder: Path) -> Iterator[str]:
+    found_here = (Path(".internal", "pg-regress", "latest")).resolve() == folder.resolve()
+    run = "" if found_here else f" --run {shlex.quote(words.nearby(folder))}"
+    differences = [(file, each) for file in report.files for each in file.differences]
+    gating = [pair for pair in differences if pair[1].gates and pair[0].status is Status.DIFFERS]
+    if gating:
+        yield f"pgregress show {shlex.quote(words.place(*gating[0]))}{run}"
+    elif sections := triage.sections(report):
+        example = sections[0].groups[0].example
+        yield f"pgregress show {shlex.quote(words.place(example.file, example.difference))}{run}"
+
+
+def _failures(report: Report, width: int) -> Iterator[str]:
+    # The summary names the files that did not run, which can be all of them.
+    failed = [
+        file
+        for file in report.files
+        if not file.passed and not (report.problems and file.status is Status.NOT_RUN)
+    ]
+    each = min(STATEMENTS, _STATEMENTS // len(failed[:_FILES])) if failed else 0
+    beside, highlight = report.command == "gate", has_colour(sys.stdout)
+    for file in failed[:_FILES]:
+        yield failure_view(file_failure(file), width, each, beside=beside, highlight=highlight)
+    if rest := failed[_FILES:]:
+        names = words.some([words.label(file) for file in rest], _FILES)
+        yield paint(f"{plural(len(rest), 'more file')} failed: {names}", "yellow")
