@@ -26,7 +26,7 @@ def clean_exits() -> Iterator[None]:
     except BrokenPipeError:
         raise  # click ends quietly, as a command in a pipe should
     except OSError as error:
-        _fail(Problem(error.strerror or str(error), file=str(error.filename or "")))
+        _fail(Problem.of_os_error(error))
 
 
 def _fail(*problems: Problem) -> None:

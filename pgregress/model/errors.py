@@ -12,6 +12,10 @@ class Problem:
     file: str = ""
     line: int = 0
 
+    @classmethod
+    def of_os_error(cls, error: OSError) -> "Problem":
+        return cls(error.strerror or str(error), file=str(error.filename or ""))
+
     @property
     def place(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file

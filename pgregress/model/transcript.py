@@ -39,3 +39,4 @@ class Transcript:
     exit_status: int = 0  # psql's: 2 for a lost or failed connection, 3 for ON_ERROR_STOP
     seconds: float = 0.0
     backend_pids: list[int] = field(default_factory=list)  # one for each connection, in order
+    exact: bool = True  # False: made from text, so lines that were not echoed are not told apart

@@ -47,14 +47,5 @@ def blank_lines(sql: bytes, drop: LineSet) -> bytes:
     return b"\n".join(lines)
 
 
-def keep_lines(sql: bytes, keep: LineSet) -> bytes:
-    """Empties all other lines."""
-    lines = sql.split(b"\n")
-    kept = [b""] * len(lines)
-    for first, last in keep.ranges:
-        kept[first - 1 : last] = lines[first - 1 : last]
-    return b"\n".join(kept)
-
-
 def _all_crlf(text: bytes) -> bool:
     return b"\r\n" in text and text.count(b"\r\n") == text.count(b"\n")

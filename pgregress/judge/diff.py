@@ -1,0 +1,110 @@
+"""Unified diffs, computed a statement at a time: the line matcher's time is quadratic."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+CONTEXT = 3
+# Past this many pairs of lines, two stretches are shown as replaced whole.
+_MOST_PAIRS = 10**10
+
+
+class Change(NamedTuple):
+    """Lines old_start:old_end give way to lines new_start:new_end."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def split_lines(text: bytes) -> list[bytes]:
+    """Lines with their ends. Unlike `splitlines`, a CR ends none."""
+    *lines, last = text.split(b"\n")
+    return [line + b"\n" for line in lines] + ([last] if last else [])
+
+
+def changes(old: Sequence[bytes], new: Sequence[bytes], within: Change) -> list[Change]:
+    """What changed in one stretch of two files."""
+    old_start, old_end, new_start, new_end = within
+    while old_start < old_end and new_start < new_end and old[old_start] == new[new_start]:
+        old_start, new_start = old_start + 1, new_start + 1
+    while old_start < old_end and new_start < new_end and old[old_end - 1] == new[new_end - 1]:
+        old_end, new_end = old_end - 1, new_end - 1
+    if (old_end - old_start) * (new_end - new_start) > _MOST_PAIRS:
+        return [Change(old_start, old_end, new_start, new_end)]
+    return [
+        Change(
+            old_start + edit.src_start,
+            old_start + edit.src_end,
+            new_start + edit.dest_start,
+            new_start + edit.dest_end,
+        )
+        for edit in Indel.opcodes(*_ids(old[old_start:old_end], new[new_start:new_end]))
+        if edit.tag != "equal"
+    ]
+
+
+def unified(old: bytes, new: bytes, old_line: int = 1, new_line: int = 1) -> bytes:
+    """The hunks between two texts, which start at those lines of their files."""
+    a, b = split_lines(old), split_lines(new)
+    return hunks(a, b, changes(a, b, Change(0, len(a), 0, len(b))), old_line, new_line)
+
+
+def hunks(
+    old: Sequence[bytes],
+    new: Sequence[bytes],
+    found: Sequence[Change],
+    old_line: int = 1,
+    new_line: int = 1,
+) -> bytes:
+    out = []
+    for group in _neighbours(found):
+        before = min(CONTEXT, group[0].old_start)
+        after = min(CONTEXT, len(old) - group[-1].old_end)
+        position = start = group[0].old_start - before
+        body: list[bytes] = []
+        for change in group:
+            body += [b" " + line for line in old[position : change.old_start]]
+            body += [b"-" + line for line in old[change.old_start : change.old_end]]
+            body += [b"+" + line for line in new[change.new_start : change.new_end]]
+            position = change.old_end
+        body += [b" " + line for line in old[position : position + after]]
+        old_range = _range(start + old_line, sum(line[:1] != b"+" for line in body))
+        new_first = max(group[0].new_start - before, 0) + new_line
+        new_range = _range(new_first, sum(line[:1] != b"-" for line in body))
+        out.append(b"@@ -%s +%s @@\n" % (old_range, new_range))
+        out += [
+            line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+            for line in body
+        ]
+    return b"".join(out)
+
+
+def _neighbours(found: Sequence[Change]) -> Iterator[list[Change]]:
+    """Changes whose contexts meet; those that touch become one, so all `-` precede all `+`."""
+    group: list[Change] = []
+    for change in found:
+        if group and change.old_start <= group[-1].old_end:
+            group[-1] = group[-1]._replace(old_end=change.old_end, new_end=change.new_end)
+            continue
+        if group and change.old_start - group[-1].old_end > 2 * CONTEXT:
+            yield group
+            group = []
+        group.append(change)
+    if group:
+        yield group
+
+
+def _range(first: int, count: int) -> bytes:
+    return b"%d" % first if count == 1 else b"%d,%d" % (first if count else first - 1, count)
+
+
+def _ids(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[list[int], list[int]]:
+    """The matcher compares hashes, which can collide; small numbers cannot."""
+    ids: dict[bytes, int] = {}
+    return (
+        [ids.setdefault(line, len(ids)) for line in old],
+        [ids.setdefault(line, len(ids)) for line in new],
+    )

@@ -1,0 +1,213 @@
+"""Turns a stretch that does not agree into a Difference: its verdict, and the text to show."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from pgregress.judge.classify import Definitions, classify, trimmed
+from pgregress.judge.diff import Change, changes, hunks, split_lines, unified
+from pgregress.judge.internal import internal_signature
+from pgregress.judge.masks import Masker
+from pgregress.judge.pairing.sides import Sides, Stretch
+from pgregress.model.report import Difference, Edit
+from pgregress.model.text import shown
+from pgregress.model.transcript import Fault, Step
+from pgregress.model.verdicts import TOLERABLE, Verdict
+from pgregress.script.output import first_line, starts_message
+from pgregress.script.statements import Statement
+
+# A report shows this much of any one text. The files in results/ and expected/ have all of it.
+SHOWN_BYTES = 32_000
+
+_FAULT_VERDICTS = {
+    Fault.LOST: Verdict.CRASH,
+    Fault.TIMEOUT: Verdict.TIMEOUT,
+    Fault.UNSUPPORTED: Verdict.NOT_RUN,
+    Fault.INTERRUPTED: Verdict.NOT_RUN,
+}
+_DEFINITION = re.compile(rb"(?i)\s*(prepare|declare)\s+([^\s(]+)")
+
+
+def difference_between(
+    sql: bytes,
+    expected: bytes,
+    actual: bytes,
+    steps: Sequence[Step],
+    internal: Sequence[str] = (),
+    definitions: Definitions | None = None,
+) -> Difference:
+    """For the outputs of a statement that is known to differ. Its place is left to the caller."""
+    failed = next((step for step in steps if step.sqlstate is not None), None)
+    faulty = next((step for step in steps if step.fault), None)
+    difference = Difference(0, 0, Verdict.NOT_RUN, sql=_cut(sql.rstrip(b"\n")))
+    difference.expected, difference.actual = _cut(expected), _cut(actual)
+    if failed:
+        difference.sqlstate = failed.sqlstate or None
+        difference.message = first_line(failed.error[:500])
+    if faulty and faulty.fault:
+        difference.verdict = _FAULT_VERDICTS[faulty.fault]
+        difference.message = faulty.detail or difference.message
+    elif steps:
+        if failed and failed.error and not starts_message(failed.error):
+            # Some engines send no severity, so that psql prints the bare message.
+            actual = actual.replace(failed.error, b"ERROR:  " + failed.error, 1)
+        verdicts = classify(sql, expected, actual, definitions) or [Verdict.WRONG_RESULT]
+        difference.verdict, *difference.also = verdicts
+        if failed and difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR):
+            innocent = (difference.sql, difference.expected)
+            signature = internal_signature(shown(failed.error), failed.sqlstate, innocent, internal)
+            if signature:
+                difference.verdict, difference.group = Verdict.INTERNAL, signature
+    return difference
+
+
+class Describer:
+    """Describes the stretches of one file."""
+
+    def __init__(self, sides: Sides, masker: Masker, internal: Sequence[str]) -> None:
+        self._sides = sides
+        self._masker = masker
+        self._internal = internal
+        self._expected = _Lines(sides.expected)
+        self._actual = _Lines(sides.transcript.output)
+
+    def describe(self, stretch: Stretch) -> Difference | None:
+        """None where masks make the two sides agree."""
+        sides, indexes = self._sides, range(stretch.first, stretch.last)
+        blocks = sides.blocks[stretch.first : stretch.last]
+        echo = [piece for block in blocks for piece in (block.lead, *block.echo) if piece]
+        old, new = sides.expected[stretch.start : stretch.end], sides.actual(*stretch[:2])
+        old_echo = [sides.expected[stretch.start : stretch.echo_end]] if stretch.edit else echo
+        old, expected = self._masked(old, old_echo)
+        new, actual = self._masked(new, echo)
+        troubled = any(map(sides.is_troubled, indexes))
+        if old == new and not troubled:
+            return None
+
+        steps = [step for index in indexes for step in sides.steps(index)]
+        sql = b"".join(block.text for block in blocks) if blocks else old_echo[0]
+        difference = difference_between(
+            sql, expected, actual, steps, self._internal, self._definitions_before(stretch.first)
+        )
+        self._settle(difference, stretch, troubled, only_spaces=trimmed(old) == trimmed(new))
+        self._place(difference, stretch, blocks)
+        lines = (
+            self._expected.number(difference.expected_span[0]),
+            self._actual.number(difference.actual_span[0]),
+        )
+        difference.diff = shown(unified(*_around_first_change(old, new, *lines)))
+        return difference
+
+    def patch(self, differences: Sequence[Difference]) -> bytes:
+        """The hunks that turn the expected file into the result, but for what masks cover."""
+        old, new = self._expected, self._actual
+        found: list[Change] = []
+        for difference in differences:
+            within = Change(
+                *old.covering(*difference.expected_span), *new.covering(*difference.actual_span)
+            )
+            if found:  # after `\echo -n`, two statements share a line
+                within = within._replace(
+                    old_start=max(within.old_start, found[-1].old_end),
+                    new_start=max(within.new_start, found[-1].new_end),
+                )
+            found += changes(old.lines, new.lines, within)
+        return hunks(old.lines, new.lines, found)
+
+    def _masked(self, text: bytes, echo: Sequence[bytes]) -> tuple[bytes, bytes]:
+        return mask_block(text, echo, self._masker)
+
+    def _settle(
+        self, difference: Difference, stretch: Stretch, troubled: bool, only_spaces: bool
+    ) -> None:
+        """A lesser verdict on the output must not cover for edited SQL or an idle statement."""
+        if only_spaces and not troubled:
+            difference.verdict, difference.also = Verdict.WHITESPACE, []
+            return
+        difference.edit = stretch.edit
+        idle_block_differs = not troubled and difference.verdict is Verdict.NOT_RUN
+        if (idle_block_differs and stretch.edit is not Edit.REMOVED) or (
+            difference.verdict in TOLERABLE and (stretch.edit or troubled)
+        ):
+            difference.verdict, difference.also = Verdict.WRONG_RESULT, []
+        if stretch.edit and not difference.message:
+            difference.message = f"SQL was {stretch.edit} after the expected file was written"
+
+    def _place(self, difference: Difference, stretch: Stretch, blocks: list[Statement]) -> None:
+        sides = self._sides
+        if blocks:
+            difference.line, difference.end_line = blocks[0].line, blocks[-1].end_line
+        else:
+            # What looks like removed SQL may be the previous statement's output, so it stands on
+            # that statement's last line, where it fails any slice that holds it.
+            previous = sides.blocks[stretch.first - 1].end_line if stretch.first else 0
+            difference.line = difference.end_line = previous or sides.blocks[0].line
+        difference.statements = sum(block.counts for block in blocks)
+        difference.expected_span = stretch.start, stretch.end
+        difference.actual_span = sides.bounds[stretch.first], sides.bounds[stretch.last]
+
+    def _definitions_before(self, index: int) -> Definitions:
+        def find(keyword: bytes, name: bytes) -> bytes | None:
+            places = self._definitions.get((keyword, name.lower()), [])
+            latest = bisect_right(places, index)
+            return self._sides.blocks[places[latest - 1]].text if latest else None
+
+        return find
+
+    @cached_property
+    def _definitions(self) -> dict[tuple[bytes, bytes], list[int]]:
+        places: dict[tuple[bytes, bytes], list[int]] = {}
+        for index, block in enumerate(self._sides.blocks):
+            if block.queries == 1 and (match := _DEFINITION.match(block.echo[0])):
+                places.setdefault((match[1].lower(), match[2].lower()), []).append(index)
+        return places
+
+
+def mask_block(text: bytes, echo: Sequence[bytes], masker: Masker) -> tuple[bytes, bytes]:
+    """`text` with all but its `echo` masked, and that masked output alone."""
+    whole, outputs = [], []
+    position = 0
+    for piece in echo:
+        if (found := text.find(piece, position)) >= 0:
+            outputs.append(masker.apply(text[position:found]))
+            whole += [outputs[-1], piece]
+            position = found + len(piece)
+    outputs.append(masker.apply(text[position:]))
+    return b"".join([*whole, outputs[-1]]), b"".join(outputs)
+
+
+class _Lines:
+    def __init__(self, text: bytes) -> None:
+        self.lines = split_lines(text)
+        self._ends = list(accumulate(map(len, self.lines)))
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self._ends, offset) + 1
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The indexes of the lines that a span touches."""
+        first = bisect_right(self._ends, start)
+        return first, bisect_right(self._ends, end - 1) + 1 if end > start else first
+
+
+def _around_first_change(
+    old: bytes, new: bytes, old_line: int, new_line: int
+) -> tuple[bytes, bytes, int, int]:
+    """Huge outputs are cut for display, starting a little before they first differ."""
+    if len(old) + len(new) <= 8 * SHOWN_BYTES:
+        return old, new, old_line, new_line
+    ours, theirs = split_lines(old), split_lines(new)
+    same = next(
+        (i for i, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]), None
+    )
+    first = max((min(len(ours), len(theirs)) if same is None else same) - 3, 0)
+    old, new = (b"".join(lines[first : first + 500])[: 4 * SHOWN_BYTES] for lines in (ours, theirs))
+    return old, new, old_line + first, new_line + first
+
+
+def _cut(text: bytes) -> str:
+    if len(text) <= SHOWN_BYTES:
+        return shown(text)
+    return f"{shown(text[:SHOWN_BYTES])}\n... {len(text) - SHOWN_BYTES:,} more bytes\n"

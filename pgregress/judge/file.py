@@ -1,0 +1,190 @@
+"""Judges one test: a case and its transcript in, its part of the report out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from pgregress.judge.case import Case, Expectation
+from pgregress.judge.gating import apply_campaign, has_passed, judge_slices
+from pgregress.judge.pairing.sides import Sides
+from pgregress.model.plan import Slice
+from pgregress.model.report import Difference, FileReport, SliceResult, Status
+from pgregress.model.text import digest
+from pgregress.model.transcript import Transcript
+
+NOTHING_RAN = Transcript(b"", [], [])
+
+
+@dataclass(slots=True)
+class Judgement:
+    file: FileReport
+    hunks: bytes = b""  # from the expected file to the result
+
+
+@dataclass(slots=True)
+class _Comparison:
+    """A transcript against one expected file."""
+
+    expectation: Expectation | None
+    sides: Sides
+    differences: list[Difference] = field(default_factory=list)
+    masked: int = 0
+    hunks: bytes = b""
+
+    def statements(self) -> list[tuple[int, int, bool]]:
+        return [
+            (block.line, block.end_line, bool(self.sides.steps(index)))
+            for index, block in enumerate(self.sides.blocks)
+            if block.counts
+        ]
+
+
+def judge_file(
+    case: Case, transcript: Transcript | None, internal: Sequence[str] = ()
+) -> Judgement:
+    """`transcript` is None for a test that never started."""
+    test = case.test
+    comparison = _closest(case, transcript or NOTHING_RAN, internal)
+    file = _describe_file(case, comparison, transcript)
+    apply_campaign(test, file)
+    for name in dict.fromkeys(each.admitted_on for each in test.slices):
+        slices = [each for each in test.slices if each.admitted_on == name]
+        file.slices += _judge_slices(case, comparison, name, slices, internal)
+    if test.gates and transcript and transcript.exit_status:
+        file.failures.append(f"the script ended with psql's exit status {transcript.exit_status}")
+    if test.gates and test.admitted_on and file.skipped_itself:
+        file.failures.append("it skipped itself, though it ran whole when it was admitted")
+    file.passed = has_passed(file)
+    return Judgement(file, comparison.hunks)
+
+
+def _closest(case: Case, transcript: Transcript, internal: Sequence[str]) -> _Comparison:
+    pinned = case.pinned()
+    candidates = [pinned] if pinned else case.expectations
+    exact = next((each for each in candidates if each.text == transcript.output), None)
+    if exact or len(candidates) < 2 or not transcript.steps:
+        return _compare(case, exact or case.main(), transcript, internal)
+
+    # The short file of a test that skips itself is close to any run that broke off early, so it
+    # counts only if this run did quit there.
+    comparisons = [_compare(case, each, transcript, internal) for each in candidates]
+    fitting = [each for each in comparisons if _ends_alike(each.sides)] or comparisons
+    return min(fitting, key=lambda each: _lines_changed(each.hunks))
+
+
+def _ends_alike(sides: Sides) -> bool:
+    return not sides.layout.skipped_itself or bool(sides.steps(len(sides.blocks) - 1))
+
+
+def _lines_changed(hunks: bytes) -> int:
+    return hunks.count(b"\n-") + hunks.count(b"\n+")
+
+
+def _compare(
+    case: Case, expectation: Expectation | None, transcript: Transcript, internal: Sequence[str]
+) -> _Comparison:
+    sides = Sides(case.layout(expectation), transcript)
+    comparison = _Comparison(expectation, sides)
+    faultless = not any(step.fault for step in transcript.steps)
+    if faultless and (expectation is None or expectation.text == transcript.output):
+        return comparison
+
+    # A run in which all matches loads none of this.
+    from pgregress.judge.differences import Describer
+    from pgregress.judge.masks import Masker
+    from pgregress.judge.pairing.walk import disagreements
+
+    only = case.test.only
+    describer = Describer(sides, Masker(case.test.masks), internal)
+    for stretch in disagreements(sides):
+        blocks = sides.blocks[stretch.first : stretch.last] or [
+            sides.blocks[max(stretch.first - 1, 0)]
+        ]
+        if only is not None and not only.overlaps(blocks[0].line, blocks[-1].end_line):
+            continue
+        if expectation is None and not any(
+            s.fault for i in range(*stretch[:2]) for s in sides.steps(i)
+        ):
+            continue
+        if difference := describer.describe(stretch):
+            comparison.differences.append(difference)
+        else:
+            comparison.masked += sum(block.counts for block in blocks)
+    comparison.hunks = describer.patch(comparison.differences) if expectation else b""
+    return comparison
+
+
+def _describe_file(
+    case: Case, comparison: _Comparison, transcript: Transcript | None
+) -> FileReport:
+    test, expectation, sides = case.test, comparison.expectation, comparison.sides
+    file = FileReport(
+        test.name,
+        test.mode,
+        _status(comparison, transcript),
+        differences=comparison.differences,
+        masked=comparison.masked,
+        gates=test.gates,
+        selected=test.selected,
+        only=None if test.only is None else str(test.only),
+        finished=False,
+        wave=test.wave,
+        tags=list(test.tags),
+        masks=[(mask.pattern, mask.replacement) for mask in test.masks],
+        sql_digest=digest(case.raw_sql),
+    )
+    statements = sides.layout.statements
+    if test.only is not None:
+        statements = [each for each in statements if test.only.holds(each.line, each.end_line)]
+    file.statements = len(statements)
+    if expectation:
+        file.expected_file, file.expected_digest = expectation.path, expectation.digest
+        differing = sum(difference.statements for difference in file.differences)
+        file.matched = max(file.statements - differing, 0)
+        if len(case.expectations) > 1 and expectation is not case.expectations[0]:
+            file.notes.append(f"judged against {expectation.name}")
+        if (
+            file.differences
+            and b"\r\n" in expectation.text
+            and b"\r" not in sides.transcript.output
+        ):
+            file.notes.append(
+                f"{expectation.name} mixes CRLF and LF line ends: save it with one kind"
+            )
+    if transcript:
+        _add_ending(file, sides)
+    return file
+
+
+def _status(comparison: _Comparison, transcript: Transcript | None) -> Status:
+    if transcript is None:
+        return Status.NOT_RUN
+    if comparison.expectation is None:
+        return Status.NEW
+    return Status.DIFFERS if comparison.differences or transcript.exit_status else Status.MATCH
+
+
+def _add_ending(file: FileReport, sides: Sides) -> None:
+    transcript = sides.transcript
+    file.seconds = round(transcript.seconds, 4)
+    file.exit_status = transcript.exit_status
+    file.finished = not transcript.exit_status and not any(s.fault for s in transcript.steps)
+    reached = len(transcript.line_ends)
+    unreached = takewhile(lambda block: block.line > reached, reversed(sides.blocks))
+    quit_early = file.finished and bool(transcript.steps) and any(b.is_work for b in unreached)
+    file.skipped_itself = quit_early or (sides.layout.skipped_itself and _ends_alike(sides))
+    if file.skipped_itself:
+        file.notes.append(f"skipped itself with \\quit on line {transcript.steps[-1].end_line}")
+    if quit_early and file.status is Status.MATCH:  # with ECHO off, no expected file shows a \quit
+        file.matched = sum(each.line <= reached for each in sides.layout.statements)
+
+
+def _judge_slices(
+    case: Case, main: _Comparison, admitted_on: str, slices: list[Slice], internal: Sequence[str]
+) -> list[SliceResult]:
+    """Slices stay bound to the expected file that they were admitted on."""
+    comparison = main
+    if (own := case.admitted(admitted_on)) and own is not main.expectation:
+        comparison = _compare(case, own, main.sides.transcript, internal)
+    statements = comparison.statements() if comparison.expectation else []
+    return judge_slices(case.test, slices, comparison.differences, statements)

@@ -1,0 +1,82 @@
+"""Pairs blocks where ECHO is off, so that only output which both sides have can part them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pgregress.judge.pairing.sides import Sides, Stretch
+from pgregress.script.output import Message, parse_output
+
+# How many blocks ahead to look for output that both sides have.
+_LOOKAHEAD = 20
+
+
+def through_silence(sides: Sides, region: Stretch) -> Iterator[Stretch]:
+    first, last, start, end = region[:4]
+    if not sides.transcript.exact:
+        troubled = any(map(sides.is_troubled, range(first, last)))
+        if troubled or sides.actual(first, last) != sides.expected[start:end]:
+            yield region
+        return
+    copies = Counter(map(sides.actual, range(first, last)))
+    while first < last:
+        piece = _up_to_agreement(sides, Stretch(first, last, start, end), copies)
+        if narrowed := _narrowed(sides, piece):
+            yield narrowed
+        first, start = piece.last, piece.end
+
+
+def _up_to_agreement(sides: Sides, region: Stretch, copies: Counter[bytes]) -> Stretch:
+    """Ends at the first block past the next disagreement whose output is unmistakable."""
+    rest = _without_agreeing_front(sides, region)
+    tries = _LOOKAHEAD
+    for later in range(rest.first + 1, rest.last):
+        text = sides.actual(later)
+        if text and copies[text] == 1:
+            found = sides.expected.find(b"\n" + text, max(rest.start - 1, 0), rest.end)
+            if found >= 0:
+                return region._replace(last=later, end=found + 1)
+            if not (tries := tries - 1):
+                break
+    return region
+
+
+def _without_agreeing_front(sides: Sides, region: Stretch) -> Stretch:
+    first, last, start, end = region[:4]
+    while first < last and not sides.is_troubled(first):
+        text = sides.actual(first)
+        if not sides.expected.startswith(text, start, end):
+            break
+        first, start = first + 1, start + len(text)
+    return Stretch(first, last, start, end)
+
+
+def _narrowed(sides: Sides, region: Stretch) -> Stretch | None:
+    """`region` less the blocks at its ends that cannot have had a part in the difference."""
+    first, last, start, end = _without_agreeing_front(sides, region)[:4]
+    while first < last and not sides.is_troubled(last - 1):
+        text = sides.actual(last - 1)
+        if not sides.expected.endswith(text, start, end):
+            break
+        last, end = last - 1, end - len(text)
+    if first == last and start == end:
+        return None
+    if last - first == 1 and _shape(sides.actual(first)) == _shape(sides.expected[start:end]):
+        return Stretch(first, last, start, end)
+
+    # Output is missing or of another kind, so each neighbour that printed nothing is a suspect.
+    # With no block left at all, so are the nearest that printed something.
+    none_left = first == last
+    while first > region.first and not sides.actual(first - 1):
+        first -= 1
+    while last < region.last and not sides.actual(last):
+        last += 1
+    if none_left and first > region.first:
+        first, start = first - 1, start - len(sides.actual(first - 1))
+    if none_left and last < region.last:
+        last, end = last + 1, end + len(sides.actual(last))
+    return Stretch(first, last, start, end)
+
+
+def _shape(output: bytes) -> list[object]:
+    parts = parse_output(output)
+    return [part.severity if isinstance(part, Message) else type(part) for part in parts]

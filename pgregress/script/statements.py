@@ -1,0 +1,171 @@
+"""Cuts a script into statements without running it. Those that share a line are one."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pgregress.script.lexer import Command, Lexer, Nesting, split_line
+from pgregress.script.tokens import count_copies_from_stdin, tokens
+
+_CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
+_INCLUDES = frozenset({"i", "ir", "include", "include_relative"})
+_PRINT_SQL = _INCLUDES | {"gexec", "p", "print", "sf", "sv", "echo", "qecho", "warn", "!"}
+_CONCERNS_LEXING = re.compile(rb"(?i)stdin|stdout|standard_conforming_strings")
+_STRINGS_SETTING = re.compile(
+    rb"(?i)\b(?:re)?set\s+(?:\w+\s+)?standard_conforming_strings\b\s*(?:=|to)?\s*'?(\w*)"
+)
+
+# Given a COPY's echo and the index of the line after it: the index of the line after its data.
+DataEnd = Callable[[bytes, int], int]
+
+
+@dataclass(slots=True)
+class Statement:
+    line: int
+    end_line: int  # inline COPY data included
+    lead: bytes  # the echo of the comments before it
+    echo: tuple[bytes, ...]  # of its own lines, cut wherever output can come between them
+    queries: int = 0
+    commands: tuple[tuple[str, bytes], ...] = ()  # backslash commands, with their arguments
+    echoed: bool = True  # False where the script has turned ECHO off
+    counts: bool = True  # False for closing comments and in an inactive branch
+
+    @property
+    def text(self) -> bytes:
+        return b"".join(self.echo)
+
+    @property
+    def opening(self) -> bytes:
+        """What psql echoes before any of it runs."""
+        return self.lead + self.echo[0]
+
+    @property
+    def quits(self) -> bool:
+        return any(name in ("q", "quit") for name, _ in self.commands)
+
+    @property
+    def is_conditional(self) -> bool:
+        return any(name in _CONDITIONALS for name, _ in self.commands)
+
+    @property
+    def is_work(self) -> bool:
+        return bool(self.queries) or any(name not in _CONDITIONALS for name, _ in self.commands)
+
+    @property
+    def prints_sql(self) -> bool:
+        """Whether its output can look like echoed input."""
+        return bool(self.commands) and any(
+            name.rstrip("+") in _PRINT_SQL for name, _ in self.commands
+        )
+
+
+def split_statements(
+    lines: Sequence[bytes], data_end: DataEnd, start: int = 0
+) -> Iterator[Statement]:
+    """`lines` have no newlines. Comments that close the script come last, not counting."""
+    state = _State()
+    lexer = state.lexer
+    lead: list[bytes] = []
+    index = previous_end = start
+    while index < len(lines):
+        line = lines[index]
+        index += 1
+        if not lexer.in_quote and (not line or (line[:2] == b"--" and b"\r" not in line)):
+            if line:
+                lead.append(line)
+            continue
+        first = index
+        items = list(state.read(line))
+        if not items and not state.is_open(line):
+            lead.append(line)
+            continue
+
+        echoed, pending = state.echoed, [line]
+        echo: list[bytes] = []
+        queries, commands = 0, []
+        while True:
+            if items:
+                echo.append(_joined(pending))
+                pending = []
+                for item in items:
+                    if isinstance(item, Command):
+                        commands.append((item.name, item.rest))
+                    queries += not isinstance(item, Command) or bool(item.query)
+                    for _ in range(state.follow(item)):
+                        index = data_end(echo[-1], index)
+                if not state.is_open(line):
+                    break
+            if index == len(lines):
+                echo += [_joined(pending)] if pending else []
+                queries += 1  # psql sends what is left at the end of the file
+                break
+            line = lines[index]
+            index += 1
+            if line or lexer.in_quote:
+                pending.append(line)
+            items = list(state.read(line))
+        yield Statement(first, index, _joined(lead), tuple(echo), queries, tuple(commands), echoed)
+        lead, previous_end = [], index
+    if lead:
+        closing = (_joined(lead),)
+        yield Statement(previous_end + 1, index, b"", closing, echoed=state.echoed, counts=False)
+
+
+def script_lines(sql: bytes) -> list[bytes]:
+    return sql.removesuffix(b"\n").split(b"\n") if sql else []
+
+
+def _joined(lines: list[bytes]) -> bytes:
+    return b"\n".join(lines) + b"\n" if lines else b""
+
+
+class _State:
+    """The lexer, and what earlier lines have done to the way that later ones are read."""
+
+    def __init__(self) -> None:
+        self.lexer = Lexer()
+        self.echoed = True
+        self._branches: list[Nesting] = []
+
+    def read(self, line: bytes) -> Iterator[bytes | Command]:
+        for item in split_line(self.lexer, line):
+            if isinstance(item, Command) and item.name in _CONDITIONALS:
+                self._follow_branch(item.name)
+            yield item
+
+    def is_open(self, line: bytes) -> bool:
+        """Whether a statement has begun. Block comments stay in the buffer, yet begin none."""
+        query = self.lexer.query
+        if not query.startswith(b"/*"):
+            return bool(query)
+        if len(query) > len(line) + 1 and self.lexer.in_quote and b"*/" not in line:
+            return False
+        return any(tokens(bytes(query)))
+
+    def follow(self, item: bytes | Command) -> int:
+        """Takes note of something that runs. Returns how many blocks of COPY data it asks for."""
+        sql = item
+        if isinstance(sql, Command):
+            self._follow_echo(sql)
+            sql = b"copy " + sql.rest if sql.name.lower() == "copy" else sql.query
+        if not _CONCERNS_LEXING.search(sql):
+            return 0
+        if setting := _STRINGS_SETTING.search(sql):
+            self.lexer.standard_strings = setting[1].lower() not in (b"off", b"false", b"no", b"0")
+        return count_copies_from_stdin(sql)
+
+    def _follow_branch(self, name: str) -> None:
+        """An inactive branch may leave parentheses open, which psql then forgets."""
+        if name == "if":
+            self._branches.append(self.lexer.nesting)
+        elif self._branches:
+            self.lexer.nesting = self._branches.pop() if name == "endif" else self._branches[-1]
+
+    def _follow_echo(self, command: Command) -> None:
+        """Only a sure thing turns `echoed` off: an echo that is sought in vain does no harm."""
+        words = command.rest.replace(b"'", b"").split()
+        if command.name in _INCLUDES:
+            self.echoed = True
+        elif command.name in ("set", "unset") and words[:1] == [b"ECHO"]:
+            value = b"".join(words[1:]).lower() if command.name == "set" else b"none"
+            self.echoed = bool(self._branches) or value not in (b"none", b"errors", b"queries")
