@@ -1,5 +1,6 @@
 """The result of a run, field for field as report.json holds it."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -111,6 +112,21 @@ class FileReport:
     # Digests of the files as they lay on disk.
     sql_digest: str = ""
     expected_digest: str | None = None
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The same in every run of it. Slices that stand alone share their file's name."""
+        return (self.name, *(each.id for each in self.slices)) if self.only else (self.name,)
+
+    @property
+    def was_judged(self) -> bool:
+        return self.status in (Status.MATCH, Status.DIFFERS)
+
+    def differences_at(self, first: int, last: int) -> list[Difference]:
+        """Those with a line from `first` to `last`. Differences are in order of their lines."""
+        start = bisect_left(self.differences, first, key=lambda each: each.end_line)
+        end = bisect_right(self.differences, last, key=lambda each: each.line)
+        return self.differences[start:end]
 
 
 @dataclass(slots=True)
