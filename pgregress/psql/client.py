@@ -21,6 +21,11 @@ class ClientOptions:
     timeout: float = 0  # per statement; 0 for none
     setup_sql: Sequence[bytes] = ()  # sent after each connect, with output and errors dropped
     output_limit: int = OUTPUT_LIMIT  # bytes, for one script
+    one_connection: bool = False  # \c closes the old session before it opens the new
+    # A server-side COPY FROM of a file under this folder is sent with the file's data instead:
+    # as COPY FROM STDIN, or as INSERTs if the engine lacks that or `client_copy_inserts` is set.
+    client_copy_dir: Path | None = None
+    client_copy_inserts: bool = False
 
 
 class Supervisor:
@@ -42,4 +47,6 @@ def run_script(script: bytes, options: ClientOptions, supervisor: Supervisor) ->
 
     KeyboardInterrupt cancels the running statement and ends the script with an INTERRUPTED step.
     """
-    raise NotImplementedError
+    from pgregress.psql.reader import run_session  # loads psycopg
+
+    return run_session(script, options, supervisor)

@@ -16,6 +16,8 @@ class Version(NamedTuple):
 OLDEST_MAJOR = 15
 NEWEST = Version(18, 6)
 _LATEST_MINOR = 99
+# The first releases that keep data and variables from being run as commands.
+_HARDENED = {15: (15, 19), 16: (16, 15), 17: (17, 11), 18: (18, 5)}
 
 
 def parse_version(text: str) -> Version | None:
@@ -31,17 +33,44 @@ class Behaviour:
     """What one version of psql does where versions disagree."""
 
     version: Version
+    fetches_by_cursor: bool  # FETCH_COUNT
+    sends_copy_terminator: bool  # and heeds it in files too
+    skips_refused_copy_data: bool
+    unrestrict_key_is_literal: bool
     checks_pager_min_lines: bool
     expanded_fills_record_line: bool  # the aligned format pads values to the record line's end
     has_xheader_width: bool
+    record_line_breaks_past_border_2: bool  # it loses its corners, in expanded mode
     unicode_version: str  # of the display widths
 
 
 def behaviour(version: Version) -> Behaviour:
     return Behaviour(
         version,
+        fetches_by_cursor=version.major < 17,
+        sends_copy_terminator=version.major < 18,
+        skips_refused_copy_data=version >= _HARDENED[version.major],
+        unrestrict_key_is_literal=version >= _HARDENED[version.major],
         checks_pager_min_lines=version.major >= 16,
         expanded_fills_record_line=version >= (18, 4),
         has_xheader_width=version.major >= 16,
+        record_line_breaks_past_border_2=version.major >= 16,
         unicode_version={15: "14.0", 16: "15.0", 17: "15.1"}.get(version.major, "16.0"),
     )
+
+
+# The first major version with each backslash command, variable or option that 15 lacks.
+_FIRST_MAJOR = {
+    **dict.fromkeys(("bind", "SHELL_ERROR", "watch i=", "watch c="), 16),
+    **dict.fromkeys(("watch m=",), 17),
+    **dict.fromkeys(("bind_named", "close_prepared", "parse", "conninfo table"), 18),
+    **dict.fromkeys(("startpipeline", "sendpipeline", "syncpipeline", "endpipeline"), 18),
+    **dict.fromkeys(("flush", "flushrequest", "getresults", "WATCH_INTERVAL"), 18),
+}
+_FIRST_RESTRICT = {15: 14, 16: 10, 17: 6}
+
+
+def has(version: Version, feature: str) -> bool:
+    if feature in ("restrict", "unrestrict"):
+        return version.minor >= _FIRST_RESTRICT.get(version.major, 0)
+    return version.major >= _FIRST_MAJOR.get(feature, OLDEST_MAJOR)

@@ -36,7 +36,8 @@ class Arguments:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self.name = source.take_run(_NAME).decode("latin-1")
+        self.typed_name = source.take_run(_NAME)
+        self.name = self.typed_name.decode("latin-1")
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self.next, None)

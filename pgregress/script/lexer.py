@@ -52,12 +52,6 @@ class Stop(Enum):
     END_OF_LINE = 3
 
 
-class Nesting(NamedTuple):
-    parentheses: int
-    blocks: int
-    head: bytes | None
-
-
 class Lexer(Source):
     """Gathers lines into `query`. For each line, `feed` it and `scan` until END_OF_LINE."""
 
@@ -67,7 +61,7 @@ class Lexer(Source):
         "_comments",
         "_head",
         "_line_start",
-        "_parentheses",
+        "parentheses",
         "query",
         "standard_strings",
     )
@@ -84,7 +78,7 @@ class Lexer(Source):
         self.query.clear()
         self._closer: re.Pattern[bytes] | bytes | None = None  # what ends the open quote
         self._comments = 0
-        self._parentheses = 0
+        self.parentheses = 0
         self._blocks = 0  # BEGIN ... END in a routine's body
         # The first words, while they may open or have opened a routine; else None.
         self._head: bytes | None = b""
@@ -93,14 +87,6 @@ class Lexer(Source):
     def in_quote(self) -> bool:
         """Inside quotes or a block comment, where even an empty line counts."""
         return self._closer is not None or self._comments > 0
-
-    @property
-    def nesting(self) -> Nesting:
-        return Nesting(self._parentheses, self._blocks, self._head)
-
-    @nesting.setter
-    def nesting(self, nesting: Nesting) -> None:
-        self._parentheses, self._blocks, self._head = nesting
 
     def feed(self, line: bytes) -> None:
         """`line` has no newline. Leave out empty lines unless `in_quote`."""
@@ -129,7 +115,7 @@ class Lexer(Source):
             text, start = self.text, self.position
             if not query:
                 start = _BLANK(text, start).end()  # type: ignore[union-attr]
-            skip = _PAST_WORDS if self._head is None or self._parentheses else _UP_TO_WORD
+            skip = _PAST_WORDS if self._head is None or self.parentheses else _UP_TO_WORD
             self.position = end = skip(text, start).end()  # type: ignore[union-attr]
             query += self.raw[start:end]
             if end < len(text) and (stop := self._scan_token(text[end])):
@@ -140,7 +126,7 @@ class Lexer(Source):
         if first == _SEMICOLON:
             self.query.append(first)
             self.position += 1
-            if self._parentheses or self._blocks:
+            if self.parentheses or self._blocks:
                 return None
             self._head = b""
             return Stop.SEMICOLON
@@ -154,12 +140,12 @@ class Lexer(Source):
         token = self.take_to(match.end())
         self.query += token
         if match.lastgroup == "word":
-            if self._head is not None and not self._parentheses:
+            if self._head is not None and not self.parentheses:
                 self._follow_routine(self._head, token.lower())
         elif first == _OPEN:
-            self._parentheses += 1
+            self.parentheses += 1
         elif first == _CLOSE:
-            self._parentheses = max(self._parentheses - 1, 0)
+            self.parentheses = max(self.parentheses - 1, 0)
         elif match.lastgroup == "quote":
             self._closer = self._closer_of(match[0])
         elif match.lastgroup == "comment":
@@ -171,7 +157,7 @@ class Lexer(Source):
         if following in (b";", b":"):
             self.query += following
             self.position += 2
-            if following == b";" and not (self._parentheses or self._blocks):
+            if following == b";" and not (self.parentheses or self._blocks):
                 self._head = b""
             return None
         self.position += 1

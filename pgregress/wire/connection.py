@@ -62,7 +62,7 @@ def connect(
 
     try:
         if pg.status != _BAD and handshake(pg, poll, connection.deadline) is None:
-            raise ConnectError(pg.error_message + b"timeout expired\n")
+            raise ConnectError(pg.error_message + b"timeout expired\n", timed_out=True)
         if pg.status == _BAD:
             raise ConnectError(pg.error_message)
     except BaseException:
@@ -119,6 +119,24 @@ class Connection:
         """Inside one that has not failed."""
         return self.pg.transaction_status == pq.TransactionStatus.INTRANS
 
+    @property
+    def in_failed_transaction(self) -> bool:
+        return self.pg.transaction_status == pq.TransactionStatus.INERROR
+
+    @property
+    def busy(self) -> bool:
+        """Some results have yet to be read."""
+        return self.pg.transaction_status == pq.TransactionStatus.ACTIVE
+
+    @property
+    def encoding(self) -> str:
+        """The client encoding under its proper name, whatever the endpoint calls it."""
+        name = self.pg.parameter_status(b"client_encoding") or b""
+        if name != b"UTF8":
+            number = max(libpq.function("pg_char_to_encoding")(name), 0)
+            name = libpq.function("pg_encoding_to_char")(number)
+        return name.decode()
+
     def parameter(self, name: str) -> str | None:
         """A setting that the server reports, such as server_version."""
         value = self.pg.parameter_status(name.encode())
@@ -142,7 +160,7 @@ class Connection:
 
         Raises QueryError or ConnectionLost. Without parameters it uses the simple protocol.
         """
-        self.start_clock()
+        self._start_round_trip()
         try:
             if params:
                 values = [None if value is None else _encoded(value) for value in params]
@@ -155,6 +173,19 @@ class Connection:
             self.cancel()
             raise
 
+    def describe(self, sql: bytes) -> Result:
+        """The columns that `sql` would return, without running it."""
+        self._start_round_trip()
+        self.call(self.pg.send_prepare, b"", sql)
+        self.last_result()
+        self.call(self.pg.send_describe_prepared, b"")
+        return self.last_result()
+
+    def _start_round_trip(self) -> None:
+        if self.pg.pipeline_status:
+            self.call(self.pg.exec_, b"")  # fails at once, in libpq's words
+        self.start_clock()
+
     def last_result(self) -> Result:
         """Waits for all that was sent. Raises QueryError or ConnectionLost."""
         results = list(iter(self.next_result, None))
@@ -162,7 +193,7 @@ class Connection:
         if not self.alive:
             raise ConnectionLost(b"".join(result.error for result in errors))
         if errors:
-            raise errors[0].as_exception()
+            raise QueryError(errors[0].error, errors[0])
         # Some engines answer an empty query with nothing at all.
         return results[-1] if results else Result(self.pg.make_empty_result(0), 0, b"", ())
 
@@ -177,19 +208,22 @@ class Connection:
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
         """Calls a method of `pg`, turning its failure into QueryError or ConnectionLost."""
-        known = len(self.pg.error_message) if self.pg.pipeline_status else 0
         try:
             function(*arguments)
         except OperationalError:
-            text = self.pg.error_message
-            raise (QueryError if self.alive else ConnectionLost)(text[known:] or text) from None
+            raise self.failure() from None
 
-    def gather_rows(self, count: int = _CHUNK_ROWS) -> None:
+    def failure(self) -> WireError:
+        """All that libpq has had to complain of since the last query began."""
+        return (QueryError if self.alive else ConnectionLost)(self.pg.error_message)
+
+    def gather_rows(self, count: int = _CHUNK_ROWS) -> bool:
         """Has the query that is next to answer deliver its rows `count` at a time."""
-        try:  # noqa: SIM105 - this runs for every statement
+        try:
             self.pg.set_chunked_rows_mode(count)
         except OperationalError:
-            pass
+            return False
+        return True
 
     def next_result(self, chunked: bool = False) -> Result | None:
         """None ends a query's results. Chunks of rows are joined, unless `chunked`."""
@@ -239,7 +273,7 @@ class Connection:
         pg = self.pg
         try:
             if not wait_for(pg.socket, self.deadline, True, pg.flush() == 1):
-                self._expire()
+                self.expire()
             pg.consume_input()
         except OperationalError:
             pass  # libpq keeps the reason for the next result
@@ -314,7 +348,15 @@ class Connection:
     def queue_sync(self) -> None:
         """Adds a sync to the pipeline without sending anything yet."""
         if not libpq.function("PQsendPipelineSync")(self.pg.pgconn_ptr):
-            raise (QueryError if self.alive else ConnectionLost)(self.pg.error_message)
+            raise self.failure()
+
+    def quoted(self, text: bytes, identifier: bool = False) -> bytes:
+        """Raises QueryError if `text` is not valid in the client encoding."""
+        escaping = pq.Escaping(self.pg)
+        try:
+            return (escaping.escape_identifier if identifier else escaping.escape_literal)(text)
+        except OperationalError:
+            raise self.failure() from None
 
     def cancel(self) -> None:
         """Asks the server to cancel the running statement. It may not."""
@@ -326,7 +368,8 @@ class Connection:
             finally:
                 request.finish()
 
-    def _expire(self) -> None:
+    def expire(self) -> None:
+        """The deadline has passed."""
         if self.expired:
             self.abandon()
             raise Unresponsive(b"the server did not answer in time\n")

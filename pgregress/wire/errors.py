@@ -1,6 +1,11 @@
 """What can go wrong on a connection. Light to import: no psycopg."""
 
+from typing import TYPE_CHECKING
+
 from pgregress.model.text import shown
+
+if TYPE_CHECKING:
+    from pgregress.wire.result import Result
 
 
 class WireError(Exception):
@@ -17,14 +22,19 @@ class WireError(Exception):
 class ConnectError(WireError):
     """No session could be opened, or not in time."""
 
+    def __init__(self, text: bytes, timed_out: bool = False) -> None:
+        super().__init__(text)
+        self.timed_out = timed_out
+
 
 class QueryError(WireError):
     """The server refused a query. The connection is still good."""
 
-    def __init__(self, text: bytes, sqlstate: str = "", message: str = "") -> None:
+    def __init__(self, text: bytes, result: "Result | None" = None) -> None:
         super().__init__(text)
-        self.sqlstate = sqlstate
-        self.message = message or str(self)
+        self.result = result  # None if libpq would not even send it
+        self.sqlstate = shown(result.sqlstate or b"") if result else ""
+        self.message = shown(result.message) if result and result.message else str(self)
 
 
 class ConnectionLost(WireError):

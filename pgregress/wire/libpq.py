@@ -18,6 +18,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "PQsetErrorContextVisibility": (c_int, c_void_p, c_int),
     "PQsetErrorVerbosity": (c_int, c_void_p, c_int),
     "pg_char_to_encoding": (c_int, c_char_p),
+    "pg_encoding_to_char": (c_char_p, c_int),
 }
 
 

@@ -8,9 +8,7 @@ from itertools import repeat
 from psycopg.pq import DiagnosticField
 from psycopg.pq.abc import PGresult
 
-from pgregress.model.text import shown
 from pgregress.wire import libpq
-from pgregress.wire.errors import QueryError
 
 Row = tuple[bytes | None, ...]
 
@@ -83,9 +81,6 @@ class Result:
         text = ctypes.string_at(address)
         libpq.function("PQfreemem")(address)
         return text
-
-    def as_exception(self) -> QueryError:
-        return QueryError(self.error, shown(self.sqlstate or b""), shown(self.message or b""))
 
 
 def rows_of(raw: PGresult) -> list[Row]:

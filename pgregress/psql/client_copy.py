@@ -1,0 +1,157 @@
+"""Server-side COPY of the suite's data files, for a server that cannot read them."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from pgregress.psql.copy_data import file_data
+from pgregress.psql.request import Request
+from pgregress.psql.results import Exchange
+from pgregress.psql.session import Session
+from pgregress.script.tokens import Kind, Token, leading_words, statements
+from pgregress.wire.errors import QueryError
+
+_ROWS_PER_INSERT = 500
+_LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implemented)", re.IGNORECASE)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|(.))", re.DOTALL)
+_ESCAPED = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
+
+
+@dataclass(slots=True)
+class _Layout:
+    """The options of COPY that INSERTs can honour."""
+
+    csv: bool = False
+    header: bool = False
+    delimiter: bytes | None = None
+    null: bytes | None = None
+
+
+def copy_from_client(session: Session, request: Request, sql: bytes) -> bool | None:
+    """None unless `sql` is one COPY FROM a readable file under the client's copy folder."""
+    if leading_words(sql, 1) != [b"copy"]:
+        return None
+    words, *others = statements(sql)
+    at = next((n for n, token in enumerate(words) if token.word == b"from" and not token.depth), 0)
+    if others or not 0 < at < len(words) - 1 or not (path := _local_path(session, words[at + 1])):
+        return None
+    name = words[at + 1]
+    layout = _layout(words[at + 2 :])
+    with path.open("rb") as file:
+        if not (layout and session.options.client_copy_inserts):
+            request = replace(request, copy_source=partial(file_data, session, file))
+            # Padded, so that an error's caret stays where it would have been.
+            stream = b"STDIN".ljust(len(name.text))
+            exchange = Exchange(session, request, sql[: name.start] + stream + sql[name.end :])
+            printed = len(session.console.text)
+            if exchange.run():
+                return True
+            if not layout or exchange.copies_in or not _forget_refusal(session, printed):
+                return False
+        target = sql[words[0].end : words[at].start].strip()
+        return _insert(session, target, _rows(file, layout))
+
+
+def _local_path(session: Session, name: Token) -> Path | None:
+    folder, text = session.options.client_copy_dir, _literal(name)
+    if folder is None or text is None:
+        return None
+    path = Path(os.path.normpath(os.fsdecode(text)))
+    inside = path.is_relative_to(os.path.abspath(folder))
+    return path if inside and os.path.isfile(path) and os.access(path, os.R_OK) else None
+
+
+def _literal(token: Token) -> bytes | None:
+    prefix, quote, rest = token.text.partition(b"'")
+    if token.kind is not Kind.STRING or not quote or prefix not in (b"", b"e", b"E"):
+        return None
+    text = rest[:-1].replace(b"''", b"'")
+    return _unescaped(text) if prefix else text
+
+
+def _forget_refusal(session: Session, printed: int) -> bool:
+    """Takes back the error just printed, if it says that the engine has no COPY FROM STDIN."""
+    if not _LACKS_COPY.search(session.console.text, printed):
+        return False
+    del session.console.text[printed:]
+    session.recorder.forget_error()
+    return True
+
+
+def _layout(options: list[Token]) -> _Layout | None:
+    """Reads both of COPY's syntaxes. None if an option is beyond INSERTs."""
+    layout = _Layout()
+    rest = (t for t in options if t.kind is not Kind.PUNCTUATION and t.word != b"as")
+    previous = b""
+    for token in rest:
+        word = token.word or (_literal(token) or token.text).lower()
+        if word in (b"delimiter", b"null"):
+            if (value := _literal(next(rest, token))) is None:
+                return None
+            setattr(layout, word.decode(), value)
+        elif word in (b"csv", b"header"):
+            setattr(layout, word.decode(), True)
+        elif previous == b"header" and word in (b"false", b"off", b"0"):
+            layout.header = False
+        elif word not in (b"with", b"format", b"text", b"freeze", b"true", b"on", b"1"):
+            return None
+        previous = word
+    return layout if layout.delimiter is None or len(layout.delimiter) == 1 else None
+
+
+def _rows(file: IO[bytes], layout: _Layout) -> Iterator[list[bytes | None]]:
+    delimiter = re.escape(layout.delimiter or (b"," if layout.csv else b"\t"))
+    null = layout.null if layout.null is not None else b"" if layout.csv else b"\\N"
+    part, value = (rb'"[^"]*+"|[^"%b\r\n]', _unquoted) if layout.csv else _TEXT_FIELD
+    field = re.compile(rb"((?:%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
+    row: list[bytes | None] = []
+    skip = layout.header
+    for match in field.finditer(file.read()):
+        if not row and (not match[0] or (match[1] == b"\\." and not layout.csv)):
+            return
+        row.append(None if match[1] == null else value(match[1]))
+        if match[2] in (b"", b"\n", b"\r", b"\r\n"):
+            if not skip:
+                yield row
+            row, skip = [], False
+
+
+def _unquoted(field: bytes) -> bytes:
+    return re.sub(rb'"((?:[^"]|"")*+)"', lambda match: match[1].replace(b'""', b'"'), field)
+
+
+def _unescaped(field: bytes) -> bytes:
+    def byte(match: re.Match[bytes]) -> bytes:
+        if match[3]:
+            return _ESCAPED.get(match[3], match[3])
+        return bytes([int(match[1], 8) & 0xFF if match[1] else int(match[2], 16)])
+
+    return _ESCAPE.sub(byte, field)
+
+
+_TEXT_FIELD = (rb"\\.|[^\\%b\r\n]", _unescaped)
+
+
+def _insert(session: Session, target: bytes, rows: Iterator[list[bytes | None]]) -> bool:
+    count = 0
+    try:
+        while batch := list(islice(rows, _ROWS_PER_INSERT)):
+            values = b",\n".join(b"(%b)" % b", ".join(map(_constant, row)) for row in batch)
+            session.try_query(b"INSERT INTO %b VALUES\n%b" % (target, values))
+            count += len(batch)
+    except QueryError as error:
+        return Exchange(session, session.request, b"").fail(error)
+    if not session.variables.quiet:
+        session.print_status(b"COPY %d" % count)
+    session.variables.note_success(b"%d" % count)
+    return True
+
+
+def _constant(value: bytes | None) -> bytes:
+    """A standard string, which is the one kind that every engine reads."""
+    return b"NULL" if value is None else b"'%b'" % value.replace(b"'", b"''")

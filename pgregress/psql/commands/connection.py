@@ -1,0 +1,174 @@
+"""Commands about the connection."""
+
+import os
+from collections.abc import Mapping
+
+from pgregress.model.transcript import Fault
+from pgregress.psql.errors import (
+    EXIT_BAD_CONNECTION,
+    EXIT_STOPPED_ON_ERROR,
+    CommandError,
+    Exit,
+    unsupported,
+)
+from pgregress.psql.formats import render
+from pgregress.psql.reader import Reader
+from pgregress.psql.session import Session
+from pgregress.psql.table import Table
+from pgregress.psql.variables import require_boolean
+from pgregress.script.arguments import Arguments, unquoted_identifier
+from pgregress.wire.connection import Connection
+from pgregress.wire.dsn import is_dsn, read_keywords
+from pgregress.wire.errors import ConnectError, QueryError
+
+_REUSE = b"-reuse-previous="
+_POSITIONAL = ("dbname", "user", "host", "port")
+_ACCOUNT = ("user", "host", "hostaddr", "port")  # what a password belongs to
+
+
+def connect(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    first = _connect_argument(session, arguments)
+    reuse = None
+    if first and first.startswith(_REUSE):
+        reuse = require_boolean(_REUSE[:-1], first.removeprefix(_REUSE))
+        first = _connect_argument(session, arguments)
+    values = [first, *(_connect_argument(session, arguments) for _ in _POSITIONAL[1:])]
+    given = {key: os.fsdecode(v) for key, v in zip(_POSITIONAL, values, strict=True) if v}
+    if is_dsn(given.get("dbname", "")):
+        if len(given) > 1:
+            raise CommandError(
+                b"Do not give user, host, or port separately when using a connection string"
+            )
+        try:
+            given = read_keywords(given["dbname"])
+        except ValueError as error:
+            raise _failure(session, os.fsencode(str(error))) from None
+    elif reuse is None:
+        reuse = True
+    _switch(session, _conninfo(session, given, bool(reuse)))
+
+
+def _connect_argument(session: Session, arguments: Arguments) -> bytes | None:
+    argument = arguments.read(semicolons=False)
+    if argument is None or argument == (b"-", False):
+        return None
+    return unquoted_identifier(argument.text, session.settings.encoding)
+
+
+def _conninfo(session: Session, given: Mapping[str, str], reuse: bool) -> dict[str, str]:
+    current = session.connection.keywords()
+    if reuse:
+        base = dict(current)
+    else:
+        # pg_regress names its server in the environment, so that is where psql would go.
+        base = {key: value for key, value in session.options.conninfo.items() if key != "dbname"}
+        if "service" in given:
+            base.clear()
+    if given.get("host", base.get("host")) != base.get("host"):
+        base.pop("hostaddr", None)
+    if any(given[key] != base.get(key, current.get(key)) for key in _ACCOUNT if key in given):
+        base.pop("password", None)
+    return base | dict(given)
+
+
+def _switch(session: Session, conninfo: Mapping[str, str]) -> None:
+    old = session.connection.pg
+    place = old.host, old.port
+    one_connection = session.options.one_connection
+    if one_connection:
+        session.disconnect()
+    try:
+        connection = session.open(conninfo, retry=one_connection)
+    except ConnectError as error:
+        if error.timed_out:
+            session.recorder.fault(Fault.TIMEOUT, "\\connect got no answer in time")
+        raise _failure(session, error.text) from None
+    session.conninfo = conninfo
+    session.adopt(connection)
+    moved = (connection.pg.host, connection.pg.port) != place
+    session.say(b"You are now connected to %b.\n" % _whereabouts(connection, moved))
+
+
+def _failure(session: Session, text: bytes) -> Exit:
+    """A script must not go on in the wrong database, so psql ends."""
+    session.console.error(b"\\connect: " + text)
+    session.recorder.error(None, text)
+    return Exit(EXIT_STOPPED_ON_ERROR if session.variables.on_error_stop else EXIT_BAD_CONNECTION)
+
+
+def _is_socket(host: bytes) -> bool:
+    return host.startswith((b"/", b"@"))
+
+
+def _whereabouts(connection: Connection, with_place: bool) -> bytes:
+    pg = connection.pg
+    text = b'database "%b" as user "%b"' % (pg.db, pg.user)
+    if not with_place:
+        return text
+    if _is_socket(pg.host):
+        place = b'on address "%b"' % pg.hostaddr if pg.hostaddr else b'via socket in "%b"' % pg.host
+    else:
+        address = b' (address "%b")' % pg.hostaddr if pg.hostaddr not in (b"", pg.host) else b""
+        place = b'on host "%b"%b' % (pg.host, address)
+    return b'%b %b at port "%b"' % (text, place, pg.port)
+
+
+def conninfo(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    connection = session.connection
+    if session.has("conninfo table"):
+        facts = list(_facts(connection).items())
+        table = Table([b"Parameter", b"Value"], facts, [False, False], b"Connection Information")
+        session.output.write(render(table, session.settings))
+    else:
+        session.console.write(b"You are connected to %b.\n" % _whereabouts(connection, True))
+    if connection.pg.ssl_in_use:
+        raise unsupported("\\conninfo's account of an SSL connection")
+
+
+def _facts(connection: Connection) -> dict[bytes, bytes]:
+    pg = connection.pg
+    words = {True: b"true", False: b"false"}
+    place = {}
+    if not _is_socket(pg.host):
+        place[b"Host"] = pg.host
+    elif not pg.hostaddr:
+        place[b"Socket Directory"] = pg.host
+    if pg.hostaddr not in (b"", pg.host):
+        place[b"Host Address"] = pg.hostaddr
+    return {
+        b"Database": pg.db,
+        b"Client User": pg.user,
+        **place,
+        b"Server Port": pg.port,
+        b"Options": pg.options,
+        b"Protocol Version": b"%d.%d" % divmod(pg.full_protocol_version, 10000),
+        b"Password Used": words[pg.used_password],
+        b"GSSAPI Authenticated": words[pg.used_gssapi],
+        b"Backend PID": b"%d" % pg.backend_pid,
+        b"SSL Connection": words[pg.ssl_in_use],
+        b"Superuser": pg.parameter_status(b"is_superuser") or b"unknown",
+        b"Hot Standby": pg.parameter_status(b"in_hot_standby") or b"unknown",
+    }
+
+
+def encoding(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    name = arguments.next()
+    if name is None:
+        session.console.write(session.settings.encoding.encode() + b"\n")
+        return
+    try:
+        session.try_query(b"set client_encoding to " + session.connection.quoted(name))
+    except QueryError:
+        session.console.error(name + b": invalid encoding name or conversion procedure not found")
+    session.follow_parameters()
+
+
+def errverbose(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    if session.last_error:
+        session.console.error(session.last_error.verbose_error())
+    else:
+        session.console.write(b"There is no previous error.\n")

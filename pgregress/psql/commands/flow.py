@@ -1,0 +1,81 @@
+"""Commands that decide which lines run."""
+
+import os
+
+from pgregress.psql.commands import required
+from pgregress.psql.errors import CommandError, file_error, reason
+from pgregress.psql.formats.settings import FormatError
+from pgregress.psql.input import Input
+from pgregress.psql.reader import Reader
+from pgregress.psql.variables import require_boolean
+from pgregress.script.arguments import Arguments
+
+
+def condition(reader: Reader, arguments: Arguments) -> None:
+    def holds() -> bool:
+        try:
+            return require_boolean(b"\\%b expression" % arguments.typed_name, b" ".join(arguments))
+        except FormatError as error:
+            reader.session.console.error(error.message)
+            return False
+
+    branches = reader.branches
+    (branches.enter_if if arguments.name == "if" else branches.enter_elif)(holds)
+
+
+def otherwise(reader: Reader, arguments: Arguments) -> None:
+    reader.branches.enter_else()
+
+
+def endif(reader: Reader, arguments: Arguments) -> None:
+    reader.branches.leave()
+
+
+def include(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    name = required(arguments, arguments.pattern())
+    if name == b"-":
+        succeeded = _include_stdin(reader)
+    else:
+        name = session.system.expand_home(name)
+        if arguments.name in ("ir", "include_relative") and reader.file.name:
+            name = os.path.join(os.path.dirname(reader.file.name), name)
+        name = os.path.normpath(name) if name else name
+        try:
+            with session.system.open(name, "rb") as file:
+                script = file.read()
+        except IsADirectoryError as error:
+            message = b"psql:%b: error: could not read from input file: %b\n"
+            session.console.write(message % (name, reason(error)))
+            raise CommandError from None
+        except OSError as error:
+            raise file_error(name, error) from None
+        succeeded = reader.include(Input(script, name))
+    if not succeeded:
+        raise CommandError
+
+
+def _include_stdin(reader: Reader) -> bool:
+    return reader.include(Input(reader.session.stdin.take_rest(), b"<stdin>"))
+
+
+def quit_file(reader: Reader, arguments: Arguments) -> None:
+    reader.quitting = True
+
+
+def restrict(reader: Reader, arguments: Arguments) -> None:
+    reader.session.restrict_key = required(arguments, arguments.pattern() or None)
+
+
+def unrestrict(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    if session.behaviour.unrestrict_key_is_literal:
+        key = arguments.whole_line().rstrip(b"; \t\r\f\v")
+    else:
+        key = arguments.pattern() or b""
+    required(arguments, key or None)
+    if session.restrict_key is None:
+        raise CommandError(b"\\unrestrict: not currently in restricted mode")
+    if key != session.restrict_key:
+        raise CommandError(b"\\unrestrict: wrong key")
+    session.restrict_key = None

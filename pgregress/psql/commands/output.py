@@ -1,0 +1,60 @@
+"""Commands that print, or that say how and where results are printed."""
+
+from pgregress.psql.errors import CommandError
+from pgregress.psql.formats import pset
+from pgregress.psql.formats.settings import FormatError
+from pgregress.psql.reader import Reader
+from pgregress.psql.variables import require_boolean
+from pgregress.script.arguments import Arguments
+
+
+def echo(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    sink = session.output if arguments.name == "qecho" else session.console
+    words: list[bytes] = []
+    end = b"\n"
+    for argument in iter(arguments.read, None):
+        if argument == (b"-n", False) and end and not words:
+            end = b""
+        else:
+            words.append(argument.text)
+    sink.write(b" ".join(words) + end)
+
+
+def redirect(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    target = arguments.file_or_pipe(semicolons=False)
+    sink = session.system.sink(target) if target else session.console
+    reader.close_output()
+    session.output = sink
+
+
+def print_setting(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    name, value = arguments.next(), arguments.next()
+    if name is None:
+        session.console.write(pset.listing(session.settings))
+    else:
+        session.say(pset.change(session.settings, name, value))
+
+
+def print_shortcut(reader: Reader, arguments: Arguments) -> None:
+    name = arguments.name
+    value = None
+    if name not in ("a", "H", "html"):
+        value = arguments.next() if name in ("f", "T") else arguments.pattern()
+    reader.session.say(pset.shortcut(reader.session.settings, name, value))
+
+
+def timing(reader: Reader, arguments: Arguments) -> None:
+    session = reader.session
+    value = arguments.next()
+    try:
+        session.timing = (
+            not session.timing if value is None else require_boolean(b"\\timing", value)
+        )
+    except FormatError as error:
+        session.console.error(error.message)
+        raise CommandError from None
+    finally:
+        session.say(b"Timing is %b.\n" % (b"on" if session.timing else b"off"))

@@ -1,0 +1,57 @@
+"""The ways in which a statement or command ends early."""
+
+import os
+
+from pgregress.model.transcript import Fault
+
+EXIT_BAD_CONNECTION = 2
+EXIT_STOPPED_ON_ERROR = 3
+
+
+class CommandError(Exception):
+    """A failure that psql would have too. `message` is its wording, if not yet printed."""
+
+    def __init__(self, message: bytes = b"") -> None:
+        super().__init__(message)
+        self.message = message
+
+
+class Abandoned(Exception):
+    """Something that psql would have gone on with is given up, and the script continues."""
+
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = fault
+        self.detail = detail
+
+
+class RunawayInclude(Exception):
+    """Unwinds every included file, as going on in any of them would only recurse again."""
+
+
+class OutputFull(Exception):
+    """The output limit was passed."""
+
+
+class Exit(Exception):
+    """psql would exit here."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(status)
+        self.status = status
+
+
+def unsupported(what: str) -> Abandoned:
+    return Abandoned(Fault.UNSUPPORTED, f"pgregress's own client cannot do {what}")
+
+
+def overdue(timeout: float) -> Abandoned:
+    return Abandoned(Fault.TIMEOUT, f"cancelled after {timeout:g}s")
+
+
+def reason(error: OSError) -> bytes:
+    return os.fsencode(error.strerror or str(error))
+
+
+def file_error(name: bytes, error: OSError) -> CommandError:
+    return CommandError(b"%b: %b" % (name, reason(error)))

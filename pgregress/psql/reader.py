@@ -1,0 +1,234 @@
+"""The main loop: echo each line, and run what it completes."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import TypeVar
+
+from pgregress.model.text import shown
+from pgregress.model.transcript import Fault, Transcript
+from pgregress.psql import commands
+from pgregress.psql.branches import Branches
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.psql.errors import (
+    EXIT_STOPPED_ON_ERROR,
+    Abandoned,
+    CommandError,
+    Exit,
+    OutputFull,
+    RunawayInclude,
+)
+from pgregress.psql.formats.settings import FormatError
+from pgregress.psql.input import Input
+from pgregress.psql.query import run_query
+from pgregress.psql.session import Session
+from pgregress.script.arguments import Arguments
+from pgregress.script.lexer import Lexer, Stop
+from pgregress.wire.errors import ConnectionLost, Flooded
+
+INCLUDE_DEPTH = 100
+_KEPT_OF_FLOOD = 1 << 16
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
+
+T = TypeVar("T")
+
+
+def run_session(script: bytes, options: ClientOptions, supervisor: Supervisor) -> Transcript:
+    started = perf_counter()
+    session = Session(script, options, supervisor)
+    recorder, stdin, text = session.recorder, session.stdin, session.console.text
+    status = 0
+    try:
+        session.start()
+        reader = Reader(session, stdin)
+        try:
+            status = 0 if reader.run() else EXIT_STOPPED_ON_ERROR
+        except Exit as exit_:
+            status = exit_.status
+        reader.attempt(Reader.close_output, None)
+    except Exit as exit_:
+        status = exit_.status
+    except KeyboardInterrupt:
+        line = max(stdin.position, 1)
+        if recorder.step is None:
+            recorder.resume(line, line)
+        recorder.fault(Fault.INTERRUPTED, "interrupted")
+        if session.backend_pids and session.connection.busy:
+            session.connection.cancel()
+    finally:
+        session.disconnect()
+    recorder.end_line(stdin.position, len(text))
+    seconds = perf_counter() - started
+    return Transcript(
+        bytes(text), recorder.line_ends, recorder.steps, status, seconds, session.backend_pids
+    )
+
+
+class Reader:
+    """Runs one file. Each included file has its own query buffer and its own \\if blocks."""
+
+    def __init__(self, session: Session, file: Input, depth: int = 0) -> None:
+        self.session = session
+        self.file = file
+        self.depth = depth
+        self.lexer = Lexer(session)
+        self.branches = Branches(self.lexer)
+        self.previous_query = b""
+        self.quitting = False
+        self._query_line = 0  # where the buffered statement began
+
+    def run(self) -> bool:
+        """False if an error stopped the file."""
+        session, file, lexer = self.session, self.file, self.lexer
+        lines, text, variables = file.lines, session.console.text, session.variables
+        recorder = session.recorder
+        if lines and not file.position and session.settings.encoding == "UTF8":
+            lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
+        while file.position < len(lines):
+            line = lines[file.position]
+            file.position += 1
+            if line or lexer.in_quote:
+                if 0 in line:
+                    line = file.rejoined(line)
+                if variables.echo == "all":
+                    text += line
+                    text += b"\n"
+                if not self._run_line(line):
+                    return False
+            if self.quitting or file.position == len(lines):
+                break
+            if not self.depth:
+                recorder.end_line(file.position, len(text))
+        return self._finish()
+
+    def _run_line(self, line: bytes) -> bool:
+        session, lexer = self.session, self.lexer
+        stop_on_error = session.variables.on_error_stop
+        lexer.standard_strings = session.standard_strings
+        lexer.encoding = session.settings.encoding
+        lexer.feed(line)
+        number = self.file.position
+        while not self.quitting:
+            if not lexer.query:
+                self._query_line = number
+            stop = lexer.scan()
+            if stop is _END_OF_LINE:
+                return self._end_single_line() or not stop_on_error
+            if stop is not _SEMICOLON:
+                succeeded = self._run_command(number)
+            elif self.branches.active:
+                self._begin(self._query_line, number)
+                succeeded = self._send(lexer.take_query())
+            else:
+                continue
+            if not succeeded and stop_on_error:
+                return False
+        return True
+
+    def _end_single_line(self) -> bool:
+        if not (self.session.variables.singleline and self.lexer.query and self.branches.active):
+            return True
+        if self.lexer.in_quote or self.lexer.parentheses:
+            return True
+        self._begin(self._query_line, self.file.position)
+        return self._send(self.lexer.take_query())
+
+    def _finish(self) -> bool:
+        session, succeeded = self.session, True
+        if self.lexer.query and self.branches.active:
+            self._begin(self._query_line, self.file.position)
+            succeeded = self._send(self.lexer.take_query())
+        if self.branches.open and not self.quitting:
+            session.console.error(b"reached EOF without finding closing \\endif(s)")
+            succeeded = False
+        return succeeded or not session.variables.on_error_stop
+
+    def _begin(self, first_line: int, line: int) -> None:
+        if not self.depth:
+            self.session.recorder.begin(first_line, line)
+
+    def _send(self, sql: bytes) -> bool:
+        self.previous_query = sql
+        return self.attempt(_run_query, sql)
+
+    def _run_command(self, line: int) -> bool:
+        lexer = self.lexer
+        arguments = Arguments(lexer)
+        if self.branches.active or arguments.name in commands.CONDITIONALS:
+            self._begin(line, line)
+        if not self.attempt(commands.run, arguments):
+            lexer.drop_line()
+            return False
+        if not commands.sends(self, arguments.name):
+            return True
+        self._begin(self._query_line, line)
+        sql = lexer.take_query() or self.previous_query
+        lexer.reset()
+        return self._send(sql)
+
+    def begin_buffered_query(self) -> None:
+        """The current command is about to run the buffer by itself."""
+        self._begin(self._query_line, self.file.position)
+
+    def include(self, file: Input) -> bool:
+        console = self.session.console
+        if self.depth >= INCLUDE_DEPTH:
+            raise RunawayInclude(shown(file.name or b""))
+        console.input = file
+        try:
+            return Reader(self.session, file, self.depth + 1).run()
+        finally:
+            console.input = self.file
+
+    def close_output(self, _: None = None) -> bool:
+        output, self.session.output = self.session.output, self.session.console
+        output.close()
+        return True
+
+    def attempt(self, action: Callable[["Reader", T], bool], argument: T) -> bool:
+        """Runs a statement or a command, and deals with whatever ends it early."""
+        session = self.session
+        length = len(session.console.text)
+        try:
+            return action(self, argument)
+        except (CommandError, FormatError) as error:
+            if error.message:
+                session.console.error(error.message)
+        except Abandoned as error:
+            session.recorder.fault(error.fault, error.detail)
+            self.lexer.drop_line()
+            self._settle()
+            return error.fault is Fault.UNSUPPORTED
+        except (OutputFull, Flooded):
+            limit = session.options.output_limit
+            session.recorder.fault(Fault.TIMEOUT, f"passed the output limit of {limit:,} bytes")
+            _cut_flood(session.console.text, length)
+            self._settle()
+        except ConnectionLost as error:
+            session.survive(error)
+        except RunawayInclude as error:
+            if self.depth:
+                raise
+            detail = (
+                f"\\i {error} is nested more than {INCLUDE_DEPTH} deep: does it include itself?"
+            )
+            session.recorder.fault(Fault.UNSUPPORTED, detail)
+        return False
+
+    def _settle(self) -> None:
+        """A statement that was given up half-way leaves its connection of no further use."""
+        session = self.session
+        if session.connection.busy or not session.connection.alive:
+            session.connection.abandon()
+            if not session.reconnect():
+                session.survive(ConnectionLost(b""))
+
+
+def _run_query(reader: Reader, sql: bytes) -> bool:
+    return run_query(reader.session, sql)
+
+
+def _cut_flood(text: bytearray, start: int) -> None:
+    """Keeps a sample of a runaway statement's output, which leaves room for the next ones."""
+    sample = min(_KEPT_OF_FLOOD, (len(text) - start) // 8)
+    del text[max(start, text.rfind(b"\n", start, start + sample) + 1) :]

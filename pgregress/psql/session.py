@@ -1,0 +1,242 @@
+"""All that one psql process would hold, and its connection to the server."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from pgregress.model.text import shown
+from pgregress.model.transcript import Fault
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.psql.console import Console, Sink
+from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit, overdue
+from pgregress.psql.formats.settings import PrintSettings
+from pgregress.psql.input import Input
+from pgregress.psql.pipeline import Pipeline
+from pgregress.psql.recorder import Recorder
+from pgregress.psql.request import PLAIN
+from pgregress.psql.system import System
+from pgregress.psql.variables import Variables
+from pgregress.psql.versions import behaviour, has
+from pgregress.script import source
+from pgregress.wire.connection import Connection, connect
+from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive
+from pgregress.wire.result import Result
+
+_RETRY_SECONDS = 2.0
+_RETRY_PAUSE = 0.05
+_VERBOSITIES = ("terse", "default", "verbose", "sqlstate")  # in libpq's order
+_CONTEXTS = ("never", "errors", "always")
+_SAFE_IN_SHELL = re.compile(rb"[\w./:-]+")
+
+
+class Session(source.Expander):
+    connection: Connection
+
+    def __init__(self, script: bytes, options: ClientOptions, supervisor: Supervisor) -> None:
+        self.options = options
+        self.supervisor = supervisor
+        self.behaviour = behaviour(options.version)
+        self.stdin = Input(script)
+        self.console = Console(self.stdin, options.output_limit)
+        self.output: Sink = self.console  # where \o sends query output
+        self.recorder = Recorder()
+        self.variables = Variables(options.version)
+        self.settings = PrintSettings(self.behaviour, options.env)
+        self.system = System(
+            options.env, options.cwd, options.timeout, self.console, self.variables.note_shell_exit
+        )
+        self.request = PLAIN
+        self.pipeline = Pipeline()
+        self.last_error: Result | None = None
+        self.restrict_key: bytes | None = None
+        self.timing = False
+        self.standard_strings = True
+        self.backend_pids: list[int] = []
+        self.awaits_transaction_end = False  # on the supervisor's behalf
+        self.conninfo = options.conninfo  # of the current connection
+
+    def has(self, feature: str) -> bool:
+        return has(self.options.version, feature)
+
+    def say(self, message: bytes) -> None:
+        """Prints what -q hides."""
+        if not self.variables.quiet:
+            self.console.write(message)
+
+    def print_status(self, text: bytes) -> None:
+        self.output.write((b"<p>%b</p>\n" if self.settings.format == "html" else b"%b\n") % text)
+
+    def set_variable(self, name: bytes, value: bytes | None) -> None:
+        self.variables.set(name, value)
+        if name in (b"VERBOSITY", b"SHOW_CONTEXT") and self.backend_pids:
+            self._apply_error_style()
+
+    def _apply_error_style(self) -> None:
+        self.connection.set_error_style(
+            _VERBOSITIES.index(self.variables.verbosity),
+            _CONTEXTS.index(self.variables.show_context),
+        )
+
+    # Connecting
+
+    def start(self) -> None:
+        for name, value in self.options.variables.items():
+            self.set_variable(os.fsencode(name), os.fsencode(value))
+        try:
+            try:
+                self.adopt(self.open(self.conninfo, self.options.one_connection))
+            except ConnectError:
+                if not self.supervisor.recover():
+                    raise
+                self.adopt(self.open(self.conninfo, retry=True))
+        except ConnectError as error:
+            self.console.log(b"psql: error: " + error.text)
+            raise Exit(EXIT_BAD_CONNECTION) from None
+
+    def open(self, conninfo: Mapping[str, str], retry: bool = False) -> Connection:
+        """Raises ConnectError. A server that has just lost a client may need a moment: `retry`."""
+        give_up = time.monotonic() + _RETRY_SECONDS
+        while True:
+            try:
+                return self._open_once({"fallback_application_name": "psql", **conninfo})
+            except ConnectError:
+                if not retry or time.monotonic() > give_up:
+                    raise
+            time.sleep(_RETRY_PAUSE)
+
+    def _open_once(self, conninfo: Mapping[str, str]) -> Connection:
+        # Warnings at start-up are libpq's to print, so they never name a file.
+        connection = connect(
+            conninfo, self.system.env, self.options.timeout, self.console.text.extend
+        )
+        connection.on_notice = None
+        try:
+            for sql in self.options.setup_sql:
+                with suppress(QueryError):
+                    connection.execute(sql)
+        except ConnectionLost as error:
+            connection.close()
+            raise ConnectError(error.text) from None
+        connection.on_notice = self.console.log
+        return connection
+
+    def adopt(self, connection: Connection) -> None:
+        self.disconnect()
+        self.connection = connection
+        pg = connection.pg
+        self.backend_pids.append(pg.backend_pid)
+        self.variables.values |= {
+            b"DBNAME": pg.db,
+            b"USER": pg.user,
+            b"HOST": pg.host,
+            b"PORT": pg.port,
+            b"SERVER_VERSION_NAME": pg.parameter_status(b"server_version") or b"0.0.0",
+            b"SERVER_VERSION_NUM": b"%d" % pg.server_version,
+        }
+        self.pipeline = Pipeline()
+        if self.has("startpipeline"):
+            self.pipeline.publish(self.variables)
+        self._reported_encoding: bytes | None = b""
+        self.follow_parameters()
+        if (self.variables.verbosity, self.variables.show_context) != ("default", "errors"):
+            self._apply_error_style()
+
+    def follow_parameters(self) -> None:
+        """Takes up the settings that the server reports and that the client depends on."""
+        reported = self.connection.pg.parameter_status
+        self.standard_strings = reported(b"standard_conforming_strings") == b"on"
+        if (encoding := reported(b"client_encoding")) != self._reported_encoding:
+            self._reported_encoding = encoding
+            self.settings.encoding = self.connection.encoding
+            self.variables.values[b"ENCODING"] = self.settings.encoding.encode()
+
+    def disconnect(self) -> None:
+        if self.backend_pids:
+            self.connection.close()
+
+    def survive(self, error: ConnectionLost) -> None:
+        """Reports a lost connection, and opens another or raises Exit."""
+        if error.text:
+            self.console.log(error.text)
+            self.recorder.error(None, error.text)
+        self.console.error(b"connection to server was lost")
+        self.disconnect()
+        if isinstance(error, Unresponsive):
+            self.recorder.fault(Fault.TIMEOUT, f"{error}, so the connection was dropped")
+            if self.reconnect():
+                return
+        else:
+            step = self.recorder.step
+            first_line = shown(step.error if step else b"").partition("\n")[0]
+            self.recorder.fault(Fault.LOST, first_line or "the connection was lost")
+        if not (self.supervisor.recover() and self.reconnect()):
+            raise Exit(EXIT_BAD_CONNECTION)
+
+    def reconnect(self) -> bool:
+        try:
+            self.adopt(self.open(self.conninfo, retry=True))
+        except ConnectError:
+            return False
+        return True
+
+    # Queries of psql's own
+
+    def query(self, sql: bytes, *parameters: bytes) -> Result:
+        """Runs outside the script's view. Prints an error, and then raises CommandError."""
+        try:
+            return self.try_query(sql, *parameters)
+        except QueryError as error:
+            self.report(error)
+            raise CommandError from None
+
+    def try_query(self, sql: bytes, *parameters: bytes) -> Result:
+        """Raises QueryError, and prints nothing."""
+        self.connection.allowance = self.console.room
+        try:
+            return self.connection.execute(sql, parameters)
+        finally:
+            self.note_expiry()
+
+    def report(self, error: QueryError) -> None:
+        if error.text:
+            self.console.log(error.text)
+            self.recorder.error(error.sqlstate.encode(), error.text)
+
+    def note_expiry(self) -> None:
+        if self.connection.expired:
+            self.recorder.fault(Fault.TIMEOUT, overdue(self.options.timeout).detail)
+
+    # What the lexer asks
+
+    def expand(self, name: bytes, form: int) -> bytes | None:
+        value = self.variables.values.get(name)
+        if form == source.EXISTS:
+            return b"FALSE" if value is None else b"TRUE"
+        if value is None or form == source.PLAIN:
+            return value
+        try:
+            return self.connection.quoted(value, identifier=form == source.IDENTIFIER)
+        except QueryError as error:
+            self.console.log(error.text)
+            return None
+
+    def expand_for_shell(self, name: bytes) -> bytes | None:
+        value = self.variables.values.get(name)
+        if value is None or _SAFE_IN_SHELL.fullmatch(value):
+            return value
+        if b"\n" in value or b"\r" in value:
+            message = b'shell command argument contains a newline or carriage return: "%b"'
+            self.console.error(message % value)
+            return None
+        return b"'%b'" % value.replace(b"'", b"'\"'\"'")
+
+    def run_backticks(self, command: bytes) -> bytes:
+        return self.system.capture(command)[1].removesuffix(b"\n")
+
+    def recursion_skipped(self, name: bytes) -> None:
+        self.console.warning(b'skipping recursive expansion of variable "%b"' % name)
+
+    def quote_unterminated(self) -> None:
+        self.console.error(b"unterminated quoted string")

@@ -1,0 +1,173 @@
+"""A session's own environment and working directory, with its files and shell commands."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from pgregress.psql.console import Console, Sink
+from pgregress.psql.errors import CommandError, OutputFull, file_error, overdue, reason
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_CHECK_INTERVAL = 0.05
+
+
+class System:
+    def __init__(
+        self,
+        env: Mapping[str, str],
+        cwd: Path,
+        timeout: float,
+        console: Console,
+        on_exit: Callable[[int], None],
+    ) -> None:
+        self.env = dict(env)
+        self.cwd = cwd
+        self._timeout = timeout
+        self._console = console
+        self._on_exit = on_exit
+
+    def expand_home(self, name: bytes) -> bytes:
+        if name.partition(b"/")[0] == b"~" and "HOME" in self.env:
+            return os.fsencode(self.env["HOME"]) + name[1:]
+        return os.path.expanduser(name)
+
+    def open(self, name: bytes, mode: str) -> IO[bytes]:
+        """Raises OSError."""
+        return open(self.cwd / os.fsdecode(self.expand_home(name)) if name else "", mode)
+
+    def sink(self, target: bytes) -> Sink:
+        """A file, or a `|command`."""
+        return self.pipe(target[1:]) if target.startswith(b"|") else self.file(target)
+
+    def file(self, name: bytes) -> Sink:
+        if name in (b"/dev/stdout", b"/dev/stderr"):
+            return _Forwarder(self._console)
+        try:
+            return _File(name, self.open(name, "wb"))
+        except OSError as error:
+            raise file_error(name, error) from None
+
+    def pipe(self, command: bytes) -> "Pipe":
+        return Pipe(self, command, self._console.limit)
+
+    def run(self, command: bytes, feed: bytes = b"") -> int:
+        """Prints the command's output. The status is negative for a signal."""
+        return self._run(command, feed, capture=False)[0]
+
+    def capture(self, command: bytes) -> tuple[int, bytes]:
+        """The command's status and standard output. Its errors are printed."""
+        return self._run(command, b"", capture=True)
+
+    def _run(self, command: bytes, feed: bytes, capture: bool) -> tuple[int, bytes]:
+        from subprocess import Popen
+        from tempfile import TemporaryFile
+
+        # Files, not pipes: a command may leave a process behind that keeps them open.
+        try:
+            with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as printed:
+                stdin.write(feed)
+                stdin.seek(0)
+                process = Popen(
+                    os.fsdecode(command),
+                    shell=True,
+                    stdin=stdin,
+                    stdout=stdout if capture else printed,
+                    stderr=printed,
+                    cwd=self.cwd,
+                    env=self.env,
+                    start_new_session=True,
+                )
+                try:
+                    status = self._wait(process, (stdout, printed))
+                finally:
+                    kill_group(process)
+                    printed.seek(0)
+                    self._console.write(printed.read(max(self._console.room, 0) + 1))
+                stdout.seek(0)
+                self._on_exit(status)
+                return status, stdout.read()
+        except OSError as error:
+            raise file_error(command, error) from None
+
+    def _wait(self, process: "Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
+        from subprocess import TimeoutExpired
+
+        started = time.monotonic()
+        while True:
+            with suppress(TimeoutExpired):
+                return process.wait(_CHECK_INTERVAL)
+            if sum(os.fstat(file.fileno()).st_size for file in outputs) > self._console.room:
+                raise OutputFull
+            if 0 < self._timeout < time.monotonic() - started:
+                raise overdue(self._timeout)
+
+
+def kill_group(process: "Popen[bytes]") -> None:
+    """Ends a process that leads its own session, and its children, unless it has ended."""
+    import signal
+
+    if process.poll() is None:
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+        process.wait()
+
+
+def describe_exit(status: int) -> bytes:
+    import signal
+
+    if status < 0:
+        name = signal.strsignal(-status) or "unrecognized signal"
+        return b"child process was terminated by signal %d: %b" % (-status, name.encode())
+    special = {126: b"command not executable", 127: b"command not found"}
+    return special.get(status, b"child process exited with exit code %d" % status)
+
+
+class _Forwarder:
+    def __init__(self, console: Console) -> None:
+        self.write = console.write
+
+    def close(self) -> None:
+        pass
+
+
+class _File:
+    def __init__(self, name: bytes, file: IO[bytes]) -> None:
+        self._name = name
+        self._file = file
+
+    def write(self, text: bytes) -> None:
+        try:
+            self._file.write(text)
+            self._file.flush()  # the script may read the file before it closes it
+        except OSError as error:
+            raise CommandError(b"could not print result table: " + reason(error)) from None
+
+    def close(self) -> None:
+        with suppress(OSError):  # `write` has reported it
+            self._file.close()
+
+
+class Pipe:
+    """The command runs when the pipe is closed, so that its output has one certain place."""
+
+    def __init__(self, system: System, command: bytes, limit: int) -> None:
+        self._system = system
+        self._command = command
+        self._limit = limit
+        self._text = bytearray()
+        self.status = 0
+
+    def write(self, text: bytes) -> None:
+        if len(self._text) + len(text) > self._limit:
+            raise OutputFull
+        self._text += text
+
+    def close(self) -> None:
+        self.status = self._system.run(self._command, bytes(self._text))
