@@ -128,6 +128,8 @@ def _gather(
 
 
 # A command's own `tests` argument goes into its Selection as well.
+campaign_option = _gather("selection", Selection, _SUITE[0])
+gate_options = _gather("selection", Selection, *_SUITE, *_FILTERS[:-1])  # all but --strict
 suite_options = _gather("selection", Selection, *_SUITE)
 selection_options = _gather("selection", Selection, *_SUITE, *_FILTERS)
 endpoint_options = _gather("endpoint", EndpointSpec, *_ENDPOINT)
