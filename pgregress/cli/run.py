@@ -1,0 +1,34 @@
+import sys
+
+import click
+
+from pgregress.cli.options import run_options, selection_options, slowest_option
+from pgregress.model.options import RunOptions, Selection
+from pgregress.render.progress import progress_display
+from pgregress.suite.planning import plan_run
+from pgregress.workflows.run import execute
+
+
+@click.command("run")
+@click.argument("tests", nargs=-1, metavar="[TEST]...")
+@selection_options
+@click.option("--failed", is_flag=True, help="Only the files that failed or differed last time.")
+@run_options
+@slowest_option
+def command(selection: Selection, options: RunOptions, failed: bool, slowest: int) -> None:
+    """Run tests, by name or glob, with their prerequisites.
+
+    With no name, every strict and discovery file runs.
+    """
+    progress = progress_display()
+    plan = plan_run(selection, progress)
+    if failed:
+        from pgregress.workflows.rerun import only_failed
+
+        plan = plan_run(only_failed(selection, plan), progress)
+    run = execute(plan, options, progress)
+
+    from pgregress.render.terminal import print_outcome
+
+    print_outcome(run.report, run.folder, slowest)
+    sys.exit(run.report.exit_code)

@@ -1,0 +1,108 @@
+"""Runs one test's script in one database, with the built-in client or a real psql."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.options import RunOptions
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.report import EndpointInfo
+from pgregress.model.transcript import Transcript
+from pgregress.psql.client import ClientOptions, Supervisor, run_script
+from pgregress.psql.versions import NEWEST, OLDEST_MAJOR, Version, parse_version
+from pgregress.runner.workers import Event, Line
+from pgregress.server.endpoint import Database, Endpoint, Paths
+from pgregress.server.environment import named_for, regress_environment
+from pgregress.server.remote.journal import Journal
+
+# pg_regress sets these so that `\d+` prints the same whatever the server's defaults are.
+_VARIABLES = {"HIDE_TABLEAM": "on", "HIDE_TOAST_COMPRESSION": "on"}
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    options: ClientOptions
+    info: EndpointInfo
+    journal: Journal
+    timeout: float | None = None  # over each test's own
+    psql: Path | None = None  # a real one, in place of the built-in client
+    # Transcripts of tests whose work the database already holds, by name.
+    recorded: Mapping[str, Transcript] = field(default_factory=dict)
+
+    def run(self, test: PlannedTest, script: bytes, line: Line) -> Transcript:
+        if test.name in self.recorded:
+            return self.recorded[test.name]
+        options = replace(
+            self.options,
+            env=named_for(self.options.env, test.name),
+            timeout=test.timeout if self.timeout is None else self.timeout,
+        )
+        supervisor = _Supervisor(self.journal, line)
+        if self.psql:
+            from pgregress.runner.real_psql import run_with_psql
+
+            return run_with_psql(self.psql, script, options, supervisor)
+        return run_script(script, options, supervisor)
+
+
+class _Supervisor(Supervisor):
+    def __init__(self, journal: Journal, line: Line) -> None:
+        self._journal = journal
+        self._line = line
+
+    def recover(self) -> bool:
+        return self._line.ask(Event.LOST_CONNECTION)
+
+    def command_succeeded(self, tag: bytes, sql: bytes) -> None:
+        self._journal.command_succeeded(tag, sql)
+
+    def transaction_ended(self) -> None:
+        self._journal.transaction_ended()
+
+
+def client_for(
+    endpoint: Endpoint, database: Database, paths: Paths, plan: Plan, options: RunOptions
+) -> Client:
+    session = endpoint.session(
+        database, regress_environment(database, paths, plan.env + options.env)
+    )
+    version = psql_version(options.psql_version, plan.upstream_tag, database.server_version)
+    psql, shown_version = None, str(version)
+    if options.client == "psql" or options.psql:
+        from pgregress.runner.real_psql import find_psql
+
+        psql, shown_version = find_psql(options.psql, database.bindir)
+    info = EndpointInfo(
+        description=database.description,
+        private=database.private,
+        server_version=database.server_version,
+        major=database.major,
+        database=database.name,
+        client="psql" if psql else "builtin",
+        psql_version=shown_version,
+        settings=session.settings,
+        applied_with_set=session.applied_with_set,
+        not_applied=session.not_applied,
+    )
+    client_options = ClientOptions(
+        database.conninfo,
+        session.env,
+        plan.suite_dir,
+        _VARIABLES,
+        version,
+        setup_sql=session.setup_sql,
+    )
+    journal = database.journal.offline() if options.serial else database.journal
+    return Client(client_options, info, journal, options.timeout, psql)
+
+
+def psql_version(asked: str | None, upstream_tag: str | None, server_version: str) -> Version:
+    """Which psql to be: the one that is likeliest to have written the expected files."""
+    if asked and not parse_version(asked):
+        raise harness_error(
+            f'pgregress cannot stand in for psql "{asked}"',
+            f"name a version from {OLDEST_MAJOR} to {NEWEST}, or use --client psql",
+        )
+    known = (parse_version(text) for text in (asked, upstream_tag, server_version) if text)
+    return next(filter(None, known), NEWEST)

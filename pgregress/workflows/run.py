@@ -1,0 +1,44 @@
+"""Runs a plan from end to end: endpoint, tests, verdicts, run folder."""
+
+import time
+from contextlib import ExitStack
+
+from pgregress.model.options import RunOptions
+from pgregress.model.plan import Plan
+from pgregress.model.progress import Progress
+from pgregress.runs.folder import new_run
+from pgregress.server.endpoint import Endpoint
+from pgregress.server.opening import open_endpoint
+from pgregress.workflows.fixtures import CachedStart, cached_start
+from pgregress.workflows.outcome import Run, conclude, new_report
+
+
+def execute(
+    plan: Plan,
+    options: RunOptions,
+    progress: Progress,
+    command: str = "run",
+    latest: bool = True,
+    endpoint: Endpoint | None = None,
+) -> Run:
+    """`latest` has the commands that read a run find this one. `endpoint` is one to reuse."""
+    began = time.monotonic()
+    report = new_report(plan, command)
+    # A gate is evidence that its tests ran just now.
+    start = cached_start(plan, options) if command == "run" else CachedStart()
+    with ExitStack() as stack:
+        endpoint = endpoint or stack.enter_context(
+            open_endpoint(options.endpoint, progress, plan.endpoint, start.key)
+        )
+        folder = stack.enter_context(new_run(plan.root, options.out))
+
+        # These take about as long to import as a private server takes to start.
+        from pgregress.workflows.record import record_run
+        from pgregress.workflows.sitting import Sitting
+
+        sitting = Sitting(plan, options, progress, endpoint, folder, report)
+        patches = sitting.run(start)
+        conclude(report)
+        report.seconds = round(time.monotonic() - began, 3)
+        record_run(report, folder, patches, latest)
+    return Run(report, folder)

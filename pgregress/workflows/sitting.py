@@ -1,0 +1,182 @@
+"""A plan's tests on an open endpoint, each in its database, gathered into a report."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.options import RunOptions
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.model.report import Cause, Report
+from pgregress.model.verdicts import Verdict
+from pgregress.runner.client import Client, client_for
+from pgregress.runner.order import INTERRUPTED, Groups, Runner
+from pgregress.runs.folder import SERVER_LOG
+from pgregress.server.endpoint import Database, Endpoint, Paths
+from pgregress.suite.expected import ExpectedFiles
+from pgregress.workflows.examine import Examined, Examiner
+from pgregress.workflows.fixtures import CachedStart
+
+
+class Sitting:
+    def __init__(
+        self,
+        plan: Plan,
+        options: RunOptions,
+        progress: Progress,
+        endpoint: Endpoint,
+        folder: Path,
+        report: Report,
+    ) -> None:
+        self._plan = plan
+        self._options = options
+        self._progress = progress
+        self._endpoint = endpoint
+        self._folder = folder
+        self._report = report
+        self._runner = Runner(endpoint, progress, 1 if options.serial else options.jobs)
+        self._expected = ExpectedFiles.of_suite(plan.suite_dir)
+        self._examiner: Examiner | None = None  # there is one once the endpoint has answered
+        self._examined: dict[int, Examined] = {}  # by the test's id()
+        self._display = ExitStack()
+
+    def run(self, start: CachedStart) -> bytes:
+        """Fills in the report, and returns the text of regression.diffs.
+
+        Once tests have begun, whatever stops them is a problem in the report, so that those that
+        finished are not lost.
+        """
+        plan, endpoint = self._plan, self._endpoint
+        dlpath = self._options.dlpath
+        try:
+            with (
+                self._display,
+                endpoint.paths(plan.suite_dir, self._folder, dlpath, self._scripts()) as paths,
+            ):
+                if plan.groups:
+                    self._in_fresh_database(plan.groups, paths, start)
+                for test in plan.standalone:
+                    if not self._runner.stopped:
+                        self._in_fresh_database([(test,)], paths, CachedStart())
+        except (HarnessError, KeyboardInterrupt) as error:
+            if not self._examiner:
+                raise
+            self._report.problems += (
+                error.problems if isinstance(error, HarnessError) else [INTERRUPTED]
+            )
+        return self._gather()
+
+    def _scripts(self) -> Iterator[bytes]:
+        return (test.sql_file.read_bytes() for test in self._plan.tests())
+
+    def _in_fresh_database(self, groups: Groups, paths: Paths, start: CachedStart) -> None:
+        with self._endpoint.database(start.key, self._scripts()) as database:
+            client = client_for(self._endpoint, database, paths, self._plan, self._options)
+            self._begin(database, client)
+            if database.restored:
+                client = replace(client, recorded=pickle.loads(database.restored))
+            elif start.key:
+                self._examine(groups[: start.groups], client)
+                self._save_snapshot(start.key, groups[: start.groups])
+                groups = groups[start.groups :]
+            self._examine(groups, client)
+
+    def _begin(self, database: Database, client: Client) -> None:
+        if not self._examiner:
+            self._report.endpoint = client.info
+            self._progress.run_started(self._plan, self._report)
+            self._display.callback(self._progress.run_ended)
+        self._examiner = Examiner(
+            self._plan,
+            self._folder,
+            self._expected,
+            database.major,
+            database.platform,
+            self._endpoint.log,
+        )
+
+    def _examine(self, groups: Groups, client: Client) -> None:
+        assert self._examiner
+        for test, examined in self._runner.run(
+            groups, client, self._examiner, self._examiner.reload
+        ):
+            self._examined[id(test)] = examined
+            if test.name in client.recorded:
+                examined.file.seconds = 0
+                examined.file.notes.append("restored from the cache")
+            self._check_budget(test, examined)
+            self._progress.test_judged(examined.file)
+
+    def _check_budget(self, test: PlannedTest, examined: Examined) -> None:
+        file = examined.file
+        if self._report.command == "gate" and test.budget and file.seconds > test.budget:
+            file.failures.append(
+                f"it took {file.seconds:.2f} s, over its budget of {test.budget:g} s"
+            )
+            file.passed = False
+
+    def _save_snapshot(self, key: str, groups: Groups) -> None:
+        results = [self._examined.get(id(test)) for group in groups for test in group]
+        finished = {
+            each.file.name: each.transcript for each in results if each and each.file.finished
+        }
+        if len(finished) == len(results):
+            self._endpoint.save_snapshot(key, pickle.dumps(finished))
+
+    def _gather(self) -> bytes:
+        assert self._examiner
+        report, log = self._report, self._endpoint.log
+        results = []
+        for test in self._plan.tests():
+            with suppress(OSError):  # a file that cannot be read has left a problem already
+                results.append(self._examined.get(id(test)) or self._examiner.never_ran(test))
+        required = {name for test in self._plan.tests() for name in test.requires}
+        for each in results:
+            each.file.prerequisite = each.file.name in required
+            report.files.append(each.file)
+            report.problems += each.problems
+        report.problems += self._runner.problems
+        if len(self._examined) < len(results) and not report.problems:
+            report.problems.append(Problem("some tests did not run"))
+        report.warnings += self._endpoint.warnings
+        _mark_bystanders(results, log.crashed_pids() if any(map(_crash_line, results)) else set())
+        report.problems += _blame_findings(results, log.valgrind_findings())
+        log.save(self._folder / SERVER_LOG)
+        return b"".join(each.patch for each in results)
+
+
+def _crash_line(examined: Examined) -> int | None:
+    crashes = (d.line for d in examined.file.differences if d.verdict is Verdict.CRASH)
+    return next(crashes, None)
+
+
+def _mark_bystanders(results: list[Examined], crashed: set[int]) -> None:
+    """One backend's crash ends every session; the log tells whose it was."""
+    culprits = [i for i, each in enumerate(results) if crashed.intersection(each.backend_pids)]
+    for index, each in enumerate(results):
+        if not culprits or index in culprits:
+            continue
+        culprit = results[min(culprits, key=lambda other: abs(other - index))]
+        cause = Cause(culprit.file.name, _crash_line(culprit) or 1, "bystander of a crash")
+        for difference in each.file.differences:
+            if difference.verdict is Verdict.CRASH:
+                difference.cause = cause
+
+
+def _blame_findings(results: list[Examined], findings: dict[int, str]) -> list[Problem]:
+    """A memory error fails its test. Returns those that no test's backend made."""
+    for each in results:
+        for pid in each.backend_pids:
+            if text := findings.pop(pid, None):
+                each.file.failures.append(f"Valgrind found a memory error:\n{text.rstrip()}")
+                each.file.passed = False
+    return [
+        Problem(
+            f"Valgrind found a memory error in server process {pid}, which ran no test",
+            f"see {SERVER_LOG}",
+        )
+        for pid in findings
+    ]
