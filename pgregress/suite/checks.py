@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from pgregress.model.errors import Problem
+from pgregress.model.errors import HarnessError, Problem
 from pgregress.suite.campaign import Entry
 from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
 from pgregress.suite.lock import lock_file
@@ -28,7 +28,12 @@ def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem
         problems += _missing_expected(suite, entry)
         problems += range_problems(suite, entry, lacking)
         problems += _missing_evidence(suite, entry)
-    return problems
+    return [*problems, *_lost_admissions(suite)]
+
+
+def refuse(problems: Iterable[Problem]) -> None:
+    if found := list(problems):
+        raise HarnessError(*found)
 
 
 def remarks(suite: Suite) -> list[Problem]:
@@ -102,6 +107,19 @@ def _missing_expected(suite: Suite, entry: Entry) -> Iterator[Problem]:
         cause = f'"{entry.name}" has no expected file: there is no expected/{entry.name}.out'
         fix = f"run `pgregress run {entry.name}`, then `pgregress accept`"
         yield _about(suite, entry.name, cause, fix)
+
+
+def admission_is_lost(suite: Suite, name: str, expected_name: str) -> bool:
+    return all(file.name != expected_name for file in suite.expected.every(name))
+
+
+def _lost_admissions(suite: Suite) -> Iterator[Problem]:
+    admitted = {(name, file) for (name, _), file in suite.lock.admissions.items()}
+    for name, file in sorted(admitted):
+        listed = name in suite.campaign.entries and suite.expected.every(name)
+        if listed and admission_is_lost(suite, name, file):
+            cause = f'"{name}" was admitted on expected/{file}, which is gone'
+            yield _about(suite, name, cause, f"restore it, or {_REBASE} to do without it")
 
 
 def _about(suite: Suite, name: str, cause: str, fix: str) -> Problem:

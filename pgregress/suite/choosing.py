@@ -1,7 +1,7 @@
 """Which tests a command's names and filters select."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -23,12 +23,17 @@ def choose(suite: Suite, selection: Selection) -> list[Entry]:
         entries = [entry for entry in entries if entry.mode is not Mode.OUT_OF_SCOPE]
     else:
         entries = [entry for entry in entries if entry.runs_by_default]
-    if not entries and not selection.modes:
-        if suite.campaign.file:
-            fix = 'list a test under "files" as strict or discovery'
-            raise harness_error("the campaign has nothing to run", fix, suite.campaign.file)
-        raise harness_error(f"there is no test in {suite.directory / 'sql'}", "add NAME.sql")
+    if not selection.modes:
+        refuse_empty(suite, entries)
     return _filtered(entries, selection)
+
+
+def refuse_empty(suite: Suite, tests: Sized) -> None:
+    if not tests and suite.campaign.file:
+        fix = 'list a test under "files" as strict or discovery'
+        raise harness_error("the campaign has nothing to run", fix, suite.campaign.file)
+    if not tests:
+        raise harness_error(f"there is no test in {suite.directory / 'sql'}", "add NAME.sql")
 
 
 def _filtered(entries: list[Entry], selection: Selection) -> list[Entry]:

@@ -8,9 +8,8 @@ import tarfile
 import zlib
 from pathlib import Path
 
-from filelock import FileLock
-
 from pgregress.model.errors import HarnessError, harness_error
+from pgregress.suite.exclusive import exclusively
 from pgregress.suite.files import is_safe_name
 from pgregress.suite.upstream import PINNED, checkout_dir, departures, pinned_paths
 
@@ -29,9 +28,7 @@ def fetch(root: Path, tag: str, source: str, locked: dict[str, str], replace: bo
     A relative `source` starts at `root`. An empty `locked` takes any content.
     """
     target = checkout_dir(root, tag)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.parent / ".lock"):
-        (target.parent / ".gitignore").write_text("*\n")
+    with exclusively(target.parent):
         if target.is_dir() and not replace:
             return target  # another run was quicker
         work = target.parent / ".incoming"

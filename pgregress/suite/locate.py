@@ -37,28 +37,33 @@ def locate(selection: Selection) -> Location:
         return _named_campaign(selection.campaign, cwd)
     if selection.suite or selection.schedules:
         return _plain(cwd, (cwd / (selection.suite or "")).resolve())
-    if default := _campaign_in(cwd, "default"):
+    if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
     if not (cwd / "sql").is_dir() and not _campaign_names(cwd) and _are_bundled(selection.tests):
-        return Location(cwd, package_base(), _campaign_in(package_base(), "default"), unasked=True)
+        return Location(cwd, package_base(), campaign_in(package_base(), "default"), unasked=True)
     return _plain(cwd, cwd)
 
 
 def _named_campaign(name: str, cwd: Path) -> Location:
     path = cwd / name
-    file = _campaign_in(cwd, name) if path.name == name else None
+    file = campaign_in(cwd, name) if path.name == name else None
     if file:
         return Location(cwd, cwd, file)
     if path.is_file():
-        folder = path.parent.resolve()
-        root = folder.parent if folder.name == "schedules" else cwd
-        return Location(root, root, folder / path.name)
-    built_in = {BUNDLED if each == "default" else each: each for each in _built_in_names()}
+        return named_file(path, cwd)
+    shipped = _campaign_names(package_base())
+    built_in = {BUNDLED if each == "default" else each: each for each in shipped}
     if name in built_in:
-        return Location(cwd, package_base(), _campaign_in(package_base(), built_in[name]))
+        return Location(cwd, package_base(), campaign_in(package_base(), built_in[name]))
     choices = list(dict.fromkeys([*_campaign_names(cwd), *built_in]))
     fix = did_you_mean(name, choices, f"name a YAML file, or one of: {', '.join(choices)}")
     raise harness_error(f'there is no campaign "{name}"', fix)
+
+
+def named_file(path: Path, cwd: Path) -> Location:
+    folder = path.parent.resolve()
+    root = folder.parent if folder.name == "schedules" else cwd
+    return Location(root, root, folder / path.name)
 
 
 def _plain(cwd: Path, folder: Path) -> Location:
@@ -73,7 +78,7 @@ def _plain(cwd: Path, folder: Path) -> Location:
     raise harness_error(f"{folder} is not a suite: it has no sql/ folder", fix)
 
 
-def _campaign_in(base: Path, name: str) -> Path | None:
+def campaign_in(base: Path, name: str) -> Path | None:
     files = (base / "schedules" / f"{name}{suffix}" for suffix in (".yaml", ".yml"))
     return next((file for file in files if file.is_file()), None)
 
@@ -81,10 +86,6 @@ def _campaign_in(base: Path, name: str) -> Path | None:
 def _campaign_names(base: Path) -> list[str]:
     files = (base / "schedules").glob("*")
     return sorted(file.stem for file in files if file.suffix in (".yaml", ".yml"))
-
-
-def _built_in_names() -> list[str]:
-    return _campaign_names(package_base())
 
 
 def _are_bundled(patterns: tuple[str, ...]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import EndpointSpec, Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
@@ -23,7 +23,7 @@ def plan_run(selection: Selection, progress: Progress) -> Plan:
 
 def plan_for(suite: Suite, selection: Selection) -> Plan:
     """Checks only what the planned tests rest on, and needs no lock."""
-    _refuse(checks.structure_problems(suite))
+    checks.refuse(checks.structure_problems(suite))
     names = [entry.name for entry in choose(suite, selection)]
     mine = _shard(suite, names, selection)
     plan = _plan(suite, mine, strict=selection.strict)
@@ -34,7 +34,7 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
             problems.append(gone)
         else:
             problems += range_problems(suite, suite.campaign.entry(name), Lacking.ALLOWED)
-    _refuse(problems)
+    checks.refuse(problems)
     plan = replace(plan, warnings=tuple(_warnings(suite, selection)))
     return _as_shard(plan, _plan(suite, names), selection) if selection.shard else plan
 
@@ -170,8 +170,3 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
             yield Problem(
                 cause, "`pgregress init` adopts its order and options", str(makefile.file)
             )
-
-
-def _refuse(problems: list[Problem]) -> None:
-    if problems:
-        raise HarnessError(*problems)

@@ -1,0 +1,110 @@
+import sys
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any
+
+import click
+
+from pgregress.cli.campaigns import dry_run_option, print_written
+from pgregress.cli.options import campaign_option, run_options
+from pgregress.model.lines import LineSet
+from pgregress.model.options import RunOptions, Selection
+from pgregress.render.progress import progress_display
+from pgregress.render.style import echo, paint, plural, table
+from pgregress.render.words import nearby, some
+from pgregress.review.admission import Candidate
+from pgregress.suite.campaign_reader import checked_slice_id
+from pgregress.workflows.admit import AdmitOptions, Admitted, admit
+
+
+def _needs(text: str) -> LineSet:
+    return LineSet() if text.strip().lower() in ("", "none") else LineSet.parse(text)
+
+
+@click.command("admit")
+@click.argument("tests", metavar="[TEST[:A-B]]...", nargs=-1)
+@campaign_option
+@click.option("--all", "everything", is_flag=True, help="Every strict and discovery file.")
+@click.option("--id", "slice_id", type=checked_slice_id, metavar="NAME", help="The slice's name.")
+@click.option(
+    "--needs",
+    type=_needs,
+    metavar="LINES|none",
+    help="Let the slice stand alone in the gate, after these lines.",
+)
+@click.option(
+    "--evidence", default="", metavar="FILE[::TEST]", help="Your own test of the feature."
+)
+@click.option(
+    "--confirm",
+    "confirmations",
+    type=click.IntRange(1),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Clean runs of the gate, in a row, that it takes.",
+)
+@dry_run_option
+@run_options
+def command(selection: Selection, options: RunOptions, everything: bool, **wishes: Any) -> None:
+    """Turn statements that match into strict slices, once a run of the gate has confirmed them.
+
+    \b
+    pgregress admit jsonb:210-240 --id containment    one slice, whole or not at all
+    pgregress admit jsonb                             whatever matches in a file
+    pgregress admit --all                             whatever matches anywhere
+    """
+    if everything == bool(selection.tests):
+        raise click.UsageError("name the tests to admit from, or give --all, but not both")
+    asked = AdmitOptions(**wishes)
+    done = admit(selection, asked, options, progress_display())
+    rows = [[paint(each.entry.name), text] for each in done.candidates if (text := _row(each))]
+    echo(f"\n{table(rows)}\n" if rows else "")
+    if asked.dry_run:
+        _print_patch(done)
+    print_written(done.written)
+    echo(paint(_total(done, asked.dry_run), "bold"))
+    if not done.settled:
+        echo(paint("Every run found more flaky statements: the gate may have some left.", "yellow"))
+    if done.failing:
+        echo(paint(f"The gate fails in {some(done.failing)}, as it did before.", "bold red"))
+    refused = not everything and any(each.refusal for each in done.candidates)
+    sys.exit(1 if refused or done.failing else 0)
+
+
+def _row(candidate: Candidate) -> str:
+    if candidate.refusal:
+        return paint(f"nothing admitted: {candidate.refusal}", "yellow")
+    return paint("; ".join(_gains(candidate)))
+
+
+def _gains(candidate: Candidate) -> Iterator[str]:
+    gain = f"+{plural(len(candidate.new), 'statement')}"
+    if candidate.promote:
+        yield f"{gain}, now strict"
+    elif candidate.new:
+        yield f'{gain} in slice "{candidate.piece.id}"'
+    for index in sorted(candidate.matching_known):
+        yield f"known {candidate.entry.known[index].lines} dropped"
+    if candidate.unconfirmed:
+        yield f"{candidate.unconfirmed:,} left out: did not match again"
+    if candidate.hollow:
+        yield f"{candidate.hollow:,} left out: would prove nothing"
+
+
+def _total(done: Admitted, dry_run: bool) -> str:
+    statements = sum(len(each.new) for each in done.candidates)
+    files = sum(bool(each.new) for each in done.candidates)
+    promoted = sum(each.promote for each in done.candidates)
+    if not statements and not promoted:
+        return "No new statement to admit."
+    text = f"{plural(statements, 'statement')} in {plural(files, 'file')}"
+    text += f"; {plural(promoted, 'file')} promoted to strict" if promoted else ""
+    return f"Would admit {text}." if dry_run else f"Admitted {text}."
+
+
+def _print_patch(done: Admitted) -> None:
+    name = nearby(done.before.campaign.file or "")
+    old, new = (suite.campaign.text.splitlines() for suite in (done.before, done.after))
+    for line in unified_diff(old, new, name, name, lineterm=""):
+        echo(paint(line, {"+": "green", "-": "red"}.get(line[0], "")))

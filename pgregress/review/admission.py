@@ -1,0 +1,202 @@
+"""Decides what `admit` may add to a campaign, from the runs that it has seen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import PurePath
+
+from pgregress.model.lines import LineSet
+from pgregress.model.plan import Mode, Slice
+from pgregress.model.report import Excuse, FileReport, Status
+from pgregress.review.campaigns import Draft
+from pgregress.suite.campaign import Entry, slice_owner
+from pgregress.suite.lock import WHOLE_FILE, Lock
+from pgregress.suite.scripts import Statements
+
+BULK_SLICE = "admitted"
+
+
+@dataclass(slots=True)
+class Candidate:
+    """What one file could gain. Later runs only ever take away from it."""
+
+    entry: Entry
+    statements: Statements
+    expected: str  # the name of the expected file that it was judged against
+    piece: Slice  # where `new` goes; with the lines that it has already
+    new: set[int] = field(default_factory=set)  # indexes into `statements`
+    asked: LineSet | None = None  # the user's own range, which goes in whole or not at all
+    promote: bool = False
+    matching_known: set[int] = field(default_factory=set)  # indexes into the entry's `known`
+    untied: list[str] = field(default_factory=list)  # passing owners with no expected file locked
+    hollow: int = 0  # matches left out because they prove nothing
+    unconfirmed: int = 0  # matches that a later run did not repeat
+    refusal: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.new or self.promote or self.matching_known or self.untied)
+
+    def lines(self) -> LineSet:
+        if self.asked:
+            return self.piece.lines | self.asked
+        held = self.statements.held_by(self.piece.lines)
+        return self.piece.lines | self.statements.lines_of(held | self.new)
+
+    def refuse(self, why: str) -> None:
+        self.new, self.promote, self.matching_known, self.untied = set(), False, set(), []
+        self.refusal = why
+
+
+def expected_name(file: FileReport) -> str:
+    return PurePath(file.expected_file or "").name
+
+
+def unfit(file: FileReport) -> str:
+    """Why nothing can be admitted from this result, or ""."""
+    if file.status is Status.NEW:
+        return "it has no expected file"
+    if file.status is Status.NOT_RUN:
+        return "it did not run"
+    return "it skipped itself" if file.skipped_itself else ""
+
+
+def whole_file(
+    entry: Entry, file: FileReport, statements: Statements, hollow: LineSet, lock: Lock
+) -> Candidate:
+    """Every matching statement that nothing gates yet."""
+    expected = expected_name(file)
+    candidate = Candidate(entry, statements, expected, _bulk_slice(entry, expected, lock))
+    differing, empty = _differing(file, statements), statements.held_by(hollow)
+    blocked = set(differing)
+    for index, known in enumerate(entry.known):
+        held = statements.held_by(known.lines)
+        if held.isdisjoint(differing):
+            candidate.matching_known.add(index)
+        else:
+            blocked |= held
+
+    owners = [slice_owner(each.id) for each in file.slices if each.passed]
+    excused = not file.exit_status and all(each.excuse for each in file.differences)
+    if entry.mode is Mode.STRICT:
+        owners += [WHOLE_FILE] * excused
+    else:
+        for piece in entry.slices if entry.runs_by_default else ():
+            blocked |= statements.held_by(piece.lines)
+        matching = set(range(len(statements.all))) - blocked
+        candidate.new, candidate.hollow = matching - empty, len(matching & empty)
+        candidate.promote = excused and not empty and len(differing) < len(statements.all)
+    candidate.untied = [owner for owner in owners if (entry.name, owner) not in lock.admissions]
+    return candidate
+
+
+def one_slice(
+    entry: Entry, file: FileReport, statements: Statements, asked: Slice, lock: Lock
+) -> Candidate:
+    """A slice that exists keeps its lines and gains these."""
+    old = next((each for each in entry.slices if each.id == asked.id), Slice(asked.id, LineSet()))
+    needs = old.needs if asked.needs is None else asked.needs
+    piece = replace(old, needs=needs, evidence=asked.evidence or old.evidence)
+    expected, held = expected_name(file), statements.held_by(asked.lines)
+    candidate = Candidate(entry, statements, expected, piece, held, asked.lines)
+    tied = lock.admissions.get((entry.name, slice_owner(asked.id)), expected)
+    if tied != expected:
+        candidate.refuse(f'slice "{asked.id}" was admitted on {tied}; choose another --id')
+    elif failing := _failing_lines(file, asked.lines):
+        candidate.refuse(f"not all of lines {asked.lines} match: {failing}")
+    return candidate
+
+
+def confirm(candidate: Candidate, files: list[FileReport], hollow: LineSet) -> bool:
+    """Takes out whatever a run of the gate, with `files` of this name, did not bear out.
+
+    Returns whether all stood.
+    """
+    before = len(candidate.new), candidate.promote, len(candidate.matching_known), bool(candidate)
+    for file in files:
+        if candidate.asked:
+            _confirm_slice(candidate, file, candidate.asked)
+        elif file.only is None:
+            _confirm_file(candidate, file, hollow)
+        if file.failures and not candidate.entry.has_something_to_gate and not file.gates:
+            candidate.refuse(file.failures[0])
+    return before == (
+        len(candidate.new),
+        candidate.promote,
+        len(candidate.matching_known),
+        bool(candidate),
+    )
+
+
+def _confirm_slice(candidate: Candidate, file: FileReport, asked: LineSet) -> None:
+    if any(each.id == candidate.piece.id and not each.passed for each in file.slices):
+        how = "standing alone" if file.only else "in a second run"
+        failing = _failing_lines(file, candidate.lines()) or unfit(file) or "it did not all run"
+        candidate.refuse(f"lines {asked} did not match {how}: {failing}")
+
+
+def _confirm_file(candidate: Candidate, file: FileReport, hollow: LineSet) -> None:
+    if unfit(file) or expected_name(file) != candidate.expected:
+        candidate.refuse(f"in a second run, {unfit(file) or 'another expected file fitted'}")
+        return
+    statements = candidate.statements
+    differing = _differing(file, statements)
+    lost = candidate.new & (differing | statements.held_by(hollow))
+    candidate.new -= lost
+    candidate.unconfirmed += len(lost)
+    candidate.promote &= file.passed and not lost
+    candidate.matching_known = {
+        index
+        for index in candidate.matching_known
+        if statements.held_by(candidate.entry.known[index].lines).isdisjoint(differing)
+    }
+    # A `known` entry that is back keeps its statements out of every slice.
+    for index, known in enumerate(candidate.entry.known):
+        if index not in candidate.matching_known:
+            candidate.new -= statements.held_by(known.lines)
+
+
+def apply(candidates: Iterable[Candidate], draft: Draft) -> None:
+    for each in candidates:
+        name, owners = each.entry.name, list(each.untied)
+        if each.promote:
+            draft.set_mode(name, Mode.STRICT)
+            owners.append(WHOLE_FILE)
+        elif each.new:
+            if each.entry.mode is Mode.BACKLOG:
+                draft.set_mode(name, Mode.DISCOVERY)
+            draft.put_slice(name, replace(each.piece, lines=each.lines()))
+            owners.append(slice_owner(each.piece.id))
+        for index in each.matching_known:
+            draft.drop_known(name, index)
+        draft.lock.admissions |= {(name, owner): each.expected for owner in owners}
+
+
+def _bulk_slice(entry: Entry, expected: str, lock: Lock) -> Slice:
+    """One slice for each expected file grows, so that the ranges stay few."""
+    by_id = {each.id: each for each in entry.slices}
+    for number in count(1):
+        name = BULK_SLICE if number == 1 else f"{BULK_SLICE}-{number}"
+        piece = by_id.get(name, Slice(name, LineSet()))
+        tied = lock.admissions.get((entry.name, slice_owner(name)), expected)
+        if piece.needs is None and tied == expected:
+            break
+    return piece
+
+
+def _differing(file: FileReport, statements: Statements) -> set[int]:
+    """What the campaign tolerates counts as a match, as it does in a slice."""
+    return {
+        index
+        for each in file.differences
+        if each.excuse is not Excuse.TOLERATED
+        for index in statements.touching(each.line, each.end_line)
+    }
+
+
+def _failing_lines(file: FileReport, lines: LineSet) -> str:
+    found = [
+        f"{file.name}:{each.line} ({each.verdict})"
+        for each in file.differences
+        if each.excuse is not Excuse.TOLERATED and lines.overlaps(each.line, each.end_line)
+    ]
+    return ", ".join(found[:5]) + (f" and {len(found) - 5} more" if len(found) > 5 else "")

@@ -1,0 +1,208 @@
+"""The ratchet: what matches today becomes part of the gate."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.lines import LineSet
+from pgregress.model.options import RunOptions, Selection
+from pgregress.model.plan import Plan, Slice
+from pgregress.model.progress import Progress
+from pgregress.model.report import FileReport, Report
+from pgregress.model.verdicts import Verdict
+from pgregress.review import admission
+from pgregress.review.admission import Candidate
+from pgregress.review.campaigns import Draft, editable_file, save
+from pgregress.suite import checks
+from pgregress.suite.choosing import choose, named
+from pgregress.suite.opening import Suite, open_suite
+from pgregress.suite.planning import plan_for, plan_gate
+from pgregress.suite.ranges import Lacking
+from pgregress.workflows.run import execute
+
+# Runs beyond those asked for. Each is made because the one before it found a flaky statement.
+MAX_EXTRA_RUNS = 6
+
+_WITH_LINES = re.compile(r"(.+):([0-9][^:]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class AdmitOptions:
+    slice_id: str | None = None
+    needs: LineSet | None = None
+    evidence: str = ""
+    confirmations: int = 1  # clean runs of the gate, in a row
+    dry_run: bool = False
+
+
+@dataclass(slots=True)
+class Admitted:
+    before: Suite
+    after: Suite
+    candidates: list[Candidate]
+    settled: bool = True  # False: the last run still found flaky statements
+    failing: list[str] = field(default_factory=list)  # what fails the gate, and did so before
+    written: list[Path] = field(default_factory=list)
+
+
+def admit(
+    selection: Selection, wishes: AdmitOptions, options: RunOptions, progress: Progress
+) -> Admitted:
+    """`selection.tests` may hold TEST:LINES. With no tests, all strict and discovery files."""
+    suite = open_suite(selection, progress)
+    editable_file(suite)
+    checks.refuse(checks.all_problems(suite, Lacking.ALLOWED))
+    selection, asked = _targets(suite, selection, wishes)
+
+    candidates = _candidates(suite, selection, asked, options, progress)
+    outcome = Admitted(suite, _with(suite, candidates), candidates)
+    if any(candidates):
+        _confirm(outcome, wishes.confirmations, options, progress)
+    if not wishes.dry_run:
+        outcome.written = save(suite, outcome.after)
+    return outcome
+
+
+def _targets(
+    suite: Suite, selection: Selection, wishes: AdmitOptions
+) -> tuple[Selection, dict[str, Slice]]:
+    """The tests to run, and the slice that was asked for in those that have one."""
+    patterns: list[str] = []
+    ranges: dict[str, LineSet] = defaultdict(LineSet)
+    for target in selection.tests:
+        match = None if target in suite.campaign.entries else _WITH_LINES.fullmatch(target)
+        patterns.append(match[1] if match else target)
+        for entry in named(suite, [match[1]]) if match else ():
+            try:
+                ranges[entry.name] |= LineSet.parse(target.rpartition(":")[2])
+            except ValueError as error:
+                raise harness_error(f"{target}: {error}") from None
+    if not ranges and (wishes.slice_id or wishes.needs is not None or wishes.evidence):
+        fix = "name its lines, as in `pgregress admit jsonb:210-240 --id containment`"
+        raise harness_error("--id, --needs and --evidence describe one slice", fix)
+    asked = {
+        name: Slice(wishes.slice_id or _default_id(lines), lines, wishes.needs, wishes.evidence)
+        for name, lines in ranges.items()
+    }
+    _refuse_unsound(suite, asked)
+    return replace(selection, tests=tuple(patterns)), asked
+
+
+def _default_id(lines: LineSet) -> str:
+    return f"lines-{lines.ranges[0][0]}-{lines.ranges[-1][1]}"
+
+
+def _refuse_unsound(suite: Suite, asked: dict[str, Slice]) -> None:
+    """Before any server starts: what `check` would say of these slices."""
+    if asked:
+        draft = Draft(suite)
+        for name, piece in asked.items():
+            draft.put_slice(name, piece)
+        problems = checks.all_problems(draft.result(), Lacking.ALLOWED)
+        checks.refuse(Problem(problem.cause, problem.fix) for problem in problems)
+
+
+def _candidates(
+    suite: Suite,
+    selection: Selection,
+    asked: dict[str, Slice],
+    options: RunOptions,
+    progress: Progress,
+) -> list[Candidate]:
+    plan = plan_for(suite, selection)
+    report = _valid_run(plan, options, progress, "admit")
+    files, hollow = {file.name: file for file in report.files}, _hollow(plan, report)
+    in_company = {test.name for group in plan.groups if len(group) > 1 for test in group}
+    candidates = []
+    for entry in choose(suite, selection):
+        file = files[entry.name]
+        statements = suite.script(entry.name).statements(admission.expected_name(file))
+        if entry.name in asked:
+            candidate = admission.one_slice(entry, file, statements, asked[entry.name], suite.lock)
+        else:
+            lines = hollow.get(entry.name, LineSet())
+            candidate = admission.whole_file(entry, file, statements, lines, suite.lock)
+        if why := admission.unfit(file) or (entry.name in in_company and _endangers_others(file)):
+            candidate.refuse(why)
+        candidates.append(candidate)
+    return candidates
+
+
+def _endangers_others(file: FileReport) -> str:
+    """The gate runs a file whole, and a crash hits its group's other tests at random places."""
+    crash = next((each for each in file.differences if each.verdict is Verdict.CRASH), None)
+    return f'the connection was lost at line {crash.line}; "skip" the cause first' if crash else ""
+
+
+def _confirm(outcome: Admitted, wanted: int, options: RunOptions, progress: Progress) -> None:
+    """Runs the gate as it would be, until `wanted` runs in a row take nothing away."""
+    clean = 0
+    for _ in range(wanted + MAX_EXTRA_RUNS):
+        plan = plan_gate(outcome.after, Selection())
+        report = _valid_run(plan, options, progress, "gate")
+        files, hollow = defaultdict(list), _hollow(plan, report)
+        for file in report.files:
+            files[file.name].append(file)
+        stood = [
+            admission.confirm(each, files[each.entry.name], hollow.get(each.entry.name, LineSet()))
+            for each in outcome.candidates
+            if each
+        ]
+        clean = clean + 1 if all(stood) else 0
+        if not clean:
+            outcome.after = _with(outcome.before, outcome.candidates)
+        if clean == wanted or not any(outcome.candidates):
+            break
+    else:
+        outcome.settled = False
+    if clean:
+        outcome.failing = _failing(report)
+        _refuse_harm(outcome, plan, options, progress)
+
+
+def _refuse_harm(outcome: Admitted, plan: Plan, options: RunOptions, progress: Progress) -> None:
+    """Files that join the gate run in its database, and can break what it has already."""
+    entries = outcome.before.campaign.entries.values()
+    if not outcome.failing or not any(entry.has_something_to_gate for entry in entries):
+        return
+    old_plan = plan_gate(outcome.before, Selection())
+    joining = _in_one_database(plan) - _in_one_database(old_plan)
+    if not joining:
+        return
+    failed_before = _failing(_valid_run(old_plan, options, progress, "gate"))
+    if broken := [name for name in outcome.failing if name not in failed_before]:
+        why = (
+            f"{', '.join(broken)} would then fail the gate, by running after the files that join it"
+        )
+        for candidate in filter(None, outcome.candidates):
+            candidate.refuse(why)
+        outcome.after, outcome.failing = _with(outcome.before, []), failed_before
+
+
+def _in_one_database(plan: Plan) -> set[str]:
+    return {test.name for group in plan.groups for test in group}
+
+
+def _failing(report: Report) -> list[str]:
+    return list(dict.fromkeys(file.name for file in report.files if not file.passed))
+
+
+def _with(suite: Suite, candidates: list[Candidate]) -> Suite:
+    draft = Draft(suite)
+    admission.apply(candidates, draft)
+    return draft.result()
+
+
+def _valid_run(plan: Plan, options: RunOptions, progress: Progress, command: str) -> Report:
+    report = execute(plan, options, progress, command=command).report
+    if report.problems:
+        raise HarnessError(
+            *report.problems, Problem("the run is not valid, so nothing was admitted")
+        )
+    return report
+
+
+def _hollow(plan: Plan, report: Report) -> dict[str, LineSet]:
+    return {}

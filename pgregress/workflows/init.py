@@ -1,0 +1,127 @@
+"""Starts a suite, or a campaign over one."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pgregress.model.errors import Problem, harness_error
+from pgregress.model.options import Selection
+from pgregress.model.progress import Progress
+from pgregress.review import starting
+from pgregress.review.campaigns import changes
+from pgregress.review.files import write_atomically
+from pgregress.review.locks import refreshed
+from pgregress.suite import checks
+from pgregress.suite.campaign import Campaign
+from pgregress.suite.campaign_reader import parse_campaign
+from pgregress.suite.fetch import fetch, is_remote
+from pgregress.suite.files import present_tests
+from pgregress.suite.locate import Location, campaign_in, named_file, package_base
+from pgregress.suite.lock import Lock
+from pgregress.suite.makefile import read_makefile
+from pgregress.suite.opening import assemble, read_campaign
+from pgregress.suite.schedule import read_schedules
+from pgregress.suite.upstream import version_of
+
+_KNOWN_UPSTREAM = "postgres-18"
+
+
+@dataclass(slots=True)
+class Started:
+    campaign: Campaign = field(default_factory=Campaign)
+    written: list[Path] = field(default_factory=list)
+    remarks: list[Problem] = field(default_factory=list)
+
+
+def init(selection: Selection, tag: str | None, source: str, progress: Progress) -> Started:
+    """Overwrites nothing."""
+    location = _new_location(selection)
+    assert location.campaign_file
+    started = Started()
+    if tag and (selection.suite or selection.schedules):
+        raise harness_error("--upstream cannot be combined with --suite or --schedule")
+    if tag:
+        text = _upstream_text(location.root, tag, source, progress)
+    else:
+        text = _own_text(location.root, selection, started)
+    started.campaign = parse_campaign(text, location.campaign_file)
+    checks.refuse(started.campaign.problems)
+    suite = assemble(location, started.campaign, Lock(), progress)
+    nothing = replace(suite, campaign=Campaign())
+    suite = replace(suite, lock=refreshed(suite))
+    # The campaign goes last, since one that is there keeps `init` from running again.
+    for path, content in reversed(changes(nothing, suite).items()):
+        write_atomically(path, content)
+        started.written.insert(0, path)
+    started.remarks += checks.all_problems(suite)
+    return started
+
+
+def _new_location(selection: Selection) -> Location:
+    cwd, name = selection.cwd.resolve(), selection.campaign or "default"
+    is_path = Path(name).name != name or name.endswith((".yaml", ".yml"))
+    file = cwd / name if is_path else campaign_in(cwd, name) or cwd / "schedules" / f"{name}.yaml"
+    if file.exists():
+        fix = "edit it, or start another with -c NAME"
+        raise harness_error("there is a campaign here already", fix, file)
+    return named_file(file, cwd)
+
+
+def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str:
+    with progress.waiting(f"Fetching {tag}"):
+        directory = fetch(root, tag, source, {}, replace=bool(source))
+    # A path means nothing on another machine, and a URL's password must not be committed.
+    is_shareable = is_remote(source) and ("://" not in source or "@" not in source)
+    keys: dict[str, Any] = {"upstream": {"tag": tag} | ({"from": source} if is_shareable else {})}
+    scheduled = []
+    if (directory / "parallel_schedule").is_file():
+        keys["schedule"] = "parallel_schedule"
+        scheduled = _scheduled(directory / "parallel_schedule")
+    if version := version_of(tag):
+        keys["pg"] = version
+    known, _ = read_campaign(package_base() / "schedules" / f"{_KNOWN_UPSTREAM}.yaml")
+    files = starting.upstream_files(scheduled, present_tests(directory), known)
+    return starting.campaign_text(keys, files)
+
+
+def _own_text(root: Path, selection: Selection, started: Started) -> str:
+    keys: dict[str, Any] = {}
+    ordered, source = [], "the Makefile's REGRESS"
+    folder = root / (selection.suite or "")
+    if makefile := read_makefile(folder) or read_makefile(root):
+        keys, left = starting.makefile_keys(makefile, root)
+        keys.setdefault("suite", starting.relative(makefile.file.parent, root))
+        ordered, file = makefile.tests, str(makefile.file)
+        started.remarks += [
+            Problem(f"{text} was passed over", "complete the campaign by hand", file)
+            for text in (*left, *makefile.unknown)
+        ]
+    if len(selection.schedules) > 1:
+        raise harness_error("a campaign takes one schedule", "join the files")
+    if selection.schedules:
+        keys["schedule"] = starting.relative(root / selection.schedules[0], root)
+    if "schedule" in keys:
+        ordered, source = [*_scheduled(root / keys["schedule"]), *ordered], "the schedule"
+    if selection.suite or "suite" not in keys:
+        keys["suite"] = starting.relative(folder, root)
+
+    folder = root / keys.pop("suite")
+    if not ordered and not present_tests(folder):
+        started.written += _write_example(folder)
+    files = starting.own_files(ordered, present_tests(folder), source)
+    return starting.campaign_text({"suite": starting.relative(folder, root), **keys}, files)
+
+
+def _scheduled(file: Path) -> list[str]:
+    return [name for group in read_schedules([file]) for name in group.names]
+
+
+def _write_example(folder: Path) -> list[Path]:
+    files = {
+        folder / "sql/example.sql": starting.EXAMPLE_SQL,
+        folder / "expected/example.out": starting.EXAMPLE_OUT,
+    }
+    new = [path for path in files if not path.exists()]
+    for path in new:
+        write_atomically(path, files[path].encode())
+    return new

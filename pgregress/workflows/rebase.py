@@ -1,0 +1,126 @@
+"""Writes the lock, and moves ranges to follow their statements."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgregress.model.errors import Problem, harness_error
+from pgregress.model.options import Selection
+from pgregress.model.progress import Progress
+from pgregress.review.campaigns import Draft, editable_file, save
+from pgregress.review.rebasing import Move, moves
+from pgregress.suite import checks
+from pgregress.suite.campaign import Entry
+from pgregress.suite.choosing import named
+from pgregress.suite.fetch import fetch
+from pgregress.suite.lock import Range
+from pgregress.suite.opening import Suite, open_suite
+from pgregress.suite.ranges import Lacking, describe, in_words, range_problems
+from pgregress.suite.upstream import version_of
+
+
+@dataclass(frozen=True, slots=True)
+class RebaseOptions:
+    to: str | None = None  # a new upstream tag
+    source: str = ""  # where to fetch it from
+    keep: tuple[str, ...] = ()  # tests whose changed ranges are right as they stand
+    drop_changed: bool = False
+    dry_run: bool = False
+
+
+@dataclass(slots=True)
+class Rebased:
+    changes: list[str] = field(default_factory=list)
+    new_files: list[str] = field(default_factory=list)
+    removed_files: list[str] = field(default_factory=list)
+    unresolved: list[Problem] = field(default_factory=list)  # `check` goes on failing on these
+    written: list[Path] = field(default_factory=list)
+
+
+def rebase(selection: Selection, options: RebaseOptions, progress: Progress) -> Rebased:
+    before = open_suite(selection, progress)
+    editable_file(before)
+    suite = _at_tag(before, options.to, options.source, progress) if options.to else before
+    # The lock of a pinned tag is never made to fit a checkout that someone has edited.
+    checks.refuse(checks.upstream_problems(suite, suite.campaign.entries))
+
+    outcome, draft = Rebased(new_files=checks.unlisted(suite)), Draft(suite)
+    kept = {entry.name for entry in named(suite, options.keep)}
+    for entry in suite.campaign.entries.values():
+        if not suite.sql_file(entry.name).is_file():
+            outcome.removed_files.append(entry.name)
+        elif entry.claims:
+            _follow(suite, entry, draft, outcome, entry.name in kept, options.drop_changed)
+    _forget_lost_expected_files(suite, draft, outcome)
+
+    after = draft.result()
+    outcome.unresolved += _unsound(after, outcome.removed_files, outcome.unresolved)
+    if not options.dry_run:
+        outcome.written = save(before, after)
+    return outcome
+
+
+def _at_tag(suite: Suite, tag: str, source: str, progress: Progress) -> Suite:
+    upstream = suite.campaign.upstream
+    if upstream is None:
+        fix = "leave out --to to follow edits to your own files"
+        raise harness_error("this campaign pins no upstream tag", fix, suite.campaign.file)
+    locked = suite.lock.files if suite.lock.tag == tag else {}
+    with progress.waiting(f"Fetching {tag}"):
+        fetch(suite.location.root, tag, source or upstream.source, locked, replace=bool(source))
+    draft = Draft(suite)
+    follows_tag = suite.campaign.endpoint.pg == version_of(upstream.tag)
+    draft.set_tag(tag, version_of(tag) if follows_tag and suite.campaign.endpoint.pg else None)
+    return draft.result()
+
+
+def _follow(
+    suite: Suite, entry: Entry, draft: Draft, outcome: Rebased, keep: bool, drop_changed: bool
+) -> None:
+    for move in moves(entry, suite.script(entry.name), suite.lock):
+        claim, what = move.claim, describe(entry, move.claim)
+        if move.lost and keep:
+            outcome.changes.append(f"{what}: {in_words(claim.lines)} locked as they stand")
+        elif move.lost and not drop_changed:
+            outcome.unresolved.append(_changed(suite, entry, move))
+            continue
+        elif move.lost or move.lines != claim.lines:
+            draft.move(entry.name, claim, move.lines)
+            now = f"-> {in_words(move.lines)}" if move.lines else "removed"
+            without = f", without {_statements(move.lost)} that changed" if move.lost else ""
+            outcome.changes.append(f"{what}: {in_words(claim.lines)} {now}{without}")
+        for first, last in claim.lines.ranges:
+            draft.lock.pins.pop(Range(entry.name, claim.owner, first, last), None)
+
+
+def _changed(suite: Suite, entry: Entry, move: Move) -> Problem:
+    cause = (
+        f"{describe(entry, move.claim)}: {_statements(move.lost)} of {in_words(move.changed)} "
+        "changed, or cannot be told from a copy"
+    )
+    if move.lines:
+        cause += f"; the others are now on {in_words(move.lines)}"
+    fix = (
+        "correct the lines and rebase again; or use --drop-changed to let those statements go, "
+        f"or --keep {entry.name} if the lines are right as they stand"
+    )
+    return suite.campaign.problem(move.claim.line, cause, fix)
+
+
+def _statements(count: int) -> str:
+    return f"{count} statement" + "s" * (count != 1)
+
+
+def _forget_lost_expected_files(suite: Suite, draft: Draft, outcome: Rebased) -> None:
+    for (name, owner), file in suite.lock.admissions.items():
+        if name not in outcome.removed_files and checks.admission_is_lost(suite, name, file):
+            del draft.lock.admissions[name, owner]
+            outcome.changes.append(f"{name}, {owner}: no longer tied to {file}, which is gone")
+
+
+def _unsound(suite: Suite, removed: Collection[str], listed: list[Problem]) -> list[Problem]:
+    """The ranges that could not be locked, apart from those already `listed` as changed."""
+    subjects = {problem.cause.partition(": ")[0] for problem in listed}
+    entries = (entry for entry in suite.campaign.entries.values() if entry.name not in removed)
+    found = (each for entry in entries for each in range_problems(suite, entry, Lacking.ALLOWED))
+    return [problem for problem in found if problem.cause.partition(": ")[0] not in subjects]

@@ -1,0 +1,128 @@
+"""How much of a suite its campaign covers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pgregress.model.lines import LineSet
+from pgregress.model.options import Selection
+from pgregress.model.plan import Mode
+from pgregress.model.progress import Progress
+from pgregress.suite import checks
+from pgregress.suite.campaign import Entry
+from pgregress.suite.lock import WHOLE_FILE
+from pgregress.suite.opening import Suite, open_suite
+from pgregress.suite.ranges import Lacking, range_problems
+
+FORMAT = 1
+
+
+class Coverage(StrEnum):
+    """Best first."""
+
+    GATE = "gate"
+    DISCOVERY = "discovery"
+    UNCOVERED = "uncovered"
+
+
+@dataclass(frozen=True, slots=True)
+class FileStatus:
+    name: str
+    mode: Mode
+    coverage: Coverage
+    wave: int | None
+    tags: tuple[str, ...]
+    reason: str
+    slices: int
+    statements: int
+    admitted: int  # the statements that the gate checks
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    files: int
+    statements: int
+    admitted: int
+    modes: dict[str, int]  # files in each
+
+
+@dataclass(frozen=True, slots=True)
+class TagStatus:
+    coverage: Coverage  # the best of its files'
+    files: dict[Coverage, list[str]]  # by their own coverage
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """Field for field as --json prints it."""
+
+    format: int
+    total: Tally
+    in_scope: Tally
+    modes: dict[str, Tally]
+    waves: dict[str, Tally]  # of the files in scope; "none" for those with no wave
+    tags: dict[str, TagStatus]
+    gaps: list[str]  # the uncovered tags
+    files: list[FileStatus]
+
+
+def status(selection: Selection, progress: Progress) -> Status:
+    suite = open_suite(selection, progress)
+    checks.refuse(checks.structure_problems(suite))
+    entries = suite.campaign.entries.values()
+    checks.refuse(filter(None, (checks.missing_sql(suite, entry.name) for entry in entries)))
+    checks.refuse(p for entry in entries for p in range_problems(suite, entry, Lacking.ALLOWED))
+
+    files = [_file_status(suite, entry) for entry in entries]
+    in_scope = [file for file in files if file.mode is not Mode.OUT_OF_SCOPE]
+    waves = sorted({file.wave for file in in_scope}, key=lambda wave: (wave is None, wave))
+    tags = {tag: _tag_status(tag, files) for tag in sorted({t for f in files for t in f.tags})}
+    return Status(
+        format=FORMAT,
+        total=_tally(files),
+        in_scope=_tally(in_scope),
+        modes={mode: _tally([file for file in files if file.mode is mode]) for mode in Mode},
+        waves={
+            "none" if wave is None else str(wave): _tally([f for f in in_scope if f.wave == wave])
+            for wave in waves
+        },
+        tags=tags,
+        gaps=[tag for tag, each in tags.items() if each.coverage is Coverage.UNCOVERED],
+        files=files,
+    )
+
+
+def _file_status(suite: Suite, entry: Entry) -> FileStatus:
+    expected = suite.lock.admissions.get((entry.name, WHOLE_FILE), "")
+    statements = suite.script(entry.name).statements(expected)
+    sliced = LineSet.of(each for piece in entry.slices for each in piece.lines.ranges)
+    admitted = statements.held_by(sliced) if entry.runs_by_default else set()
+    if entry.mode is Mode.STRICT:
+        excused = [*(each.lines for each in entry.known), *(each.lines for each in entry.skips)]
+        admitted |= set(range(len(statements.all))).difference(*map(statements.held_by, excused))
+    coverage = Coverage.DISCOVERY if entry.runs_by_default else Coverage.UNCOVERED
+    return FileStatus(
+        name=entry.name,
+        mode=entry.mode,
+        coverage=Coverage.GATE if admitted else coverage,
+        wave=entry.wave,
+        tags=entry.tags,
+        reason=entry.reason,
+        slices=len(entry.slices),
+        statements=len(statements.all),
+        admitted=len(admitted),
+    )
+
+
+def _tally(files: list[FileStatus]) -> Tally:
+    return Tally(
+        files=len(files),
+        statements=sum(file.statements for file in files),
+        admitted=sum(file.admitted for file in files),
+        modes={mode: sum(file.mode is mode for file in files) for mode in Mode},
+    )
+
+
+def _tag_status(tag: str, files: list[FileStatus]) -> TagStatus:
+    tagged = [file for file in files if tag in file.tags]
+    names = {kind: [file.name for file in tagged if file.coverage is kind] for kind in Coverage}
+    return TagStatus(next(kind for kind in Coverage if names[kind]), names)
