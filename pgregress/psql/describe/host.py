@@ -47,8 +47,11 @@ class Host(Protocol):
     def is_on(self, variable: str) -> bool:
         """A boolean variable: QUIET, HIDE_TABLEAM or HIDE_TOAST_COMPRESSION."""
 
-    def query(self, sql: bytes) -> Table:
-        """Runs one catalog query. If it fails, prints the error and raises DescribeError()."""
+    def query(self, sql: bytes, *, brief: bool = False) -> Table:
+        """Runs one catalog query, and raises DescribeError with the server's error if it fails.
+
+        A `brief` error is the severity, a colon, two spaces and the primary message.
+        """
 
     def print_table(self, table: Table, settings: Mapping[str, str]) -> None:
         """Prints to the query output, with these \\pset settings in force for this table alone."""

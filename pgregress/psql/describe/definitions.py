@@ -1,0 +1,75 @@
+"""\\sf and \\sv: a function or a view as the statement that would create it."""
+
+import re
+
+from pgregress.psql.describe import sql
+from pgregress.psql.describe.catalog import TRUE, Catalog
+from pgregress.psql.describe.host import DescribeError
+from pgregress.psql.describe.request import Request
+
+_BODY_START = re.compile(rb"^(?:AS|BEGIN|RETURN) ", re.MULTILINE)
+
+
+def function(request: Request) -> None:
+    name = _name(request, b"function")
+    lookup = "regprocedure" if b"(" in name else "regproc"
+    catalog = request.catalog
+    query = f"SELECT pg_get_functiondef({catalog.literal(name)}::{lookup}::oid)"
+    [[definition]] = catalog.rows(query, brief=True)
+    body = _BODY_START.search(definition)
+    _show(request, definition, body.start() if body else len(definition))
+
+
+def view(request: Request) -> None:
+    catalog = request.catalog
+    rows = catalog.rows(
+        f"""SELECT c.relkind, c.oid, format('%I.%I', n.nspname, c.relname), n.nspname, c.relname,
+            pg_get_viewdef(c.oid, true), c.reloptions IS NOT NULL
+        FROM {sql.with_schema("pg_class c", "c.relnamespace")}
+        WHERE c.oid = {catalog.literal(_name(request, b"view"))}::regclass::oid""",
+        brief=True,
+    )
+    if not rows:
+        raise DescribeError(b"ERROR:  (not available)")
+    [[kind, oid, quoted_name, schema, name, query, has_options]] = rows
+    if kind != b"v":
+        raise DescribeError(b'"%b.%b" is not a view' % (schema, name))
+    options = _options(catalog, oid) if has_options == TRUE else {}
+    check = options.pop(b"check_option", None)
+    text = b"CREATE OR REPLACE VIEW " + quoted_name
+    if options:
+        text += b"\n WITH (%b)" % b", ".join(b"%b='%b'" % option for option in options.items())
+    text += b" AS\n" + query.removesuffix(b";")
+    if check:
+        text += b"\n WITH %b CHECK OPTION" % check.upper()
+    _show(request, text + b"\n", 0)
+
+
+def _options(catalog: Catalog, view: bytes) -> dict[bytes, bytes]:
+    rows = catalog.rows(
+        f"""SELECT o.option_name, o.option_value
+        FROM pg_class c, pg_options_to_table(c.reloptions) o WHERE c.oid = {sql.oid(view)}"""
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def _name(request: Request, kind: bytes) -> bytes:
+    name = request.patterns[0]
+    if request.psql >= 17:
+        name = name.rstrip(b"; \t\n\r\f\v")
+    if not name:
+        raise DescribeError(kind + b" name is required")
+    return name
+
+
+def _show(request: Request, text: bytes, body: int) -> None:
+    """With +, numbers the lines from offset `body` on."""
+    if request.verbose:
+        head = (b" " * 8 + line for line in _lines(text[:body]))
+        numbered = (b"%-7d %b" % line for line in enumerate(_lines(text[body:]), 1))
+        text = b"".join([*head, *numbered])
+    request.host.write(text)
+
+
+def _lines(text: bytes) -> list[bytes]:
+    return re.findall(rb"[^\n]*\n", text)

@@ -1,0 +1,118 @@
+"""Roles, and what is granted to or set for them."""
+
+from pgregress.psql.describe import sql
+from pgregress.psql.describe.listing import (
+    SCHEMA,
+    Column,
+    Listing,
+    owner,
+    privileges,
+    shared_description,
+)
+from pgregress.psql.describe.patterns import Match
+from pgregress.psql.describe.request import Request
+
+
+def _words(words: dict[str, str]) -> str:
+    """Those of the words whose tests hold, with commas between."""
+    cases = ", ".join(f"CASE WHEN {test} THEN '{word}' END" for word, test in words.items())
+    return f"concat_ws(', ', {cases})"
+
+
+_POWERS = _words(
+    {
+        "Superuser": "r.rolsuper",
+        "No inheritance": "NOT r.rolinherit",
+        "Create role": "r.rolcreaterole",
+        "Create DB": "r.rolcreatedb",
+        "Cannot login": "NOT r.rolcanlogin",
+        "Replication": "r.rolreplication",
+        "Bypass RLS": "r.rolbypassrls",
+    }
+)
+_ATTRIBUTES = f"""concat_ws({sql.NEWLINE},
+    NULLIF({_POWERS}, ''),
+    CASE WHEN r.rolconnlimit = 0 THEN 'No connections'
+         WHEN r.rolconnlimit = 1 THEN '1 connection'
+         WHEN r.rolconnlimit > 1 THEN concat(r.rolconnlimit, ' connections') END,
+    'Password valid until ' || r.rolvaliduntil::text)"""
+_MEMBER_OF = """ARRAY(SELECT g.rolname FROM pg_auth_members m JOIN pg_roles g ON g.oid = m.roleid
+    WHERE m.member = r.oid)"""
+_COMMENT = shared_description("r.oid", "pg_authid")
+
+ROLES = Listing(
+    "List of roles",
+    "pg_roles r",
+    [
+        Column("Role name", "r.rolname"),
+        Column("Attributes", _ATTRIBUTES),
+        Column("Member of", _MEMBER_OF, before=16),
+        _COMMENT._replace(sql=f"COALESCE({_COMMENT.sql}, '')"),
+    ],
+    [Match(("r.rolname",))],
+    order="1",
+    not_system="r.rolname !~ '^pg_'",
+    counted=False,
+)
+
+GRANTS = Listing(
+    "List of role grants",
+    """pg_auth_members m JOIN pg_roles member ON member.oid = m.member
+    LEFT JOIN pg_roles granted ON granted.oid = m.roleid
+    LEFT JOIN pg_roles grantor ON grantor.oid = m.grantor""",
+    [
+        Column("Role name", "member.rolname"),
+        Column("Member of", "granted.rolname"),
+        Column(
+            "Options",
+            _words(
+                {"ADMIN": "m.admin_option", "INHERIT": "m.inherit_option", "SET": "m.set_option"}
+            ),
+        ),
+        Column("Grantor", "grantor.rolname"),
+    ],
+    [Match(("member.rolname",))],
+    order="1, 2, 4",
+    not_system="member.rolname !~ '^pg_'",
+)
+
+_SETTINGS = Listing(
+    "List of settings",
+    """pg_db_role_setting s LEFT JOIN pg_roles r ON r.oid = s.setrole
+    LEFT JOIN pg_database d ON d.oid = s.setdatabase""",
+    [
+        Column("Role", "r.rolname"),
+        Column("Database", "d.datname"),
+        Column("Settings", f"array_to_string(s.setconfig, {sql.NEWLINE})"),
+    ],
+    [Match(("r.rolname",)), Match(("d.datname",))],
+)
+
+
+def settings(request: Request) -> None:
+    table = _SETTINGS.fetch(request)
+    if table.rows or request.host.is_on("QUIET"):
+        request.show(table)
+        return
+    named = zip((b' for role "%b"', b' and database "%b"'), request.patterns, strict=False)
+    asked = b"".join(phrase % pattern for phrase, pattern in named)
+    request.host.error(b"Did not find any settings%b." % asked)
+
+
+_OBJECT_KINDS = {"r": "table", "S": "sequence", "f": "function", "T": "type", "n": "schema"}
+
+DEFAULT_PRIVILEGES = Listing(
+    "Default access privileges",
+    "pg_default_acl d LEFT JOIN pg_namespace n ON n.oid = d.defaclnamespace",
+    [
+        owner("d.defaclrole"),
+        SCHEMA,
+        Column("Type", sql.label("d.defaclobjtype", _OBJECT_KINDS), before=18),
+        Column(
+            "Type", sql.label("d.defaclobjtype", _OBJECT_KINDS | {"L": "large object"}), since=18
+        ),
+        *privileges("d.defaclacl", flag=""),
+    ],
+    [Match(("n.nspname", "pg_get_userbyid(d.defaclrole)"), dots=2)],
+    order="1, 2, 3",
+)

@@ -1,0 +1,148 @@
+"""Functions, aggregates, operators and the languages that they are written in."""
+
+from pgregress.psql.describe import sql
+from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
+from pgregress.psql.describe.patterns import Match, in_schema, of_type
+from pgregress.psql.describe.request import Request
+
+_ROUTINES = sql.with_schema("pg_proc p", "p.pronamespace")
+_BY_NAME = in_schema("p.proname", visible="pg_function_is_visible(p.oid)")
+_IS_TRIGGER = "p.prorettype = 'pg_catalog.trigger'::regtype"
+
+AGGREGATES = Listing(
+    "List of aggregate functions",
+    _ROUTINES,
+    [
+        SCHEMA,
+        Column("Name", "p.proname"),
+        Column("Result data type", sql.type_name("p.prorettype")),
+        Column(
+            "Argument data types",
+            "CASE WHEN p.pronargs = 0 THEN '*' ELSE pg_get_function_arguments(p.oid) END",
+        ),
+        description("p.oid", "pg_proc"),
+    ],
+    [_BY_NAME],
+    order="1, 2, 4",
+    where="p.prokind = 'a'",
+    not_system=sql.USER_SCHEMA,
+)
+
+_KINDS = {"a": "agg", "w": "window", "p": "proc", "f": "func"}
+_VOLATILITY = {"i": "immutable", "s": "stable", "v": "volatile"}
+_PARALLEL = {"r": "restricted", "s": "safe", "u": "unsafe"}
+_INTERNAL_NAME = "CASE WHEN l.lanname IN ('internal', 'c') THEN p.prosrc END"
+# The kinds that have a letter of their own; `n` stands for all the others.
+_LETTERS = {
+    "a": "p.prokind = 'a'",
+    "p": "p.prokind = 'p'",
+    "t": _IS_TRIGGER,
+    "w": "p.prokind = 'w'",
+}
+
+
+def functions(request: Request) -> None:
+    options = "anptwSx+" if request.psql >= 18 else "anptwS+"
+    if request.flags.strip("df" + options):
+        request.host.error(b"\\df only takes [%b] as options" % options.encode())
+        return
+    server = request.catalog.server
+    source = "COALESCE(pg_get_function_sqlbody(p.oid), p.prosrc)" if server >= 14 else "p.prosrc"
+    kind = sql.label("p.prokind", _KINDS)
+    if server < 11:
+        kind = f"CASE WHEN p.prokind = 'f' AND {_IS_TRIGGER} THEN 'trigger' ELSE {kind} END"
+    types = [f"p.proargtypes[{index}]" for index in range(len(request.patterns) - 1)]
+    Listing(
+        "List of functions",
+        f"{_ROUTINES} LEFT JOIN pg_language l ON l.oid = p.prolang",
+        [
+            SCHEMA,
+            Column("Name", "p.proname"),
+            Column("Result data type", "pg_get_function_result(p.oid)"),
+            Column("Argument data types", "pg_get_function_arguments(p.oid)"),
+            Column("Type", kind),
+            Column("Volatility", sql.label("p.provolatile", _VOLATILITY), "+"),
+            Column("Parallel", sql.label("p.proparallel", _PARALLEL), "+"),
+            owner("p.proowner", "+"),
+            Column("Security", sql.either("p.prosecdef", "definer", "invoker"), "+"),
+            Column("Leakproof?", sql.either("p.proleakproof"), "+", since=18),
+            *privileges("p.proacl"),
+            Column("Language", "l.lanname", "+"),
+            Column("Source code", source, "+", before=16),
+            Column("Internal name", _INTERNAL_NAME, "+", since=16),
+            description("p.oid", "pg_proc", "+"),
+        ],
+        [_BY_NAME, *_argument_types(request, types)],
+        order="1, 2, 4",
+        where=_wanted_kinds(request.flags),
+        not_system=sql.USER_SCHEMA,
+    )(request)
+
+
+def _wanted_kinds(flags: str) -> str:
+    if "n" in flags:
+        unwanted = [test for letter, test in _LETTERS.items() if letter not in flags]
+        return " AND ".join(f"NOT ({test})" for test in unwanted) or "true"
+    return " OR ".join(test for letter, test in _LETTERS.items() if letter in flags) or "true"
+
+
+def _argument_types(request: Request, types: list[str]) -> list[Match]:
+    """Holds the patterns after the first against these type OIDs. A dash asks for no argument."""
+    return [
+        Match(("''",), within=f"COALESCE({oid}, 0) = 0")
+        if pattern == b"-"
+        else of_type(f"t.oid = {oid}", aliases=True)
+        for oid, pattern in zip(types, request.patterns[1:], strict=False)
+    ]
+
+
+def leakproof(function: str) -> Column:
+    test = f"(SELECT f.proleakproof FROM pg_proc f WHERE f.oid = {function})"
+    return Column("Leakproof?", sql.either(test), "+", since=18)
+
+
+def operators(request: Request) -> None:
+    prefix_only = len(request.patterns) == 2
+    types = ["o.oprright"] if prefix_only else ["o.oprleft", "o.oprright"]
+    by_name = in_schema("o.oprname", visible="pg_operator_is_visible(o.oid)")
+    operand = "CASE WHEN {0} <> 0 THEN format_type({0}, NULL) END"
+    comment = (
+        "COALESCE(obj_description(o.oid, 'pg_operator'), obj_description(o.oprcode, 'pg_proc'))"
+    )
+    Listing(
+        "List of operators",
+        sql.with_schema("pg_operator o", "o.oprnamespace"),
+        [
+            SCHEMA,
+            Column("Name", "o.oprname"),
+            Column("Left arg type", operand.format("o.oprleft")),
+            Column("Right arg type", operand.format("o.oprright")),
+            Column("Result type", sql.type_name("o.oprresult")),
+            Column("Function", "o.oprcode", "+"),
+            leakproof("o.oprcode"),
+            Column("Description", comment),
+        ],
+        [by_name._replace(operators=True), *_argument_types(request, types)],
+        order="1, 2, 3, 4",
+        where="o.oprleft = 0" if prefix_only else "true",
+        not_system=sql.USER_SCHEMA,
+    )(request)
+
+
+LANGUAGES = Listing(
+    "List of languages",
+    "pg_language l",
+    [
+        Column("Name", "l.lanname"),
+        owner("l.lanowner"),
+        Column("Trusted", "l.lanpltrusted"),
+        Column("Internal language", "NOT l.lanispl", "+"),
+        Column("Call handler", "l.lanplcallfoid::regprocedure", "+"),
+        Column("Validator", "l.lanvalidator::regprocedure", "+"),
+        Column("Inline handler", "l.laninline::regprocedure", "+"),
+        *privileges("l.lanacl"),
+        description("l.oid", "pg_language"),
+    ],
+    [Match(("l.lanname",), dots=1)],
+    not_system="l.lanplcallfoid <> 0",
+)

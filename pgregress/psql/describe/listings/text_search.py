@@ -1,0 +1,97 @@
+"""Text search: the \\dF commands."""
+
+from collections.abc import Sequence
+
+from pgregress.psql.describe import sql
+from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description
+from pgregress.psql.describe.patterns import in_schema
+from pgregress.psql.describe.request import Request
+
+
+def _listing(plural: str, catalog: str, prefix: str, details: Sequence[Column] = ()) -> Listing:
+    """The four catalogs are alike but for their columns' prefix. Each one's row is `o`."""
+    return Listing(
+        f"List of text search {plural}",
+        sql.with_schema(f"{catalog} o", f"o.{prefix}namespace"),
+        [SCHEMA, Column("Name", f"o.{prefix}name"), *details, description("o.oid", catalog)],
+        [in_schema(f"o.{prefix}name", visible=f"{catalog}_is_visible(o.oid)")],
+    )
+
+
+_TEMPLATE = f"""(SELECT concat({sql.schema_name("t.tmplnamespace")}, '.', t.tmplname)
+    FROM pg_ts_template t WHERE t.oid = o.dicttemplate)"""
+
+DICTIONARIES = _listing(
+    "dictionaries",
+    "pg_ts_dict",
+    "dict",
+    [Column("Template", _TEMPLATE, "+"), Column("Init options", "o.dictinitoption", "+")],
+)
+TEMPLATES = _listing(
+    "templates",
+    "pg_ts_template",
+    "tmpl",
+    [Column("Init", "o.tmplinit", "+"), Column("Lexize", "o.tmpllexize", "+")],
+)
+_CONFIGURATIONS = _listing("configurations", "pg_ts_config", "cfg")
+_PARSERS = _listing("parsers", "pg_ts_parser", "prs")
+
+_PARSER_NAME = f"""(SELECT concat({sql.schema_name("p.prsnamespace")}, '.', p.prsname)
+    FROM pg_ts_parser p WHERE p.oid = o.cfgparser)"""
+_PARSER_METHODS = {
+    "Start parse": "prsstart",
+    "Get next token": "prstoken",
+    "End parse": "prsend",
+    "Get headline": "prsheadline",
+    "Get token types": "prslextype",
+}
+
+
+def configurations(request: Request) -> None:
+    if not request.verbose:
+        _CONFIGURATIONS(request)
+        return
+    query = _CONFIGURATIONS.query(
+        request, f"n.nspname, o.cfgname, o.oid, o.cfgparser, {_PARSER_NAME}"
+    )
+    for schema, name, oid, parser, parser_name in request.objects(
+        query, "text search configuration"
+    ):
+        mapped = f"pg_ts_config_map m WHERE m.mapcfg = {sql.oid(oid)} AND m.maptokentype = t.tokid"
+        dictionaries = f"ARRAY(SELECT m.mapdict::regdictionary FROM {mapped} ORDER BY m.mapseqno)"
+        table = request.catalog.table(
+            f"""SELECT t.alias, btrim({dictionaries}::text, '{{}}')
+            FROM ts_token_type({sql.oid(parser)}::oid) t
+            WHERE EXISTS (SELECT 1 FROM {mapped}) ORDER BY 1"""
+        )
+        table.headers = [b"Token", b"Dictionaries"]
+        table.title = b'Text search configuration "%b.%b"\nParser: "%b"' % (
+            schema,
+            name,
+            parser_name,
+        )
+        table.footers = ()
+        request.show(table)
+
+
+def parsers(request: Request) -> None:
+    if not request.verbose:
+        _PARSERS(request)
+        return
+    query = _PARSERS.query(request, "n.nspname, o.prsname, o.oid")
+    for schema, name, oid in request.objects(query, "text search parser"):
+        steps = ", ".join(f"('{step}', p.{function})" for step, function in _PARSER_METHODS.items())
+        methods = request.catalog.table(
+            f"""SELECT m.column1, m.column2, obj_description(m.column2, 'pg_proc')
+            FROM pg_ts_parser p, LATERAL (VALUES {steps}) m WHERE p.oid = {sql.oid(oid)}"""
+        )
+        methods.headers = [b"Method", b"Function", b"Description"]
+        methods.title = b'Text search parser "%b.%b"' % (schema, name)
+        methods.footers = ()
+        request.show(methods)
+        tokens = request.catalog.table(
+            f"SELECT t.alias, t.description FROM ts_token_type({sql.oid(oid)}::oid) t ORDER BY 1"
+        )
+        tokens.headers = [b"Token name", b"Description"]
+        tokens.title = b'Token types for parser "%b.%b"' % (schema, name)
+        request.show(tokens)

@@ -1,0 +1,1 @@
+"""\\d NAME: a relation's columns, and the sections below them."""

@@ -1,0 +1,84 @@
+"""Sections on where and how a relation's rows are kept, counted and replicated."""
+
+from pgregress.psql.describe import sql
+from pgregress.psql.describe.footers import headed
+from pgregress.psql.describe.listings.relations import statistics_columns
+from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, line, when_any
+
+_STATISTICS_KINDS = {b"d": b"ndistinct", b"f": b"dependencies", b"m": b"mcv"}
+
+
+def _statistics(table: Relation, _: bytes) -> list[bytes]:
+    rows = table.rows(
+        f"""SELECT s.stxnamespace::regnamespace::text, s.stxname, s.stxkind,
+            {statistics_columns(table.request)}, s.stxrelid::regclass, NULLIF(s.stxstattarget, -1)
+        FROM pg_statistic_ext s WHERE s.stxrelid = {table.oid} ORDER BY 1, 2"""
+    )
+    always_lists_kinds = table.request.catalog.server < 14
+    objects = []
+    for schema, name, letters, columns, source, target in rows:
+        kinds = [kind for letter, kind in _STATISTICS_KINDS.items() if letter in letters]
+        text = b'"%b.%b"' % (schema, name)
+        if always_lists_kinds or 0 < len(kinds) < len(_STATISTICS_KINDS):
+            text += b" (%b)" % b", ".join(kinds)
+        text += b" ON %b FROM %b" % (columns, source)
+        objects.append(text + (target and b"; STATISTICS " + target))
+    return headed(b"Statistics objects:", objects)
+
+
+def _publications(table: Relation, _: bytes) -> list[bytes]:
+    whole = "p.puballtables"
+    if table.request.catalog.server >= 15:
+        whole += f""" OR p.oid IN (SELECT pn.pnpubid FROM pg_publication_namespace pn
+            JOIN pg_class c ON c.relnamespace = pn.pnnspid WHERE c.oid = {table.oid})"""
+    rows = table.rows(
+        f"""SELECT p.pubname, {sql.PUBLISHED_PART} FROM pg_publication p
+        JOIN pg_publication_rel pr ON pr.prpubid = p.oid WHERE pr.prrelid = {table.oid}
+        UNION SELECT p.pubname, '' FROM pg_publication p
+        WHERE ({whole}) AND pg_relation_is_publishable({table.oid})
+        ORDER BY 1"""
+    )
+    return headed(b"Publications:", [b'"%b"%b' % tuple(row) for row in rows])
+
+
+def _foreign_server(table: Relation, _: bytes) -> list[bytes]:
+    footers = []
+    for server, options in table.rows(
+        f"""SELECT s.srvname, {sql.fdw_options("f.ftoptions")} FROM pg_foreign_table f
+        JOIN pg_foreign_server s ON s.oid = f.ftserver WHERE f.ftrelid = {table.oid}"""
+    ):
+        footers.append(b"Server: " + server)
+        if options:
+            footers.append(b"FDW options: " + options)
+    return footers
+
+
+def _replica_identity(table: Relation, identity: bytes) -> list[bytes]:
+    usual = b"n" if table.schema == b"pg_catalog" else b"d"
+    if identity in (usual, b"i"):  # an index is marked in the list of indexes
+        return []
+    # psql 18 has the word NOTHING on the wrong code, and so shows that identity as unknown.
+    words = {b"f": b"FULL", b"d" if table.request.psql >= 18 else b"n": b"NOTHING"}
+    return [b"Replica Identity: " + words.get(identity, b"???")]
+
+
+_OPTIONS = """concat_ws(', ', array_to_string(c.reloptions, ', '), (
+    SELECT 'toast.' || array_to_string(t.reloptions, ', toast.') FROM pg_class t
+    WHERE t.oid = c.reltoastrelid))"""
+
+STATISTICS = Section(
+    "rpfm", when_any("pg_statistic_ext s WHERE s.stxrelid = c.oid"), _statistics, server=10
+)
+PUBLICATIONS = Section("rp", when_any("pg_publication"), _publications, server=10)
+FOREIGN_SERVER = Section("f", ALWAYS, _foreign_server)
+REPLICA_IDENTITY = Section("rm", "c.relreplident", _replica_identity, verbose=True)
+TABLESPACE = Section("rpmtiI", sql.tablespace("c.reltablespace"), line(b'Tablespace: "%b"'))
+ACCESS_METHOD = Section(
+    "rpmtI",
+    sql.access_method("c.relam"),
+    line(b"Access method: %b"),
+    verbose=True,
+    server=12,
+    hidden_by="HIDE_TABLEAM",
+)
+OPTIONS = Section("rpfmtviI", _OPTIONS, line(b"Options: %b"), verbose=True)
