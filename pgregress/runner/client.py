@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pgregress.psql.reader  # noqa: F401  (loaded once here, not in each forked worker)
 from pgregress.model.errors import harness_error
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan, PlannedTest
@@ -92,6 +93,8 @@ def client_for(
         _VARIABLES,
         version,
         setup_sql=session.setup_sql,
+        one_connection=options.serial,
+        client_copy_dir=Path(paths.srcdir) if options.client_copy else None,
     )
     journal = database.journal.offline() if options.serial else database.journal
     return Client(client_options, info, journal, options.timeout, psql)

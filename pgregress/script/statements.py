@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pgregress.script.lexer import Command, Lexer, Nesting, split_line
+from pgregress.script.lexer import Command, Lexer, split_line
 from pgregress.script.tokens import count_copies_from_stdin, tokens
 
 _CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
@@ -125,7 +125,7 @@ class _State:
     def __init__(self) -> None:
         self.lexer = Lexer()
         self.echoed = True
-        self._branches: list[Nesting] = []
+        self._branches: list[int] = []  # the parentheses that were open at each \if
 
     def read(self, line: bytes) -> Iterator[bytes | Command]:
         for item in split_line(self.lexer, line):
@@ -157,9 +157,9 @@ class _State:
     def _follow_branch(self, name: str) -> None:
         """An inactive branch may leave parentheses open, which psql then forgets."""
         if name == "if":
-            self._branches.append(self.lexer.nesting)
+            self._branches.append(self.lexer.parentheses)
         elif self._branches:
-            self.lexer.nesting = self._branches.pop() if name == "endif" else self._branches[-1]
+            self.lexer.parentheses = self._branches.pop() if name == "endif" else self._branches[-1]
 
     def _follow_echo(self, command: Command) -> None:
         """Only a sure thing turns `echoed` off: an echo that is sought in vain does no harm."""

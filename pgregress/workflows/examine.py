@@ -53,7 +53,7 @@ class Examiner:
             names = self.plan.suite_dir / (file.expected_file or ""), result
             examined.patch = b"--- %b\n+++ %b\n" % tuple(map(bytes, names)) + judgement.hunks
         examined.problems = [
-            Problem(step.detail, "run it with --client psql", file.sql_file, step.end_line)
+            Problem(step.detail, "", file.sql_file, step.end_line)
             for step in transcript.steps
             if step.fault is Fault.UNSUPPORTED
         ]

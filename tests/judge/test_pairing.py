@@ -1,0 +1,181 @@
+"""Which statement a difference is charged to, with the real psql and the built-in client."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pgregress.judge.case import Case
+from pgregress.judge.file import judge_file
+from pgregress.script.layout import layout
+from pgregress.script.replay import replay
+from tests.support.golden import judged, planned, spliced, verdicts
+
+
+@pytest.fixture
+def judge(real_psql, transcribe):
+    """Records `sql` with one value of :v, then runs it with another."""
+
+    def judge(sql, was, now, edited=None):
+        def with_value(script, value):
+            return f"SELECT current_setting('my.v') AS v \\gset\n{script}".encode(), {
+                "PGOPTIONS": f"-c my.v={value}"
+            }
+
+        script, env = with_value(sql, was)
+        expected = real_psql(script, env=env)
+        script, env = with_value(edited or sql, now)
+        transcript = transcribe(script, env=env)
+        file = judge_file(Case(planned(), script, [("t.out", expected)]), transcript).file
+        assert spliced(expected, transcript.output, file.differences) == transcript.output
+        return file
+
+    return judge
+
+
+def places(file):
+    """Numbered without the line that sets :v."""
+    return [(each.line - 1, each.end_line - 1, each.verdict) for each in file.differences]
+
+
+@pytest.mark.parametrize(
+    ("sql", "line"),
+    [
+        ("SELECT;\n--\nSELECT :v;\n--\nSELECT;\n--\n", 3),
+        ("SELECT 1;\nSELECT 1;\nSELECT :v;\nSELECT 1;\nSELECT 1;\n", 3),
+        ("\\echo -n a\nSELECT 1;\n\\echo -n :v\nSELECT 2;\n", 3),
+        ("\\echo SELECT 5;\nSELECT 5;\nSELECT :v;\n", 3),
+        ("SELECT 'SELECT 5;', 'SELECT ' || :v \\gexec\nSELECT 5;\nSELECT 6;\n", 1),
+        ("\\a\\t\nSELECT 'SELECT :' || 'v;';\nSELECT :v;\nSELECT 6;\n", 3),
+        ("\\set ECHO none\nSELECT 5;\nSELECT :v;\nSELECT 6;\n\\set ECHO all\nSELECT 7;\n", 3),
+        ("\\set ECHO queries\nSELECT 5;\nSELECT :v;\nSELECT 6;\n", 3),
+    ],
+)
+def test_output_that_looks_like_input_or_has_none_beside_it(judge, sql, line):
+    assert places(judge(sql, 1, 2)) == [(line, line, "wrong-result")]
+
+
+def test_statements_that_share_a_line_are_one(judge):
+    file = judge("SELECT 1; SELECT\n:v; /* a\nb */\nSELECT 3;\n", 1, 2)
+    assert (places(file), file.statements) == ([(1, 2, "wrong-result")], 3)
+
+
+def test_several_differences_with_echo_off_are_parted(judge):
+    sql = (
+        "\\set ECHO none\n\\a\\t\nSELECT :v;\nSELECT 'a';\nSELECT 'b';\nSELECT -:v;\nSELECT 'c';\n"
+    )
+    assert places(judge(sql, 1, 2)) == [(3, 3, "wrong-result"), (6, 6, "wrong-result")]
+
+
+def test_a_missing_error_with_echo_off_widens_to_all_who_could_have_raised_it(judge):
+    sql = "\\set ECHO none\nSELECT 5;\nSET work_mem = 99;\nSELECT 1 / :v AS x \\gset\nSELECT 6;\n"
+    file = judge(sql, 0, 1)
+    assert places(file) == [(2, 5, "missing-error")]
+    assert file.matched == file.statements - 4
+
+
+def test_an_included_file_belongs_to_the_line_that_asked_for_it(judge, tmp_path):
+    (tmp_path / "part.sql").write_text("SELECT 5;\nSELECT 6;\nSELECT :v;\n")
+    file = judge(f"\\i {tmp_path}/part.sql\nSELECT 5;\nSELECT 6;\n", 1, 2)
+    assert places(file) == [(1, 1, "wrong-result")]
+
+
+def test_an_included_file_may_turn_echo_off(judge, tmp_path):
+    (tmp_path / "quiet.sql").write_text("\\set ECHO none\n")
+    file = judge(f"\\i {tmp_path}/quiet.sql\nSELECT 5;\nSELECT :v;\nSELECT 6;\n", 1, 2)
+    assert places(file) == [(3, 3, "wrong-result")]
+
+
+COPY = "CREATE TEMP TABLE a (n int);\nCOPY :v FROM stdin;\n1\n\\.\nSELECT 5;\nSELECT 6;\n"
+
+
+def test_a_copy_refused_only_here_keeps_its_data_and_breaks_the_next_statement(judge):
+    file = judge(COPY, "a", "missing")
+    assert places(file) == [(2, 4, "unexpected-error"), (5, 5, "unexpected-error")]
+    assert file.statements == 5
+
+
+def test_a_copy_taken_only_here_swallows_statements(judge):
+    sql = "CREATE TEMP TABLE a (t text);\nCOPY :v FROM stdin;\nSET work_mem = 99;\nSELECT 5;\n"
+    file = judge(sql, "missing", "a")
+    assert places(file) == [(2, 2, "missing-error"), (3, 3, "not-run"), (4, 4, "not-run")]
+
+
+def test_a_branch_that_only_the_expected_file_took_did_not_run(judge):
+    sql = "\\if :v\nSET work_mem = 99;\nSELECT 5;\n\\else\nSELECT 6;\n\\endif\n"
+    file = judge(sql, "true", "false")
+    assert places(file) == [(2, 2, "not-run"), (3, 3, "not-run"), (5, 5, "wrong-result")]
+    assert file.statements == 6
+
+
+def test_a_file_that_stops_early_keeps_its_denominator(judge):
+    sql = "\\if :v\n\\quit\n\\endif\nSET work_mem = 99;\nSELECT 5;\n"
+    file = judge(sql, "false", "true")
+    assert places(file) == [(3, 3, "not-run"), (4, 4, "not-run"), (5, 5, "not-run")]
+    assert file.skipped_itself
+    assert file.statements == judge(sql, "false", "false").statements == 5
+
+
+def test_a_quit_that_only_the_expected_file_took_was_bypassed(judge):
+    file = judge("\\if :v\n\\quit\n\\endif\nSELECT 5;\n", "true", "false")
+    assert places(file) == [(2, 2, "not-run")]
+
+
+@pytest.mark.parametrize(
+    ("edited", "found"),
+    [
+        ("SELECT 1;\nSELECT 9;\n-- two\nSELECT 2;\nSELECT 3;\n", [(2, "added")]),
+        ("SELECT 1;\nSELECT 3;\n-- two\nSELECT 2;\nSELECT 3;\n", [(2, "added")]),
+        ("SELECT 1;\nSELECT 3;\n", [(1, "removed")]),
+        ("SELECT 1;\n-- two\nSELECT 2;\n", [(3, "removed")]),
+        ("SELECT 1;\n-- two\nSELECT  2;\nSELECT 3;\n", [(3, "edited")]),
+        ("SELECT 1;\n-- zwei\nSELECT 2;\nSELECT 3;\n", [(3, "edited")]),
+        ("SELECT 1;\n-- two\nSELECT 2;\nSELECT 3;\n-- end\n", [(5, "added")]),
+    ],
+)
+def test_edited_sql_leaves_the_other_statements_matching(judge, edited, found):
+    file = judge("SELECT 1;\n-- two\nSELECT 2;\nSELECT 3;\n", 1, 1, edited)
+    assert [(each.line - 1, each.edit) for each in file.differences] == found
+    assert not file.passed
+
+
+def test_the_closest_alternative_is_used_and_named():
+    sql = b"\\echo 1\n\\echo 2\n"
+    far, near = b"\\echo 1\nx\n\\echo 2\nx\n", b"\\echo 1\n1\n\\echo 2\nx\n"
+    file = judged(sql, [far, near], b"\\echo 1\n1\n\\echo 2\n2\n")
+    assert (verdicts(file), file.notes) == ({2: "wrong-result"}, ["judged against t_1.out"])
+
+
+FRAGMENTS = [
+    b"SELECT 1;\n", b"SELECT\n", b"2;\n", b"--\n", b"-- c\n", b"\n", b" \n", b"(1 row)\n", b"'\n",
+    b"/*\n", b"*/\n", b"\\if :x\n", b"\\else\n", b"\\endif\n", b"\\quit\n", b"\\set ECHO none\n",
+    b"\\set ECHO all\n", b"COPY t FROM stdin;\n", b"\\.\n", b"ERROR:  e\n", b"\\echo -n x\n", b"x",
+    b" a \n---\n", b"\\gexec\n", b"NOTICE:  \"n\n", b"\r", b"\xff\n",
+]  # fmt: skip
+TEXTS = st.lists(st.sampled_from(FRAGMENTS), max_size=12)
+
+
+@st.composite
+def script_and_outputs(draw):
+    script = draw(TEXTS)
+
+    def output():
+        kept = [piece for piece in script if piece != b"\n" and draw(st.integers(0, 9))]
+        for piece in draw(TEXTS)[:4]:
+            kept.insert(draw(st.integers(0, len(kept))), piece)
+        return b"".join(kept)
+
+    return b"".join(script), output(), output()
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(script_and_outputs(), st.booleans())
+def test_differences_account_for_every_byte_of_any_text(texts, exact):
+    sql, expected, actual = texts
+    transcript = replay(sql, actual)
+    transcript.exact = exact
+    file = judge_file(Case(planned(), sql, [("t.out", expected)], verbatim=True), transcript).file
+    assert spliced(expected, actual, file.differences) == actual
+    assert (file.status == "match") == file.passed == (expected == actual)
+    assert file.statements == len(layout(sql, expected).statements)
+    lines = [line for each in file.differences for line in (each.line, each.end_line)]
+    assert lines == sorted(lines)

@@ -1,0 +1,50 @@
+"""Golden text for tests of the judge, which needs no server."""
+
+from pathlib import Path
+
+import pytest
+
+from pgregress.judge.case import Case
+from pgregress.judge.file import judge_file
+from pgregress.model.plan import PlannedTest
+from pgregress.psql.client import ClientOptions, Supervisor, run_script
+from pgregress.psql.versions import Version
+from pgregress.script.replay import replay
+
+
+def planned(**keys):
+    return PlannedTest("t", Path("sql/t.sql"), **keys)
+
+
+def judged(sql, expected, actual, **keys):
+    """The report on `actual`, as if a real psql had printed it. `expected` may list alternatives."""
+    texts = expected if isinstance(expected, list) else [expected]
+    names = ["t.out", *(f"t_{number}.out" for number in range(1, len(texts)))]
+    case = Case(planned(**keys), sql, list(zip(names, texts, strict=False)))
+    return judge_file(case, replay(case.script(), actual)).file
+
+
+def verdicts(file):
+    return {each.line: each.verdict for each in file.differences}
+
+
+def spliced(expected, actual, differences):
+    """`expected` with the given differences taken over from `actual`."""
+    pieces, position = [], 0
+    for each in differences:
+        pieces += [expected[position : each.expected_span[0]], actual[slice(*each.actual_span)]]
+        position = each.expected_span[1]
+    return b"".join([*pieces, expected[position:]])
+
+
+@pytest.fixture
+def transcribe(conninfo, regress_env, tmp_path):
+    """The built-in client's transcript of a script."""
+
+    def run(script, env=None):
+        options = ClientOptions(
+            conninfo, regress_env | (env or {}), tmp_path, version=Version(18, 3)
+        )
+        return run_script(script, options, Supervisor())
+
+    return run
