@@ -15,6 +15,7 @@ class Table:
     numeric: Sequence[bool]  # per column: right-aligned
     title: bytes | None = None  # None leaves the title that \pset gave
     footers: Sequence[bytes] | None = None  # None gives the row count
+    localised: bool = True  # whether \pset numericlocale applies
 
 
 class Chunk(NamedTuple):
@@ -23,6 +24,7 @@ class Chunk(NamedTuple):
     first: bool
     last: bool
     rows_before: int
+    to_stdout: bool = True  # False under \o or \g with a target
 
 
 WHOLE = Chunk(first=True, last=True, rows_before=0)

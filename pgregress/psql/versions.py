@@ -34,6 +34,7 @@ class Behaviour:
 
     version: Version
     fetches_by_cursor: bool  # FETCH_COUNT
+    notes_late_failures: bool  # ERROR also tells of a failure in COPY data, \gset and the like
     sends_copy_terminator: bool  # and heeds it in files too
     skips_refused_copy_data: bool
     unrestrict_key_is_literal: bool
@@ -48,6 +49,7 @@ def behaviour(version: Version) -> Behaviour:
     return Behaviour(
         version,
         fetches_by_cursor=version.major < 17,
+        notes_late_failures=version.major >= 17,
         sends_copy_terminator=version.major < 18,
         skips_refused_copy_data=version >= _HARDENED[version.major],
         unrestrict_key_is_literal=version >= _HARDENED[version.major],
@@ -61,7 +63,7 @@ def behaviour(version: Version) -> Behaviour:
 
 # The first major version with each backslash command, variable or option that 15 lacks.
 _FIRST_MAJOR = {
-    **dict.fromkeys(("bind", "SHELL_ERROR", "watch i=", "watch c="), 16),
+    **dict.fromkeys(("bind", "SHELL_ERROR", "write exit status", "watch i=", "watch c="), 16),
     **dict.fromkeys(("watch m=",), 17),
     **dict.fromkeys(("bind_named", "close_prepared", "parse", "conninfo table"), 18),
     **dict.fromkeys(("startpipeline", "sendpipeline", "syncpipeline", "endpipeline"), 18),

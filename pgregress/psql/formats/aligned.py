@@ -1,6 +1,8 @@
 """The aligned and wrapped formats."""
 
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import zip_longest
 
@@ -9,10 +11,14 @@ from pgregress.psql.formats.cells import Cells, Piece, widest
 from pgregress.psql.formats.linestyles import ASCII, Break, LineStyle, Rule, line_style
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.sheet import Sheet, lines_of
+from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.formats.width import Line, ruler_for
 
 
 def render(sheet: Sheet, settings: PrintSettings) -> bytes:
+    chunk = sheet.chunk
+    if not (chunk.first and chunk.last) and chunk.to_stdout:
+        settings = _as_if_paged(settings)
     if settings.expanded == "on":
         return b"".join(expanded.records(sheet, settings))
     if (
@@ -27,6 +33,16 @@ def render(sheet: Sheet, settings: PrintSettings) -> bytes:
     if settings.expanded == "auto" and len(sheet.headers) > 1 and 0 < settings.columns < grid.width:
         return b"".join(expanded.records(sheet, settings))
     return b"".join(grid.parts())
+
+
+def _as_if_paged(settings: PrintSettings) -> PrintSettings:
+    """psql takes chunks on its standard output for paged, even when that is a file."""
+    screen = leading_integer(os.fsencode(settings.environment.get("COLUMNS", "")))
+    return replace(
+        settings,
+        columns=settings.columns if settings.columns > 0 else screen,
+        expanded="off" if settings.expanded == "off" else "on",
+    )
 
 
 def _render_plain(sheet: Sheet, settings: PrintSettings) -> bytes:

@@ -24,6 +24,8 @@ class _Records:
         self._sheet = sheet
         self._settings = settings
         self._border = min(settings.border, 2)
+        uncapped = settings.behaviour.record_line_breaks_past_border_2
+        self._rule_border = settings.border if uncapped else self._border
         self._style = line_style(settings)
         ruler = ruler_for(settings)
         self._headers = [ruler.lines(header) for header in sheet.headers]
@@ -64,12 +66,16 @@ class _Records:
         names = [self._name_lines(lines) for lines in self._headers]
         no_name = b" " * (self._left_margin + self._name_width + self._right_margin)
         name_width = self._name_width + (self._left_margin and border < 2)
+        template = self._record_template(names)
         for index, row in enumerate(sheet.rows()):
             rule = style.middle if index else style.top
             if not self._settings.tuples_only:
                 yield self._rule(rule, name_width, sheet.chunk.rows_before + index + 1)
             elif index or not sheet.chunk.first or border == 2:
                 yield self._rule(rule, name_width)
+            if template and self._cells.are_plain(row):
+                yield template % row
+                continue
             for name, cell in zip(names, row, strict=True):
                 yield from self._field(name, no_name, cell)
         if sheet.chunk.last:
@@ -88,6 +94,18 @@ class _Records:
             padding = b" " * (self._name_width - width)
             shown.append(left * self._left_margin + text + padding + right * self._right_margin)
         return shown
+
+    def _record_template(self, names: list[list[bytes]]) -> bytes | None:
+        """A %-format for a record of plain values, if those take one line each."""
+        wraps = self._value_width < max(self._cells.widths, default=0)
+        if wraps or any(len(lines) > 1 for lines in names):
+            return None
+        edge = self._style.edge if self._border == 2 else b""
+        divider = self._style.dividers[Break.NONE] if self._border else b""
+        value = b" %%-%db " % self._value_width if edge else b" %b"
+        return b"".join(
+            edge + name.replace(b"%", b"%%") + divider + value + edge + b"\n" for (name,) in names
+        )
 
     def _field(self, name: list[bytes], no_name: bytes, cell: bytes) -> Iterator[bytes]:
         style, border = self._style, self._border
@@ -111,7 +129,7 @@ class _Records:
 
     def _rule(self, rule: Rule, name_width: int, record: int = 0) -> bytes:
         """The line above a record: its label, written over the start of a rule."""
-        border, stroke = self._border, rule.stroke
+        border, stroke = self._rule_border, rule.stroke
         names_only = self._settings.xheader_width == "column"
         value_width = 0 if names_only else self._ruled_value_width(name_width)
         if not border:
@@ -120,8 +138,8 @@ class _Records:
         label = b"[ RECORD %d ]" % record if record else b""
         glyphs = [stroke] * (name_width + 1)
         glyphs += [rule.right] if names_only else [rule.crossing, *[stroke] * (value_width + 1)]
-        if border == 1:
-            return stroke + label + b"".join(glyphs[len(label) + 1 :]) + b"\n"
+        if border != 2:
+            return stroke * (border == 1) + label + b"".join(glyphs[len(label) + 1 :]) + b"\n"
         end = b"" if names_only else stroke + rule.right
         return rule.left + stroke + label + b"".join(glyphs[len(label) :]) + end + b"\n"
 
@@ -129,6 +147,6 @@ class _Records:
         limit = self._settings.xheader_width
         if limit == "page":
             limit = self._settings.columns
-        if isinstance(limit, str) or limit <= 0:
+        if isinstance(limit, str) or limit <= 0 or self._rule_border > 2:
             return self._value_width
         return min(self._value_width, max(0, limit - name_width - (0, 3, 7)[self._border]))

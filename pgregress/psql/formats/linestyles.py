@@ -4,7 +4,7 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-from pgregress.psql.formats.settings import PrintSettings
+from pgregress.psql.formats.settings import UNICODE_LINES, PrintSettings
 
 
 class Break(IntEnum):
@@ -58,11 +58,7 @@ _OLD_ASCII = ASCII._replace(
 
 def line_style(settings: PrintSettings) -> LineStyle:
     if settings.linestyle == "unicode":
-        return _unicode(
-            settings.unicode_border_linestyle == "double",
-            settings.unicode_column_linestyle == "double",
-            settings.unicode_header_linestyle == "double",
-        )
+        return _unicode(*(line in settings.double_lines for line in UNICODE_LINES))
     return ASCII if settings.linestyle == "ascii" else _OLD_ASCII
 
 

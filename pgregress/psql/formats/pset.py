@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pgregress.psql.formats.settings import ZERO_BYTE, FormatError, PrintSettings
+from pgregress.psql.formats.settings import UNICODE_LINES, ZERO_BYTE, FormatError, PrintSettings
 from pgregress.psql.formats.values import leading_integer, parse_boolean, parse_integer
 
 _ALIASES = {"C": "title", "T": "tableattr", "t": "tuples_only"}
@@ -13,7 +13,6 @@ _SHORTCUTS |= {"x": b"expanded"}
 _FORMATS = ("aligned", "asciidoc", "csv", "html", "latex", "troff-ms", "unaligned", "wrapped")
 _LONGTABLE = "latex-longtable"  # apart, so that no abbreviation of `latex` is ambiguous
 _LINE_STYLES = ("ascii", "old-ascii", "unicode")
-_UNICODE_LINES = ("border", "column", "header")
 _SWITCHES = {
     "footer": b"Default footer",
     "numericlocale": b"Locale-adjusted numeric output",
@@ -36,7 +35,7 @@ _PLAIN_MESSAGES = {
     "null": b'Null display is "%b".',
 } | {
     f"unicode_{line}_linestyle": b'Unicode %b line style is "%%b".' % line.encode()
-    for line in _UNICODE_LINES
+    for line in UNICODE_LINES
 }
 _ZERO_OPTIONS = {"fieldsep_zero": "fieldsep", "recordsep_zero": "recordsep"}
 _OTHERS = ("columns", "pager_min_lines", "tableattr", "title", *_ZERO_OPTIONS.values())
@@ -57,6 +56,8 @@ def change(settings: PrintSettings, name: bytes, value: bytes | None) -> bytes:
         setattr(settings, option, _parse(settings, option, name, value))
         if option in _SWITCHES:
             return b""
+        if option.startswith("unicode_"):
+            _redraw_unicode_lines(settings)
     return _message(option, getattr(settings, option)) + b"\n"
 
 
@@ -82,6 +83,13 @@ def listing(settings: PrintSettings) -> bytes:
 def _options(settings: PrintSettings) -> list[str]:
     options = [*_SWITCHES, *_THIRD_STATES, *_PLAIN_MESSAGES, *_ZERO_OPTIONS, *_OTHERS]
     return [*options, "xheader_width"] if settings.behaviour.has_xheader_width else options
+
+
+def _redraw_unicode_lines(settings: PrintSettings) -> None:
+    settings.double_lines.clear()
+    settings.double_lines.update(
+        line for line in UNICODE_LINES if getattr(settings, f"unicode_{line}_linestyle") == "double"
+    )
 
 
 def _without_value(option: str, current: object) -> object:
@@ -212,8 +220,8 @@ def _listed(settings: PrintSettings, option: str) -> bytes:
     if option == "pager":
         return _text(("off", "on", "always").index(settings.pager))
     value = getattr(settings, option)
-    if isinstance(value, bytes):
-        return b"'%b'" % value.strip(ZERO_BYTE).replace(b"\n", rb"\n").replace(b"'", rb"\'")
+    if isinstance(value, bytes) or option == "null":
+        return b"'%b'" % _text(value).strip(ZERO_BYTE).replace(b"\n", rb"\n").replace(b"'", rb"\'")
     return _text(value)
 
 

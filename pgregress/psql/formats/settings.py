@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pgregress.psql.versions import Behaviour
 
+UNICODE_LINES = ("border", "column", "header")
 ZERO_BYTE = b"\0"
 
 
@@ -21,18 +22,18 @@ class PrintSettings:
     """A session's \\pset options, under their names there, and what else its tables depend on."""
 
     behaviour: Behaviour
-    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # for the locale
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # at start-up
     encoding: str = "UTF8"  # the client encoding, as the server names it
 
     border: int = 1
-    columns: int = 0  # the only target width: COLUMNS counts on a terminal alone
+    columns: int = 0
     csv_fieldsep: bytes = b","
     expanded: str = "off"  # or "on", "auto"
     fieldsep: bytes = b"|"
     footer: bool = True
     format: str = "aligned"
     linestyle: str = "ascii"
-    null: bytes = b""
+    null: bytes | None = None  # unset shows as nothing, except in an error of \crosstabview
     numericlocale: bool = False
     pager: str = "on"  # or "off", "always"; only ever shown, as a file is not paged
     pager_min_lines: int = 0
@@ -44,3 +45,7 @@ class PrintSettings:
     unicode_column_linestyle: str = "single"
     unicode_header_linestyle: str = "single"
     xheader_width: str | int = "full"  # or "column", "page", a number of columns
+
+    # Which of UNICODE_LINES are drawn double. Copies share this set on purpose:
+    # psql restores the options after \g (...), but goes on drawing as they had it there.
+    double_lines: set[str] = field(default_factory=set)

@@ -71,11 +71,11 @@ class Sheet:
 
 def _cells(table: Table, settings: PrintSettings) -> tuple[bytes, ...]:
     rows = table.rows
-    if settings.numericlocale:
+    if settings.numericlocale and table.localised:
         from pgregress.psql.formats.numbers import localise
 
         rows = localise(table, settings.environment)
-    null = settings.null
+    null = settings.null or b""
     return tuple([null if cell is None else cell for row in rows for cell in row])
 
 

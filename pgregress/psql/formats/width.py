@@ -1,6 +1,7 @@
 """How psql shows a text in an aligned table, and how many columns that takes."""
 
 import re
+import sys
 from bisect import bisect_right
 from functools import cache
 
@@ -23,7 +24,7 @@ _EUC_JP = ((rb"\x8e", 1, 1), *_EUC)
 _SHIFT_JIS = ((rb"[\x80-\xa0\xe0-\xff]", 1, 2),)
 _MULTIBYTE = {
     "BIG5": _DOUBLE_BYTE,
-    "EUC_CN": _DOUBLE_BYTE,
+    "EUC_CN": ((rb"\x8e", 2, 2), *_EUC),
     "EUC_JIS_2004": _EUC_JP,
     "EUC_JP": _EUC_JP,
     "EUC_KR": _EUC,
@@ -44,14 +45,18 @@ _MULTIBYTE = {
     "UTF8": ((rb"[\xc0-\xdf]", 1, 1), (rb"[\xe0-\xef]", 2, 1), (rb"[\xf0-\xf7]", 3, 1)),
 }
 
-# Valid UTF-8 that psql drops all the same: U+FDD0 to U+FDEF, and the last two of each plane.
-_NONCHARACTER = rb"\xef\xb7[\x90-\xaf]|(?:\xef|[\xf0-\xf4][\x8f\x9f\xaf\xbf])\xbf[\xbe\xbf]"
+# What psql keeps of UTF-8. Unlike a decoder, it lets most surrogates pass, and drops the last two
+# code points of each plane above the first.
+_ACCEPTED_UTF8 = (
+    rb"[\x00-\x7f]+|[\xc2-\xdf][\x80-\xbf]"
+    rb"|(?!\xe0[\x80-\x9f]|\xed[\xa0-\xa3\xb0-\xb3])[\xe0-\xef][\x80-\xbf]{2}"
+    rb"|(?!\xf0[\x80-\x8f]|\xf4[\x90-\xbf]|.[\x8f\x9f\xaf\xbf]\xbf[\xbe\xbf])"
+    rb"[\xf0-\xf4][\x80-\xbf]{3}"
+)
 
 
 def drop_invalid_utf8(text: bytes) -> bytes:
-    if text.isascii():
-        return text
-    return re.sub(_NONCHARACTER, b"", text.decode(errors="ignore").encode())
+    return text if text.isascii() else b"".join(re.findall(_ACCEPTED_UTF8, text))
 
 
 class Ruler:
@@ -103,17 +108,13 @@ class Ruler:
         return list(filter(None, _character_pattern(self._encoding).findall(text)))
 
     def _measure(self, character: bytes) -> int:
-        if len(character) == 1:
-            if self._encoding == "MULE_INTERNAL":
-                return _CONTROL if character in b"\t\r" else 1
-            return _CONTROL if character < b" " or character == b"\x7f" else 1
-        if self._encoding != "UTF8":
+        if self._encoding == "UTF8":
+            return _unicode_width(_code_point(character), self._unicode_version)
+        if len(character) > 1:
             return next(width for start, _, width in self._multibyte if re.match(start, character))
-        # Only a title can be invalid here.
-        code_point = ord(character.decode(errors="replace")[0])
-        if code_point < 0xA0:
-            return _CONTROL
-        return _code_point_width(code_point, self._unicode_version)
+        if self._encoding == "MULE_INTERNAL":
+            return _CONTROL if character in b"\t\r" else 1
+        return _CONTROL if character < b" " or character == b"\x7f" else 1
 
 
 def ruler_for(settings: PrintSettings) -> Ruler:
@@ -132,7 +133,21 @@ def _character_pattern(encoding: str) -> re.Pattern[bytes]:
     return re.compile(b"%b|(%b)" % (b"|".join(cut), b"|".join([*choices, b"."])), re.DOTALL)
 
 
-def _code_point_width(code_point: int, unicode_version: str) -> int:
+def _code_point(character: bytes) -> int:
+    """Decodes without checking, as psql measures a title without checking. A stray byte is -1."""
+    if len(character) == 1:
+        return character[0] if character.isascii() else -1
+    code_point = character[0] & (0x7F >> len(character))
+    for byte in character[1:]:
+        code_point = code_point << 6 | byte & 0x3F
+    return code_point
+
+
+def _unicode_width(code_point: int, unicode_version: str) -> int:
+    if 0x20 <= code_point < 0x7F:
+        return 1
+    if not 0xA0 <= code_point <= sys.maxunicode:
+        return _CONTROL if code_point else 0
     from pgregress.psql.formats.unicode_widths import WIDTHS
 
     # Each version lists where it departs from the one before it.

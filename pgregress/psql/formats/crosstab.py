@@ -1,0 +1,91 @@
+"""\\crosstabview: a result turned into a grid."""
+
+import re
+from collections.abc import Sequence
+
+from pgregress.psql.formats.quicksort import quicksorted
+from pgregress.psql.formats.settings import FormatError, PrintSettings
+from pgregress.psql.formats.values import leading_integer
+from pgregress.psql.table import Table
+
+MAX_COLUMNS = 1600
+
+Value = bytes | None
+
+
+def pivot(table: Table, arguments: Sequence[bytes], settings: PrintSettings) -> Table:
+    """`arguments` are the command's, up to four, with their double quotes still on."""
+    vertical, horizontal, data, sort = _roles(table.headers, arguments)
+    columns = _column_order(table, horizontal, sort)
+    grid: dict[Value, dict[Value, Value]] = {}
+    for row in table.rows:
+        cells = grid.setdefault(row[vertical], {})
+        if row[horizontal] in cells:
+            null = b"(null)" if settings.null is None else settings.null
+            place = tuple(null if row[at] is None else row[at] for at in (vertical, horizontal))
+            raise _error(
+                b'query result contains multiple data values for row "%b", column "%b"' % place
+            )
+        cells[row[horizontal]] = row[data]
+    names = [settings.null or b"" if name is None else name for name in columns]
+    return Table(
+        headers=[table.headers[vertical], *names],
+        rows=[[key, *(cells.get(name, b"") for name in columns)] for key, cells in grid.items()],
+        numeric=[table.numeric[vertical], *[table.numeric[data]] * len(columns)],
+        localised=False,
+    )
+
+
+def _roles(
+    headers: Sequence[bytes], arguments: Sequence[bytes]
+) -> tuple[int, int, int, int | None]:
+    """The columns of the vertical header, the horizontal header, the data and the sort key."""
+    if len(headers) < 3:
+        raise _error(b"query must return at least three columns")
+    given = (_column(headers, argument) for argument in arguments)
+    vertical, horizontal = next(given, 0), next(given, 1)
+    if vertical == horizontal:
+        raise _error(b"vertical and horizontal headers must be different columns")
+    if len(arguments) < 3 and len(headers) > 3:
+        raise _error(b"data column must be specified when query returns more than three columns")
+    data = next(given, min({0, 1, 2} - {vertical, horizontal}))
+    return vertical, horizontal, data, next(given, None)
+
+
+def _column(headers: Sequence[bytes], argument: bytes) -> int:
+    if argument.isdigit():
+        number = leading_integer(argument)
+        if not 1 <= number <= len(headers):
+            raise _error(b"column number %d is out of range 1..%d" % (number, len(headers)))
+        return number - 1
+    name = re.sub(rb'"((?:[^"]|"")*)"?|[^"]+', _identifier_part, argument)
+    if name not in headers:
+        raise _error(b'column name not found: "%b"' % name)
+    if headers.count(name) > 1:
+        raise _error(b'ambiguous column name: "%b"' % name)
+    return headers.index(name)
+
+
+def _identifier_part(match: re.Match[bytes]) -> bytes:
+    return match[0].lower() if match[1] is None else match[1].replace(b'""', b'"')
+
+
+def _column_order(table: Table, horizontal: int, sort: int | None) -> list[Value]:
+    """In order of appearance, or by the integer that each first appears with."""
+    keys: dict[Value, Value] = {}
+    for row in table.rows:
+        keys.setdefault(row[horizontal], None if sort is None else row[sort])
+    if len(keys) > MAX_COLUMNS:
+        raise _error(b"maximum number of columns (%d) exceeded" % MAX_COLUMNS)
+    if sort is None:
+        return list(keys)
+    by_name = sorted(keys, key=lambda name: (name is None, name))
+    return quicksorted(by_name, {name: _rank(key) for name, key in keys.items()})
+
+
+def _rank(key: Value) -> int:
+    return leading_integer(key) if key and key.removeprefix(b"-").isdigit() else 0
+
+
+def _error(message: bytes) -> FormatError:
+    return FormatError(b"\\crosstabview: " + message)
