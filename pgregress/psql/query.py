@@ -5,12 +5,12 @@ from dataclasses import replace
 from time import perf_counter
 
 from pgregress.psql.errors import CommandError, unsupported
-from pgregress.psql.request import PLAIN, Request, Send
+from pgregress.psql.request import PLAIN, Request
 from pgregress.psql.results import Exchange
 from pgregress.psql.session import Session
 from pgregress.script.tokens import count_copies_from_stdin, leading_words, tokens
 from pgregress.wire.errors import QueryError
-from pgregress.wire.result import Result
+from pgregress.wire.result import Result, Status
 
 _SAVEPOINT = b"SAVEPOINT pg_psql_temporary_savepoint"
 _CURSOR = b"_psql_cursor"
@@ -73,7 +73,7 @@ def _exchange(session: Session, request: Request, sql: bytes, exchange: Exchange
     succeeded = exchange.run()
     if (not succeeded or request is not PLAIN) and session.behaviour.skips_refused_copy_data:
         skip_refused_data(session, exchange, sql)
-    return succeeded and _execute_cells(session, exchange)
+    return _execute_cells(session, exchange) if succeeded and exchange.generated else succeeded
 
 
 def skip_refused_data(session: Session, exchange: Exchange, sql: bytes) -> None:
@@ -90,17 +90,17 @@ def _execute_cells(session: Session, exchange: Exchange) -> bool:
     for sql in exchange.generated:
         if session.variables.echo == "all":
             session.console.write(sql + b"\n")
-        session.request = replace(exchange.request, execute=False, send=Send.QUERY)
+        session.request = replace(exchange.request, execute=False)
         if not run_query(session, sql):
             succeeded = False
             if session.variables.on_error_stop:
                 break
+    exchange.conclude(succeeded)
     return succeeded
 
 
 def _needs_begin(sql: bytes) -> bool:
-    words = leading_words(sql, 4)
-    return bool(words[0]) and not (b" ".join(words) + b" ").startswith(_OUTSIDE_TRANSACTIONS)
+    return not (b" ".join(leading_words(sql, 4)) + b" ").startswith(_OUTSIDE_TRANSACTIONS)
 
 
 def _leave_savepoint(session: Session, exchange: Exchange) -> None:
@@ -165,7 +165,9 @@ def _fetch_by_cursor(session: Session, request: Request, sql: bytes, exchange: E
     if own_transaction:
         session.query(b"BEGIN")
     try:
-        session.try_query(b"DECLARE %b NO SCROLL CURSOR FOR\n%b" % (_CURSOR, sql))
+        last = session.try_query(b"DECLARE %b NO SCROLL CURSOR FOR\n%b" % (_CURSOR, sql))
+        if last.status != Status.COMMAND:  # of several statements
+            raise QueryError(b"")
         count = session.variables.fetch_count if request.prefix is None else 2
         fetch = b"FETCH FORWARD %d FROM %b" % (count, _CURSOR)
         succeeded = exchange.show_fetched(lambda: session.try_query(fetch), count)

@@ -42,6 +42,7 @@ class Exchange:
     fewest_rows: int | None = None  # in any result, for \watch
     _succeeded = True
     _chunked = False
+    _last_tag = b""
     _target: Sink | None = None
 
     def __init__(self, session: Session, request: Request, sql: bytes) -> None:
@@ -121,12 +122,14 @@ class Exchange:
                 while result and result.status == Status.ABORTED:
                     result = self._next_piped()
                 continue
-            if result.status == _CHUNK:
+            if result.status == _SYNC:
+                self._succeeded = True  # a sync ends a failure's reach
+            elif result.status == _CHUNK:
                 self._print_chunks(result)
                 shown = None
                 connection.next_result()
             result = self._next_piped()
-            if shown and shown.status != _SYNC:
+            if shown:
                 self._show(shown, last=result is None)
         if self.request.send is Send.END_PIPELINE and connection.alive:
             connection.call(connection.pg.exit_pipeline_mode)
@@ -185,17 +188,20 @@ class Exchange:
             session.connection.abandon()
             raise ConnectionLost(b"unexpected PQresultStatus: 8\n")
         end = session.connection.next_result()
-        if end is None or end.status != _COMMAND:
+        if end and end.status != _COMMAND:
             self._succeeded = False
-            if end:
-                self._report(end)
-            if sink is session.output:
-                session.variables.note_failure(None, None)
-            return None
-        if sink is session.output:  # a tag would pass for data
-            session.variables.note_success(b"0")
-            return None
-        return end
+            session.console.log(end.error)
+            session.recorder.error(end.sqlstate, end.error)
+        late = session.behaviour.notes_late_failures
+        if sink is session.output or (late and start.status == Status.COPY_OUT and not sink):
+            end = None  # a tag would pass for data
+        if end is None or (end.status != _COMMAND and not late):
+            self.conclude(self._succeeded)
+        elif end.status == _COMMAND:
+            return end
+        else:
+            session.variables.note_failure(end.sqlstate, end.message)
+        return None
 
     def _open_target(self) -> Sink | None:
         """Where rows go; None if that is a file which cannot be written."""
@@ -274,13 +280,17 @@ class Exchange:
             elif tag in _CLUSTER_TAGS:
                 session.awaits_transaction_end = True
                 session.supervisor.command_succeeded(tag, self._sql)
-        if not last or self.request.watching:
-            return
-        if self._succeeded:
-            counted = _COUNTED_TAG.fullmatch(tag)
-            session.variables.note_success(counted[1] if counted else b"0")
+        if last and not self.request.watching:
+            self._last_tag = tag
+            self.conclude(self._succeeded)
+
+    def conclude(self, succeeded: bool) -> None:
+        """Sets the variables that tell of the last result."""
+        if succeeded or not self._session.behaviour.notes_late_failures:
+            counted = _COUNTED_TAG.fullmatch(self._last_tag)
+            self._session.variables.note_success(counted[1] if counted else b"0")
         else:
-            session.variables.note_failure(None, None)
+            self._session.variables.note_failure(None, None)
 
     def _show_rows(self, result: Result, last: bool, visible: bool) -> None:
         session, request = self._session, self.request

@@ -35,7 +35,7 @@ class Expander:
         return None
 
     def run_backticks(self, command: bytes) -> bytes:
-        return b""
+        return command
 
     def recursion_skipped(self, name: bytes) -> None:
         """The variable's value refers to the variable."""

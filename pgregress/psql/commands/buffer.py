@@ -41,7 +41,7 @@ def write(reader: Reader, arguments: Arguments) -> None:
     query = _current(reader)
     sink.write(query + b"\n" if query else b"")
     sink.close()
-    if isinstance(sink, Pipe) and sink.status:
+    if isinstance(sink, Pipe) and sink.status and reader.session.has("write exit status"):
         raise CommandError(b"%b: %b" % (target, describe_exit(sink.status)))
 
 

@@ -11,14 +11,15 @@ from pgregress.script.arguments import Arguments
 def echo(reader: Reader, arguments: Arguments) -> None:
     session = reader.session
     sink = session.output if arguments.name == "qecho" else session.console
-    words: list[bytes] = []
-    end = b"\n"
+    space, end = b"", b"\n"
+    # Word by word, as reading the next may print an error.
     for argument in iter(arguments.read, None):
-        if argument == (b"-n", False) and end and not words:
+        if argument == (b"-n", False) and end and not space:
             end = b""
         else:
-            words.append(argument.text)
-    sink.write(b" ".join(words) + end)
+            sink.write(space + argument.text)
+            space = b" "
+    sink.write(end)
 
 
 def redirect(reader: Reader, arguments: Arguments) -> None:
