@@ -1,6 +1,5 @@
 """Why a file or a slice failed: bounded, yet enough to act on from a CI log."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -30,7 +29,7 @@ class Failure:
 
     @property
     def headline(self) -> str:
-        if self.file.status in (Status.NEW, Status.NOT_RUN) or not self.differences:
+        if not (self.file.was_judged and self.differences):
             return (self.reasons or ["failed"])[0]
         worst = min(self.differences, key=lambda each: RANK[each.verdict])
         rest = len(self.differences) - 1
@@ -42,7 +41,7 @@ def file_failure(file: FileReport) -> Failure:
     gating = [each for each in file.differences if each.gates]
     failure = Failure(file, gating, reasons=_reasons(file))
     for result in file.slices:
-        within = [] if result.passed else _within(gating, result)
+        within = [] if result.passed else _within(file, result)
         for difference in within:
             failure.slices.setdefault(difference.line, []).append(result.id)
         if not (result.passed or within or failure.reasons):
@@ -51,7 +50,7 @@ def file_failure(file: FileReport) -> Failure:
 
 
 def slice_failure(whole: Failure, result: SliceResult) -> Failure:
-    within = _within(whole.differences, result)
+    within = _within(whole.file, result)
     return replace(whole, differences=within, slices={each.line: [result.id] for each in within})
 
 
@@ -98,7 +97,7 @@ def failure_view(
 
 def leading(failure: Failure, count: int) -> tuple[list[Difference], list[Difference]]:
     """The differences worth showing, which are the worst roots, and the rest; both by line."""
-    if failure.file.status in (Status.NEW, Status.NOT_RUN):
+    if failure.file.status is Status.NOT_RUN:
         return [], []
     lines = {each.line for each in failure.differences}
     roots, stretch = [], False
@@ -135,18 +134,10 @@ def _reasons(file: FileReport) -> list[str]:
     return reasons
 
 
-def _within(differences: list[Difference], result: SliceResult) -> list[Difference]:
-    try:
-        ranges = LineSet.parse(result.lines).ranges
-    except ValueError:  # a report that does not give the slice's lines
-        return []
-    found = {}
-    for first, last in ranges:
-        at = bisect_left(differences, first, key=lambda each: each.end_line)
-        while at < len(differences) and differences[at].line <= last:
-            found[at] = differences[at]
-            at += 1
-    return list(found.values())
+def _within(file: FileReport, result: SliceResult) -> list[Difference]:
+    ranges = LineSet.parse(result.lines).ranges if result.lines else ()
+    found = {id(each): each for span in ranges for each in file.differences_at(*span)}
+    return [each for each in found.values() if each.gates]
 
 
 def _folded(failure: Failure, folded: list[Difference]) -> Iterator[str]:

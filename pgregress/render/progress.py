@@ -160,7 +160,7 @@ def file_line(file: FileReport, name_width: int) -> str:
 
 
 def _state(file: FileReport) -> tuple[str, str]:
-    if file.status in (Status.NEW, Status.NOT_RUN):
+    if not file.was_judged:
         return file.status, "yellow" if file.passed else "bold red"
     if not file.passed:
         return "FAIL", "bold red"

@@ -47,29 +47,41 @@ def statement_view(
         paint(f"SQLSTATE {difference.sqlstate}" if difference.sqlstate else "", "dim"),
     ]
     parts = [rule("  ".join(filter(None, title)), width)]
-    parts.append(numbered_sql(difference.sql, difference.line, limit, highlight))
-    if difference.verdict is not Verdict.NOT_RUN:
+    parts.append(
+        numbered_sql(difference.sql, (difference.line, difference.end_line), limit, highlight)
+    )
+    if difference.verdict is not Verdict.NOT_RUN or difference.edit:
         parts.append(_diff(diff_rows(difference), width, beside, limit))
     parts += (_margin("=") + paint(note, "dim") for note in remarks(difference))
     return "\n".join(filter(None, parts))
 
 
-def matching_view(place: str, line: int, sql: str, output: str, state: str, width: int) -> str:
+def matching_view(
+    file: FileReport, span: tuple[int, int], sql: str, output: str, width: int
+) -> str:
     """A statement that has no difference to show."""
-    style = "bold green" if state == "match" else "bold yellow"
+    place = f"{file.name}:{span[0]}"
+    state, style = ("match", "bold green") if file.was_judged else (file.status, "bold yellow")
     title = rule(f"{paint(place, 'bold cyan')}  {paint(state, style)}", width)
     shown = output.rstrip("\n").split("\n") if output.strip() else []
-    return "\n".join([title, numbered_sql(sql, line), *(_margin() + paint(each) for each in shown)])
+    return "\n".join([title, numbered_sql(sql, span), *(_margin() + paint(each) for each in shown)])
 
 
-def numbered_sql(sql: str, first: int, limit: int | None = None, highlight: bool = True) -> str:
+def numbered_sql(
+    sql: str, span: tuple[int, int], limit: int | None = None, highlight: bool = True
+) -> str:
     lines = sql.rstrip("\n").split("\n") if sql else []
     shown = lines
     if limit:
         shown = [clip(line, _LONGEST_PIECE) for line in lines[: limit // 2]]
     text = "\n".join(shown)
     painted = (highlighted_sql(text) if highlight else paint(text)).split("\n") if shown else []
-    numbered = [paint(f"{first + at:>4} │ ", "dim") + line for at, line in enumerate(painted)]
+    # psql echoes no blank line, so past the first the numbers are known only if there was none.
+    numbers = range(span[0], span[1] + 1 if span[1] - span[0] + 1 == len(lines) else span[0] + 1)
+    numbered = [
+        paint(f"{numbers[at] if at < len(numbers) else '':>4} │ ", "dim") + line
+        for at, line in enumerate(painted)
+    ]
     return "\n".join(numbered + _more(len(lines) - len(shown), "of SQL"))
 
 
@@ -85,15 +97,15 @@ def highlighted_sql(sql: str) -> str:
 
 def remarks(difference: Difference) -> Iterator[str]:
     """What the diff does not say by itself."""
-    if difference.message and difference.message not in difference.actual:
+    if difference.edit:
+        yield _EDITS[difference.edit]
+    elif difference.message and difference.message not in difference.actual:
         yield one_line(difference.message)
     elif difference.verdict in (Verdict.NOT_RUN, Verdict.ORDER, Verdict.WHITESPACE):
         yield words.MEANINGS[difference.verdict]
     if difference.statements > 1:
         span = f"lines {difference.line}-{difference.end_line}"
         yield f"this covers {difference.statements:,} statements, {span}"
-    if difference.edit:
-        yield _EDITS[difference.edit]
     if difference.also:
         yield f"also: {', '.join(difference.also)}"
     if difference.cause:

@@ -5,7 +5,7 @@ import textwrap
 from pgregress.model.report import Report
 from pgregress.render import triage, words
 from pgregress.render.escape import one_line
-from pgregress.render.style import cells, clip, paint, plural, rule, table
+from pgregress.render.style import cells, clip, pad, paint, plural, rule, table
 
 _ROWS = 5  # of each section
 _LEAST_SQL = 20  # columns; less would tell nothing
@@ -48,8 +48,12 @@ def tally(heading: str, text: str, width: int, style: str = "bold") -> str:
     lines = textwrap.wrap(
         one_line(text), width - _HEADING, break_long_words=False, break_on_hyphens=False
     )
-    gap = " " * (_HEADING - len(heading))
-    return (paint(heading, style) + gap + ("\n" + " " * _HEADING).join(lines)).rstrip()
+    return headed(heading, ("\n" + " " * _HEADING).join(lines), style)
+
+
+def headed(heading: str, text: str, style: str = "bold") -> str:
+    """Not wrapped, so that a path or a command can be copied."""
+    return (pad(paint(heading, style), _HEADING) + paint(text)).rstrip()
 
 
 def _section(section: triage.Section, width: int) -> str:

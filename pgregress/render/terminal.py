@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pgregress.model.report import Report, Status
 from pgregress.render import summary, triage, words
-from pgregress.render.failures import STATEMENTS, failure_view, file_failure
+from pgregress.render.failures import STATEMENTS, failure_view, file_failure, leading
 from pgregress.render.style import echo, has_colour, paint, plural, terminal_width
 
 _FILES = 20  # whose failures are shown
@@ -39,23 +39,23 @@ def summary_view(report: Report, folder: Path, slowest: int = 0) -> str:
 
 def _after_validity(report: Report, folder: Path, width: int, slowest: int) -> str:
     lines = [summary.findings(report, width, slowest)]
-    lines.append(summary.tally("Run", words.nearby(folder), width))
-    if steps := list(_next_steps(report, folder)):
-        lines.append(summary.tally("Next", steps[0], width))
-        lines += (summary.tally("", step, width) for step in steps[1:])
+    lines.append(summary.headed("Run", words.nearby(folder)))
+    if place := _first_place(report):
+        is_latest = Path(".internal/pg-regress/latest").resolve() == folder.resolve()
+        run = [] if is_latest else ["--run", words.nearby(folder)]
+        lines.append(summary.headed("Next", shlex.join(["pgregress", "show", place, *run])))
     return "\n".join([*lines, summary.conclusion(report, width)])
 
 
-def _next_steps(report: Report, folder: Path) -> Iterator[str]:
-    found_here = (Path(".internal", "pg-regress", "latest")).resolve() == folder.resolve()
-    run = "" if found_here else f" --run {shlex.quote(words.nearby(folder))}"
-    differences = [(file, each) for file in report.files for each in file.differences]
-    gating = [pair for pair in differences if pair[1].gates and pair[0].status is Status.DIFFERS]
-    if gating:
-        yield f"pgregress show {shlex.quote(words.place(*gating[0]))}{run}"
-    elif sections := triage.sections(report):
-        example = sections[0].groups[0].example
-        yield f"pgregress show {shlex.quote(words.place(example.file, example.difference))}{run}"
+def _first_place(report: Report) -> str | None:
+    """Where to start looking: at what gates, else at the top of the summary."""
+    for file in report.files:
+        if not file.passed and (shown := leading(file_failure(file), 1)[0]):
+            return words.place(file, shown[0])
+    for section in triage.sections(report):
+        example = section.groups[0].example
+        return words.place(example.file, example.difference)
+    return None
 
 
 def _failures(report: Report, width: int) -> Iterator[str]:

@@ -28,10 +28,14 @@ MEANINGS = {
 GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
 
 
+def severity(verdict: Verdict) -> str:
+    if verdict is Verdict.NOT_RUN:
+        return "absent"
+    return "grave" if verdict in GRAVE else "cosmetic" if verdict in TOLERABLE else "wrong"
+
+
 def verdict_style(verdict: Verdict) -> str:
-    if verdict in GRAVE:
-        return "magenta"
-    return "yellow" if verdict in TOLERABLE or verdict is Verdict.NOT_RUN else "red"
+    return {"grave": "magenta", "wrong": "red"}.get(severity(verdict), "yellow")
 
 
 def label(file: FileReport) -> str:

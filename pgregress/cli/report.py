@@ -1,0 +1,117 @@
+"""pgregress report"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pgregress.cli.options import NEW_PATH, Command, run_choice, slowest_option
+from pgregress.model.report import Report
+from pgregress.render import words
+from pgregress.render.escape import for_terminal
+from pgregress.render.style import echo
+from pgregress.runs.folder import HTML, find_run
+from pgregress.runs.report_file import load_report
+
+_STDOUT = "-"
+_FORMATS = {
+    "html": f"Write one self-contained page.  [default: the run's {HTML}]",
+    "junit": "Write JUnit XML.",
+    "tap": "Write TAP.",
+    "markdown": "Write a summary for a pull request.",
+    "json": "Write report.json.",
+}
+
+
+def _format_options(command: Command) -> Command:
+    for name, text in reversed(_FORMATS.items()):
+        flag = click.option(f"--{name}", is_flag=False, flag_value="", metavar="[FILE]", help=text)
+        command = flag(command)
+    return command
+
+
+@click.command()
+@click.argument("shards", nargs=-1, metavar="[RUN]...")
+@run_choice
+@slowest_option
+@_format_options
+@click.option("--against", metavar="RUN", help="List regressions and progress since that run.")
+@click.option("--merge", is_flag=True, help="Join the RUNs, the shards of one plan, into one run.")
+@click.option("--out", type=NEW_PATH, help="Write the merged run here, not under .internal/.")
+def command(
+    shards: tuple[str, ...],
+    run_name: str | None,
+    slowest: int,
+    against: str | None,
+    merge: bool,
+    out: Path | None,
+    **formats: str | None,
+) -> None:
+    """Print a run's summary, write it in another format, or compare or merge runs.
+
+    A format with no FILE goes to standard output. Only --merge exits with the run's own code.
+    """
+    targets = {name: file for name, file in formats.items() if file is not None}
+    printed = [
+        name for name, file in targets.items() if file == _STDOUT or not (file or name == "html")
+    ]
+    if len(printed) + bool(against) > 1:
+        raise click.UsageError(f"only one output can be printed; give --{printed[-1]} a FILE")
+    report, folder = _chosen_run(shards, run_name, merge, out)
+
+    if against:
+        _print_changes(load_report(find_run(Path.cwd(), against)), report)
+    elif not targets or (merge and not printed):
+        from pgregress.render.terminal import summary_view
+
+        echo(summary_view(report, folder, slowest))
+    for name, file in targets.items():
+        content = _rendered(name, report, slowest).encode()
+        if name in printed:
+            sys.stdout.buffer.write(content)
+        else:
+            path = Path(file) if file else folder / HTML
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            echo(f"Wrote {for_terminal(words.nearby(path))}", err=bool(printed))
+    if merge:
+        sys.exit(report.exit_code)
+
+
+def _chosen_run(
+    shards: tuple[str, ...], run_name: str | None, merge: bool, out: Path | None
+) -> tuple[Report, Path]:
+    if merge:
+        from pgregress.workflows.merge import merge_runs
+
+        if run_name or not shards:
+            raise click.UsageError("--merge takes the shards' runs as arguments, and no --run")
+        return merge_runs(Path.cwd(), shards, out)
+    if shards:
+        raise click.UsageError("pick one run with --run, or join several with --merge")
+    if out:
+        raise click.UsageError("--out goes with --merge; a format takes its own FILE: --html FILE")
+    folder = find_run(Path.cwd(), run_name)
+    return load_report(folder), folder
+
+
+def _print_changes(before: Report, after: Report) -> None:
+    from pgregress.render.changes import changes_view
+    from pgregress.runs.changes import changes_between
+
+    echo(changes_view(changes_between(before, after), before, after))
+
+
+def _rendered(name: str, report: Report, slowest: int) -> str:
+    from pgregress.render.junit import junit_xml
+    from pgregress.render.markdown import summary_markdown
+    from pgregress.render.tap import tap
+    from pgregress.runs.report_file import report_json
+
+    if name == "html":
+        from pgregress.render.html.page import html_page
+
+        return html_page(report)
+    if name == "markdown":
+        return summary_markdown(report, slowest)
+    return {"junit": junit_xml, "tap": tap, "json": report_json}[name](report)
