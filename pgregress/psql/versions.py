@@ -54,7 +54,7 @@ def behaviour(version: Version) -> Behaviour:
         skips_refused_copy_data=version >= _HARDENED[version.major],
         unrestrict_key_is_literal=version >= _HARDENED[version.major],
         checks_pager_min_lines=version.major >= 16,
-        expanded_fills_record_line=version >= (18, 4),
+        expanded_fills_record_line=version >= (18, 6),
         has_xheader_width=version.major >= 16,
         record_line_breaks_past_border_2=version.major >= 16,
         unicode_version={15: "14.0", 16: "15.0", 17: "15.1"}.get(version.major, "16.0"),

@@ -22,7 +22,7 @@ def pivot(table: Table, arguments: Sequence[bytes], settings: PrintSettings) -> 
         cells = grid.setdefault(row[vertical], {})
         if row[horizontal] in cells:
             null = b"(null)" if settings.null is None else settings.null
-            place = tuple(null if row[at] is None else row[at] for at in (vertical, horizontal))
+            place = tuple(null if key is None else key for key in (row[vertical], row[horizontal]))
             raise _error(
                 b'query result contains multiple data values for row "%b", column "%b"' % place
             )
