@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 
 from pgregress.psql.formats.settings import UNICODE_LINES, ZERO_BYTE, FormatError, PrintSettings
-from pgregress.psql.formats.values import leading_integer, parse_boolean, parse_integer
+from pgregress.psql.formats.values import (
+    leading_integer,
+    parse_boolean,
+    parse_integer,
+    require_boolean,
+)
 
 _ALIASES = {"C": "title", "T": "tableattr", "t": "tuples_only"}
 _ALIASES |= {"x": "expanded", "vertical": "expanded"}
@@ -105,7 +110,7 @@ def _without_value(option: str, current: object) -> object:
 def _parse(settings: PrintSettings, option: str, name: bytes, value: bytes) -> object:
     """`name` is the option as it was typed, which is how errors show it."""
     if option in _SWITCHES:
-        return _switch(name, value)
+        return require_boolean(name, value)
     if option in _THIRD_STATES:
         return _three_states(name, value, _THIRD_STATES[option])
     if option.startswith("unicode_"):
@@ -129,13 +134,6 @@ def _parse(settings: PrintSettings, option: str, name: bytes, value: bytes) -> o
         case "xheader_width":
             return _header_width(value)
     return value
-
-
-def _switch(name: bytes, value: bytes) -> bool:
-    state = parse_boolean(value)
-    if state is None:
-        raise FormatError(b'unrecognized value "%b" for "%b": Boolean expected' % (value, name))
-    return state
 
 
 def _three_states(name: bytes, value: bytes, third: str) -> str:

@@ -15,6 +15,13 @@ def parse_boolean(value: bytes) -> bool | None:
     return _BOOLEANS.get(value.lower())
 
 
+def require_boolean(name: bytes, value: bytes) -> bool:
+    state = parse_boolean(value)
+    if state is None:
+        raise FormatError(b'unrecognized value "%b" for "%b": Boolean expected' % (value, name))
+    return state
+
+
 def parse_integer(name: bytes, value: bytes) -> int:
     """A 32-bit integer as C writes it: decimal, octal after 0, hexadecimal after 0x."""
     match = re.fullmatch(rb"\s*[-+]?(?:(0x[\da-f]+)|(0[0-7]*)|[1-9]\d{0,9})", value, re.IGNORECASE)
