@@ -1,0 +1,81 @@
+"""Who a private server runs as. PostgreSQL refuses root, so root borrows an existing account."""
+
+import os
+import stat
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pgregress.model.errors import harness_error
+
+# Not "postgres": a test could then read or wreck the machine's real clusters.
+_UNPRIVILEGED = ("nobody", "daemon")
+
+
+def is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    name: str = ""  # empty: the user's own
+    uid: int = -1
+    gid: int = -1
+
+    @property
+    def borrowed(self) -> bool:
+        return bool(self.name)
+
+    @property
+    def switch(self) -> dict[str, Any]:
+        """What makes subprocess run a program as this account."""
+        return {"user": self.uid, "group": self.gid, "extra_groups": []} if self.borrowed else {}
+
+    def make_folder(self, folder: Path) -> None:
+        """A new folder for this account alone."""
+        folder.mkdir(0o700)
+        self.give(folder)
+
+    def give(self, path: Path) -> None:
+        if self.borrowed:
+            os.chown(path, self.uid, self.gid, follow_symlinks=False)
+
+    def show(self, path: Path) -> None:
+        """Lets the account read, but not change, a file or folder that we made."""
+        if self.borrowed:
+            os.chown(path, -1, self.gid)
+            path.chmod(0o750 if path.stat().st_mode & stat.S_IXUSR else 0o640)
+
+    def can_reach(self, path: Path) -> bool:
+        """Whether it may enter every folder on the way to `path`, and `path` if that is one."""
+        if not self.borrowed:
+            return True
+        steps = {step for way in (path, path.resolve()) for step in (way, *way.parents)}
+        return all(self._may(step.stat(), os.X_OK) for step in steps if step.is_dir())
+
+    def can_read(self, path: Path) -> bool:
+        """Looks at `path` alone, not at the way there."""
+        wanted = os.R_OK | os.X_OK if path.is_dir() else os.R_OK
+        return not self.borrowed or self._may(path.stat(), wanted)
+
+    def _may(self, status: os.stat_result, wanted: int) -> bool:
+        shift = 6 if status.st_uid == self.uid else 3 if status.st_gid == self.gid else 0
+        return status.st_mode >> shift & wanted == wanted
+
+
+def server_account() -> Account:
+    if not is_root():
+        return Account()
+    import pwd
+
+    for name in _UNPRIVILEGED:
+        try:
+            entry = pwd.getpwnam(name)
+        except KeyError:
+            continue
+        return Account(name, entry.pw_uid, entry.pw_gid)
+    raise harness_error(
+        'PostgreSQL does not run as root, and there is no account "nobody" to run it as',
+        "run pgregress as an ordinary user, or name a server with --dsn",
+    )

@@ -1,0 +1,95 @@
+"""The harness's own connections, which tests never see."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError
+
+if TYPE_CHECKING:
+    from pgregress.wire.connection import Connection
+
+Rows = list[tuple[str | None, ...]]
+
+CONNECT_TIMEOUT = 10.0
+QUERY_TIMEOUT = 120.0
+NAME_BYTES = 63  # the server cuts longer names
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Means the same whatever standard_conforming_strings is."""
+    quoted = "'" + text.replace("'", "''") + "'"
+    return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
+
+
+@dataclass(slots=True)
+class Admin:
+    """Connects on first use, and again if the endpoint hangs up, as some do after an error."""
+
+    conninfo: Mapping[str, str] = field(repr=False)
+    env: Mapping[str, str] = field(repr=False)
+    timeout: float = QUERY_TIMEOUT
+    _connection: "Connection | None" = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def into(self, dbname: str) -> "Admin":
+        return Admin({**self.conninfo, "dbname": dbname}, self.env, self.timeout)
+
+    @property
+    def connection(self) -> "Connection":
+        if not (self._connection and self._connection.alive):
+            # Imported late, so that a private server starts while psycopg loads.
+            from pgregress.wire.connection import connect
+
+            self.close()
+            self._connection = connect(self.conninfo, self.env, min(self.timeout, CONNECT_TIMEOUT))
+            self._connection.timeout = self.timeout
+        return self._connection
+
+    def query(self, sql: str) -> Rows:
+        return list(self.connection.query(sql))
+
+    def attempt(self, sql: str) -> Rows | None:
+        """None if the endpoint cannot do it."""
+        try:
+            return self.query(sql)
+        except (QueryError, ConnectionLost):
+            return None
+
+    def value(self, sql: str) -> str | None:
+        rows = self.attempt(sql)
+        return rows[0][0] if rows and rows[0] else None
+
+    def answers(self) -> bool:
+        """Whether a new session gets an answer, be it an error."""
+        try:
+            self.query("SELECT 1")
+        except QueryError:
+            pass
+        except (ConnectError, ConnectionLost):
+            return False
+        finally:
+            self.close()
+        return True
+
+    def server_version(self) -> str:
+        return self.connection.parameter("server_version") or ""
+
+    def platform(self) -> str:
+        triple = re.search(r" on ([\w.-]+),", self.value("SELECT version()") or "")
+        return triple[1] if triple else ""

@@ -1,0 +1,56 @@
+"""Sets a test database up as pg_regress does."""
+
+from collections.abc import Iterable
+
+from pgregress.model.errors import harness_error
+from pgregress.server.admin import Admin, identifier, literal
+from pgregress.server.installations import version_numbers
+from pgregress.wire.errors import QueryError
+
+DEFAULT_ENCODING = "UTF8"
+DEFAULT_LOCALE = "C"
+
+_SETTINGS = {
+    "lc_messages": "C",
+    "lc_monetary": "C",
+    "lc_numeric": "C",
+    "lc_time": "C",
+    "bytea_output": "hex",
+    "timezone_abbreviations": "Default",
+}
+
+
+def major_of(admin: Admin) -> int:
+    return next(iter(version_numbers(admin.server_version())), 0)
+
+
+def creation(name: str, encoding: str | None, locale: str | None, major: int) -> str:
+    """The CREATE DATABASE that takes nothing from the cluster's own locale."""
+    quoted_locale = literal(locale or DEFAULT_LOCALE)
+    return (
+        f"CREATE DATABASE {identifier(name)} TEMPLATE template0"
+        f" ENCODING {literal(encoding or DEFAULT_ENCODING)}"
+        f" LC_COLLATE {quoted_locale} LC_CTYPE {quoted_locale}"
+    ) + (" LOCALE_PROVIDER libc" if major >= 15 else "")
+
+
+def apply_settings(admin: Admin, name: str) -> tuple[str, ...]:
+    """Gives the database pg_regress's settings, and returns those that the server refused."""
+    statements = {
+        setting: f"ALTER DATABASE {identifier(name)} SET {setting} TO {literal(value)}"
+        for setting, value in _SETTINGS.items()
+    }
+    if admin.attempt("; ".join(statements.values())) is not None:
+        return ()
+    return tuple(setting for setting, sql in statements.items() if admin.attempt(sql) is None)
+
+
+def create_extensions(inside: Admin, names: Iterable[str]) -> None:
+    for name in names:
+        try:
+            inside.query(f"CREATE EXTENSION IF NOT EXISTS {identifier(name)} CASCADE")
+        except QueryError as error:
+            raise harness_error(
+                f'cannot create extension "{name}": {error}',
+                "install it, or give a private server its build folder with --extension-dir",
+            ) from None

@@ -1,0 +1,58 @@
+"""The environment that pg_regress gives a test."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping
+
+from pgregress.server.endpoint import Database, Paths
+from pgregress.server.session import INTERVAL_STYLE_OPTION, STARTUP_VARIABLES
+
+_LIBPQ = re.compile(
+    r"PG(HOST|PORT|DATA|USER|PASS|SERVICE|OPTIONS|APPNAME|SSL|REQUIRE|KRB|GSS|CONNECT_|CHANNEL"
+    r"|TARGETSESSION|LOADBALANCE|M(IN|AX)PROTOCOL|GEQO|SYSCONFDIR|LOCALEDIR|OAUTH)"
+)
+# What would make a result depend on the caller's shell, and our own variable with a password.
+_PERSONAL = re.compile(r"LANG|LANGUAGE|LC_.*|TZ|PG(TZ|DATESTYLE|CLIENTENCODING|REGRESS_DSN)")
+
+
+def without_libpq(env: Mapping[str, str]) -> dict[str, str]:
+    """Nothing in the result can send a connection elsewhere."""
+    return {name: value for name, value in env.items() if not _LIBPQ.match(name)}
+
+
+def impersonal(env: Mapping[str, str]) -> dict[str, str]:
+    kept = {name: value for name, value in env.items() if not _PERSONAL.fullmatch(name)}
+    return kept | {"LC_MESSAGES": "C"}
+
+
+def with_session_settings(env: Mapping[str, str]) -> dict[str, str]:
+    options = f"{env.get('PGOPTIONS', '')} {INTERVAL_STYLE_OPTION}".strip()
+    return {**env, **STARTUP_VARIABLES, "PGOPTIONS": options}
+
+
+def regress_environment(
+    database: Database, paths: Paths, overrides: Iterable[tuple[str, str]] = ()
+) -> dict[str, str]:
+    """The whole environment of a run's tests. Of `overrides`, PGOPTIONS adds to pg_regress's."""
+    env = with_session_settings(database.env) | {
+        "PG_ABS_SRCDIR": paths.srcdir,
+        "PG_ABS_BUILDDIR": paths.builddir,
+        "PG_LIBDIR": paths.libdir,
+        "PG_DLSUFFIX": _library_suffix(database),
+    }
+    env.pop("PGDATABASE", None)
+    chosen = dict(overrides)
+    if "PGOPTIONS" in chosen:
+        chosen["PGOPTIONS"] = f"{env['PGOPTIONS']} {chosen['PGOPTIONS']}"
+    return env | chosen
+
+
+def named_for(env: Mapping[str, str], test: str) -> dict[str, str]:
+    return {**env, "PGAPPNAME": f"pg_regress/{test}"}
+
+
+def _library_suffix(database: Database) -> str:
+    platform = database.platform or sys.platform
+    if re.search("windows|mingw|win32", platform):
+        return ".dll"
+    return ".dylib" if "darwin" in platform and (database.major or 0) >= 16 else ".so"

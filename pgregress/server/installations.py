@@ -1,0 +1,162 @@
+"""The PostgreSQL installations of this machine, and which one a run gets."""
+
+import glob
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.progress import Progress
+from pgregress.server import conda
+from pgregress.server.account import server_account
+from pgregress.server.cache import stamp
+
+DEFAULT_VERSION = "18"
+OLDEST_MAJOR = 13
+
+_PACKAGED = (
+    "/usr/lib/postgresql/*/bin",
+    "/usr/pgsql-*/bin",
+    "/usr/libexec/postgresql*",
+    "/usr/local/pgsql/bin",
+    "/opt/homebrew/opt/postgresql*/bin",
+    "/usr/local/opt/postgresql*/bin",
+    "/Applications/Postgres.app/Contents/Versions/[0-9]*/bin",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    bindir: Path
+    version: str  # "18.3", "19devel"
+    # None where the package leaves pg_config out.
+    sharedir: Path | None = None
+    pkglibdir: Path | None = None
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return version_numbers(self.version)
+
+    @property
+    def major(self) -> int:
+        return self.numbers[0]
+
+    @property
+    def fingerprint(self) -> object:
+        """Changes when the server is rebuilt or upgraded."""
+        catalog = [self.sharedir / "postgres.bki"] if self.sharedir else []
+        return [stamp(f) for f in (self.bindir / "postgres", self.bindir / "initdb", *catalog)]
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """The leading numbers: (18, 3) of "18.3 (Debian)", (19,) of "19beta1"."""
+    leading = re.match(r"[0-9]+(\.[0-9]+)*", version)
+    return tuple(map(int, leading[0].split("."))) if leading else ()
+
+
+def choose_installation(bindir: Path | None, pg: str | None, progress: Progress) -> Installation:
+    """The one in `bindir`, else version `pg`, else pg_config's, else the newest, else a new one."""
+    if bindir:
+        return _named(bindir)
+    if pg:
+        return _of_version(pg.strip(), progress)
+    return _on_path() or next(iter(installed()), None) or _of_version(DEFAULT_VERSION, progress)
+
+
+def installed() -> list[Installation]:
+    """Every usable one, newest first."""
+    packaged = (Path(each) for pattern in _PACKAGED for each in glob.glob(pattern))
+    found = (_on_path(), *map(_usable, (*conda.bindirs(), *packaged)))
+    distinct = {each.bindir.resolve(): each for each in found if each}
+    return sorted(distinct.values(), key=lambda each: each.numbers, reverse=True)
+
+
+def _named(bindir: Path) -> Installation:
+    found = _inspect(bindir)
+    if not found:
+        hint = f"try {bindir / 'bin'}" if _has_server(bindir / "bin") else ""
+        raise harness_error(
+            "no working postgres and initdb in this folder",
+            hint or "give --bindir the folder that `pg_config --bindir` prints",
+            bindir,
+        )
+    if found.major < OLDEST_MAJOR:
+        raise harness_error(
+            f"a private server must be PostgreSQL {OLDEST_MAJOR} or newer, not {found.version}",
+            "start it yourself and name it with --dsn",
+            bindir,
+        )
+    if not (account := server_account()).can_reach(bindir):
+        raise harness_error(
+            f'as root the server runs as "{account.name}", who may not enter this folder',
+            "run as an ordinary user, or install PostgreSQL where others may read it",
+            bindir,
+        )
+    return found
+
+
+def _of_version(version: str, progress: Progress) -> Installation:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3})?", version):
+        raise harness_error(f'"{version}" is not a PostgreSQL version such as 17 or 18.3')
+    wanted = version_numbers(version)
+    if wanted[0] < OLDEST_MAJOR:
+        raise harness_error(
+            f"a private server must be PostgreSQL {OLDEST_MAJOR} or newer, not {version}"
+        )
+    for each in _candidates(wanted):
+        if each and each.numbers[: len(wanted)] == wanted:
+            return each
+    with progress.waiting(f"Installing PostgreSQL {version}"):
+        return _named(conda.install(version, works=lambda bindir: bool(_inspect(bindir))))
+
+
+def _candidates(wanted: tuple[int, ...]) -> Iterator[Installation | None]:
+    """Best first, and lazily: each costs a process."""
+    if len(wanted) > 1:
+        yield from map(_usable, conda.bindirs(".".join(map(str, wanted))))
+    yield _on_path()  # where `make install` puts the user's extension
+    yield from installed()
+
+
+def _on_path() -> Installation | None:
+    pg_config = shutil.which("pg_config")
+    if not pg_config:
+        return None
+    beside = Path(pg_config).resolve().parent
+    if _has_server(beside):
+        return _usable(beside)
+    # A distribution's wrapper, or the pg_config of a client-only package.
+    answer = _ask(Path(pg_config), "--bindir")
+    return _usable(Path(answer[0])) if answer else None
+
+
+def _usable(bindir: Path) -> Installation | None:
+    found = _inspect(bindir)
+    fits = found and found.major >= OLDEST_MAJOR and server_account().can_reach(bindir)
+    return found if fits else None
+
+
+def _has_server(bindir: Path) -> bool:
+    return all(os.access(bindir / program, os.X_OK) for program in ("postgres", "initdb"))
+
+
+def _inspect(bindir: Path) -> Installation | None:
+    if not _has_server(bindir):
+        return None
+    answer = _ask(bindir / "pg_config", "--version", "--sharedir", "--pkglibdir")
+    title, *folders = answer or _ask(bindir / "postgres", "--version") or [""]
+    version = re.search(r" ([0-9][\w.]*)", title)
+    return Installation(bindir, version[1], *map(Path, folders)) if version else None
+
+
+def _ask(program: Path, *flags: str) -> list[str]:
+    """The lines that a program prints; none if it fails."""
+    try:
+        done = subprocess.run([program, *flags], capture_output=True, stdin=subprocess.DEVNULL)
+    except OSError:
+        return []
+    return [] if done.returncode else os.fsdecode(done.stdout).splitlines()

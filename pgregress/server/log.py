@@ -1,0 +1,79 @@
+"""What a private server wrote about a run."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgregress.model.text import shown
+
+LINE_PREFIX = "%m %b[%p] %q%a "  # pg_regress's
+
+# An entry goes on over the lines that start with a tab.
+_ENTRY = rb"^[-0-9]{10} [^[\n]*\[(%s)\] (.*(?:\n\t.*)*)"
+_ABOUT = re.compile(rb"LOG:  .*\(PID ([0-9]+)\) (was terminated by|exited with exit code (?!1$))")
+_STARTUP_ERROR = re.compile(rb"\b(?:FATAL|PANIC|DETAIL|HINT):  .*|LOG:  (?!starting|listening).*")
+
+
+@dataclass(frozen=True, slots=True)
+class ServerLog:
+    """The default is an empty one, for a server whose log we cannot see."""
+
+    file: Path | None = None
+    start: int = 0  # where this run's part begins
+    valgrind_folder: Path | None = None
+
+    def save(self, target: Path) -> None:
+        if self.file:
+            target.write_bytes(self._read() + "".join(self.valgrind_findings().values()).encode())
+
+    def lines_about(self, pids: Collection[int]) -> list[str]:
+        """What these backends wrote, and what the postmaster wrote of their deaths."""
+        if not pids:
+            return []
+        text, wanted = self._read(), b"|".join(b"%d" % pid for pid in pids)
+        entries = list(re.finditer(_ENTRY % wanted, text, re.MULTILINE))
+        entries += (entry for pid, entry in _obituaries(text) if pid in pids)
+        entries.sort(key=lambda entry: entry.start())
+        return [line for entry in entries for line in shown(entry[0]).split("\n")]
+
+    def crashed_pids(self) -> set[int]:
+        """The processes whose deaths took the other sessions down."""
+        return {pid for pid, _ in _obituaries(self._read())}
+
+    def valgrind_findings(self, pids: Collection[int] | None = None) -> dict[int, str]:
+        """Memcheck's reports by process; of every process if `pids` is None."""
+        files = sorted(self.valgrind_folder.glob("[0-9]*")) if self.valgrind_folder else []
+        chosen = (file for file in files if pids is None or int(file.stem) in pids)
+        reports = {int(file.stem): shown(file.read_bytes()) for file in chosen}
+        # Valgrind's warnings about itself come with no stack.
+        return {pid: text for pid, text in reports.items() if " at 0x" in text}
+
+    def startup_failure(self) -> str:
+        """The log's reason why the server is not up."""
+        text = self._read().strip()
+        lines = _STARTUP_ERROR.findall(text) if b"FATAL" in text else text.splitlines()
+        told = (line for line in lines if not line.endswith(b"database system is shut down"))
+        return "\n  ".join(map(shown, list(told)[-8:]))
+
+    def _read(self) -> bytes:
+        if not self.file:
+            return b""
+        with self.file.open("rb") as log:
+            log.seek(self.start)
+            return log.read()
+
+
+def _obituaries(text: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
+    """The postmaster's entries about each crashed process, with that process's pid."""
+    if b"(PID " not in text:
+        return
+    blamed: dict[bytes, int] = {}  # by writer, until its next message
+    for entry in re.finditer(_ENTRY % rb"[0-9]+", text, re.MULTILINE):
+        writer, message = entry.groups()
+        if about := _ABOUT.match(message):
+            blamed[writer] = int(about[1])
+        elif not message.startswith(b"DETAIL:"):
+            blamed.pop(writer, None)
+        if writer in blamed:
+            yield blamed[writer], entry

@@ -1,0 +1,75 @@
+"""From what the user asked for to an endpoint."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pgregress.model.errors import harness_error
+from pgregress.model.options import EndpointSpec
+from pgregress.model.progress import Progress
+from pgregress.server.endpoint import Endpoint
+
+_PRIVATE_FLAGS = {
+    "bindir": "--bindir",
+    "pg": "--pg",
+    "port": "--port",
+    "settings": "--set",
+    "preload": "--preload",
+    "config_files": "--config",
+    "extension_dir": "--extension-dir",
+    "valgrind": "--valgrind",
+}
+_DSN_FLAGS = {
+    "use_existing": "--use-existing",
+    "restart_command": "--restart-command",
+    "server_srcdir": "--server-srcdir",
+}
+_NO_CAMPAIGN = EndpointSpec()
+
+
+@contextmanager
+def open_endpoint(
+    flags: EndpointSpec,
+    progress: Progress,
+    campaign: EndpointSpec = _NO_CAMPAIGN,
+    snapshot: str | None = None,
+) -> Iterator[Endpoint]:
+    """The DSN's server, else the warm one if it is free, else a new private one.
+
+    A private server is only launched, from `snapshot` if that is cached: the caller can get on
+    with its imports while it starts.
+    """
+    check_flags(flags)
+    spec = flags.over(campaign)
+    if spec.dsn:
+        from pgregress.server.remote.endpoint import RemoteEndpoint
+
+        yield RemoteEndpoint(spec, progress)
+        return
+
+    from pgregress.server.private.endpoint import private_endpoint
+
+    with private_endpoint(spec, progress, snapshot) as endpoint:
+        yield endpoint
+
+
+def check_flags(flags: EndpointSpec) -> None:
+    """Refuses flags that would do nothing. A campaign's keys serve both kinds of endpoint."""
+    if flags.dsn:
+        if given := _given(flags, _PRIVATE_FLAGS):
+            raise harness_error(
+                f"{given} can only set up a private server, but a DSN names the endpoint",
+                f"leave out {given}, or else --dsn and PGREGRESS_DSN",
+            )
+    elif given := _given(flags, _DSN_FLAGS):
+        raise harness_error(
+            f"{given} can only be used with a server of yours", "name it with --dsn"
+        )
+    elif sys.platform == "win32":
+        raise harness_error("there is no private server on Windows", "name a server with --dsn")
+
+
+def _given(flags: EndpointSpec, names: dict[str, str]) -> str:
+    return ", ".join(
+        flag for key, flag in names.items() if getattr(flags, key) is not getattr(_NO_CAMPAIGN, key)
+    )

@@ -1,0 +1,213 @@
+"""One private cluster in a folder: its files, its address, and starting it."""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, harness_error
+from pgregress.server.account import Account
+from pgregress.server.admin import Admin, literal
+from pgregress.server.environment import impersonal, with_session_settings, without_libpq
+from pgregress.server.installations import Installation
+from pgregress.server.log import LINE_PREFIX, ServerLog
+from pgregress.server.private.archives import Archive
+from pgregress.server.private.configuration import ACCESS_RULES, SUPERUSER
+from pgregress.server.private.postmaster import DATA, LOG, Postmaster, wait_until
+
+STARTUP_TIMEOUT = 60.0
+LOOPBACK = "127.0.0.1"
+
+# Only names the socket. Not 5432, or a test that connects to localhost would reach a real server.
+_SOCKET_ONLY_PORT = 55432
+_PORT_ATTEMPTS = 5
+_SETTINGS_FILE = "pgregress.conf"
+_VALGRIND_SLOWDOWN = 5
+_SUPPRESSIONS = Path(__file__).with_name("valgrind.supp")
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How to run the server."""
+
+    program: Path
+    settings: str = "fsync = off\n"
+    port: int | None = None  # also listen on loopback; 0 for any free port
+    valgrind: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """How to reach the server of `home`."""
+
+    home: Path
+    port: int = _SOCKET_ONLY_PORT
+    listens: bool = False  # on loopback too
+
+    @property
+    def passfile(self) -> Path:
+        return self.home / "pgpass"
+
+    def conninfo(self, dbname: str = "postgres") -> dict[str, str]:
+        socket = str(self.home / "socket")
+        return {"host": socket, "port": str(self.port), "user": SUPERUSER, "dbname": dbname}
+
+    def env(self) -> dict[str, str]:
+        """The caller's environment, in which any client reaches this server and no other."""
+        pointers = {f"PG{key.upper()}": self.conninfo()[key] for key in ("host", "port", "user")}
+        passfile = {"PGPASSFILE": str(self.passfile)} if self.listens else {}
+        return impersonal(without_libpq(os.environ)) | pointers | passfile
+
+    def admin(self, dbname: str = "postgres") -> Admin:
+        return Admin(self.conninfo(dbname), self.env())
+
+    def log(self, start: int = 0) -> ServerLog:
+        return ServerLog(self.home / LOG, start, self.home / "valgrind")
+
+
+class Cluster:
+    def __init__(
+        self, home: Path, account: Account, launch: Launch, detached: bool = False
+    ) -> None:
+        self.address = Address(home, launch.port or _SOCKET_ONLY_PORT, launch.port is not None)
+        self.data = home / DATA
+        self.postmaster = Postmaster(home, account, detached)
+        self._account = account
+        self._launch = launch
+        self._timeout = STARTUP_TIMEOUT * (_VALGRIND_SLOWDOWN if launch.valgrind else 1)
+        self._attempt_log = ServerLog()
+
+        account.make_folder(home / "socket")
+        self._write(_SETTINGS_FILE, launch.settings)
+        if launch.valgrind:
+            account.make_folder(home / "valgrind")
+            self._write(_SUPPRESSIONS.name, _SUPPRESSIONS.read_text())
+        if launch.port == 0:
+            self._choose_port()
+
+    def initdb(self, installation: Installation) -> None:
+        self._empty()
+        flags = ["--no-sync", "--auth=trust", "--no-locale", "--encoding=UTF8", "-U", SUPERUSER]
+        self._run([str(installation.bindir / "initdb"), *flags, "-D", str(self.data)])
+        wait_until(lambda: self.postmaster.exit_status is not None, self._timeout)
+        if self.postmaster.exit_status != 0:
+            raise harness_error(f"initdb failed:\n  {self._attempt_log.startup_failure()}")
+        (self.data / "pg_hba.conf").write_text(ACCESS_RULES)
+        with (self.data / "postgresql.conf").open("a") as settings:
+            settings.write(f"include '../{_SETTINGS_FILE}'\n")
+
+    def launch(self, archive: Archive | None = None) -> None:
+        """Starts the server without waiting: from `archive`, else on the data that it has."""
+        self.postmaster.stop()
+        if not archive:
+            self._run(self._command())
+            return
+        self._empty()
+        with archive.tar:
+            if shutil.which("tar"):
+                self._run(self._command(), archive)
+            else:
+                self._unpack(archive)
+                self._run(self._command())
+
+    def wait(self) -> None:
+        """Returns once the server takes connections."""
+        for _ in range(_PORT_ATTEMPTS):
+            if self._came_up():
+                return
+            if self._launch.port != 0 or "could not bind" not in self._reason():
+                break
+            self._choose_port()
+            self.launch()
+        raise self._failure()
+
+    def shut_down(self) -> bool:
+        """Leaves the data fit to be saved; False if it is not."""
+        return self.postmaster.shut_down(self._timeout)
+
+    def protect_port(self) -> None:
+        """Gives the superuser a new password. Until then nobody can log in over loopback."""
+        if not self.address.listens:
+            return
+        password = os.urandom(18).hex()
+        with self.address.admin() as admin:
+            # Hashed here, so that no statement log can hold it.
+            hashed = admin.connection.pg.encrypt_password(
+                password.encode(), SUPERUSER.encode(), b"scram-sha-256"
+            )
+            admin.query(f"ALTER ROLE {SUPERUSER} PASSWORD {literal(hashed.decode())}")
+        passfile = self.address.passfile
+        passfile.unlink(missing_ok=True)
+        passfile.touch(0o600)
+        passfile.write_text(f"*:{self.address.port}:*:{SUPERUSER}:{password}\n")
+        self._account.give(passfile)
+
+    def _came_up(self) -> bool:
+        postmaster = self.postmaster
+        wait_until(lambda: postmaster.ready or postmaster.exit_status is not None, self._timeout)
+        return postmaster.ready and postmaster.exit_status is None
+
+    def _reason(self) -> str:
+        return self._attempt_log.startup_failure() or "its log is empty"
+
+    def _failure(self) -> HarnessError:
+        late = f" within {self._timeout:.0f} s" if self.postmaster.exit_status is None else ""
+        taken = "could not bind" in self._reason()
+        return harness_error(
+            f"the private server did not start{late}:\n  {self._reason()}",
+            f"port {self.address.port} is not free; --port 0 picks one that is" if taken else "",
+        )
+
+    def _command(self) -> list[str]:
+        home = self.address.home
+        fixed = {
+            "port": self.address.port,
+            "listen_addresses": LOOPBACK if self.address.listens else "",
+            "unix_socket_directories": self.address.conninfo()["host"],
+            "hba_file": self.data / "pg_hba.conf",
+            "data_directory": self.data,
+            "log_destination": "stderr",
+            "log_line_prefix": LINE_PREFIX,
+            "logging_collector": "off",
+        }
+        server = [str(self._launch.program), "-D", str(self.data)]
+        server += (f"--{name}={value}" for name, value in fixed.items())
+        if not self._launch.valgrind:
+            return server
+        return [
+            *("valgrind", "--quiet", "--leak-check=no", "--error-limit=no", "--vgdb=no"),
+            f"--suppressions={home / _SUPPRESSIONS.name}",
+            f"--log-file={home}/valgrind/%p.log",
+            *server,
+        ]
+
+    def _run(self, command: list[str], archive: Archive | None = None) -> None:
+        log = self.address.home / LOG
+        self._attempt_log = ServerLog(log, log.stat().st_size if log.exists() else 0)
+        # dblink, postgres_fdw and COPY's programs inherit this, as they do under pg_regress.
+        env = with_session_settings(self.address.env()) | {"TZ": "UTC"}
+        if self._account.borrowed:
+            env["HOME"] = str(self.address.home)
+        self.postmaster.launch(command, env, archive.tar if archive else None)
+
+    def _empty(self) -> None:
+        shutil.rmtree(self.data, ignore_errors=True)
+        self._account.make_folder(self.data)
+
+    def _unpack(self, archive: Archive) -> None:
+        """For the rare system with no tar program."""
+        import tarfile
+
+        with tarfile.open(fileobj=archive.tar, mode="r|") as tar:
+            tar.extractall(self.data, numeric_owner=True, filter="tar")
+
+    def _write(self, name: str, text: str) -> None:
+        path = self.address.home / name
+        path.write_bytes(text.encode(errors="surrogateescape"))
+        self._account.show(path)
+
+    def _choose_port(self) -> None:
+        import socket
+
+        with socket.create_server((LOOPBACK, 0)) as probe:
+            self.address = replace(self.address, port=probe.getsockname()[1])

@@ -1,0 +1,140 @@
+"""The server's processes.
+
+They all hold the log open, and that open file is locked, so any process can tell whether a folder's
+server lives, and need not trust a pid that may have been reused.
+"""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from pgregress.server.account import Account
+from pgregress.server.locks import is_locked, try_lock
+
+DATA = "data"
+LOG = "server.log"
+_PID = "server.pid"
+_STOP_TIMEOUT = 10.0
+
+# Unpacking happens in the new process, so that the caller need not wait for it.
+_UNPACK_THEN_RUN = 'tar -xf - && exec "$@" </dev/null'
+# Shares the server's process group, and reads a pipe that closes when we die, however we die.
+_WATCHDOG = "trap '' TERM QUIT HUP; read -r _; kill -TERM 0; kill -QUIT 0; sleep 2; rm -rf \"$1\""
+
+
+def wait_until(done: Callable[[], object], timeout: float) -> bool:
+    """Polls, most often at first, since servers mostly start and stop within milliseconds."""
+    started = time.monotonic()
+    while not done():
+        waited = time.monotonic() - started
+        if waited > timeout:
+            return False
+        time.sleep(min(0.0005 + waited / 50, 0.1))
+    return True
+
+
+class Postmaster:
+    """Runs programs on the cluster in `home`. Unless `detached`, they die with this process."""
+
+    def __init__(self, home: Path, account: Account, detached: bool = False) -> None:
+        self.home = home
+        self._account = account
+        self._detached = detached
+        self._process: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
+
+    def launch(
+        self, command: Sequence[str], env: Mapping[str, str], archive: BinaryIO | None = None
+    ) -> None:
+        """Starts `command` in the data folder, after unpacking `archive` there."""
+        if archive:
+            command = ["/bin/sh", "-c", _UNPACK_THEN_RUN, "sh", *command]
+        with (self.home / LOG).open("ab") as log:
+            wait_until(lambda: try_lock(log.fileno()), 1)
+            self._process = subprocess.Popen(
+                command,
+                stdin=archive or subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.home / DATA,
+                env=env,
+                # Either way a terminal's Ctrl-C reaches us alone, and queries get cancelled first.
+                start_new_session=self._detached,
+                process_group=None if self._detached else self._watched_group(),
+                **self._account.switch,
+            )
+        (self.home / _PID).write_text(str(self._process.pid))
+
+    @property
+    def exit_status(self) -> int | None:
+        """None while it runs."""
+        return self._process.poll() if self._process else 0
+
+    @property
+    def ready(self) -> bool:
+        """Read from the server's own file, which is quicker than a connection."""
+        try:
+            lines = (self.home / DATA / "postmaster.pid").read_text("latin-1").split("\n")
+        except FileNotFoundError:
+            return False
+        ours = self._process is not None and lines[0] == str(self._process.pid)
+        return ours and len(lines) > 7 and lines[7].startswith("ready")
+
+    def shut_down(self, timeout: float) -> bool:
+        """Stops cleanly, with the statistics saved; False if that did not work."""
+        if self._process:
+            self._process.send_signal(signal.SIGINT)
+        return wait_until(lambda: self.exit_status is not None, timeout) and not self.exit_status
+
+    def stop(self) -> None:
+        """Stops at once; the data needs recovery after it."""
+        if not self._process:
+            return
+        if self.exit_status is None:
+            stop_server(self.home)
+            self._process.kill()
+        else:
+            # Backends leave by themselves when their postmaster dies.
+            wait_until(lambda: not is_locked(self.home / LOG), _STOP_TIMEOUT)
+        self._process.wait()
+        self._process = None
+
+    def close(self) -> None:
+        self.stop()
+        if self._watchdog:
+            with self._watchdog as watchdog:
+                os.killpg(watchdog.pid, signal.SIGKILL)
+            self._watchdog = None
+
+    def _watched_group(self) -> int:
+        if not self._watchdog:
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, "sh", self.home],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={"PATH": os.environ.get("PATH", os.defpath)},
+                process_group=0,
+            )
+        return self._watchdog.pid
+
+
+def stop_server(home: Path) -> None:
+    """Stops the server of `home` at once, whichever process started it."""
+
+    def signalled_until_gone() -> bool:
+        if not is_locked(home / LOG):
+            return True
+        # Before the server has its handlers, SIGQUIT would dump core or be ignored.
+        started = (home / DATA / "postmaster.pid").exists()
+        os.kill(int((home / _PID).read_text()), signal.SIGQUIT if started else signal.SIGTERM)
+        return False
+
+    with suppress(ProcessLookupError, FileNotFoundError, ValueError):
+        wait_until(signalled_until_gone, _STOP_TIMEOUT)

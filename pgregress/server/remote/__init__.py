@@ -1,0 +1,1 @@
+"""Somebody else's server, where we remove what we created and nothing more."""

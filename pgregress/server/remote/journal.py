@@ -1,0 +1,166 @@
+"""The record of what a run created outside its database, by name and OID.
+
+One file a run, of JSON lines, locked for as long as the run lives. The first line names the server.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pgregress.server.admin import Admin
+from pgregress.server.cache import cache_folder, key_of
+from pgregress.server.locks import try_lock
+from pgregress.server.remote.statements import Kind, changes_in
+from pgregress.wire.errors import WireError
+
+FORMAT = 1
+GONE = 0  # the OID of what was rolled back or dropped again
+
+_LOOKUP_TIMEOUT = 5.0
+_CATALOGS = {
+    Kind.DATABASE: "SELECT datname, oid FROM pg_catalog.pg_database",
+    Kind.TABLESPACE: "SELECT spcname, oid FROM pg_catalog.pg_tablespace",
+    Kind.ROLE: "SELECT rolname, oid FROM pg_catalog.pg_roles",
+}
+
+
+class Shared(NamedTuple):
+    """An object of the whole cluster."""
+
+    kind: Kind
+    name: str
+    oid: int
+
+
+def shared_objects(admin: Admin, kinds: Iterable[Kind] = Kind) -> list[Shared]:
+    """Those that exist now, as far as the endpoint has the catalogs."""
+    return [
+        Shared(kind, name, int(oid))
+        for kind in kinds
+        for name, oid in (row for row in admin.attempt(_CATALOGS[kind]) or () if len(row) == 2)
+        if name and oid and oid.isdecimal()
+    ]
+
+
+@dataclass(slots=True)
+class Journal:
+    """Where a test's client reports. The default one records nothing: its server is thrown away."""
+
+    file: Path | None = None
+    # For looking OIDs up, which must never happen on the test's own connection.
+    conninfo: Mapping[str, str] | None = field(default=None, repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    _pending: set[tuple[Kind, str]] = field(default_factory=set)
+
+    def offline(self) -> "Journal":
+        """For an endpoint that takes one connection: OIDs are looked up when the run ends."""
+        return replace(self, conninfo=None)
+
+    def command_succeeded(self, tag: bytes, sql: bytes) -> None:
+        if not self.file:
+            return
+        for change in changes_in(tag, sql):
+            self.record(change.kind, change.name, was=change.was)
+            self._pending.add((change.kind, change.name))
+
+    def transaction_ended(self) -> None:
+        pending, self._pending = self._pending, set()
+        if not pending or self.conninfo is None:
+            return
+        try:
+            with Admin(self.conninfo, self.env, _LOOKUP_TIMEOUT) as admin:
+                existing = shared_objects(admin, {kind for kind, _ in pending})
+        except WireError:
+            self.conninfo = None  # rather than wait for it again after every CREATE
+            return
+        oids = {(each.kind, each.name): each.oid for each in existing}
+        for kind, name in pending:
+            if any(each.kind == kind for each in existing):
+                self.record(kind, name, oid=oids.get((kind, name), GONE))
+
+    def record(self, kind: Kind, name: str, was: str | None = None, oid: int | None = None) -> None:
+        """A CREATE; with `was`, a rename; with `oid`, what the name turned out to be."""
+        if self.file:
+            _append(self.file, {"kind": kind, "name": name, "was": was, "oid": oid})
+
+
+class JournalFile:
+    """A journal that this process holds: its own run's, or a dead one's."""
+
+    def __init__(self, path: Path, lock: int, alive: bool) -> None:
+        self.path = path
+        self.alive = alive
+        self._lock = lock
+
+    @classmethod
+    def begin(cls, server: str, existing: Iterable[Shared]) -> "JournalFile":
+        path = cache_folder("journals") / f"{key_of(server)}-{os.urandom(8).hex()}.jsonl"
+        lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        try_lock(lock)  # nobody takes the lock of an empty journal
+        before = [(each.kind, each.oid) for each in existing]
+        _append(path, {"format": FORMAT, "server": server, "before": before})
+        return cls(path, lock, alive=True)
+
+    @classmethod
+    def of_dead_runs(cls, server: str) -> Iterator["JournalFile"]:
+        for path in cache_folder("journals").glob(f"{key_of(server)}-*.jsonl"):
+            with suppress(FileNotFoundError):  # its run has just ended
+                lock = os.open(path, os.O_RDWR)
+                if os.fstat(lock).st_size and try_lock(lock):
+                    yield cls(path, lock, alive=False)
+                else:
+                    os.close(lock)
+
+    def ours(self, existing: Iterable[Shared]) -> list[Shared]:
+        """Those of `existing` that the run created."""
+        header, *records = list(_read(self.path)) or [{}]
+        if header.get("format") != FORMAT:
+            return []
+        before = {tuple(each) for each in header["before"]}
+        claims = _claims(records)
+
+        def claimed(each: Shared) -> bool:
+            # Since a dead run, anybody may have made an object of the same name.
+            oid = claims.get((each.kind, each.name), GONE)
+            return oid == each.oid or (oid is None and self.alive)
+
+        return [each for each in existing if claimed(each) and (each.kind, each.oid) not in before]
+
+    def close(self, settled: bool) -> None:
+        """An unsettled journal is left for the next run."""
+        os.close(self._lock)
+        if settled:
+            with suppress(OSError):  # another run has it open, and will find nothing to do
+                self.path.unlink()
+
+
+def _claims(records: Iterable[Mapping[str, object]]) -> dict[tuple[object, object], object]:
+    """The OID of each name that the run created; None where it was never looked up."""
+    claims: dict[tuple[object, object], object] = {}
+    for record in records:
+        kind, name, was, oid = map(record.get, ("kind", "name", "was", "oid"))
+        if was is not None:
+            # The old name stays too, in case the rename is rolled back.
+            if claims.get((kind, was), GONE) != GONE:
+                claims[kind, name] = None
+        elif oid is None or (kind, name) in claims:
+            claims[kind, name] = oid
+    return claims
+
+
+def _append(path: Path, record: Mapping[str, object]) -> None:
+    # One write in append mode, so that the lines of concurrent tests do not mix.
+    with path.open("ab", buffering=0) as file:
+        file.write(json.dumps(record).encode() + b"\n")
+
+
+def _read(path: Path) -> Iterator[dict[str, list[list[object]]]]:
+    with suppress(FileNotFoundError):
+        for line in path.read_bytes().splitlines():
+            with suppress(ValueError):  # cut short by a full disk
+                if isinstance(record := json.loads(line), dict):
+                    yield record

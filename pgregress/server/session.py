@@ -1,0 +1,96 @@
+"""Makes sure of pg_regress's session settings, which poolers and young engines lose."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pgregress.model.errors import harness_error
+from pgregress.server.admin import CONNECT_TIMEOUT, Admin, literal
+from pgregress.wire.errors import ConnectError
+
+STARTUP_VARIABLES = {"PGTZ": "America/Los_Angeles", "PGDATESTYLE": "Postgres, MDY"}
+INTERVAL_STYLE_OPTION = "-c intervalstyle=postgres_verbose"
+
+_SETTING_OF = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle"}
+_OPTION = re.compile(r"(?:^|\s)(?:-c\s*|--)([A-Za-z_][\w.-]*)=((?:\\.|[^\s\\])*)", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    env: Mapping[str, str] = field(repr=False)  # without what the endpoint refuses at start-up
+    settings: dict[str, str]  # as a session shows them
+    setup_sql: tuple[bytes, ...] = ()  # to send after each connect
+    applied_with_set: list[str] = field(default_factory=list)
+    not_applied: list[str] = field(default_factory=list)
+
+
+def wanted_settings(env: Mapping[str, str]) -> dict[str, str]:
+    """The settings that libpq asks for under `env`."""
+    wanted = {}
+    for name, value in _OPTION.findall(env.get("PGOPTIONS", "")):
+        name = "IntervalStyle" if name.lower() == "intervalstyle" else name.replace("-", "_")
+        wanted[name] = re.sub(r"\\(.)", r"\1", value)
+    return wanted | {name: env[var] for var, name in _SETTING_OF.items() if env.get(var)}
+
+
+PG_REGRESS_SETTINGS = wanted_settings({**STARTUP_VARIABLES, "PGOPTIONS": INTERVAL_STYLE_OPTION})
+
+
+def check_session(
+    conninfo: Mapping[str, str],
+    env: Mapping[str, str],
+    known_good: Mapping[str, str],
+    not_applied: Sequence[str],
+) -> Session:
+    """Asks for the settings of `env` at start-up, and with SET for those that do not take.
+
+    `known_good` is an environment that the endpoint has taken before.
+    """
+    # Options that came with the DSN may be meant for a proxy, and be no settings at all.
+    inherent = wanted_settings(known_good).items()
+    wanted = dict(pair for pair in wanted_settings(env).items() if pair not in inherent)
+    custom = {name for name, value in wanted.items() if PG_REGRESS_SETTINGS.get(name) != value}
+    refusal = None
+    for offered in _offers(env, known_good):
+        try:
+            with Admin(conninfo, offered, CONNECT_TIMEOUT) as admin:
+                admin.attempt("RESET ALL")  # some engines hand one client's session to the next
+                session = _probe(admin, wanted, list(not_applied))
+        except ConnectError as error:
+            refusal = refusal or error
+            continue
+        if refusal and custom.intersection(session.not_applied):
+            break  # it was the user's own value that the endpoint refused
+        return session
+    raise harness_error(f"cannot open a test's session: {refusal}", "check `env` and --env")
+
+
+def _offers(env: Mapping[str, str], known_good: Mapping[str, str]) -> Iterator[Mapping[str, str]]:
+    """Environments that ask for less and less at start-up."""
+    yield env
+    for dropped in (("PGOPTIONS",), ("PGOPTIONS", *_SETTING_OF)):
+        kept = {name: value for name, value in env.items() if name not in dropped}
+        yield kept | {name: known_good[name] for name in dropped if name in known_good}
+
+
+def _probe(admin: Admin, wanted: Mapping[str, str], not_applied: list[str]) -> Session:
+    shown, statements = {}, {}
+    for name, value in wanted.items():
+        before = after = admin.value(f"SHOW {name}")
+        if not _same(before, value):
+            statement = f"SET {name} = {literal(value)}"
+            taken = admin.attempt(statement) is not None
+            after = admin.value(f"SHOW {name}")
+            # A user's value can be shown in another spelling. pg_regress's are shown as given.
+            ignored = after and PG_REGRESS_SETTINGS.get(name) == value and not _same(after, value)
+            if ignored or not taken:
+                not_applied.append(name)
+            elif not after or after != before:
+                statements[name] = statement.encode(errors="surrogateescape")
+        if after:
+            shown[name] = after
+    return Session(admin.env, shown, tuple(statements.values()), list(statements), not_applied)
+
+
+def _same(shown: str | None, wanted: str) -> bool:
+    return shown is not None and shown.casefold() == wanted.casefold()

@@ -1,0 +1,102 @@
+"""Real PostgreSQL for tests: installations, private servers, and psql as an oracle."""
+
+import itertools
+import os
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from pgregress.model.options import EndpointSpec
+from pgregress.model.progress import Progress
+from pgregress.server.admin import Admin
+from pgregress.server.databases import apply_settings, creation
+from pgregress.server.endpoint import Paths
+from pgregress.server.environment import named_for, regress_environment
+from pgregress.server.installations import choose_installation
+from pgregress.server.opening import open_endpoint
+from pgregress.wire.dsn import format_dsn
+
+VERSION = "18.3"
+
+_database_numbers = itertools.count(1)
+
+
+@cache
+def bindir_of(version: str) -> Path:
+    """Installs that version on first use."""
+    return choose_installation(None, version, Progress()).bindir
+
+
+def query(conninfo, sql):
+    """The rows of the last statement of `sql`, as text, from a connection of its own."""
+    with Admin(conninfo, {}) as admin:
+        return admin.query(sql)
+
+
+@contextmanager
+def private_server(**choices):
+    """A running server, as its Database. Takes EndpointSpec's fields."""
+    spec = EndpointSpec(**{"bindir": bindir_of(VERSION), **choices})
+    # A snapshot's key keeps tests off a warm server of the developer's.
+    with open_endpoint(spec, Progress(), snapshot="none") as endpoint, endpoint.database() as db:
+        yield db
+
+
+@pytest.fixture(scope="session")
+def bindir():
+    return bindir_of(VERSION)
+
+
+@pytest.fixture(scope="session")
+def server():
+    """Shared by all tests, so none may crash it. The name "regression" is free on it."""
+    with private_server(dbname="shared") as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def dsn(server):
+    """The superuser's DSN of the shared server."""
+    return format_dsn({**server.conninfo, "dbname": "postgres"})
+
+
+@pytest.fixture
+def conninfo(server):
+    """The libpq keywords of a fresh database on the shared server, set up as pg_regress does."""
+    name = f"test_{next(_database_numbers)}"
+    with Admin(server.conninfo, {}) as admin:
+        admin.query(creation(name, None, None, server.major) + " STRATEGY file_copy")
+        apply_settings(admin, name)
+    yield {**server.conninfo, "dbname": name}
+    with Admin(server.conninfo, {}) as admin:
+        admin.attempt(f"DROP DATABASE {name} (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def regress_env(server):
+    """pg_regress's environment for a test called "test" on the shared server."""
+    here = os.getcwd()
+    return named_for(regress_environment(server, Paths(here, here, "$libdir")), "test")
+
+
+@pytest.fixture
+def real_psql(request, bindir, regress_env):
+    """What `psql -X -a -q` prints for a script; by default in the `conninfo` database."""
+
+    def run(script, conninfo=None, *, env=None, cwd=None, bindir=bindir):
+        target = format_dsn(conninfo or request.getfixturevalue("conninfo"))
+        hidden = ["-v", "HIDE_TABLEAM=on", "-v", "HIDE_TOAST_COMPRESSION=on"]
+        return subprocess.run(
+            [bindir / "psql", "-X", "-a", "-q", "-d", target, *hidden],
+            input=script,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={**regress_env, **(env or {})},
+            cwd=cwd,
+            timeout=120,
+        ).stdout
+
+    return run
