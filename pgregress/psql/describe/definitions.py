@@ -23,7 +23,8 @@ def function(request: Request) -> None:
 def view(request: Request) -> None:
     catalog = request.catalog
     rows = catalog.rows(
-        f"""SELECT c.relkind, c.oid, format('%I.%I', n.nspname, c.relname), n.nspname, c.relname,
+        f"""SELECT c.relkind, c.oid, n.nspname, c.relname,
+            concat({_identifier("n.nspname")}, '.', {_identifier("c.relname")}),
             pg_get_viewdef(c.oid, true), c.reloptions IS NOT NULL
         FROM {sql.with_schema("pg_class c", "c.relnamespace")}
         WHERE c.oid = {catalog.literal(_name(request, b"view"))}::regclass::oid""",
@@ -31,7 +32,7 @@ def view(request: Request) -> None:
     )
     if not rows:
         raise DescribeError(b"ERROR:  (not available)")
-    [[kind, oid, quoted_name, schema, name, query, has_options]] = rows
+    [[kind, oid, schema, name, quoted_name, query, has_options]] = rows
     if kind != b"v":
         raise DescribeError(b'"%b.%b" is not a view' % (schema, name))
     options = _options(catalog, oid) if has_options == TRUE else {}
@@ -43,6 +44,13 @@ def view(request: Request) -> None:
     if check:
         text += b"\n WITH %b CHECK OPTION" % check.upper()
     _show(request, text + b"\n", 0)
+
+
+def _identifier(name: str) -> str:
+    """As quote_ident, but with no regard for quote_all_identifiers."""
+    return f"""CASE WHEN {name} ~ '^[a-z_][a-z0-9_]*$'
+        AND {name} NOT IN (SELECT k.word FROM pg_get_keywords() k WHERE k.catcode <> 'U')
+        THEN {name}::text ELSE quote_ident({name}) END"""
 
 
 def _options(catalog: Catalog, view: bytes) -> dict[bytes, bytes]:

@@ -2,7 +2,7 @@
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
-from pgregress.psql.describe.patterns import Match, in_schema, of_type
+from pgregress.psql.describe.patterns import Match, condition, in_schema, of_type
 from pgregress.psql.describe.request import Request
 
 _ROUTINES = sql.with_schema("pg_proc p", "p.pronamespace")
@@ -43,7 +43,7 @@ _LETTERS = {
 
 def functions(request: Request) -> None:
     options = "anptwSx+" if request.psql >= 18 else "anptwS+"
-    if request.flags.strip("df" + options):
+    if request.flags.strip(options):
         request.host.error(b"\\df only takes [%b] as options" % options.encode())
         return
     server = request.catalog.server
@@ -52,6 +52,9 @@ def functions(request: Request) -> None:
     if server < 11:
         kind = f"CASE WHEN p.prokind = 'f' AND {_IS_TRIGGER} THEN 'trigger' ELSE {kind} END"
     types = [f"p.proargtypes[{index}]" for index in range(len(request.patterns) - 1)]
+    kinds = _wanted_kinds(request.flags)
+    if kinds == "true" and _selects_all(request):
+        types = []
     Listing(
         "List of functions",
         f"{_ROUTINES} LEFT JOIN pg_language l ON l.oid = p.prolang",
@@ -74,7 +77,7 @@ def functions(request: Request) -> None:
         ],
         [_BY_NAME, *_argument_types(request, types)],
         order="1, 2, 4",
-        where=_wanted_kinds(request.flags),
+        where=kinds,
         not_system=sql.USER_SCHEMA,
     )(request)
 
@@ -84,6 +87,11 @@ def _wanted_kinds(flags: str) -> str:
         unwanted = [test for letter, test in _LETTERS.items() if letter not in flags]
         return " AND ".join(f"NOT ({test})" for test in unwanted) or "true"
     return " OR ".join(test for letter, test in _LETTERS.items() if letter in flags) or "true"
+
+
+def _selects_all(request: Request) -> bool:
+    """psql heeds the patterns for argument types only if something else narrows the list."""
+    return bool(request.patterns) and condition(request, _BY_NAME, request.patterns[0]) == "true"
 
 
 def _argument_types(request: Request, types: list[str]) -> list[Match]:
@@ -102,8 +110,8 @@ def leakproof(function: str) -> Column:
 
 
 def operators(request: Request) -> None:
-    prefix_only = len(request.patterns) == 2
-    types = ["o.oprright"] if prefix_only else ["o.oprleft", "o.oprright"]
+    operands = 0 if _selects_all(request) else len(request.patterns) - 1
+    types = ["o.oprright"] if operands == 1 else ["o.oprleft", "o.oprright"][:operands]
     by_name = in_schema("o.oprname", visible="pg_operator_is_visible(o.oid)")
     operand = "CASE WHEN {0} <> 0 THEN format_type({0}, NULL) END"
     comment = (
@@ -124,7 +132,7 @@ def operators(request: Request) -> None:
         ],
         [by_name._replace(operators=True), *_argument_types(request, types)],
         order="1, 2, 3, 4",
-        where="o.oprleft = 0" if prefix_only else "true",
+        where="o.oprleft = 0" if operands == 1 else "true",
         not_system=sql.USER_SCHEMA,
     )(request)
 

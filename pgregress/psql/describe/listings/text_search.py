@@ -78,8 +78,8 @@ def parsers(request: Request) -> None:
     if not request.verbose:
         _PARSERS(request)
         return
-    query = _PARSERS.query(request, "n.nspname, o.prsname, o.oid")
-    for schema, name, oid in request.objects(query, "text search parser"):
+    query = _PARSERS.query(request, "o.oid, n.nspname, o.prsname")
+    for oid, schema, name in request.objects(query, "text search parser"):
         steps = ", ".join(f"('{step}', p.{function})" for step, function in _PARSER_METHODS.items())
         methods = request.catalog.table(
             f"""SELECT m.column1, m.column2, obj_description(m.column2, 'pg_proc')
@@ -94,4 +94,4 @@ def parsers(request: Request) -> None:
         )
         tokens.headers = [b"Token name", b"Description"]
         tokens.title = b'Token types for parser "%b.%b"' % (schema, name)
-        request.show(tokens)
+        request.show(tokens, footer="on")

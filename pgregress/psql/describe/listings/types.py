@@ -42,7 +42,7 @@ def types(request: Request) -> None:
 
 
 _CHECKS = """SELECT pg_get_constraintdef(k.oid, true) FROM pg_constraint k
-    WHERE k.contypid = t.oid AND k.contype = 'c' ORDER BY k.conname"""
+    WHERE k.contypid = t.oid AND k.contype = 'c'"""
 
 DOMAINS = Listing(
     "List of domains",
@@ -54,7 +54,8 @@ DOMAINS = Listing(
         Column("Collation", sql.own_collation("t.typcollation", "t.typbasetype")),
         Column("Nullable", "CASE WHEN t.typnotnull THEN 'not null' END"),
         Column("Default", "t.typdefault"),
-        Column("Check", sql.joined(_CHECKS, "' '")),
+        Column("Check", sql.joined(_CHECKS, "' '"), before=17),
+        Column("Check", sql.joined(f"{_CHECKS} ORDER BY k.conname", "' '"), since=17),
         *privileges("t.typacl"),
         description("t.oid", "pg_type", "+"),
     ],

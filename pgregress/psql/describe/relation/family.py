@@ -5,8 +5,6 @@ from pgregress.psql.describe.catalog import TRUE
 from pgregress.psql.describe.footers import hanging
 from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, line, when, when_any
 
-_CHILD_NOTES = {b"p": b", PARTITIONED", b"I": b", PARTITIONED", b"f": b", FOREIGN"}
-
 
 def _sequence_owner(sequence: Relation, _: bytes) -> list[bytes]:
     rows = sequence.rows(
@@ -60,21 +58,20 @@ def _children(parent: Relation, _: bytes) -> list[bytes]:
     partitioned = parent.kind in "pI"
     label = b"Partitions" if partitioned else b"Child tables"
     bound = "pg_get_expr(c.relpartbound, c.oid)"
+    notes = {"p": ", PARTITIONED", "I": ", PARTITIONED"}
+    if parent.request.psql >= 16:
+        notes["f"] = ", FOREIGN"
     rows = parent.rows(
-        f"""SELECT c.oid::regclass::text, {bound}, c.relkind, h.inhdetachpending
+        f"""SELECT concat(c.oid::regclass, ' ' || {bound}, {sql.label("c.relkind", notes)},
+            CASE WHEN h.inhdetachpending THEN ' (DETACH PENDING)' END)
         FROM pg_inherits h JOIN pg_class c ON c.oid = h.inhrelid
-        WHERE h.inhparent = {parent.oid} ORDER BY {bound} = 'DEFAULT', 1"""
+        WHERE h.inhparent = {parent.oid} ORDER BY {bound} = 'DEFAULT', c.oid::regclass::text"""
     )
     if not rows:
         return [b"Number of partitions: 0"] if partitioned else []
     if not parent.request.verbose:
         return [b"Number of %b: %d (Use \\d+ to list them.)" % (label.lower(), len(rows))]
-    return hanging(label + b": ", [_child(*row) for row in rows])
-
-
-def _child(name: bytes, bound: bytes, kind: bytes, leaving: bytes) -> bytes:
-    text = (name + b" " + bound if bound else name) + _CHILD_NOTES.get(kind, b"")
-    return text + b" (DETACH PENDING)" if leaving == TRUE else text
+    return hanging(label + b": ", [child for (child,) in rows])
 
 
 SEQUENCE_OWNER = Section("S", ALWAYS, _sequence_owner)

@@ -32,11 +32,11 @@ def _publications(table: Relation, _: bytes) -> list[bytes]:
         whole += f""" OR p.oid IN (SELECT pn.pnpubid FROM pg_publication_namespace pn
             JOIN pg_class c ON c.relnamespace = pn.pnnspid WHERE c.oid = {table.oid})"""
     rows = table.rows(
-        f"""SELECT p.pubname, {sql.PUBLISHED_PART} FROM pg_publication p
+        f"""SELECT p.pubname, NULLIF({sql.PUBLISHED_PART}, '') FROM pg_publication p
         JOIN pg_publication_rel pr ON pr.prpubid = p.oid WHERE pr.prrelid = {table.oid}
-        UNION SELECT p.pubname, '' FROM pg_publication p
+        UNION SELECT p.pubname, NULL FROM pg_publication p
         WHERE ({whole}) AND pg_relation_is_publishable({table.oid})
-        ORDER BY 1"""
+        ORDER BY 1, 2"""
     )
     return headed(b"Publications:", [b'"%b"%b' % tuple(row) for row in rows])
 
