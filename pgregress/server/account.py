@@ -54,6 +54,11 @@ class Account:
         steps = {step for way in (path, path.resolve()) for step in (way, *way.parents)}
         return all(self._may(step.stat(), os.X_OK) for step in steps if step.is_dir())
 
+    def must_reach(self, folder: Path, fix: str) -> None:
+        if not self.can_reach(folder):
+            cause = f'as root the server runs as "{self.name}", who may not enter this folder'
+            raise harness_error(cause, fix, folder)
+
     def can_read(self, path: Path) -> bool:
         """Looks at `path` alone, not at the way there."""
         wanted = os.R_OK | os.X_OK if path.is_dir() else os.R_OK

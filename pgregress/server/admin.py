@@ -1,10 +1,12 @@
 """The harness's own connections, which tests never see."""
 
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
+from pgregress.model.text import shown
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError
 
 if TYPE_CHECKING:
@@ -15,6 +17,9 @@ Rows = list[tuple[str | None, ...]]
 CONNECT_TIMEOUT = 10.0
 QUERY_TIMEOUT = 120.0
 NAME_BYTES = 63  # the server cuts longer names
+
+# How an engine that takes one connection answers just after its last client has left.
+_STILL_BUSY = rb"(?i)closed the connection|reset by peer|too many|invalid response|error response"
 
 
 def identifier(name: str) -> str:
@@ -50,19 +55,29 @@ class Admin:
     def into(self, dbname: str) -> "Admin":
         return Admin({**self.conninfo, "dbname": dbname}, self.env, self.timeout)
 
-    @property
-    def connection(self) -> "Connection":
+    def connect(self) -> "Connection":
         if not (self._connection and self._connection.alive):
-            # Imported late, so that a private server starts while psycopg loads.
-            from pgregress.wire.connection import connect
-
             self.close()
-            self._connection = connect(self.conninfo, self.env, min(self.timeout, CONNECT_TIMEOUT))
+            self._connection = self._open()
             self._connection.timeout = self.timeout
         return self._connection
 
+    def _open(self) -> "Connection":
+        # Imported late, so that a private server starts while psycopg loads.
+        from pgregress.wire.connection import connect
+
+        timeout = min(self.timeout, CONNECT_TIMEOUT)
+        for pause in (0.05, 0.25):
+            try:
+                return connect(self.conninfo, self.env, timeout)
+            except ConnectError as error:
+                if not re.search(_STILL_BUSY, error.text):
+                    raise
+            time.sleep(pause)
+        return connect(self.conninfo, self.env, timeout)
+
     def query(self, sql: str) -> Rows:
-        return list(self.connection.query(sql))
+        return list(self.connect().query(sql))
 
     def attempt(self, sql: str) -> Rows | None:
         """None if the endpoint cannot do it."""
@@ -87,8 +102,12 @@ class Admin:
             self.close()
         return True
 
+    def address(self) -> str:
+        pg = self.connect().pg
+        return shown(pg.host + b":" + pg.port)
+
     def server_version(self) -> str:
-        return self.connection.parameter("server_version") or ""
+        return self.connect().parameter("server_version") or ""
 
     def platform(self) -> str:
         triple = re.search(r" on ([\w.-]+),", self.value("SELECT version()") or "")

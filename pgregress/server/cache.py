@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pgregress.model.errors import harness_error
 from pgregress.model.text import digest
-from pgregress.server.account import is_root
+from pgregress.server.account import Account, is_root
 
 _VARIABLE = "PGREGRESS_CACHE"
 _MOVE_IT = f"set {_VARIABLE} to a folder of your own"
@@ -33,6 +33,13 @@ def cache_folder(name: str, mode: int = 0o700) -> Path:
     except OSError as error:
         raise harness_error(f"cannot make the cache: {error.strerror}", _MOVE_IT, folder) from None
     _check_trust(folder)
+    return folder
+
+
+def shared_cache_folder(name: str, account: Account) -> Path:
+    """A part of the cache that the server reads from."""
+    folder = cache_folder(name, 0o755)
+    account.must_reach(folder, f"unset {_VARIABLE}, or set it to a folder that others may enter")
     return folder
 
 

@@ -4,39 +4,33 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
 from pgregress.server.account import server_account
-from pgregress.server.cache import cache_folder, cache_root
+from pgregress.server.cache import cache_folder, cache_root, shared_cache_folder, stamp
 from pgregress.server.locks import exclusively
 
 _FOLDER = "postgresql"
 # An installation cannot be moved, so it is made in place and marked when whole.
 _COMPLETE = "pgregress-complete"
+_PROGRAMS = ("postgres", "initdb", "pg_config")
 
 
 def bindirs(version: str = "*") -> list[Path]:
     if not (cache_root() / _FOLDER).is_dir():
         return []
-    return [mark.parent / "bin" for mark in _folder().glob(f"{version}/{_COMPLETE}")]
+    marks = cache_folder(_FOLDER).glob(f"{version}/{_COMPLETE}")
+    return [mark.parent / "bin" for mark in marks if mark.read_bytes() == _sizes(mark.parent)]
 
 
-def install(version: str, works: Callable[[Path], bool]) -> Path:
-    """The bindir of the newest release that `version` names. A damaged one is installed again."""
-    folder, account = _folder(), server_account()
-    if not account.can_reach(folder):
-        raise harness_error(
-            f'as root the server runs as "{account.name}", who may not enter this folder',
-            "unset PGREGRESS_CACHE, or set it to a folder that others may enter",
-            folder,
-        )
+def install(version: str) -> Path:
+    """The bindir of the newest release that `version` names."""
+    folder = shared_cache_folder(_FOLDER, server_account())
     with exclusively(folder / "install.lock"):
         # Another run may have installed it while we waited.
-        for bindir in bindirs(version) + bindirs(f"{version}.*"):
-            if works(bindir):
-                return bindir
+        if found := bindirs(version) + bindirs(f"{version}.*"):
+            return found[0]
         # In a process of its own: the installer leaves threads behind, and the runner forks.
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__, version, folder],
@@ -53,8 +47,9 @@ def install(version: str, works: Callable[[Path], bool]) -> Path:
     return Path(done.stdout.strip())
 
 
-def _folder() -> Path:
-    return cache_folder(_FOLDER, 0o755)
+def _sizes(prefix: Path) -> bytes:
+    """What the mark holds, so that damage to the programs gets them installed again."""
+    return str([stamp(prefix / "bin" / name)[1] for name in _PROGRAMS]).encode()
 
 
 async def _fetch(version: str, folder: Path) -> Path:
@@ -77,7 +72,7 @@ async def _fetch(version: str, folder: Path) -> Path:
     finally:
         # Installed files are hard links to these, so damage to one would return with a reinstall.
         shutil.rmtree(downloads, ignore_errors=True)
-    (prefix / _COMPLETE).touch()
+    (prefix / _COMPLETE).write_bytes(_sizes(prefix))
     return prefix / "bin"
 
 

@@ -49,7 +49,7 @@ class Paths:
 @dataclass(frozen=True, slots=True)
 class Recovery:
     up: bool
-    restarted: bool = False  # by the user's command, which may have lost what tests had loaded
+    restarted: bool = False  # and what tests had loaded may be lost: replay the prerequisites
 
 
 class Endpoint(ABC):
@@ -67,7 +67,7 @@ class Endpoint(ABC):
     ) -> AbstractContextManager[Database]:
         """A clean database, one at a time, from the snapshot of that key if there is one.
 
-        `scripts`, the SQL about to run, only improves the advice if the name is taken.
+        `scripts`, the SQL about to run, is refused if it would change a database of the user's.
         """
 
     @abstractmethod

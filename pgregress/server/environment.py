@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 
+from pgregress.model.options import EndpointSpec
 from pgregress.server.endpoint import Database, Paths
 from pgregress.server.session import INTERVAL_STYLE_OPTION, STARTUP_VARIABLES
 
@@ -23,6 +24,11 @@ def without_libpq(env: Mapping[str, str]) -> dict[str, str]:
 def impersonal(env: Mapping[str, str]) -> dict[str, str]:
     kept = {name: value for name, value in env.items() if not _PERSONAL.fullmatch(name)}
     return kept | {"LC_MESSAGES": "C"}
+
+
+def for_database(env: Mapping[str, str], spec: EndpointSpec) -> dict[str, str]:
+    """As under pg_regress, a chosen encoding is also the client's."""
+    return {**env, "PGCLIENTENCODING": spec.encoding} if spec.encoding else dict(env)
 
 
 def with_session_settings(env: Mapping[str, str]) -> dict[str, str]:

@@ -84,18 +84,10 @@ def _named(bindir: Path) -> Installation:
             hint or "give --bindir the folder that `pg_config --bindir` prints",
             bindir,
         )
-    if found.major < OLDEST_MAJOR:
-        raise harness_error(
-            f"a private server must be PostgreSQL {OLDEST_MAJOR} or newer, not {found.version}",
-            "start it yourself and name it with --dsn",
-            bindir,
-        )
-    if not (account := server_account()).can_reach(bindir):
-        raise harness_error(
-            f'as root the server runs as "{account.name}", who may not enter this folder',
-            "run as an ordinary user, or install PostgreSQL where others may read it",
-            bindir,
-        )
+    _check_age(found.version)
+    server_account().must_reach(
+        bindir, "run as an ordinary user, or install PostgreSQL where others may read it"
+    )
     return found
 
 
@@ -103,15 +95,20 @@ def _of_version(version: str, progress: Progress) -> Installation:
     if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3})?", version):
         raise harness_error(f'"{version}" is not a PostgreSQL version such as 17 or 18.3')
     wanted = version_numbers(version)
-    if wanted[0] < OLDEST_MAJOR:
-        raise harness_error(
-            f"a private server must be PostgreSQL {OLDEST_MAJOR} or newer, not {version}"
-        )
+    _check_age(version)
     for each in _candidates(wanted):
         if each and each.numbers[: len(wanted)] == wanted:
             return each
     with progress.waiting(f"Installing PostgreSQL {version}"):
-        return _named(conda.install(version, works=lambda bindir: bool(_inspect(bindir))))
+        return _named(conda.install(version))
+
+
+def _check_age(version: str) -> None:
+    if version_numbers(version)[0] < OLDEST_MAJOR:
+        raise harness_error(
+            f"a private server must be PostgreSQL {OLDEST_MAJOR} or newer, not {version}",
+            "start it yourself and name it with --dsn",
+        )
 
 
 def _candidates(wanted: tuple[int, ...]) -> Iterator[Installation | None]:

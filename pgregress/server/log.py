@@ -22,6 +22,12 @@ class ServerLog:
     file: Path | None = None
     start: int = 0  # where this run's part begins
     valgrind_folder: Path | None = None
+    earlier_reports: frozenset[Path] = frozenset()  # Valgrind's, from before this run
+
+    @classmethod
+    def from_now(cls, file: Path, valgrind_folder: Path) -> "ServerLog":
+        start = file.stat().st_size if file.exists() else 0
+        return cls(file, start, valgrind_folder, frozenset(valgrind_folder.glob("*")))
 
     def save(self, target: Path) -> None:
         if self.file:
@@ -43,8 +49,9 @@ class ServerLog:
 
     def valgrind_findings(self, pids: Collection[int] | None = None) -> dict[int, str]:
         """Memcheck's reports by process; of every process if `pids` is None."""
-        files = sorted(self.valgrind_folder.glob("[0-9]*")) if self.valgrind_folder else []
-        chosen = (file for file in files if pids is None or int(file.stem) in pids)
+        files = set(self.valgrind_folder.glob("[0-9]*.log")) if self.valgrind_folder else set()
+        recent = sorted(files - self.earlier_reports)
+        chosen = (file for file in recent if pids is None or int(file.stem) in pids)
         reports = {int(file.stem): shown(file.read_bytes()) for file in chosen}
         # Valgrind's warnings about itself come with no stack.
         return {pid: text for pid, text in reports.items() if " at 0x" in text}

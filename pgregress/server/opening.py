@@ -1,12 +1,14 @@
 """From what the user asked for to an endpoint."""
 
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from pgregress.model.errors import harness_error
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
 from pgregress.model.progress import Progress
+from pgregress.server.admin import NAME_BYTES
 from pgregress.server.endpoint import Endpoint
 
 _PRIVATE_FLAGS = {
@@ -41,16 +43,26 @@ def open_endpoint(
     """
     check_flags(flags)
     spec = flags.over(campaign)
+    if len(os.fsencode(spec.dbname or "")) > NAME_BYTES:
+        raise harness_error(f'database name "{spec.dbname}" is longer than {NAME_BYTES} bytes')
     if spec.dsn:
         from pgregress.server.remote.endpoint import RemoteEndpoint
 
-        yield RemoteEndpoint(spec, progress)
+        yield RemoteEndpoint(spec, progress, campaign.dbname or DEFAULT_DBNAME)
         return
 
-    from pgregress.server.private.endpoint import private_endpoint
+    from pgregress.server.private.endpoint import OwnEndpoint
+    from pgregress.server.private.recipe import Recipe
+    from pgregress.server.private.warm import borrowed_warm_server
 
-    with private_endpoint(spec, progress, snapshot) as endpoint:
-        yield endpoint
+    recipe = Recipe.of(spec, progress)
+    # A snapshot saves more time than a warm server does, and needs a cluster of its own.
+    with nullcontext() if snapshot else borrowed_warm_server(recipe, progress) as warm:
+        if warm:
+            yield warm
+            return
+    with OwnEndpoint.launched(recipe, progress, snapshot) as own:
+        yield own
 
 
 def check_flags(flags: EndpointSpec) -> None:

@@ -13,21 +13,18 @@ from typing import BinaryIO
 
 from pgregress.server.cache import cache_folder
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2 << 30  # of all archives together
 _ABANDONED_AFTER = 3600  # seconds, for one that was never finished
+
+Facts = tuple[str, str]  # the server's version and platform
 
 
 @dataclass(frozen=True, slots=True)
 class Archive:
-    path: Path
     tar: BinaryIO  # positioned at the tar's start
-    server_version: str
-    platform: str
-    blob: bytes
-
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
+    facts: Facts
+    blob: bytes | None  # None for a template
 
 
 def archive_path(key: str) -> Path:
@@ -46,19 +43,21 @@ def open_archive(key: str) -> Archive | None:
         if int(status.st_mtime) == _seal(status.st_size):
             os.utime(file.fileno(), (time.time(), status.st_mtime))
             server_version, platform, size = json.loads(file.readline(1000))
-            return Archive(path, file, server_version, platform, file.read(size))
+            blob = None if size is None else file.read(size)
+            return Archive(file, (server_version, platform), blob)
     file.close()
     return None
 
 
-def save_archive(key: str, data: Path, server_version: str, platform: str, blob: bytes) -> None:
+def save_archive(key: str, data: Path, facts: Facts, blob: bytes | None = None) -> None:
     import tarfile
 
     path = archive_path(key)
     unfinished = path.with_suffix(f".{os.urandom(4).hex()}.part")
     try:
         with unfinished.open("xb") as file:
-            file.write(json.dumps([server_version, platform, len(blob)]).encode() + b"\n" + blob)
+            header = json.dumps([*facts, None if blob is None else len(blob)])
+            file.write(header.encode() + b"\n" + (blob or b""))
             with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as tar:
                 for entry in sorted(data.iterdir()):
                     tar.add(entry, entry.name)

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +15,10 @@ from pgregress.server.installations import Installation
 from pgregress.server.log import LINE_PREFIX, ServerLog
 from pgregress.server.private.archives import Archive
 from pgregress.server.private.configuration import ACCESS_RULES, SUPERUSER
-from pgregress.server.private.postmaster import DATA, LOG, Postmaster, wait_until
+from pgregress.server.private.postmaster import DATA, LOG, Postmaster
+from pgregress.server.private.scratch import Scratch
+from pgregress.server.signals import uninterrupted
+from pgregress.server.waiting import wait_until
 
 STARTUP_TIMEOUT = 60.0
 LOOPBACK = "127.0.0.1"
@@ -22,6 +27,7 @@ LOOPBACK = "127.0.0.1"
 _SOCKET_ONLY_PORT = 55432
 _PORT_ATTEMPTS = 5
 _SETTINGS_FILE = "pgregress.conf"
+_VALGRIND = "valgrind"
 _VALGRIND_SLOWDOWN = 5
 _SUPPRESSIONS = Path(__file__).with_name("valgrind.supp")
 
@@ -61,8 +67,8 @@ class Address:
     def admin(self, dbname: str = "postgres") -> Admin:
         return Admin(self.conninfo(dbname), self.env())
 
-    def log(self, start: int = 0) -> ServerLog:
-        return ServerLog(self.home / LOG, start, self.home / "valgrind")
+    def log_from_now(self) -> ServerLog:
+        return ServerLog.from_now(self.home / LOG, self.home / _VALGRIND)
 
 
 class Cluster:
@@ -76,12 +82,6 @@ class Cluster:
         self._launch = launch
         self._timeout = STARTUP_TIMEOUT * (_VALGRIND_SLOWDOWN if launch.valgrind else 1)
         self._attempt_log = ServerLog()
-
-        account.make_folder(home / "socket")
-        self._write(_SETTINGS_FILE, launch.settings)
-        if launch.valgrind:
-            account.make_folder(home / "valgrind")
-            self._write(_SUPPRESSIONS.name, _SUPPRESSIONS.read_text())
         if launch.port == 0:
             self._choose_port()
 
@@ -91,7 +91,11 @@ class Cluster:
         self._run([str(installation.bindir / "initdb"), *flags, "-D", str(self.data)])
         wait_until(lambda: self.postmaster.exit_status is not None, self._timeout)
         if self.postmaster.exit_status != 0:
-            raise harness_error(f"initdb failed:\n  {self._attempt_log.startup_failure()}")
+            raise harness_error(
+                f"initdb failed:\n  {self._reason()}",
+                "if the installation is damaged, remove it or install it again",
+                installation.bindir.parent,
+            )
         (self.data / "pg_hba.conf").write_text(ACCESS_RULES)
         with (self.data / "postgresql.conf").open("a") as settings:
             settings.write(f"include '../{_SETTINGS_FILE}'\n")
@@ -132,7 +136,7 @@ class Cluster:
         password = os.urandom(18).hex()
         with self.address.admin() as admin:
             # Hashed here, so that no statement log can hold it.
-            hashed = admin.connection.pg.encrypt_password(
+            hashed = admin.connect().pg.encrypt_password(
                 password.encode(), SUPERUSER.encode(), b"scram-sha-256"
             )
             admin.query(f"ALTER ROLE {SUPERUSER} PASSWORD {literal(hashed.decode())}")
@@ -177,17 +181,23 @@ class Cluster:
         return [
             *("valgrind", "--quiet", "--leak-check=no", "--error-limit=no", "--vgdb=no"),
             f"--suppressions={home / _SUPPRESSIONS.name}",
-            f"--log-file={home}/valgrind/%p.log",
+            f"--log-file={home / _VALGRIND}/%p.log",
             *server,
         ]
 
     def _run(self, command: list[str], archive: Archive | None = None) -> None:
-        log = self.address.home / LOG
-        self._attempt_log = ServerLog(log, log.stat().st_size if log.exists() else 0)
+        home = self.address.home
+        for folder in (home / "socket", home / _VALGRIND):
+            if not folder.exists():
+                self._account.make_folder(folder)
+        self._write(_SETTINGS_FILE, self._launch.settings)
+        if self._launch.valgrind:
+            self._write(_SUPPRESSIONS.name, _SUPPRESSIONS.read_text())
+        self._attempt_log = self.address.log_from_now()
         # dblink, postgres_fdw and COPY's programs inherit this, as they do under pg_regress.
         env = with_session_settings(self.address.env()) | {"TZ": "UTC"}
         if self._account.borrowed:
-            env["HOME"] = str(self.address.home)
+            env["HOME"] = str(home)
         self.postmaster.launch(command, env, archive.tar if archive else None)
 
     def _empty(self) -> None:
@@ -211,3 +221,20 @@ class Cluster:
 
         with socket.create_server((LOOPBACK, 0)) as probe:
             self.address = replace(self.address, port=probe.getsockname()[1])
+
+
+@contextmanager
+def temporary_cluster(account: Account, launch: Launch) -> Iterator[Cluster]:
+    """A cluster that is not started yet, and of which nothing is left when the block ends."""
+    cleanups = ExitStack()
+    try:
+        with uninterrupted():
+            scratch = Scratch.create(account)
+            cleanups.callback(scratch.release)
+            cleanups.callback(scratch.remove)
+            cluster = Cluster(scratch.path, account, launch)
+            cleanups.callback(cluster.postmaster.close)
+        yield cluster
+    finally:
+        with uninterrupted():
+            cleanups.close()

@@ -45,14 +45,14 @@ def configuration(spec: EndpointSpec, search_paths: Mapping[str, str]) -> str:
         ]
     )
     if spec.preload:
-        libraries = dict.fromkeys([*libraries_in(text, _PRELOAD), *spec.preload])
+        libraries = dict.fromkeys([*preloaded(text), *spec.preload])
         text += "\n" + _line(_PRELOAD, ",".join(libraries))
     return text + "\n"
 
 
-def libraries_in(text: str, setting: str = _PRELOAD) -> list[str]:
-    """The list that a settings file ends up giving `setting`."""
-    values = re.findall(rf"(?im)^[ \t]*{setting}[ \t=]+(?:'(.*?)'|([^\s#]+))", text)
+def preloaded(text: str) -> list[str]:
+    """The libraries that a settings file has the server load at start-up."""
+    values = re.findall(rf"(?im)^[ \t]*{_PRELOAD}[ \t=]+(?:'(.*?)'|([^\s#]+))", text)
     last = "".join(values[-1]) if values else ""
     return [name.strip() for name in last.split(",") if name.strip()]
 

@@ -7,14 +7,14 @@ server lives, and need not trust a pid that may have been reused.
 import os
 import signal
 import subprocess
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from pgregress.server.account import Account
 from pgregress.server.locks import is_locked, try_lock
+from pgregress.server.waiting import wait_until
 
 DATA = "data"
 LOG = "server.log"
@@ -25,17 +25,6 @@ _STOP_TIMEOUT = 10.0
 _UNPACK_THEN_RUN = 'tar -xf - && exec "$@" </dev/null'
 # Shares the server's process group, and reads a pipe that closes when we die, however we die.
 _WATCHDOG = "trap '' TERM QUIT HUP; read -r _; kill -TERM 0; kill -QUIT 0; sleep 2; rm -rf \"$1\""
-
-
-def wait_until(done: Callable[[], object], timeout: float) -> bool:
-    """Polls, most often at first, since servers mostly start and stop within milliseconds."""
-    started = time.monotonic()
-    while not done():
-        waited = time.monotonic() - started
-        if waited > timeout:
-            return False
-        time.sleep(min(0.0005 + waited / 50, 0.1))
-    return True
 
 
 class Postmaster:
@@ -76,6 +65,11 @@ class Postmaster:
         return self._process.poll() if self._process else 0
 
     @property
+    def running(self) -> bool:
+        """Also for a server that another process started."""
+        return self.exit_status is None if self._process else is_locked(self.home / LOG)
+
+    @property
     def ready(self) -> bool:
         """Read from the server's own file, which is quicker than a connection."""
         try:
@@ -93,16 +87,15 @@ class Postmaster:
 
     def stop(self) -> None:
         """Stops at once; the data needs recovery after it."""
-        if not self._process:
-            return
-        if self.exit_status is None:
+        if self.running:
             stop_server(self.home)
-            self._process.kill()
         else:
             # Backends leave by themselves when their postmaster dies.
             wait_until(lambda: not is_locked(self.home / LOG), _STOP_TIMEOUT)
-        self._process.wait()
-        self._process = None
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process = None
 
     def close(self) -> None:
         self.stop()

@@ -21,43 +21,58 @@ _LONGEST_PLACE = 56  # leaves room for a socket's name in the system's 104 bytes
 
 
 class Scratch:
-    """A folder that `account` may look into."""
+    """A folder that this process holds, and that no other will touch until it lets go."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, path: Path, lock: int) -> None:
+        self.path = path
+        self._lock = lock
+
+    @classmethod
+    def create(cls, account: Account) -> "Scratch":
+        """A new one that `account` may look into. Dead runs' folders are removed first."""
         places = _places()
         for place in places:
             _sweep(place)
-        place = next((each for each in places if _suits(each, account)), None)
-        if not place:
+        home = next((each for each in places if _suits(each, account)), None)
+        if not home:
             raise harness_error(
                 "there is no temporary folder for the private server",
                 "set TMPDIR to a short path that the server's account may enter",
             )
-        self.path = place / (_PREFIX + os.urandom(_RANDOM_BYTES).hex())
-        self.path.mkdir(0o700)
+        path = home / (_PREFIX + os.urandom(_RANDOM_BYTES).hex())
+        path.mkdir(0o700)
         # Named only once it is held, or another run could take the folder for a dead one's.
-        self._lock = os.open(self.path / "new.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try_lock(self._lock)
-        (self.path / "new.lock").rename(self.path / _LOCK)
-        account.show(self.path)
+        lock = os.open(path / "new.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try_lock(lock)
+        (path / "new.lock").rename(path / _LOCK)
+        account.show(path)
+        return cls(path, lock)
+
+    @classmethod
+    def take(cls, path: Path) -> "Scratch | None":
+        """None if another process holds it, or it is gone."""
+        try:
+            lock = os.open(path / _LOCK, os.O_RDWR)
+        except OSError:
+            return None
+        if try_lock(lock):
+            return cls(path, lock)
+        os.close(lock)
+        return None
 
     def keep(self) -> None:
-        """The folder now stays for as long as a server runs in it."""
+        """Once released, the folder will stay for as long as a server runs in it."""
         (self.path / _KEPT).touch()
-        os.close(self._lock)
 
     def remove(self) -> None:
-        remove_folder(self.path)
+        """The lock goes last, so that a removal that is cut short is taken up again."""
+        with suppress(FileNotFoundError):
+            for folder in filter(Path.is_dir, list(self.path.iterdir())):
+                shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def release(self) -> None:
         os.close(self._lock)
-
-
-def remove_folder(folder: Path) -> None:
-    """Its lock goes last, so that a removal that is cut short is taken up again."""
-    with suppress(FileNotFoundError):
-        for entry in list(os.scandir(folder)):
-            if entry.is_dir(follow_symlinks=False):
-                shutil.rmtree(entry, ignore_errors=True)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _places() -> list[Path]:
@@ -80,13 +95,12 @@ def _sweep(place: Path) -> None:
         with suppress(OSError):
             status = folder.lstat()
             mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
-            if mine and _is_abandoned(folder):
-                stop_server(folder)
-                remove_folder(folder)
+            if mine and not _is_kept(folder) and (scratch := Scratch.take(folder)):
+                if not _is_kept(folder):  # its holder may have been restarting the server
+                    stop_server(folder)
+                    scratch.remove()
+                scratch.release()
 
 
-def _is_abandoned(folder: Path) -> bool:
-    lock = folder / _LOCK
-    if not lock.exists() or is_locked(lock):
-        return False
-    return not ((folder / _KEPT).exists() and is_locked(folder / LOG))
+def _is_kept(folder: Path) -> bool:
+    return (folder / _KEPT).exists() and is_locked(folder / LOG)

@@ -3,28 +3,21 @@
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
 from pgregress.model.progress import Progress
-from pgregress.server.account import Account
-from pgregress.server.admin import Admin
 from pgregress.server.cache import key_of
 from pgregress.server.databases import apply_settings, creation
 from pgregress.server.installations import Installation
 from pgregress.server.locks import exclusively
 from pgregress.server.private.archives import Archive, archive_path, open_archive, save_archive
-from pgregress.server.private.cluster import Cluster, Launch
-from pgregress.server.private.scratch import Scratch
-from pgregress.server.signals import uninterrupted
+from pgregress.server.private.cluster import Address, Cluster, Launch, temporary_cluster
+from pgregress.server.private.recipe import Recipe
 from pgregress.wire.errors import QueryError
 
 
-def template_key(installation: Installation, spec: EndpointSpec) -> str:
-    name = spec.dbname or DEFAULT_DBNAME
-    return key_of(installation.fingerprint, name, spec.encoding, spec.locale)
-
-
-def open_template(
-    installation: Installation, spec: EndpointSpec, account: Account, progress: Progress
-) -> Archive:
-    key = template_key(installation, spec)
+def open_template(recipe: Recipe, progress: Progress) -> Archive:
+    installation, spec = recipe.installation, recipe.spec
+    key = key_of(
+        installation.fingerprint, spec.dbname or DEFAULT_DBNAME, spec.encoding, spec.locale
+    )
     if archive := open_archive(key):
         return archive
     with (
@@ -32,7 +25,7 @@ def open_template(
         exclusively(archive_path(key_of(installation.bindir)).with_suffix(".lock")),
     ):
         if not (archive := open_archive(key)):
-            _build(key, installation, spec, account)
+            _build(key, recipe)
             archive = open_archive(key)
     if not archive:
         raise harness_error(
@@ -43,23 +36,17 @@ def open_template(
     return archive
 
 
-def _build(key: str, installation: Installation, spec: EndpointSpec, account: Account) -> None:
-    scratch = Scratch(account)
-    cluster = Cluster(scratch.path, account, Launch(installation.bindir / "postgres"))
-    try:
+def _build(key: str, recipe: Recipe) -> None:
+    """With none of the user's settings, so that one template serves them all."""
+    installation = recipe.installation
+    with temporary_cluster(recipe.account, Launch(installation.bindir / "postgres")) as cluster:
         _start_bare(cluster, installation)
         with cluster.address.admin() as admin:
-            _create_database(admin, spec, installation.major)
             facts = admin.server_version(), admin.platform()
+        _create_database(cluster.address, recipe.spec, installation.major)
         if not cluster.shut_down():
-            raise harness_error(
-                f"the new cluster did not shut down:\n  {cluster.address.log().startup_failure()}"
-            )
-        save_archive(key, cluster.data, *facts, blob=b"")
-    finally:
-        with uninterrupted():
-            cluster.postmaster.close()
-            scratch.remove()
+            raise harness_error("the new cluster did not shut down", file=installation.bindir)
+        save_archive(key, cluster.data, facts)
 
 
 def _start_bare(cluster: Cluster, installation: Installation) -> None:
@@ -67,27 +54,21 @@ def _start_bare(cluster: Cluster, installation: Installation) -> None:
     key = key_of(installation.fingerprint)
     if not (bare := open_archive(key)):
         cluster.initdb(installation)
-        save_archive(key, cluster.data, "", "", b"")
+        save_archive(key, cluster.data, ("", ""))
     cluster.launch(bare)
-    try:
-        cluster.wait()
-    except Exception:
-        archive_path(key).unlink(missing_ok=True)
-        raise
+    cluster.wait()
 
 
-def _create_database(admin: Admin, spec: EndpointSpec, major: int) -> None:
+def _create_database(address: Address, spec: EndpointSpec, major: int) -> None:
     name = spec.dbname or DEFAULT_DBNAME
-    try:
-        if name == "postgres":
-            with admin.into("template1") as other:
-                other.query("DROP DATABASE postgres")
-                other.query(creation(name, spec.encoding, spec.locale, major))
-        else:
+    with address.admin("template1") as admin:
+        try:
+            if name == "postgres":
+                admin.query("DROP DATABASE postgres")
             admin.query(creation(name, spec.encoding, spec.locale, major))
-    except QueryError as error:
-        raise harness_error(
-            f'cannot create database "{name}": {error.message}',
-            "check --dbname, --encoding and --locale (`locale -a` lists this machine's)",
-        ) from None
-    apply_settings(admin, name)
+        except QueryError as error:
+            raise harness_error(
+                f'cannot create database "{name}": {error.message}',
+                "check --dbname, --encoding and --locale (`locale -a` lists this machine's)",
+            ) from None
+        apply_settings(admin, name)

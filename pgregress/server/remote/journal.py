@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pgregress.server.admin import Admin
 from pgregress.server.cache import cache_folder, key_of
@@ -19,6 +19,8 @@ from pgregress.wire.errors import WireError
 
 FORMAT = 1
 GONE = 0  # the OID of what was rolled back or dropped again
+
+Record = Mapping[str, Any]
 
 _LOOKUP_TIMEOUT = 5.0
 _CATALOGS = {
@@ -63,9 +65,9 @@ class Journal:
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
         if not self.file:
             return
-        for change in changes_in(tag, sql):
-            self.record(change.kind, change.name, was=change.was)
-            self._pending.add((change.kind, change.name))
+        for kind, name, was in changes_in(tag, sql):
+            self._write("renamed" if was else "created", kind, name, was=was)
+            self._pending.add((kind, name))
 
     def transaction_ended(self) -> None:
         pending, self._pending = self._pending, set()
@@ -73,19 +75,28 @@ class Journal:
             return
         try:
             with Admin(self.conninfo, self.env, _LOOKUP_TIMEOUT) as admin:
-                existing = shared_objects(admin, {kind for kind, _ in pending})
+                self._look_up(admin, pending)
         except WireError:
             self.conninfo = None  # rather than wait for it again after every CREATE
-            return
-        oids = {(each.kind, each.name): each.oid for each in existing}
-        for kind, name in pending:
-            if any(each.kind == kind for each in existing):
-                self.record(kind, name, oid=oids.get((kind, name), GONE))
 
-    def record(self, kind: Kind, name: str, was: str | None = None, oid: int | None = None) -> None:
-        """A CREATE; with `was`, a rename; with `oid`, what the name turned out to be."""
+    def creating_database(self, name: str, oid: int) -> None:
+        self._write("created", Kind.DATABASE, name, oid=oid)
+
+    def created_database(self, name: str, admin: Admin) -> None:
+        self._write("created", Kind.DATABASE, name, certain=True)
+        self._look_up(admin, {(Kind.DATABASE, name)})
+
+    def _look_up(self, admin: Admin, names: set[tuple[Kind, str]]) -> None:
+        existing = shared_objects(admin, {kind for kind, _ in names})
+        oids = {(each.kind, each.name): each.oid for each in existing}
+        listed = {each.kind for each in existing}
+        for kind, name in names:
+            if kind in listed:
+                self._write("seen", kind, name, oid=oids.get((kind, name), GONE))
+
+    def _write(self, event: str, kind: Kind, name: str, **details: object) -> None:
         if self.file:
-            _append(self.file, {"kind": kind, "name": name, "was": was, "oid": oid})
+            _append(self.file, {"event": event, "kind": kind, "name": name, **details})
 
 
 class JournalFile:
@@ -115,13 +126,18 @@ class JournalFile:
                 else:
                     os.close(lock)
 
-    def ours(self, existing: Iterable[Shared]) -> list[Shared]:
-        """Those of `existing` that the run created."""
+    def ours(self, admin: Admin) -> list[Shared]:
+        """What the run created and is still there, in the order in which to drop it."""
         header, *records = list(_read(self.path)) or [{}]
         if header.get("format") != FORMAT:
             return []
         before = {tuple(each) for each in header["before"]}
         claims = _claims(records)
+        claimed_kinds = {kind for kind, _ in claims}
+        existing = shared_objects(admin, (kind for kind in Kind if kind in claimed_kinds))
+        if self.alive and not any(each.kind == Kind.DATABASE for each in existing):
+            # With no catalog, only the database that we ourselves created is beyond doubt.
+            existing[:0] = (Shared(Kind.DATABASE, r["name"], -1) for r in records if "certain" in r)
 
         def claimed(each: Shared) -> bool:
             # Since a dead run, anybody may have made an object of the same name.
@@ -138,27 +154,30 @@ class JournalFile:
                 self.path.unlink()
 
 
-def _claims(records: Iterable[Mapping[str, object]]) -> dict[tuple[object, object], object]:
+def _claims(records: Iterable[Record]) -> dict[tuple[str, str], int | None]:
     """The OID of each name that the run created; None where it was never looked up."""
-    claims: dict[tuple[object, object], object] = {}
+    claims: dict[tuple[str, str], int | None] = {}
     for record in records:
-        kind, name, was, oid = map(record.get, ("kind", "name", "was", "oid"))
-        if was is not None:
-            # The old name stays too, in case the rename is rolled back.
-            if claims.get((kind, was), GONE) != GONE:
-                claims[kind, name] = None
-        elif oid is None or (kind, name) in claims:
-            claims[kind, name] = oid
+        match record:
+            case {"event": "created", "kind": str(kind), "name": str(name)}:
+                claims[kind, name] = record.get("oid")
+            case {"event": "renamed", "kind": str(kind), "name": str(name), "was": str(was)}:
+                # The old name stays too, in case the rename is rolled back.
+                if claims.get((kind, was), GONE) != GONE:
+                    claims[kind, name] = None
+            case {"event": "seen", "kind": str(kind), "name": str(name), "oid": int(oid)}:
+                if claims.get((kind, name), GONE) is None:
+                    claims[kind, name] = oid
     return claims
 
 
-def _append(path: Path, record: Mapping[str, object]) -> None:
+def _append(path: Path, record: Record) -> None:
     # One write in append mode, so that the lines of concurrent tests do not mix.
     with path.open("ab", buffering=0) as file:
         file.write(json.dumps(record).encode() + b"\n")
 
 
-def _read(path: Path) -> Iterator[dict[str, list[list[object]]]]:
+def _read(path: Path) -> Iterator[Record]:
     with suppress(FileNotFoundError):
         for line in path.read_bytes().splitlines():
             with suppress(ValueError):  # cut short by a full disk

@@ -1,0 +1,103 @@
+"""Lets a server load an extension that is built but not installed."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.server.account import Account
+from pgregress.server.installations import Installation
+from pgregress.server.private.staging import LIBRARY_SUFFIXES, Layout, assemble
+
+_DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
+_SEARCH_DATA = (".affix", ".dict", ".rules", ".stop", ".syn", ".ths")
+
+
+@dataclass(frozen=True, slots=True)
+class Binaries:
+    """What the server runs from."""
+
+    program: Path
+    libdir: Path | None
+    search_paths: dict[str, str] = field(default_factory=dict)
+
+
+def binaries(installation: Installation, built: Path | None, account: Account) -> Binaries:
+    """The installation's, with the extension in `built` put before any installed copy of it."""
+    program = installation.bindir / "postgres"
+    if not built:
+        return Binaries(program, installation.pkglibdir)
+    share, lib = _contents(built)
+    if installation.major < 18 or any(place.parts[0] != "extension" for place in share):
+        return _overlay(installation, share, lib, account)
+    folder = assemble({**_under(Path("share"), share), **_under(Path("lib"), lib)}, {}, account)
+    search_paths = {
+        "extension_control_path": f"{folder}/share:$system",
+        "dynamic_library_path": f"{folder}/lib:$libdir",
+    }
+    return Binaries(program, folder / "lib", search_paths)
+
+
+def _contents(built: Path) -> tuple[Layout, Layout]:
+    """What `make install` would put in the share folder, and in the library folder."""
+    files: dict[str, Path] = {}
+    for file in sorted(_files(built), key=lambda file: (len(file.parts), file)):
+        files.setdefault(file.name, file)
+    lib = {Path(name): file for name, file in files.items() if name.endswith(LIBRARY_SUFFIXES)}
+    share: dict[Path, Path] = {}
+    for control in (name for name in files if name.endswith(".control") and "--" not in name):
+        share[Path("extension", control)] = files[control]
+        directory = re.search(_DIRECTORY, files[control].read_bytes())
+        scripts = Path(os.fsdecode(directory[1]) if directory else "extension")
+        if ".." in scripts.parts:
+            raise harness_error("`directory` leads out of the share folder", file=files[control])
+        prefix = control.removesuffix(".control") + "--"
+        for name, file in files.items():
+            if name.startswith(prefix) and name.endswith((".sql", ".control")):
+                share[scripts / name] = file
+    if not (share or lib):
+        raise harness_error(
+            "no control file or shared library in this folder",
+            "build the extension first, and give --extension-dir its build folder",
+            built,
+        )
+    share |= {Path("tsearch_data", n): f for n, f in files.items() if n.endswith(_SEARCH_DATA)}
+    return share, lib
+
+
+def _files(built: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(built):
+        if "pyvenv.cfg" in names or "PG_VERSION" in names:
+            folders.clear()
+            continue
+        folders[:] = (name for name in folders if name[0] != "." and name != "node_modules")
+        yield from filter(Path.is_file, (Path(folder, name) for name in names))
+
+
+def _under(folder: Path, layout: Layout) -> dict[Path, Path]:
+    return {folder / place: source for place, source in layout.items()}
+
+
+def _overlay(installation: Installation, share: Layout, lib: Layout, account: Account) -> Binaries:
+    """A private copy of the installation, made of links but for the extension and the server.
+
+    The server looks for its folders relative to its own file, and sees through a link to that.
+    """
+    if not (installation.sharedir and installation.pkglibdir):
+        raise harness_error(
+            "--extension-dir needs this installation's pg_config",
+            "install its development package",
+            installation.bindir,
+        )
+    program = (installation.bindir / "postgres").resolve()
+    libdir = installation.pkglibdir
+    added = {program: program, **_under(installation.sharedir, share), **_under(libdir, lib)}
+    top = Path(os.path.commonpath([program, installation.sharedir, libdir]))
+    real = {up for path in added for up in path.parents if up.is_relative_to(top)}
+    beside = (entry for folder in real if folder.is_dir() for entry in folder.iterdir())
+    links = {each.relative_to(top): each for each in beside if not (each in real or each in added)}
+    copies = {place.relative_to(top): source for place, source in added.items()}
+    folder = assemble(copies, links, account)
+    return Binaries(folder / program.relative_to(top), folder / libdir.relative_to(top))

@@ -1,0 +1,55 @@
+"""Everything that decides what a private server is, worked out before it starts."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.options import EndpointSpec
+from pgregress.model.progress import Progress
+from pgregress.server.account import Account, server_account
+from pgregress.server.cache import key_of, stamp
+from pgregress.server.installations import Installation, choose_installation
+from pgregress.server.private.cluster import Launch
+from pgregress.server.private.configuration import configuration, preloaded
+from pgregress.server.private.extension import binaries
+from pgregress.server.private.staging import LIBRARY_SUFFIXES
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    spec: EndpointSpec
+    installation: Installation
+    account: Account
+    launch: Launch
+    libdir: Path | None
+
+    @classmethod
+    def of(cls, spec: EndpointSpec, progress: Progress) -> "Recipe":
+        if spec.valgrind and not shutil.which("valgrind"):
+            raise harness_error("--valgrind needs Valgrind on PATH", "install it")
+        installation = choose_installation(spec.bindir, spec.pg, progress)
+        account = server_account()
+        found = binaries(installation, spec.extension_dir, account)
+        settings = configuration(spec, found.search_paths)
+        launch = Launch(found.program, settings, spec.port, spec.valgrind)
+        return cls(spec, installation, account, launch, found.libdir)
+
+    def process_key(self) -> str:
+        """Differs when a running server would have to be restarted, but for its port."""
+        launch, libdir = self.launch, self.installation.pkglibdir or Path()
+        libraries = [
+            stamp(libdir / (name.removeprefix("$libdir/") + suffix))
+            for name in preloaded(launch.settings)
+            for suffix in ("", *LIBRARY_SUFFIXES)
+        ]
+        binary = self.installation.fingerprint, launch.program, launch.valgrind
+        return key_of(binary, launch.settings, libraries)
+
+    def snapshot_key(self, key: str) -> str:
+        """Adds to `key` all on the server's side that could change what scripts leave behind."""
+        spec, sharedir = self.spec, self.installation.sharedir
+        folders = (self.installation.pkglibdir, sharedir and sharedir / "extension")
+        installed = [stamp(file) for each in folders if each for file in sorted(each.glob("*"))]
+        database = spec.dbname, spec.encoding, spec.locale, spec.extensions, spec.port is None
+        return key_of(key, self.process_key(), installed, database)
