@@ -100,6 +100,7 @@ class FileReport:
     finished: bool = True  # it reached its end with no crash, timeout or harness error
     exit_status: int = 0  # psql's
     skipped_itself: bool = False  # it left by \quit with statements still to come
+    counts: dict[str, int] = field(default_factory=dict)  # a command's own: "missing", say
     wave: int | None = None
     tags: list[str] = field(default_factory=list)
     masks: list[tuple[str, str]] = field(default_factory=list)
@@ -163,6 +164,8 @@ class Report:
     seconds: float = 0.0
     suite: SuiteInfo = field(default_factory=SuiteInfo)
     endpoint: EndpointInfo = field(default_factory=EndpointInfo)
+    reference: EndpointInfo | None = None  # the server that stood in for expected files
+    seed: int | None = None  # of generated statements
     problems: list[Problem] = field(default_factory=list)  # any makes the run invalid: exit code 2
     warnings: list[Problem] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)
