@@ -37,6 +37,15 @@ class Layout:
         """For each block. A run that matches whole seldom needs them."""
         return find_anchors(self.blocks, self.expected)
 
+    def expected_output(self, index: int) -> bytes:
+        """What follows a block's echo; nothing where the echo does not part it from the next."""
+        anchor, *following = self.anchors[index : index + 2]
+        if anchor is None or None in following:
+            return b""
+        return self.expected[
+            anchor.echo_end : following[0].start if following and following[0] else None
+        ]
+
     def _follow_control_flow(self) -> None:
         blocks, anchors = self.blocks, self.anchors
         last_shown = max((i for i, anchor in enumerate(anchors) if anchor), default=-1)
