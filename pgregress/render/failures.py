@@ -44,7 +44,7 @@ def file_failure(file: FileReport) -> Failure:
         within = [] if result.passed else _within(file, result)
         for difference in within:
             failure.slices.setdefault(difference.line, []).append(result.id)
-        if not (result.passed or within or failure.reasons):
+        if not (result.passed or within) and file.was_judged:
             failure.reasons.append(f"slice {result.id} (lines {result.lines}) did not pass")
     return failure
 

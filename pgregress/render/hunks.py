@@ -103,7 +103,9 @@ def _unpadded(line: str) -> str:
 
 
 def _alone(line: str | None) -> Marked:
-    return () if line is None else (line,) if line.strip() else ("", _visible(line))
+    return (
+        () if line is None else (line,) if line.strip() else ("", _visible(line) or "(blank line)")
+    )
 
 
 def _marked(left: str, right: str) -> tuple[Marked, Marked]:

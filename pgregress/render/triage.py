@@ -70,10 +70,9 @@ def sections(report: Report) -> list[Section]:
 def tallies(report: Report) -> list[tuple[str, str]]:
     """The summary's one-line counts, each under its heading."""
     verdicts: Counter[Verdict] = Counter()
-    for file in report.files:
-        for difference in file.differences:
-            if not (difference.excuse or difference.cause or _is_feature(difference)):
-                verdicts[difference.verdict] += difference.statements or 1
+    for root in _roots(report):
+        if not _is_feature(root.difference):
+            verdicts[root.difference.verdict] += root.held
     lines = {
         "Other errors": _count(verdicts[Verdict.OTHER_ERROR], "failed with another message"),
         "Cosmetic": _by_verdict({each: verdicts[each] for each in TOLERABLE}),

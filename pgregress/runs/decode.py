@@ -50,8 +50,9 @@ def _record(kind: Any) -> Decoder:
 
 def _pair(first: Decoder, second: Decoder) -> Decoder:
     def decode(value: Any) -> tuple[Any, Any]:
-        left, right = _checked(value, list)
-        return first(left), second(right)
+        if len(_checked(value, list)) != 2:
+            raise ValueError(f"found {value!r:.40} where a pair belongs")
+        return first(value[0]), second(value[1])
 
     return decode
 

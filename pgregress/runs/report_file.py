@@ -35,6 +35,8 @@ def load_report(folder: Path) -> Report:
                 "upgrade pgregress",
                 path,
             )
+        if missing := {"exit_code", "files"} - data.keys():  # their defaults would read as a pass
+            raise ValueError(f'"{min(missing)}" is missing')
         report: Report = decoder(Report)(data)
     except (ValueError, RecursionError) as error:
         raise harness_error(f"this report is damaged: {error}", "run again", path) from error

@@ -5,6 +5,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from importlib.resources import files
+from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
 
@@ -46,6 +47,7 @@ def html_page(report: Report) -> str:
         finalize=lambda value: spelled(value) if type(value) is str else value,
     )
     environment.filters["number"] = "{:,}".format
+    environment.filters["fragment"] = lambda text: quote(spelled(text))
     template = environment.from_string((assets / "page.html").read_text(encoding="utf-8"))
     return template.render(
         report=report,

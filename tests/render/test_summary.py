@@ -1,0 +1,169 @@
+from pathlib import Path
+
+import pytest
+from click import unstyle
+
+from pgregress.model.errors import Problem
+from pgregress.model.report import Cause, Excuse, SliceResult, Status
+from pgregress.render import triage
+from pgregress.render.failures import failure_text
+from pgregress.render.matrix import matrix_table
+from pgregress.render.terminal import print_outcome, summary_view
+from tests.support.reports import difference, file, report
+
+
+def error(line, group="", **more):
+    return difference(line, "unexpected-error", group=group, **more)
+
+
+def groups(run, title):
+    section = next(each for each in triage.sections(run) if each.title.startswith(title))
+    return [(group.name, group.held) for group in section.groups]
+
+
+def summary(run, slowest=0):
+    return unstyle(summary_view(run, Path("/run"), slowest))
+
+
+def young_engine(files):
+    kinds = ["internal", "wrong-result", "unexpected-error", "header", "not-run"]
+    return report(
+        file("setup", error(1, "type money"), prerequisite=True, seconds=3.0),
+        *(
+            file(
+                f"a_file_with_a_long_name_{n}",
+                *(
+                    difference(at + 1, kind, "SELECT " + "x, " * 90, group=f"{kind} {n} " * 9)
+                    for at, kind in enumerate(kinds)
+                ),
+            )
+            for n in range(files)
+        ),
+    )
+
+
+def test_the_summary_goes_from_validity_to_the_slowest_files():
+    text = summary(young_engine(2), slowest=1)
+    order = ["valid", "Crashes", "Failed fixtures", "Wrong results", "Unsupported", "Cosmetic"]
+    places = [text.index(each) for each in [*order, "Matched", "Slowest", "3.0 s  setup"]]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize("width", [80, 200])
+def test_the_summary_fits_a_screen_however_much_differs(monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    lines = summary(young_engine(300)).split("\n")
+    assert len(lines) <= 50
+    assert max(map(len, lines)) <= width
+
+
+def test_groups_rank_by_what_they_hold_back_through_chains_and_across_files():
+    run = report(
+        file("a", error(1, "type t"), error(2, "function f"), error(3, "function f")),
+        file("b", error(1, "table x", cause=Cause("a", 1)), difference(2, cause=Cause("b", 1))),
+    )
+    assert groups(run, "Unsupported") == [("type t", 3), ("function f", 2)]
+    assert len(triage.sections(run)) == 1
+
+
+def test_no_follower_is_lost_to_a_cause_that_is_excused_absent_or_circular():
+    run = report(
+        file(
+            "a",
+            error(1, "known", excuse=Excuse.KNOWN),
+            error(2, cause=Cause("a", 1)),
+            error(3, "orphan", cause=Cause("elsewhere", 9)),
+            error(4, "circle", cause=Cause("a", 5)),
+            error(5, "circle", cause=Cause("a", 4)),
+            difference(6, "crash", cause=Cause("a", 1)),
+            difference(7, "header", cause=Cause("elsewhere", 9)),
+        )
+    )
+    assert dict(groups(run, "Unsupported")) == {"known": 1, "orphan": 1, "circle": 2}
+    assert groups(run, "Crashes") == [("crash", 1)]
+    assert dict(triage.tallies(run))["Cosmetic"] == "1 header"
+
+
+def test_what_was_set_aside_or_set_by_hand_is_counted():
+    excused = [
+        difference(1, "position", excuse=Excuse.TOLERATED),
+        error(2, excuse=Excuse.KNOWN),
+        difference(3, "not-run", excuse=Excuse.SKIP, statements=4),
+    ]
+    run = report(file("a", *excused, masked=2, mode="strict"), warnings=[Problem("mind this")])
+    run.endpoint.applied_with_set = ["IntervalStyle"]
+    text = summary(run)
+    assert "1 tolerated (1 position), 1 known, 4 skipped, 2 masked" in text
+    assert "applied with SET: IntervalStyle" in text
+    assert "warning: mind this" in text
+
+
+def test_nearly_everything_is_not_100_percent():
+    assert "(99.9%)" in summary(report(file("a", difference(), statements=100_000)))
+
+
+def test_an_invalid_run_gives_its_reason_once_on_standard_error(capsys):
+    idle = [file(f"t{n}", status=Status.NOT_RUN, passed=False, matched=0) for n in range(50)]
+    print_outcome(report(*idle, problems=[Problem("the server stayed down")]), Path("/run"))
+    out, err = capsys.readouterr()
+    assert (err.count("stayed down"), out.count("stayed down")) == (1, 0)
+    assert "INVALID" in out
+    assert len(out.split("\n")) < 12
+
+
+def test_only_what_gates_is_printed_and_it_is_bounded(capsys):
+    failing = [
+        file(f"t{n}", *(difference(line) for line in range(1, 50)), mode="strict")
+        for n in range(60)
+    ]
+    print_outcome(report(file("loose", difference(sql="SELECT loose;")), *failing), Path("/run"))
+    diffs = capsys.readouterr().out.partition("Summary")[0]
+    assert "t0:1" in diffs
+    assert "loose" not in diffs
+    assert "40 more files failed" in diffs
+    assert diffs.count("\n") < 500
+
+
+def test_followers_and_statements_that_did_not_run_are_folded():
+    followers = [error(line, cause=Cause("a", 1)) for line in (2, 3)]
+    unreached = [difference(line, "not-run") for line in range(4, 40)]
+    text = failure_text(file("a", error(1), *followers, *unreached, mode="strict"))
+    assert [line.split()[1] for line in text.split("\n") if line[:2] == "──"] == ["a:1", "a:4"]
+    assert "35 did not run, 2 following from a:1" in text
+
+
+def test_a_slices_failure_names_it_and_shows_only_its_statements():
+    slices = [SliceResult("casts", False, "1-5"), SliceResult("joins", False, "6-9, 12")]
+    failed = file("a", difference(2, gates=True), difference(12, gates=True), slices=slices)
+    assert "a:2  wrong-result  slice casts" in failure_text(failed)
+    assert "a:12  wrong-result  slice joins" in failure_text(failed, "joins")
+    assert "a:2" not in failure_text(failed, "joins")
+
+
+def test_a_slice_that_failed_without_a_difference_is_still_named():
+    slices = [SliceResult("casts", False, "1-5"), SliceResult("joins", False, "6")]
+    text = failure_text(file("a", slices=slices, passed=False))
+    assert "slice casts" in text
+    assert "slice joins" in text
+
+
+def test_a_new_test_names_accept():
+    assert "pgregress accept a" in failure_text(file("a", status=Status.NEW, passed=False))
+
+
+def test_the_version_table_shows_only_what_differs_between_versions():
+    old = report(
+        file("a", difference(1), error(2), mode="strict"),
+        file("b", expected_file="expected/b.pg15.out"),
+        file("c", status=Status.NOT_RUN),
+    )
+    new = report(file("a", difference(1)), file("b"), file("c"))
+    text = unstyle(matrix_table({"15": old, "18": new}, allowed=["15"]))
+    rows = [line.split() for line in text.split("\n")]
+    assert ["result", "failed", "(allowed)", "passed"] in rows
+    assert rows[-3:] == [
+        ["a:2", "unexpected-error", "match", "SELECT", "n;"],
+        ["b", "b.pg15.out", "b.out"],
+        ["c", "not-run", "c.out"],
+    ]
+    assert "a:1" not in text
