@@ -9,7 +9,7 @@ SELECT '"tab\t quote\" \u0041 slash\/"'::jsonb AS escapes;
 SELECT 'null'::jsonb AS json_null, 'null'::jsonb IS NULL AS is_sql_null;
 SELECT '{"id": 1,}'::jsonb;
 SELECT '{id: 1}'::jsonb;
-SELECT '[1, [2]'::jsonb;
+SELECT '["old", [1815]'::jsonb;
 SELECT 'TRUE'::jsonb AS capitals;
 SELECT jsonb_typeof(item) FROM jsonb_array_elements('[{}, [], "", 0, false, null]') AS item ORDER BY 1;
 
