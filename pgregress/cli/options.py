@@ -63,6 +63,8 @@ _ENDPOINT = (
     _flag("--locale", metavar="NAME", help="Its locale.  [default: C]"),
     _flag("--load-extension", "extensions", metavar="NAME", multiple=True,
           help="Create this extension in it, with CASCADE."),
+)
+_SERVER = (
     _flag("--pg", metavar="VERSION", help="The private server's version: 17, or 18.3."),
     _flag("--bindir", type=FOLDER, help="The private server's programs."),
     _flag("--port", type=click.IntRange(0, 65535),
@@ -132,7 +134,8 @@ campaign_option = _gather("selection", Selection, _SUITE[0])
 gate_options = _gather("selection", Selection, *_SUITE, *_FILTERS[:-1])  # all but --strict
 suite_options = _gather("selection", Selection, *_SUITE)
 selection_options = _gather("selection", Selection, *_SUITE, *_FILTERS)
-endpoint_options = _gather("endpoint", EndpointSpec, *_ENDPOINT)
+endpoint_options = _gather("endpoint", EndpointSpec, *_ENDPOINT, *_SERVER)
+server_options = _gather("endpoint", EndpointSpec, *_SERVER)
 
 
 def run_options(command: Command) -> Command:
