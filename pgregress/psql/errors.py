@@ -42,11 +42,15 @@ class Exit(Exception):
 
 
 def unsupported(what: str) -> Abandoned:
-    return Abandoned(Fault.UNSUPPORTED, f"pgregress's own client cannot do {what}")
+    return Abandoned(Fault.UNSUPPORTED, f"the built-in client cannot do {what}; use --client psql")
 
 
 def overdue(timeout: float) -> Abandoned:
     return Abandoned(Fault.TIMEOUT, f"cancelled after {timeout:g}s")
+
+
+def overflow(limit: int) -> str:
+    return f"passed the output limit of {limit:,} bytes"
 
 
 def reason(error: OSError) -> bytes:

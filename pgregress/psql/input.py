@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _TERMINATORS = (b"\\.", b"\\.\r")
 
 

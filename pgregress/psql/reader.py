@@ -16,9 +16,10 @@ from pgregress.psql.errors import (
     Exit,
     OutputFull,
     RunawayInclude,
+    overflow,
 )
 from pgregress.psql.formats.settings import FormatError
-from pgregress.psql.input import Input
+from pgregress.psql.input import BYTE_ORDER_MARK, Input
 from pgregress.psql.query import run_query
 from pgregress.psql.session import Session
 from pgregress.script.arguments import Arguments
@@ -27,7 +28,6 @@ from pgregress.wire.errors import ConnectionLost, Flooded
 
 INCLUDE_DEPTH = 100
 _KEPT_OF_FLOOD = 1 << 16
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ class Reader:
         lines, text, variables = file.lines, session.console.text, session.variables
         recorder = session.recorder
         if lines and not file.position and session.settings.encoding == "UTF8":
-            lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
+            lines[0] = lines[0].removeprefix(BYTE_ORDER_MARK)
         while file.position < len(lines):
             line = lines[file.position]
             file.position += 1
@@ -200,8 +200,7 @@ class Reader:
             self._settle()
             return error.fault is Fault.UNSUPPORTED
         except (OutputFull, Flooded):
-            limit = session.options.output_limit
-            session.recorder.fault(Fault.TIMEOUT, f"passed the output limit of {limit:,} bytes")
+            session.recorder.fault(Fault.TIMEOUT, overflow(session.options.output_limit))
             _cut_flood(session.console.text, length)
             self._settle()
         except ConnectionLost as error:

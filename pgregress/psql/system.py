@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -95,16 +95,24 @@ class System:
             raise file_error(command, error) from None
 
     def _wait(self, process: "Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
-        from subprocess import TimeoutExpired
-
         started = time.monotonic()
-        while True:
-            with suppress(TimeoutExpired):
-                return process.wait(_CHECK_INTERVAL)
-            if sum(os.fstat(file.fileno()).st_size for file in outputs) > self._console.room:
+        for size in output_sizes(process, outputs):
+            if size > self._console.room:
                 raise OutputFull
             if 0 < self._timeout < time.monotonic() - started:
                 raise overdue(self._timeout)
+        return process.returncode
+
+
+def output_sizes(process: "Popen[bytes]", outputs: Iterable[IO[bytes]]) -> Iterator[int]:
+    """How much the process has written, every so often until it ends."""
+    from subprocess import TimeoutExpired
+
+    while True:
+        with suppress(TimeoutExpired):
+            process.wait(_CHECK_INTERVAL)
+            return
+        yield sum(os.fstat(file.fileno()).st_size for file in outputs)
 
 
 def kill_group(process: "Popen[bytes]") -> None:

@@ -1,6 +1,7 @@
 """A libpq connection that never blocks past a deadline."""
 
 import os
+import socket
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
@@ -25,6 +26,7 @@ from pgregress.wire.sockets import LibpqEnvironment, deadline_after, handshake, 
 NoticeHandler = Callable[[bytes], object]
 
 CANCEL_GRACE = 2.0  # seconds that a statement gets to end, once it is cancelled
+_EXIT_WAIT = 1.0
 # Rows always come in chunks, or libpq would gather an endless result before we could count it.
 _CHUNK_ROWS = 128
 _CHUNK, _ROWS, _ERROR = Status.CHUNK.value, Status.ROWS.value, Status.ERROR.value
@@ -104,6 +106,18 @@ class Connection:
     def close(self) -> None:
         self.pg.notice_handler = None
         self.pg.finish()
+
+    def close_and_wait(self) -> None:
+        """Returns when the backend is gone, with its locks and temporary tables, or soon after."""
+        if not self.alive or self.busy:
+            self.close()
+            return
+        with socket.socket(fileno=socket.dup(self.pg.socket)) as twin, suppress(OSError):
+            self.close()
+            twin.shutdown(socket.SHUT_WR)
+            deadline = deadline_after(_EXIT_WAIT)
+            while wait_for(twin.fileno(), deadline) and twin.recv(4096):
+                pass
 
     @property
     def alive(self) -> bool:

@@ -1,0 +1,130 @@
+"""The same script through a real psql."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from pgregress.model.errors import harness_error
+from pgregress.model.transcript import Fault
+from pgregress.psql.client import ClientOptions
+from pgregress.psql.errors import overdue, overflow
+from pgregress.psql.input import BYTE_ORDER_MARK
+from pgregress.psql.system import kill_group, output_sizes
+from pgregress.wire.connection import CANCEL_GRACE
+from pgregress.wire.dsn import format_dsn, without_secrets
+
+_SETUP_START, _SETUP_END = b"pgregress-setup-start\n", b"pgregress-setup-end\n"
+
+
+@dataclass(frozen=True, slots=True)
+class ExternalRun:
+    output: bytes
+    exit_status: int
+    seconds: float
+    # Why psql was stopped, which was during the last line that it echoed.
+    fault: Fault | None = None
+    detail: str = ""
+
+
+def run_external(
+    script: bytes, options: ClientOptions, program: Path, launcher: Sequence[str] = ()
+) -> ExternalRun:
+    """Raises HarnessError if psql cannot be started.
+
+    From outside, statements show only as output, so the timeout limits silence. psql does not go
+    on after an interrupt: a timeout ends the script.
+    """
+    started = time.perf_counter()
+    with TemporaryFile() as stdin, TemporaryFile() as stdout:
+        stdin.write(_with_setup(script, options))
+        stdin.seek(0)
+        process = _start([*launcher, str(program), *_arguments(options)], options, stdin, stdout)
+        try:
+            fault, detail = _watch(process, stdout, options)
+        except KeyboardInterrupt:
+            fault, detail = Fault.INTERRUPTED, "interrupted"
+        finally:
+            _stop(process)
+        stdout.seek(0)
+        output = stdout.read(options.output_limit)
+    if options.setup_sql:
+        before, _, rest = output.partition(_SETUP_START)
+        output = before + rest.partition(_SETUP_END)[2]
+    return ExternalRun(output, process.returncode, time.perf_counter() - started, fault, detail)
+
+
+def _arguments(options: ClientOptions) -> list[str]:
+    variables = {**options.variables, **({"ECHO": "none"} if options.setup_sql else {})}
+    assignments = [word for name in variables for word in ("-v", f"{name}={variables[name]}")]
+    target = format_dsn(without_secrets(options.conninfo))
+    return ["-X", "-a", "-q", "-w", "-d", target, *assignments]
+
+
+def _with_setup(script: bytes, options: ClientOptions) -> bytes:
+    """Standard input has no line numbers in messages, so lines can be put before the script."""
+    if not options.setup_sql:
+        return script
+    statements = b"".join(sql + b";\n" for sql in options.setup_sql)
+    echo = os.fsencode(options.variables.get("ECHO", "all"))
+    setup = b"\\echo %b%b\\echo %b\\set ECHO %b\n" % (_SETUP_START, statements, _SETUP_END, echo)
+    return setup + script.removeprefix(BYTE_ORDER_MARK)
+
+
+def _start(
+    command: list[str], options: ClientOptions, stdin: IO[bytes], stdout: IO[bytes]
+) -> "subprocess.Popen[bytes]":
+    env = dict(options.env)
+    secrets = options.conninfo.keys() - without_secrets(options.conninfo).keys()
+    if "password" in secrets:
+        env["PGPASSWORD"] = options.conninfo["password"]
+    if others := sorted(secrets - {"password"}):
+        raise harness_error(
+            f"psql could be given the DSN's {others[0]} only on its command line",
+            "put it in a connection service file, and name the service in the DSN",
+        )
+    try:
+        return subprocess.Popen(
+            command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.STDOUT,
+            cwd=options.cwd,
+            env=env,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise harness_error(
+            f"cannot run {command[0]}: {error.strerror}", "name a working psql with --psql"
+        ) from None
+
+
+def _watch(
+    process: "subprocess.Popen[bytes]", stdout: IO[bytes], options: ClientOptions
+) -> tuple[Fault | None, str]:
+    seen, since = 0, time.monotonic()
+    for size in output_sizes(process, [stdout]):
+        if size > options.output_limit:
+            return Fault.TIMEOUT, overflow(options.output_limit)
+        if size > seen:
+            seen, since = size, time.monotonic()
+        elif 0 < options.timeout < time.monotonic() - since:
+            return Fault.TIMEOUT, overdue(options.timeout).detail
+    return None, ""
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """An interrupt has psql cancel its statement, which a kill would leave running."""
+    try:
+        if process.poll() is None and hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(CANCEL_GRACE)
+    finally:
+        kill_group(process)
