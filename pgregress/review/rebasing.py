@@ -27,7 +27,7 @@ def moves(entry: Entry, script: Script, lock: Lock) -> Iterator[Move]:
         changed, lost = [], 0
         for first, last in claim.lines.ranges:
             pin = lock.pins.get(Range(entry.name, claim.owner, first, last))
-            if pin is None or pin.digest == script.digest(first, last):
+            if pin is None or script.still_has(first, last, pin.digest):
                 ranges.append((first, last))
                 continue
             statements = statements_for(lock, entry, claim, script)

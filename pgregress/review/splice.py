@@ -26,10 +26,16 @@ def spliced(text: str, root: Node, data: Any, file: object) -> str:
 
 def _compact(data: Any) -> Any:
     if isinstance(data, dict):
-        return {key: _compact(value) for key, value in data.items()}
+        return type(data)({key: _compact(value) for key, value in data.items()})
     if isinstance(data, list):
         return [_compact(item) for item in data if item is not None]
     return data
+
+
+def _size(data: Any) -> int:
+    if isinstance(data, str):
+        return 1
+    return 1 + sum(map(_size, data.values() if isinstance(data, dict) else data))
 
 
 class _Splicer:
@@ -63,7 +69,10 @@ class _Splicer:
     def _outgrows_its_line(self, node: Node, key: Node, new: Any) -> bool:
         """A value on its key's line holds no comment, so it can be written afresh."""
         on_its_line = "\n" not in self._text[key.end : node.end]
-        return on_its_line and not fits_one_line(_compact(new), node.column)
+        new = _compact(new)
+        return (
+            on_its_line and _size(new) > _size(node.data()) and not fits_one_line(new, node.column)
+        )
 
     def _replace(self, node: Node, new: Any, key: Node | None, in_brackets: bool) -> None:
         if key and isinstance(new, str) and not in_brackets:

@@ -26,17 +26,17 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
     checks.refuse(checks.structure_problems(suite))
     names = [entry.name for entry in choose(suite, selection)]
     mine = _shard(suite, names, selection)
-    plan = _plan(suite, mine, strict=selection.strict)
-    planned = [test.name for test in plan.tests()]
-    problems = list(checks.upstream_problems(suite, planned))
-    for name in planned:
+    plan = plan_of(suite, mine, strict=selection.strict)
+    to_run = [test.name for test in plan.tests()]
+    problems = list(checks.upstream_problems(suite, to_run))
+    for name in to_run:
         if gone := checks.missing_sql(suite, name):
             problems.append(gone)
         else:
             problems += range_problems(suite, suite.campaign.entry(name), Lacking.ALLOWED)
     checks.refuse(problems)
     plan = replace(plan, warnings=tuple(_warnings(suite, selection)))
-    return _as_shard(plan, _plan(suite, names), selection) if selection.shard else plan
+    return _as_shard(plan, plan_of(suite, names), selection) if selection.shard else plan
 
 
 def plan_gate(suite: Suite, selection: Selection) -> Plan:
@@ -50,9 +50,9 @@ def plan_gate(suite: Suite, selection: Selection) -> Plan:
 
 
 def _gate_plan(suite: Suite, names: list[str]) -> Plan:
-    tests = [_planned(suite, suite.campaign.entry(name)) for name in names]
+    tests = [planned(suite, suite.campaign.entry(name)) for name in names]
     whole = [t.name for t in tests if t.gates or any(each.needs is None for each in t.slices)]
-    plan = _plan(suite, whole)
+    plan = plan_of(suite, whole)
     groups = tuple(tuple(map(_without_standalone_slices, group)) for group in plan.groups)
     standalone = tuple(each for test in tests for each in _standalone_slices(test))
     return replace(plan, groups=groups, standalone=standalone)
@@ -69,11 +69,12 @@ def _standalone_slices(test: PlannedTest) -> Iterator[PlannedTest]:
             yield replace(bare, slices=(piece,), only=piece.lines | piece.needs)
 
 
-def _plan(suite: Suite, names: list[str], strict: bool = False) -> Plan:
+def plan_of(suite: Suite, names: list[str], strict: bool = False) -> Plan:
+    """These tests and their prerequisites, with nothing checked."""
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
     groups = tuple(
-        tuple(_planned(suite, campaign.entry(name), name in selected, strict) for name in group)
+        tuple(planned(suite, campaign.entry(name), name in selected, strict) for name in group)
         for group in in_order(_groups(suite, names), names, requires)
     )
     return Plan(
@@ -94,9 +95,7 @@ def _groups(suite: Suite, names: Collection[str]) -> list[tuple[str, ...]]:
     return suite.groups([*suite.campaign.entries, *names] if suite.campaign.file else names)
 
 
-def _planned(
-    suite: Suite, entry: Entry, selected: bool = True, strict: bool = False
-) -> PlannedTest:
+def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = False) -> PlannedTest:
     admissions = suite.lock.admissions
     slices = tuple(
         replace(each, admitted_on=admissions.get((entry.name, slice_owner(each.id)), ""))

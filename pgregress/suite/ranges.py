@@ -47,7 +47,7 @@ def _lock_faults(
         each: suite.lock.pins.get(Range(entry.name, claim.owner, *each))
         for each in claim.lines.ranges
     }
-    moved = [each for each, pin in pins.items() if pin and pin.digest != script.digest(*each)]
+    moved = [each for each, pin in pins.items() if pin and not script.still_has(*each, pin.digest)]
     if moved:
         cause = f"{in_words(LineSet.of(moved))} changed after being locked"
         yield cause, "run `pgregress rebase` to follow the statements"

@@ -32,18 +32,42 @@ class Script:
         return digest(b"\n".join(self.lines[first - 1 : last]))
 
     def digest(self, first: int, last: int) -> str:
-        """Tells these lines from others, even from a copy of them elsewhere in the file."""
-        copies = min(self._earlier_copies[first - 1 : last], default=0)
-        return self.text_digest(first, last) + (f"+{copies}" if copies else "")
+        """Of the lines; and, where the file repeats every one of them, of which copy they are."""
+        text = self.text_digest(first, last)
+        if any(self._totals[line] == 1 for line in self.lines[first - 1 : last] if line.strip()):
+            return text
+        return f"{text}+{self._which_copy(first, last)}"
+
+    def still_has(self, first: int, last: int, locked: str) -> bool:
+        """Whether `digest` gave `locked` for these very lines. What follows them is no matter."""
+        text, _, copy = locked.partition("+")
+        if last > len(self.lines) or text != self.text_digest(first, last):
+            return False
+        return copy == self._which_copy(first, last) if copy else not self._copies(first, last)
+
+    def _which_copy(self, first: int, last: int) -> str:
+        """How many came before, and after which line that repeats no earlier one."""
+        landmark = self._pasts[first - 1][1]
+        return f"{self._copies(first, last)}.{digest(landmark)[:6]}"
+
+    def _copies(self, first: int, last: int) -> int:
+        return min(copies for copies, _ in self._pasts[first - 1 : last])
 
     @cached_property
-    def _earlier_copies(self) -> list[int]:
-        seen: Counter[bytes] = Counter()
-        counts = []
+    def _totals(self) -> Counter[bytes]:
+        return Counter(self.lines)
+
+    @cached_property
+    def _pasts(self) -> list[tuple[int, bytes]]:
+        """For each line: its earlier copies, and the last line before it that had none."""
+        seen: dict[bytes, int] = {}
+        pasts, landmark = [], b""
         for line in self.lines:
-            counts.append(seen[line] if line.strip() else len(self.lines))
-            seen[line] += 1
-        return counts
+            copies = seen.get(line, 0) if line.strip() else len(self.lines)
+            pasts.append((copies, landmark))
+            seen[line] = copies + 1
+            landmark = landmark if copies else line
+        return pasts
 
     def statements(self, expected_name: str = "") -> "Statements":
         """As that expected file shows them; by default, as the one that shows the most does."""

@@ -20,6 +20,7 @@ from pgregress.suite.choosing import choose, named
 from pgregress.suite.opening import Suite, open_suite
 from pgregress.suite.planning import plan_for, plan_gate
 from pgregress.suite.ranges import Lacking
+from pgregress.workflows.outcome import hollow_matches
 from pgregress.workflows.run import execute
 
 # Runs beyond those asked for. Each is made because the one before it found a flaky statement.
@@ -60,7 +61,8 @@ def admit(
     outcome = Admitted(suite, _with(suite, candidates), candidates)
     if any(candidates):
         _confirm(outcome, wishes.confirmations, options, progress)
-    if not wishes.dry_run:
+    changed = (outcome.after.campaign.text, outcome.after.lock) != (suite.campaign.text, suite.lock)
+    if changed and not wishes.dry_run:
         outcome.written = save(suite, outcome.after)
     return outcome
 
@@ -113,7 +115,7 @@ def _candidates(
 ) -> list[Candidate]:
     plan = plan_for(suite, selection)
     report = _valid_run(plan, options, progress, "admit")
-    files, hollow = {file.name: file for file in report.files}, _hollow(plan, report)
+    files, hollow = {file.name: file for file in report.files}, hollow_matches(report)
     in_company = {test.name for group in plan.groups if len(group) > 1 for test in group}
     candidates = []
     for entry in choose(suite, selection):
@@ -142,7 +144,7 @@ def _confirm(outcome: Admitted, wanted: int, options: RunOptions, progress: Prog
     for _ in range(wanted + MAX_EXTRA_RUNS):
         plan = plan_gate(outcome.after, Selection())
         report = _valid_run(plan, options, progress, "gate")
-        files, hollow = defaultdict(list), _hollow(plan, report)
+        files, hollow = defaultdict(list), hollow_matches(report)
         for file in report.files:
             files[file.name].append(file)
         stood = [
@@ -196,13 +198,10 @@ def _with(suite: Suite, candidates: list[Candidate]) -> Suite:
 
 
 def _valid_run(plan: Plan, options: RunOptions, progress: Progress, command: str) -> Report:
-    report = execute(plan, options, progress, command=command).report
+    # The first run is the one for `show` to find: it has every difference in it.
+    report = execute(plan, options, progress, command, latest=command == "admit").report
     if report.problems:
         raise HarnessError(
             *report.problems, Problem("the run is not valid, so nothing was admitted")
         )
     return report
-
-
-def _hollow(plan: Plan, report: Report) -> dict[str, LineSet]:
-    return {}

@@ -1,0 +1,99 @@
+from pathlib import Path
+
+import pytest
+
+from pgregress.model.options import Selection
+from pgregress.model.progress import Progress
+from pgregress.suite.makefile import read_makefile
+from pgregress.workflows.init import init
+from tests.support.campaigns import (
+    CAMPAIGN,
+    checkout,
+    goldens,
+    opened,
+    order,
+    plan,
+    problems,
+    refusal,
+)
+
+MAKEFILE = """\
+EXTENSION = thing
+REGRESS = setup zebra \\
+\tapple  # last
+REGRESS += on
+REGRESS_OPTS = --inputdir=test --load-extension=$(EXTENSION) --temp-config $(srcdir)/thing.conf \\
+\t--create-role=reader --dbname=ignored
+ENCODING = LATIN1
+include $(PGXS)
+"""
+
+
+def started(project, tag=None, source="", **choices):
+    return init(Selection(cwd=project.root, **choices), tag, str(source), Progress())
+
+
+def test_an_empty_folder_gets_a_suite_whose_gate_is_green(project, dsn):
+    assert project.run("init").code == 0
+    assert project.run("gate", "--dsn", dsn, "--dbname", "init_gate").code == 0
+    before = project.read(CAMPAIGN)
+    assert "already" in refusal(started, project)
+    assert project.read(CAMPAIGN) == before
+
+
+def test_a_makefile_gives_order_and_options(project):
+    tests = goldens("setup", "zebra", "apple", "on", "spare")
+    project.write({f"test/{path}": text for path, text in tests.items()} | {"Makefile": MAKEFILE})
+    (remark,) = started(project).remarks
+    assert "--create-role=reader" in remark.cause
+    assert (order(project), problems(project)) == ("setup | zebra | apple | on", [])
+    endpoint = plan(project).endpoint
+    assert (endpoint.dbname, endpoint.encoding) == ("contrib_regression", "LATIN1")
+    assert endpoint.extensions == ("thing",)
+    assert endpoint.config_files == (project.root / "thing.conf",)
+
+
+@pytest.mark.parametrize(
+    ("text", "tests", "unknown"),
+    [
+        ("T = $(wildcard sql/*.sql)\nREGRESS = $(patsubst sql/%.sql,%,$(T))", "a b", False),
+        ("REGRESS := b $(filter-out b,$(notdir $(basename $(wildcard sql/*))))", "b a", False),
+        ("T = b.sql\nREGRESS = ${T:.sql=}\nREGRESS := $(REGRESS) a\nREGRESS ?= c", "b a", False),
+        ("REGRESS = a $(shell touch ran)", "a", True),
+        ("A = $(B) $(B)\nB = $(A) $(A)\nREGRESS = a $(A)", "a", True),
+    ],
+)
+def test_a_makefile_is_expanded_but_never_run(project, text, tests, unknown):
+    project.write(goldens("a", "b") | {"Makefile": text})
+    makefile = read_makefile(project.root)
+    assert (makefile.tests, bool(makefile.unknown)) == (tests.split(), unknown)
+    assert not (project.root / "ran").exists()
+
+
+def test_a_plain_run_says_when_it_departs_from_the_makefile(project):
+    project.write(goldens("a", "b") | {"Makefile": "REGRESS = b a\n"})
+    assert "pgregress init" in plan(project).warnings[0].fix
+
+
+def test_a_schedule_is_adopted_under_another_name(project):
+    project.write(goldens("a", "b", "c") | {"order": "test: b a\n"})
+    started(project, campaign="nightly", schedules=(Path("order"),))
+    assert order(project, campaign="nightly") == "b a"
+
+
+def test_an_upstream_campaign_lists_every_file_and_reuses_what_is_known(project, tmp_path):
+    names = "test_setup", "int4", "jsonb", "vacuum", "novel"
+    files = goldens(*names, "spare") | {"parallel_schedule": f"test: {' '.join(names)}\n"}
+    started(project, "REL_19_1", checkout(tmp_path / "source", files))
+    campaign = opened(project).campaign
+    assert (problems(project), campaign.endpoint.pg) == ([], "19.1")
+    assert str(tmp_path) not in project.read(CAMPAIGN)
+    assert {name: (each.mode, each.requires) for name, each in campaign.entries.items()} == {
+        "test_setup": ("discovery", ()),
+        "int4": ("discovery", ("test_setup",)),
+        "jsonb": ("discovery", ()),
+        "vacuum": ("out-of-scope", ()),
+        "novel": ("discovery", ("test_setup",)),
+        "spare": ("backlog", ()),
+    }
+    assert campaign.entries["test_setup"].cache and "json" in campaign.entries["jsonb"].tags
