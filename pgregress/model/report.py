@@ -104,6 +104,7 @@ class FileReport:
     wave: int | None = None
     tags: list[str] = field(default_factory=list)
     masks: list[tuple[str, str]] = field(default_factory=list)
+    flaky: list[tuple[int, int]] = field(default_factory=list)  # lines that varied under --repeat
     server_log: list[str] = field(default_factory=list)  # its own backends' lines, if it differs
 
     # Paths are relative to the report's `suite.directory` where they lie within it.
@@ -113,6 +114,7 @@ class FileReport:
     # Digests of the files as they lay on disk.
     sql_digest: str = ""
     expected_digest: str | None = None
+    result_digest: str | None = None
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -134,6 +136,7 @@ class FileReport:
 class SuiteInfo:
     directory: str = ""
     root: str = ""
+    expected_dir: str | None = None  # where new expected files go, if not in directory/expected
     campaign: str | None = None
     upstream_tag: str | None = None
     shard: tuple[int, int] | None = None
