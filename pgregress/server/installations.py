@@ -58,13 +58,23 @@ def version_numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, leading[0].split("."))) if leading else ()
 
 
+def is_version(version: str, wanted: str) -> bool:
+    """Whether "18.3" is what `wanted` asks for: "18" or "18.3", but not "18.30"."""
+    numbers = version_numbers(wanted)
+    return bool(numbers) and version_numbers(version)[: len(numbers)] == numbers
+
+
 def choose_installation(bindir: Path | None, pg: str | None, progress: Progress) -> Installation:
     """The one in `bindir`, else version `pg`, else pg_config's, else the newest, else a new one."""
     if bindir:
         return _named(bindir)
     if pg:
         return _of_version(pg.strip(), progress)
-    return _on_path() or next(iter(installed()), None) or _of_version(DEFAULT_VERSION, progress)
+    return default_installation() or _of_version(DEFAULT_VERSION, progress)
+
+
+def default_installation() -> Installation | None:
+    return _on_path() or next(iter(installed()), None)
 
 
 def installed() -> list[Installation]:
@@ -94,10 +104,9 @@ def _named(bindir: Path) -> Installation:
 def _of_version(version: str, progress: Progress) -> Installation:
     if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3})?", version):
         raise harness_error(f'"{version}" is not a PostgreSQL version such as 17 or 18.3')
-    wanted = version_numbers(version)
     _check_age(version)
-    for each in _candidates(wanted):
-        if each and each.numbers[: len(wanted)] == wanted:
+    for each in _candidates(version):
+        if each and is_version(each.version, version):
             return each
     with progress.waiting(f"Installing PostgreSQL {version}"):
         return _named(conda.install(version))
@@ -111,10 +120,10 @@ def _check_age(version: str) -> None:
         )
 
 
-def _candidates(wanted: tuple[int, ...]) -> Iterator[Installation | None]:
+def _candidates(version: str) -> Iterator[Installation | None]:
     """Best first, and lazily: each costs a process."""
-    if len(wanted) > 1:
-        yield from map(_usable, conda.bindirs(".".join(map(str, wanted))))
+    if "." in version:
+        yield from map(_usable, conda.bindirs(version))
     yield _on_path()  # where `make install` puts the user's extension
     yield from installed()
 

@@ -77,7 +77,12 @@ def check_flags(flags: EndpointSpec) -> None:
         raise harness_error(
             f"{given} can only be used with a server of yours", "name it with --dsn"
         )
-    elif sys.platform == "win32":
+    else:
+        check_platform()
+
+
+def check_platform() -> None:
+    if sys.platform == "win32":
         raise harness_error("there is no private server on Windows", "name a server with --dsn")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.server.account import Account
@@ -57,6 +58,12 @@ class Address:
     def conninfo(self, dbname: str = "postgres") -> dict[str, str]:
         socket = str(self.home / "socket")
         return {"host": socket, "port": str(self.port), "user": SUPERUSER, "dbname": dbname}
+
+    def uri(self, loopback: bool = False) -> str:
+        if loopback:
+            return f"postgresql://{SUPERUSER}@{LOOPBACK}:{self.port}/postgres"
+        socket = quote(self.conninfo()["host"])
+        return f"postgresql://{SUPERUSER}@/postgres?host={socket}&port={self.port}"
 
     def env(self) -> dict[str, str]:
         """The caller's environment, in which any client reaches this server and no other."""

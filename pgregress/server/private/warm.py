@@ -98,7 +98,8 @@ def stop_warm_server(server: WarmServer) -> None:
 def borrowed_warm_server(recipe: Recipe, progress: Progress) -> Iterator["WarmEndpoint | None"]:
     """None if the installation has none, or another run has it."""
     record = _record_of(recipe.installation.bindir)
-    scratch = Scratch.take(Path(server.home)) if (server := _load(record)) else None
+    server = _load(record) if recipe.spec.dbname != "postgres" else None  # that one is the user's
+    scratch = Scratch.take(Path(server.home)) if server else None
     try:
         # Read again, now that nobody else can change it.
         server = _load(record) if scratch else None
@@ -148,14 +149,17 @@ class WarmEndpoint(PrivateEndpoint):
         self, snapshot: str | None = None, scripts: Iterable[bytes] = ()
     ) -> Iterator[Database]:
         self.ready()
-        with self.cluster.address.admin() as admin, self._watching_for_taint(admin):
-            with journalled(admin, lambda _: None) as journal:
-                scratch_database.create(admin, journal, self.dbname, self.spec)
-                apply_settings(admin, self.dbname)
-                facts = admin.server_version(), admin.platform()
-                admin.close()
-                self._create_extensions()
-                yield replace(self._database(facts), journal=journal)
+        with (
+            self.cluster.address.admin() as admin,
+            self._watching_for_taint(admin),
+            journalled(admin, warn=lambda _: None) as journal,  # what stays behind taints it
+        ):
+            scratch_database.create(admin, journal, self.dbname, self.spec)
+            apply_settings(admin, self.dbname)
+            facts = admin.server_version(), admin.platform()
+            admin.close()
+            self._create_extensions()
+            yield replace(self._database(facts), journal=journal)
 
     @contextmanager
     def _watching_for_taint(self, admin: Admin) -> Iterator[None]:

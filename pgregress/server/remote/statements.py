@@ -37,15 +37,14 @@ def changes_in(tag: bytes, sql: bytes) -> Iterator[Change]:
     for words in _statements(sql):
         match words:
             case ["create", "user", "mapping", "for" | "if", *_]:
-                continue
-            case ["create", noun, "if", "not", "exists", name, *_] | ["create", noun, name, *_]:
-                was = None
-            case ["alter", noun, was, "rename", "to", name]:
                 pass
-            case _:
-                continue
-        if (kind := _KINDS.get(noun)) and tag.lower() == f"{words[0]} {kind}".encode():
-            yield Change(kind, name, was)
+            case ["create", noun, name, *_] if noun in _KINDS:
+                if tag.lower() == f"create {_KINDS[noun]}".encode():
+                    guarded = words[2:5] == ["if", "not", "exists"]  # some engines have that
+                    yield Change(_KINDS[noun], words[5] if guarded and words[5:] else name)
+            case ["alter", noun, was, "rename", "to", name] if noun in _KINDS:
+                if tag.lower() == f"alter {_KINDS[noun]}".encode():
+                    yield Change(_KINDS[noun], name, was)
 
 
 def _statements(sql: bytes) -> Iterator[list[str]]:

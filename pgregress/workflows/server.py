@@ -1,0 +1,67 @@
+"""PostgreSQL versions, and the servers that are kept warm."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgregress.model.options import EndpointSpec, Selection
+from pgregress.model.progress import Progress
+from pgregress.server.installations import (
+    Installation,
+    choose_installation,
+    default_installation,
+    installed,
+    is_version,
+)
+from pgregress.server.opening import check_platform
+from pgregress.server.private.recipe import Recipe
+from pgregress.server.private.warm import (
+    WarmServer,
+    start_warm_server,
+    stop_warm_server,
+    warm_servers,
+)
+from pgregress.suite.locate import campaign_in
+from pgregress.suite.planning import plan_run
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    version: str
+    bindir: Path
+    default: bool  # what a run gets when neither a flag nor its campaign chooses
+    warm: WarmServer | None
+
+
+def listing() -> list[Listed]:
+    """The installations that were found, then those of other warm servers."""
+    check_platform()
+    warm = {Path(server.bindir).resolve(): server for server in warm_servers()}
+    default = default_installation()
+    found = [
+        Listed(each.version, each.bindir, each == default, warm.pop(each.bindir.resolve(), None))
+        for each in installed()
+    ]
+    return found + [Listed(each.version, bindir, False, each) for bindir, each in warm.items()]
+
+
+def install(version: str, progress: Progress) -> Installation:
+    """Does nothing if the machine has that version."""
+    check_platform()
+    return choose_installation(None, version, progress)
+
+
+def start(selection: Selection, flags: EndpointSpec, progress: Progress) -> WarmServer:
+    """Starts the server that a run with these flags and this campaign would want."""
+    check_platform()
+    if selection.campaign is not None or campaign_in(selection.cwd, "default"):
+        flags = flags.over(plan_run(selection, progress).endpoint)
+    return start_warm_server(Recipe.of(flags, progress), progress)
+
+
+def stop(version: str | None) -> list[WarmServer]:
+    """Stops those of `version`, or all."""
+    check_platform()
+    chosen = [each for each in warm_servers() if not version or is_version(each.version, version)]
+    for server in chosen:
+        stop_warm_server(server)
+    return chosen
