@@ -13,7 +13,7 @@ from pgregress.render import words
 from pgregress.render.escape import defused
 from pgregress.render.style import LOG_WIDTH, clip, paint, plural, rule
 
-STATEMENTS = 10  # shown of one file
+STATEMENTS = 20  # shown of one file
 DIFF_LINES = 30  # shown of one statement
 _LOG_LINES = 10
 
@@ -91,7 +91,10 @@ def failure_view(
             for each in shown
         )
     notes = [*_folded(failure, folded), *(f"{file.name}: {note}" for note in file.notes)]
-    closing = [paint(note, "yellow") for note in notes] + list(server_log(file, _LOG_LINES))
+    closing = [paint(note, "yellow") for note in notes]
+    # Among many failures, a log that only repeats their errors would bury them.
+    if statements >= STATEMENTS or any(each.verdict in words.GRAVE for each in shown):
+        closing += server_log(file, _LOG_LINES)
     return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
 
 

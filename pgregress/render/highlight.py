@@ -1,6 +1,7 @@
 """SQL split into the few kinds of token that get a colour."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -27,5 +28,6 @@ def sql_tokens(sql: str) -> Iterator[tuple[str, str]]:
         yield kind, "".join(text for _, _, text in run)
 
 
+@cache
 def _kind(token: Any) -> str:
     return next((kind for family, kind in _KINDS if token in family), "")

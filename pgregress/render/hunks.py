@@ -12,10 +12,13 @@ from unidiff.patch import PatchSet
 
 from pgregress.model.errors import harness_error
 from pgregress.model.report import Difference
+from pgregress.model.verdicts import Verdict
+from pgregress.render.words import GRAVE
 
 # Pieces of one line, of which every second is marked as changed. Empty where a side has no line.
 Marked = tuple[str, ...]
 
+_ERROR_ON_ONE_SIDE = (*GRAVE, Verdict.MISSING_ERROR, Verdict.UNEXPECTED_ERROR)
 _CONTEXT = 2
 _SMALL_TABLE = 8  # lines; one of up to this many is shown whole on both sides
 _TABLE_RULE = re.compile(r"-+(\+-+)*")
@@ -42,6 +45,7 @@ def diff_rows(difference: Difference) -> list[Row]:
     output = difference.expected.split("\n")
     # The SQL is shown by itself, so its echo is not wanted as context.
     wanted = set(filter(None, output))
+    pair = _unrelated if difference.verdict in _ERROR_ON_ONE_SIDE else _changes
     rows: list[Row] = []
     for hunk in _hunks(difference.diff):
         if rows:
@@ -51,7 +55,7 @@ def diff_rows(difference: Difference) -> list[Row]:
             if is_context:
                 rows += (_same(text) for _, text in lines if text in wanted)
             else:
-                rows += _changes(*([text for sign, text in lines if sign == s] for s in "-+"))
+                rows += pair(*([text for sign, text in lines if sign == s] for s in "-+"))
     return _with_header(list(_trimmed(rows)), output)
 
 
@@ -74,15 +78,22 @@ def _same(text: str) -> Row:
     return Row(Kind.SAME, (text,), (text,))
 
 
+def _unrelated(expected: list[str], actual: list[str]) -> Iterator[Row]:
+    """An error against a result: marks would cover everything, and say nothing."""
+    for left, right in zip_longest(expected, actual):
+        yield Row(Kind.CHANGED, _alone(left), _alone(right))
+
+
 def _changes(expected: list[str], actual: list[str]) -> Iterator[Row]:
     """One wider value moves every line of a table; this finds the lines that really changed."""
     keys = list(map(_unpadded, expected)), list(map(_unpadded, actual))
     only_spacing = keys[0] == keys[1]
+    only_blanks = not "".join(expected + actual).strip()
     fold = not only_spacing and min(len(expected), len(actual)) > _SMALL_TABLE
     for alike, lefts, rights in _aligned(*keys):
         for left, right in zip_longest(expected[lefts], actual[rights]):
             if left is None or right is None:
-                yield Row(Kind.CHANGED, _alone(left), _alone(right))
+                yield Row(Kind.CHANGED, _alone(left, only_blanks), _alone(right, only_blanks))
             elif alike and not only_spacing and (fold or left.rstrip() != right.rstrip()):
                 yield Row(Kind.PADDED if fold else Kind.CHANGED, (left,), (right,))
             else:
@@ -102,10 +113,10 @@ def _unpadded(line: str) -> str:
     return "|".join(cell.strip(" ") for cell in line.split("|"))
 
 
-def _alone(line: str | None) -> Marked:
-    return (
-        () if line is None else (line,) if line.strip() else ("", _visible(line) or "(blank line)")
-    )
+def _alone(line: str | None, only_blanks: bool = False) -> Marked:
+    if line is None:
+        return ()
+    return ("", _visible(line) or "(blank line)") if only_blanks else (line,)
 
 
 def _marked(left: str, right: str) -> tuple[Marked, Marked]:

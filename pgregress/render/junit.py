@@ -28,7 +28,7 @@ def junit_xml(report: Report) -> str:
         "errors": len(errors),
         "time": f"{report.seconds:.3f}",
     }
-    origin = {"suite": words.suite_line(report), "endpoint": words.endpoint_line(report)}
+    origin = words.origin(report)
     properties = "".join(_element("property", name=key, value=origin[key]) for key in origin)
     body = [_element("properties", properties), *errors, *(_case(each, suite) for each in found)]
     testsuite = _element(

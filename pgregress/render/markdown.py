@@ -16,10 +16,10 @@ _LONGEST_BLOCK = 3_500
 
 
 def summary_markdown(report: Report, slowest: int = 0) -> str:
+    origin = ", ".join(f"{name} {_code(text)}" for name, text in words.origin(report).items())
     parts = [
         f"## pgregress: {words.outcome(report)}",
-        f"{_code(words.suite_line(report))} on {_code(words.endpoint_line(report))}, "
-        f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}.",
+        f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}; {origin}.",
     ]
     if report.problems:
         parts += ["**The run is not valid.**", _block("\n".join(map(str, report.problems)))]

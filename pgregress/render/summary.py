@@ -14,7 +14,7 @@ _HEADING = 14
 
 def origin(report: Report) -> str:
     """Which suite, on which endpoint."""
-    rows = [("suite", words.suite_line(report)), ("endpoint", words.endpoint_line(report))]
+    rows = words.origin(report).items()
     return table([(paint(name, "dim"), paint(text)) for name, text in rows], indent="")
 
 
@@ -58,7 +58,7 @@ def headed(heading: str, text: str, style: str = "bold") -> str:
 
 def _section(section: triage.Section, width: int) -> str:
     groups = section.groups[:_ROWS]
-    counts = [f"{group.held:,}" for group in groups]
+    counts = [f"{group.held:>5,}" for group in groups]
     places = [one_line(words.place(each.example.file, each.example.difference)) for each in groups]
     indent = 2 + max(map(len, counts)) + 2
     room = max(_LEAST_SQL, width - indent - max(map(cells, places)) - 2)

@@ -11,8 +11,8 @@ from pgregress.render import summary, triage, words
 from pgregress.render.failures import STATEMENTS, failure_view, file_failure, leading
 from pgregress.render.style import echo, has_colour, paint, plural, terminal_width
 
-_FILES = 20  # whose failures are shown
-_STATEMENTS = 40  # shown of all files together
+_FILES = 40  # whose failures are shown
+_STATEMENTS = 80  # shown of all files together
 
 
 def print_outcome(report: Report, folder: Path, slowest: int = 0) -> None:
@@ -70,5 +70,6 @@ def _failures(report: Report, width: int) -> Iterator[str]:
     for file in failed[:_FILES]:
         yield failure_view(file_failure(file), width, each, beside=beside, highlight=highlight)
     if rest := failed[_FILES:]:
-        names = words.some([words.label(file) for file in rest], _FILES)
-        yield paint(f"{plural(len(rest), 'more file')} failed: {names}", "yellow")
+        names = words.some([words.label(file) for file in rest], 10)
+        count = plural(len(rest), "more file")
+        yield paint(f"{count} failed, as regression.diffs shows: {names}", "yellow")

@@ -20,6 +20,7 @@ class Root:
     difference: Difference
     own: int  # its statements; none if the campaign excuses it
     followers: int = 0  # the statements that differ because of it, in any file
+    reaches_out: bool = False  # some of them are in another file
 
     @property
     def held(self) -> int:
@@ -44,7 +45,7 @@ class Section:
     def extent(self) -> str:
         held = plural(sum(group.held for group in self.groups), "statement")
         followers = sum(group.followers for group in self.groups)
-        return f"{held}, {followers:,} of them following from others" if followers else held
+        return f"{held}, {followers:,} as followers" if followers else held
 
 
 def sections(report: Report) -> list[Section]:
@@ -77,7 +78,7 @@ def tallies(report: Report) -> list[tuple[str, str]]:
         "Other errors": _count(verdicts[Verdict.OTHER_ERROR], "failed with another message"),
         "Cosmetic": _by_verdict({each: verdicts[each] for each in TOLERABLE}),
         "Not run": _not_run(report),
-        "Left early": _names(file for file in report.files if file.skipped_itself),
+        "Left early": _left_early(report),
         "New": _new(report),
         "Set aside": _set_aside(report),
         "Slices": _slices(report),
@@ -145,6 +146,7 @@ def _roots(report: Report) -> list[Root]:
     for each in everything:
         if (first := leader(each)) is not each:
             first.followers += each.own
+            first.reaches_out |= each.file.name != first.file.name
     return [each for each in everything if leaders[id(each)] is each]
 
 
@@ -173,11 +175,12 @@ def _feature(root: Root) -> str:
 
 
 def _verdict(root: Root) -> str:
-    return root.difference.verdict
+    difference = root.difference
+    return f"{difference.verdict}: {difference.group}" if difference.group else difference.verdict
 
 
 def _kind(root: Root) -> str:
-    return f"{root.difference.verdict} {root.file.name}"
+    return f"{_verdict(root)} in {root.file.name}"
 
 
 def _is_feature(difference: Difference) -> bool:
@@ -185,7 +188,7 @@ def _is_feature(difference: Difference) -> bool:
 
 
 def _breaks_fixture(root: Root) -> bool:
-    needed = root.file.prerequisite or not root.file.selected
+    needed = root.reaches_out or root.file.prerequisite or not root.file.selected
     return needed and root.difference.verdict not in TOLERABLE
 
 
@@ -216,6 +219,11 @@ def _not_run(report: Report) -> str:
     )
     whole = f"{plural(len(absent), 'file')}: {_names(absent)}" if absent else ""
     return "; ".join(filter(None, [_count(unreached, "in files that ran"), whole]))
+
+
+def _left_early(report: Report) -> str:
+    names = _names(file for file in report.files if file.skipped_itself)
+    return names and f"{names}: skipped itself with \\quit"
 
 
 def _new(report: Report) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pgregress.model.report import Cause, Difference, FileReport, Report, Status
+from pgregress.model.report import Cause, Difference, EndpointInfo, FileReport, Report, Status
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.render.style import plural
 
@@ -72,6 +72,18 @@ def outcome_style(report: Report) -> str:
     return "bold red" if report.exit_code else "bold green"
 
 
+def origin(report: Report) -> dict[str, str]:
+    """What ran, and where."""
+    generated = report.command in ("fuzz", "functions")
+    facts = {
+        "suite": "" if generated else suite_line(report),
+        "endpoint": _endpoint_line(report.endpoint),
+        "reference": _endpoint_line(report.reference) if report.reference else "",
+        "seed": "" if report.seed is None else str(report.seed),
+    }
+    return {name: text for name, text in facts.items() if text}
+
+
 def suite_line(report: Report) -> str:
     suite = report.suite
     parts = [nearby(suite.campaign or suite.directory)]
@@ -82,8 +94,7 @@ def suite_line(report: Report) -> str:
     return ", ".join(parts)
 
 
-def endpoint_line(report: Report) -> str:
-    endpoint = report.endpoint
+def _endpoint_line(endpoint: EndpointInfo) -> str:
     parts = [endpoint.description]
     version = endpoint.server_version.partition(" ")[0]
     if version not in endpoint.description:

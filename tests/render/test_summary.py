@@ -63,7 +63,8 @@ def test_groups_rank_by_what_they_hold_back_through_chains_and_across_files():
         file("b", error(1, "table x", cause=Cause("a", 1)), difference(2, cause=Cause("b", 1))),
     )
     assert groups(run, "Unsupported") == [("type t", 3), ("function f", 2)]
-    assert len(triage.sections(run)) == 1
+    assert groups(run, "Failed fixtures") == [("type t", 3)]
+    assert len(triage.sections(run)) == 2
 
 
 def test_no_follower_is_lost_to_a_cause_that_is_excused_absent_or_circular():
@@ -120,8 +121,8 @@ def test_only_what_gates_is_printed_and_it_is_bounded(capsys):
     diffs = capsys.readouterr().out.partition("Summary")[0]
     assert "t0:1" in diffs
     assert "loose" not in diffs
-    assert "40 more files failed" in diffs
-    assert diffs.count("\n") < 500
+    assert "20 more files failed" in diffs
+    assert diffs.count("\n") < 1000
 
 
 def test_followers_and_statements_that_did_not_run_are_folded():

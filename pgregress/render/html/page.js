@@ -96,6 +96,7 @@ function apply() {
   for (const box of form.querySelectorAll("[name=verdict]")) {
     box.checked = wanted.includes(box.value);
     box.parentNode.lastChild.textContent = number(counts.get(box.value) ?? 0);
+    box.parentNode.hidden = !box.checked && !counts.has(box.value);
   }
   const scope = at ? `: ${at} and what follows from it` : "";
   document.getElementById("count").textContent =
