@@ -79,7 +79,7 @@ def _row(candidate: Candidate) -> str:
 
 
 def _gains(candidate: Candidate) -> Iterator[str]:
-    gain = f"+{plural(len(candidate.new), 'statement')}"
+    gain = f"+{plural(candidate.gain, 'statement')}"
     if candidate.promote:
         yield f"{gain}, now strict"
     elif candidate.new:
@@ -88,13 +88,13 @@ def _gains(candidate: Candidate) -> Iterator[str]:
         yield f"known {candidate.entry.known[index].lines} dropped"
     if candidate.unconfirmed:
         yield f"{candidate.unconfirmed:,} left out: did not match again"
-    if candidate.hollow:
-        yield f"{candidate.hollow:,} left out: would prove nothing"
+    if candidate.hollow and not candidate.promote:
+        yield f"{len(candidate.hollow):,} left out: would prove nothing"
 
 
 def _total(done: Admitted, dry_run: bool) -> str:
-    statements = sum(len(each.new) for each in done.candidates)
-    files = sum(bool(each.new) for each in done.candidates)
+    statements = sum(each.gain for each in done.candidates)
+    files = sum(bool(each.gain) for each in done.candidates)
     promoted = sum(each.promote for each in done.candidates)
     if not statements and not promoted:
         return "No new statement to admit."

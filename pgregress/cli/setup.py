@@ -6,6 +6,7 @@ from pgregress.model.options import Selection
 from pgregress.render.progress import progress_display
 from pgregress.render.style import echo, paint, plural
 from pgregress.render.words import nearby
+from pgregress.suite.lock import lock_file
 from pgregress.workflows.setup import setup
 
 
@@ -15,5 +16,6 @@ from pgregress.workflows.setup import setup
 def command(selection: Selection, source: str) -> None:
     """Put the pinned upstream files under .internal/, and verify them against the lock."""
     done = setup(selection, source, progress_display())
-    state = "verified against the lock" if done.verified else "not locked: run `pgregress rebase`"
+    lock = nearby(lock_file(done.campaign_file))
+    state = f"verified against {lock}" if done.verified else "not locked: run `pgregress rebase`"
     echo(paint(f"{done.tag} is in {nearby(done.directory)}: {plural(done.files, 'file')}, {state}"))

@@ -29,12 +29,17 @@ class Candidate:
     promote: bool = False
     matching_known: set[int] = field(default_factory=set)  # indexes into the entry's `known`
     untied: list[str] = field(default_factory=list)  # passing owners with no expected file locked
-    hollow: int = 0  # matches left out because they prove nothing
+    hollow: set[int] = field(default_factory=set)  # matches that prove nothing: in no slice
     unconfirmed: int = 0  # matches that a later run did not repeat
     refusal: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.new or self.promote or self.matching_known or self.untied)
+
+    @property
+    def gain(self) -> int:
+        """The statements that would begin to gate."""
+        return len(self.new | self.hollow if self.promote else self.new)
 
     def lines(self) -> LineSet:
         if self.asked:
@@ -67,7 +72,7 @@ def whole_file(
     expected = expected_name(file)
     candidate = Candidate(entry, statements, expected, _bulk_slice(entry, expected, lock))
     differing, empty = _differing(file, statements), statements.held_by(hollow)
-    blocked = set(differing)
+    blocked = differing.union(*(statements.held_by(skip.lines) for skip in entry.skips))
     for index, known in enumerate(entry.known):
         held = statements.held_by(known.lines)
         if held.isdisjoint(differing):
@@ -83,8 +88,8 @@ def whole_file(
         for piece in entry.slices if entry.runs_by_default else ():
             blocked |= statements.held_by(piece.lines)
         matching = set(range(len(statements.all))) - blocked
-        candidate.new, candidate.hollow = matching - empty, len(matching & empty)
-        candidate.promote = excused and not empty and len(differing) < len(statements.all)
+        candidate.new, candidate.hollow = matching - empty, matching & empty
+        candidate.promote = excused and len(differing | empty) < len(statements.all)
     candidate.untied = [owner for owner in owners if (entry.name, owner) not in lock.admissions]
     return candidate
 
@@ -111,7 +116,7 @@ def confirm(candidate: Candidate, files: list[FileReport], hollow: LineSet) -> b
 
     Returns whether all stood.
     """
-    before = len(candidate.new), candidate.promote, len(candidate.matching_known), bool(candidate)
+    before = _extent(candidate)
     for file in files:
         if candidate.asked:
             _confirm_slice(candidate, file, candidate.asked)
@@ -119,12 +124,11 @@ def confirm(candidate: Candidate, files: list[FileReport], hollow: LineSet) -> b
             _confirm_file(candidate, file, hollow)
         if file.failures and not candidate.entry.has_something_to_gate and not file.gates:
             candidate.refuse(file.failures[0])
-    return before == (
-        len(candidate.new),
-        candidate.promote,
-        len(candidate.matching_known),
-        bool(candidate),
-    )
+    return _extent(candidate) == before
+
+
+def _extent(candidate: Candidate) -> tuple[int, ...]:
+    return candidate.gain, candidate.promote, len(candidate.matching_known), len(candidate.untied)
 
 
 def _confirm_slice(candidate: Candidate, file: FileReport, asked: LineSet) -> None:
@@ -140,8 +144,9 @@ def _confirm_file(candidate: Candidate, file: FileReport, hollow: LineSet) -> No
         return
     statements = candidate.statements
     differing = _differing(file, statements)
-    lost = candidate.new & (differing | statements.held_by(hollow))
-    candidate.new -= lost
+    lost = candidate.new & differing
+    candidate.hollow |= candidate.new & statements.held_by(hollow)
+    candidate.new -= lost | candidate.hollow
     candidate.unconfirmed += len(lost)
     candidate.promote &= file.passed and not lost
     candidate.matching_known = {

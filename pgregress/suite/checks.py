@@ -38,10 +38,11 @@ def refuse(problems: Iterable[Problem]) -> None:
 
 def remarks(suite: Suite) -> list[Problem]:
     """What is worth a look but stops nothing."""
-    if suite.campaign.upstream:
-        return []  # not the user's to tidy
     unused = suite.expected.unused([*suite.campaign.entries, *suite.present])
-    return [Problem("no test uses this expected file", "delete it", str(path)) for path in unused]
+    return [
+        Problem("no test uses this expected file", "delete it, or restore its test", str(path))
+        for path in unused
+    ]
 
 
 def structure_problems(suite: Suite) -> list[Problem]:

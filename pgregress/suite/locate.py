@@ -7,6 +7,7 @@ from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
 from pgregress.suite.files import did_you_mean, present_tests
 
+KNOWN_UPSTREAM = "postgres-18"  # the package's campaign over PostgreSQL's own suite
 BUNDLED = "bundled"  # the name, under -c, of the package's own default campaign
 
 
@@ -39,7 +40,7 @@ def locate(selection: Selection) -> Location:
         return _plain(cwd, (cwd / (selection.suite or "")).resolve())
     if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
-    if not (cwd / "sql").is_dir() and not _campaign_names(cwd) and _are_bundled(selection.tests):
+    if not (cwd / "sql").is_dir() and not campaign_names(cwd) and _are_bundled(selection.tests):
         return Location(cwd, package_base(), campaign_in(package_base(), "default"), unasked=True)
     return _plain(cwd, cwd)
 
@@ -51,11 +52,11 @@ def _named_campaign(name: str, cwd: Path) -> Location:
         return Location(cwd, cwd, file)
     if path.is_file():
         return named_file(path, cwd)
-    shipped = _campaign_names(package_base())
+    shipped = campaign_names(package_base())
     built_in = {BUNDLED if each == "default" else each: each for each in shipped}
     if name in built_in:
         return Location(cwd, package_base(), campaign_in(package_base(), built_in[name]))
-    choices = list(dict.fromkeys([*_campaign_names(cwd), *built_in]))
+    choices = list(dict.fromkeys([*campaign_names(cwd), *built_in]))
     fix = did_you_mean(name, choices, f"name a YAML file, or one of: {', '.join(choices)}")
     raise harness_error(f'there is no campaign "{name}"', fix)
 
@@ -69,7 +70,7 @@ def named_file(path: Path, cwd: Path) -> Location:
 def _plain(cwd: Path, folder: Path) -> Location:
     if (folder / "sql").is_dir():
         return Location(cwd, folder)
-    if names := _campaign_names(cwd):
+    if names := campaign_names(cwd):
         fix = f"pick a campaign with -c: {', '.join(names)}"
     elif (folder / "test/sql").is_dir():
         fix = f"use --suite {folder / 'test'}"
@@ -83,7 +84,7 @@ def campaign_in(base: Path, name: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def _campaign_names(base: Path) -> list[str]:
+def campaign_names(base: Path) -> list[str]:
     files = (base / "schedules").glob("*")
     return sorted(file.stem for file in files if file.suffix in (".yaml", ".yml"))
 

@@ -60,12 +60,20 @@ def parse_yaml(text: str, file: object) -> Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
         cause = f"this is not valid YAML: {error.problem} {error.context or ''}".rstrip()
-        fix = "indent with spaces, close every bracket, and quote text that holds : # , or {"
-        raise harness_error(cause, fix, file, line) from None
+        raise harness_error(cause, _likely_fix(text, line), file, line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         cause = f"this is not valid YAML: {error.reason}"
         raise harness_error(cause, "save it as plain UTF-8 text", file, line) from None
+
+
+def _likely_fix(text: str, line: int) -> str:
+    """The parser often stumbles a line after the fault, which may be one that cannot be seen."""
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    for character, name in {"\t": "tab", "\xa0": "no-break space"}.items():
+        if character in nearby:
+            return f"write plain spaces in place of the {name} on this line or the one before"
+    return "line up the indentation, close every bracket, and quote text that holds : # , or {"
 
 
 class _Composer:

@@ -5,7 +5,8 @@ from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.opening import open_suite
 from pgregress.suite.planning import plan_gate
-from pgregress.workflows.run import Run, execute
+from pgregress.workflows.outcome import Run
+from pgregress.workflows.run import execute
 
 
 def gate(selection: Selection, options: RunOptions, progress: Progress) -> Run:

@@ -16,14 +16,12 @@ from pgregress.suite.campaign import Campaign
 from pgregress.suite.campaign_reader import parse_campaign
 from pgregress.suite.fetch import fetch, is_remote
 from pgregress.suite.files import present_tests
-from pgregress.suite.locate import Location, campaign_in, named_file, package_base
+from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
 from pgregress.suite.makefile import read_makefile
 from pgregress.suite.opening import assemble, read_campaign
 from pgregress.suite.schedule import read_schedules
 from pgregress.suite.upstream import version_of
-
-_KNOWN_UPSTREAM = "postgres-18"
 
 
 @dataclass(slots=True)
@@ -79,7 +77,7 @@ def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str
         scheduled = _scheduled(directory / "parallel_schedule")
     if version := version_of(tag):
         keys["pg"] = version
-    known, _ = read_campaign(package_base() / "schedules" / f"{_KNOWN_UPSTREAM}.yaml")
+    known, _ = read_campaign(package_base() / "schedules" / f"{KNOWN_UPSTREAM}.yaml")
     files = starting.upstream_files(scheduled, present_tests(directory), known)
     return starting.campaign_text(keys, files)
 

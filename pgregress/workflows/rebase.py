@@ -68,7 +68,7 @@ def _at_tag(suite: Suite, tag: str, source: str, progress: Progress) -> Suite:
     locked = suite.lock.files if suite.lock.tag == tag else {}
     with progress.waiting(f"Fetching {tag}"):
         fetch(suite.location.root, tag, source or upstream.source, locked, replace=bool(source))
-    draft = Draft(suite)
+    draft = Draft(Draft(suite).result())  # ranges that are not locked yet mean the old files
     follows_tag = suite.campaign.endpoint.pg == version_of(upstream.tag)
     draft.set_tag(tag, version_of(tag) if follows_tag and suite.campaign.endpoint.pg else None)
     return draft.result()

@@ -1,20 +1,23 @@
 """Fetches the files that a campaign pins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
 from pgregress.suite import checks
+from pgregress.suite.campaign import Campaign
 from pgregress.suite.fetch import fetch
-from pgregress.suite.locate import locate
+from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_names, locate
+from pgregress.suite.lock import Lock
 from pgregress.suite.opening import read_campaign
 from pgregress.suite.upstream import checkout_dir, departures, pinned_paths
 
 
 @dataclass(frozen=True, slots=True)
 class SetUp:
+    campaign_file: Path
     tag: str
     directory: Path
     files: int
@@ -23,13 +26,8 @@ class SetUp:
 
 def setup(selection: Selection, source: str, progress: Progress) -> SetUp:
     """Files that are there and right are left alone, unless a `source` is named."""
-    location = locate(selection)
-    campaign, lock = (
-        read_campaign(location.campaign_file) if location.campaign_file else (None, None)
-    )
-    if not (campaign and lock and campaign.upstream):
-        fix = "pick one that does with -c, or start one with `pgregress init --upstream TAG`"
-        raise harness_error("this suite pins no upstream files", fix, location.campaign_file or "")
+    location, campaign, lock = _pinning_campaign(selection, bool(source))
+    assert campaign.upstream and campaign.file
     checks.refuse(campaign.problems)
     tag = campaign.upstream.tag
     locked = lock.files if lock.tag == tag else {}
@@ -37,4 +35,19 @@ def setup(selection: Selection, source: str, progress: Progress) -> SetUp:
     if source or not directory.is_dir() or (locked and departures(directory, locked)):
         with progress.waiting(f"Fetching {tag}"):
             fetch(location.root, tag, source or campaign.upstream.source, locked, replace=True)
-    return SetUp(tag, directory, len(pinned_paths(directory)), bool(locked))
+    return SetUp(campaign.file, tag, directory, len(pinned_paths(directory)), bool(locked))
+
+
+def _pinning_campaign(selection: Selection, has_source: bool) -> tuple[Location, Campaign, Lock]:
+    """Without -c: the project's first that pins a tag; or, to fill from a source, the package's."""
+    names = sorted(campaign_names(selection.cwd), key=lambda name: name != "default")
+    names += [KNOWN_UPSTREAM] * has_source
+    for name in [selection.campaign] if selection.campaign else names:
+        location = locate(replace(selection, campaign=name))
+        assert location.campaign_file
+        campaign, lock = read_campaign(location.campaign_file)
+        if campaign.upstream:
+            return location, campaign, lock
+        checks.refuse(campaign.problems)
+    fix = f"use -c {KNOWN_UPSTREAM}, or start a campaign with `pgregress init --upstream TAG`"
+    raise harness_error("there is no campaign here that pins upstream files", fix)

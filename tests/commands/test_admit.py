@@ -129,8 +129,10 @@ def test_a_slice_cannot_pass_on_another_expected_file(project, command):
 
 
 def test_a_match_that_proves_nothing_stays_out(project, command):
-    error = 'DROP TABLE x;\nERROR:  table "x" does not exist'
-    project.write(golden("t", "CREATE TABLE x (a no_such_type);", 1, "DROP TABLE x;", error))
-    project.write({"sql/t.sql": project.read("sql/t.sql").rpartition("ERROR")[0]} | discovery("t"))
-    assert command("admit", "t").code == 0
+    files = golden(
+        "t", "CREATE TABLE pets (a no_such_type);", 1, "DROP TABLE pets;", "TRUNCATE pets;"
+    )
+    files["expected/t.out"] += 'ERROR:  relation "pets" does not exist\n'
+    project.write(files | discovery("t"))
+    assert "1 left out: would prove nothing" in command("admit", "t").out
     assert slices(project) == {"admitted": "2"}

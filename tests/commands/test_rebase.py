@@ -167,3 +167,9 @@ def test_a_new_tag_moves_ranges_and_lists_new_and_removed_files(pinned):
 def test_an_edited_checkout_is_never_locked(pinned):
     pinned.write({".internal/upstream/REL_1_0/expected/t.out": "anything\n"})
     assert "changed: expected/t.out" in refusal(rebased, pinned)
+
+
+def test_a_range_that_was_never_locked_still_follows_to_a_new_tag(pinned):
+    (pinned.root / LOCK).unlink()
+    rebased(pinned, to="REL_1_1")
+    assert "x: 3-4" in pinned.read(CAMPAIGN)

@@ -104,3 +104,8 @@ def test_a_tarball_writes_nothing_outside_the_folder(clone, tmp_path):
             archive.addfile(member, io.BytesIO(text.encode()))
     assert set_up(clone, tmp_path / "odd.tar").files == len(FILES)
     assert not list(tmp_path.rglob("escaped")) and not (tmp_path / "rows.csv").exists()
+
+
+def test_setup_finds_the_campaign_that_pins_a_tag(clone, tmp_path):
+    clone.write({"schedules/upstream.yaml": clone.read(CAMPAIGN), CAMPAIGN: "files: {a: strict}"})
+    assert set_up(clone, tmp_path / "first").campaign_file.name == "upstream.yaml"
