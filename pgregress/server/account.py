@@ -3,9 +3,8 @@
 import os
 import stat
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pgregress.model.errors import harness_error
 
@@ -17,8 +16,7 @@ def is_root() -> bool:
     return sys.platform != "win32" and os.geteuid() == 0
 
 
-@dataclass(frozen=True, slots=True)
-class Account:
+class Account(NamedTuple):
     name: str = ""  # empty: the user's own
     uid: int = -1
     gid: int = -1

@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
@@ -29,8 +29,7 @@ _PACKAGED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Installation:
+class Installation(NamedTuple):
     bindir: Path
     version: str  # "18.3", "19devel"
     # None where the package leaves pg_config out.

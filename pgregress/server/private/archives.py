@@ -7,9 +7,8 @@ import json
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pgregress.server.cache import cache_folder
 
@@ -20,8 +19,7 @@ _ABANDONED_AFTER = 3600  # seconds, for one that was never finished
 Facts = tuple[str, str]  # the server's version and platform
 
 
-@dataclass(frozen=True, slots=True)
-class Archive:
+class Archive(NamedTuple):
     tar: BinaryIO  # positioned at the tar's start
     facts: Facts
     blob: bytes | None  # None for a template

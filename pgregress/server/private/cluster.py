@@ -4,8 +4,8 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from pgregress.model.errors import HarnessError, harness_error
@@ -33,8 +33,7 @@ _VALGRIND_SLOWDOWN = 5
 _SUPPRESSIONS = Path(__file__).with_name("valgrind.supp")
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(NamedTuple):
     """How to run the server."""
 
     program: Path
@@ -43,8 +42,7 @@ class Launch:
     valgrind: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(NamedTuple):
     """How to reach the server of `home`."""
 
     home: Path
@@ -135,6 +133,12 @@ class Cluster:
     def shut_down(self) -> bool:
         """Leaves the data fit to be saved; False if it is not."""
         return self.postmaster.shut_down(self._timeout)
+
+    def discard(self) -> None:
+        """Ends the server for good. Most of its files are removed while it goes down."""
+        self.postmaster.begin_to_stop()
+        shutil.rmtree(self.data / "base", ignore_errors=True)
+        self.postmaster.close()
 
     def protect_port(self) -> None:
         """Gives the superuser a new password. Until then nobody can log in over loopback."""
@@ -227,7 +231,7 @@ class Cluster:
         import socket
 
         with socket.create_server((LOOPBACK, 0)) as probe:
-            self.address = replace(self.address, port=probe.getsockname()[1])
+            self.address = self.address._replace(port=probe.getsockname()[1])
 
 
 @contextmanager
@@ -240,7 +244,7 @@ def temporary_cluster(account: Account, launch: Launch) -> Iterator[Cluster]:
             cleanups.callback(scratch.release)
             cleanups.callback(scratch.remove)
             cluster = Cluster(scratch.path, account, launch)
-            cleanups.callback(cluster.postmaster.close)
+            cleanups.callback(cluster.discard)
         yield cluster
     finally:
         with uninterrupted():

@@ -2,9 +2,11 @@
 
 import os
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pgregress.model.errors import harness_error
 from pgregress.server.account import Account
@@ -12,23 +14,23 @@ from pgregress.server.installations import Installation
 from pgregress.server.private.staging import LIBRARY_SUFFIXES, Layout, assemble
 
 _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
+_SLOT = 255  # the bytes that conda reserves for an installation's path
 _SEARCH_DATA = (".affix", ".dict", ".rules", ".stop", ".syn", ".ths")
 
 
-@dataclass(frozen=True, slots=True)
-class Binaries:
+class Binaries(NamedTuple):
     """What the server runs from."""
 
     program: Path
     libdir: Path | None
-    search_paths: dict[str, str] = field(default_factory=dict)
+    search_paths: dict[str, str]
 
 
 def binaries(installation: Installation, built: Path | None, account: Account) -> Binaries:
     """The installation's, with the extension in `built` put before any installed copy of it."""
     program = installation.bindir / "postgres"
     if not built:
-        return Binaries(program, installation.pkglibdir)
+        return Binaries(program, installation.pkglibdir, {})
     share, lib = _contents(built)
     if installation.major < 18 or any(place.parts[0] != "extension" for place in share):
         return _overlay(installation, share, lib, account)
@@ -92,12 +94,35 @@ def _overlay(installation: Installation, share: Layout, lib: Layout, account: Ac
             installation.bindir,
         )
     program = (installation.bindir / "postgres").resolve()
-    libdir = installation.pkglibdir
-    added = {program: program, **_under(installation.sharedir, share), **_under(libdir, lib)}
-    top = Path(os.path.commonpath([program, installation.sharedir, libdir]))
+    sharedir, libdir = installation.sharedir, installation.pkglibdir
+    added = {program: program, **_under(sharedir, share), **_under(libdir, lib)}
+    top = Path(os.path.commonpath([program, sharedir, libdir]))
     real = {up for path in added for up in path.parents if up.is_relative_to(top)}
     beside = (entry for folder in real if folder.is_dir() for entry in folder.iterdir())
     links = {each.relative_to(top): each for each in beside if not (each in real or each in added)}
     copies = {place.relative_to(top): source for place, source in added.items()}
-    folder = assemble(copies, links, account)
-    return Binaries(folder / program.relative_to(top), folder / libdir.relative_to(top))
+
+    def adjust(unfinished: Path, folder: Path) -> None:
+        moves = {each: folder / each.relative_to(top) for each in (sharedir, libdir)}
+        _repoint(unfinished / program.relative_to(top), moves)
+
+    folder = assemble(copies, links, account, adjust)
+    return Binaries(folder / program.relative_to(top), folder / libdir.relative_to(top), {})
+
+
+def _repoint(program: Path, moves: dict[Path, Path]) -> None:
+    """A conda build never looks beside itself: its installer wrote the folders into padded slots.
+
+    This rewrites those slots in our copy. Other builds have none, and are left as they are.
+    """
+    status = program.stat()
+    original = patched = program.read_bytes()
+    for old, new in moves.items():
+        slot, filled = (bytes(path).ljust(_SLOT, b"\0") for path in (old, new))
+        if filled.endswith(b"\0"):
+            patched = patched.replace(slot, filled)
+    if patched != original:
+        program.write_bytes(patched)
+        if sys.platform == "darwin":
+            subprocess.run(["codesign", "--force", "--sign", "-", program], capture_output=True)
+        os.utime(program, ns=(status.st_atime_ns, status.st_mtime_ns))

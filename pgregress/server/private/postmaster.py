@@ -85,6 +85,10 @@ class Postmaster:
             self._process.send_signal(signal.SIGINT)
         return wait_until(lambda: self.exit_status is not None, timeout) and not self.exit_status
 
+    def begin_to_stop(self) -> None:
+        if self._process and self.ready:
+            self._process.send_signal(signal.SIGQUIT)
+
     def stop(self) -> None:
         """Stops at once; the data needs recovery after it."""
         if self.running:

@@ -1,8 +1,8 @@
 """Everything that decides what a private server is, worked out before it starts."""
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import EndpointSpec
@@ -16,8 +16,7 @@ from pgregress.server.private.extension import binaries
 from pgregress.server.private.staging import LIBRARY_SUFFIXES
 
 
-@dataclass(frozen=True, slots=True)
-class Recipe:
+class Recipe(NamedTuple):
     spec: EndpointSpec
     installation: Installation
     account: Account

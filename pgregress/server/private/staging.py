@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -65,8 +65,16 @@ def staged_builddir(builddir: Path, home: Path, account: Account) -> Iterator[Pa
         shutil.rmtree(staged, ignore_errors=True)
 
 
-def assemble(copies: Layout, links: Layout, account: Account) -> Path:
-    """A cached folder of copied files and symbolic links, which `account` can read."""
+def assemble(
+    copies: Layout,
+    links: Layout,
+    account: Account,
+    adjust: Callable[[Path, Path], None] | None = None,
+) -> Path:
+    """A cached folder of copied files and symbolic links, which `account` can read.
+
+    `adjust` gets a new folder and its future path. It must keep the files' sizes and times.
+    """
     sources = [(str(place), stamp(source)) for place, source in copies.items()]
     folder = shared_cache_folder("staged", account) / key_of(sources, sorted(links.items()))
     if not _is_intact(folder, copies, links):
@@ -74,6 +82,8 @@ def assemble(copies: Layout, links: Layout, account: Account) -> Path:
         unfinished = folder.with_suffix(f".{os.urandom(4).hex()}")
         try:
             _fill(unfinished, copies, links, account)
+            if adjust:
+                adjust(unfinished, folder)
             if not _is_intact(folder, copies, links):  # by now, through another run
                 shutil.rmtree(folder, ignore_errors=True)
                 with suppress(OSError):

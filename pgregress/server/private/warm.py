@@ -4,8 +4,9 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import EndpointSpec
@@ -44,8 +45,7 @@ SELECT md5(string_agg(entry, ' ' ORDER BY entry)) FROM (
 """
 
 
-@dataclass(frozen=True, slots=True)
-class WarmServer:
+class WarmServer(NamedTuple):
     """The cache's record of one."""
 
     bindir: str
@@ -117,7 +117,7 @@ class WarmEndpoint(PrivateEndpoint):
     ) -> None:
         launch = recipe.launch
         if server and server.listens and not launch.port:
-            launch = replace(launch, port=server.port)  # the user was told this one
+            launch = launch._replace(port=server.port)  # the user was told this one
         cluster = Cluster(home, recipe.account, launch, detached=True)
         super().__init__(recipe, cluster, progress)
         self._server = server
@@ -129,7 +129,7 @@ class WarmEndpoint(PrivateEndpoint):
             return self._server
         installation, cluster = self.recipe.installation, self.cluster
         self._taint.touch()
-        bare = replace(self.recipe, spec=EndpointSpec(dbname="postgres"))
+        bare = self.recipe._replace(spec=EndpointSpec(dbname="postgres"))
         cluster.launch(open_template(bare, self.progress))
         cluster.wait()
         cluster.protect_port()
@@ -139,7 +139,7 @@ class WarmEndpoint(PrivateEndpoint):
             *(address.port, address.listens, self.recipe.process_key()),
         )
         record = _record_of(installation.bindir)
-        record.with_suffix(".new").write_text(json.dumps(asdict(self._server)))
+        record.with_suffix(".new").write_text(json.dumps(self._server._asdict()))
         record.with_suffix(".new").replace(record)
         self._taint.unlink()
         return self._server
@@ -154,7 +154,7 @@ class WarmEndpoint(PrivateEndpoint):
             self._watching_for_taint(admin),
             journalled(admin, warn=lambda _: None) as journal,  # what stays behind taints it
         ):
-            scratch_database.create(admin, journal, self.dbname, self.spec)
+            scratch_database.create(admin, journal, self.dbname, self.spec, by_copying_files=True)
             apply_settings(admin, self.dbname)
             facts = admin.server_version(), admin.platform()
             admin.close()

@@ -49,8 +49,13 @@ def taken(name: str, named_by_tests: bool) -> HarnessError:
     )
 
 
-def create(admin: Admin, journal: Journal, name: str, spec: EndpointSpec) -> bool:
-    """Creates and journals it. False if the endpoint would not make it C and UTF8."""
+def create(
+    admin: Admin, journal: Journal, name: str, spec: EndpointSpec, by_copying_files: bool = False
+) -> bool:
+    """Creates and journals it. False if the endpoint would not make it C and UTF8.
+
+    Copying files is quicker, but forces checkpoints, which would hurt a busy server.
+    """
     major = major_of(admin)
     exact = creation(name, spec.encoding, spec.locale, major)
     attempts = [exact]
@@ -60,7 +65,7 @@ def create(admin: Admin, journal: Journal, name: str, spec: EndpointSpec) -> boo
         # With an OID of our choice it is journalled before it exists: no SIGKILL can orphan it.
         oid = 1 << 30 | int.from_bytes(os.urandom(3))
         journal.creating_database(name, oid)
-        attempts.insert(0, f"{exact} OID {oid}")
+        attempts.insert(0, f"{exact} OID {oid}" + " STRATEGY file_copy" * by_copying_files)
     for sql in attempts:
         try:
             with uninterrupted():

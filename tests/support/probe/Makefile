@@ -1,0 +1,9 @@
+MODULES = probe
+EXTENSION = probe
+DATA = probe--1.0.sql
+REGRESS = probe
+PG_CPPFLAGS = -idirafter stubs
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)

@@ -1,0 +1,37 @@
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "fmgr.h"
+
+PG_MODULE_MAGIC;
+
+PG_FUNCTION_INFO_V1(probe_double);
+PG_FUNCTION_INFO_V1(probe_read_freed);
+PG_FUNCTION_INFO_V1(probe_crash);
+
+Datum
+probe_double(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32(2 * PG_GETARG_INT32(0));
+}
+
+/*
+ * Only Memcheck can tell that this is wrong.  It uses malloc, as a server that
+ * was not built for Valgrind hides the bounds of palloc's chunks.
+ */
+Datum
+probe_read_freed(PG_FUNCTION_ARGS)
+{
+	volatile char *volatile block = malloc(16);
+
+	free((void *) block);
+	PG_RETURN_BOOL((block[3] | 1) != 0);
+}
+
+Datum
+probe_crash(PG_FUNCTION_ARGS)
+{
+	raise(SIGSEGV);
+	PG_RETURN_VOID();
+}

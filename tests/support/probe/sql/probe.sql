@@ -1,0 +1,2 @@
+CREATE EXTENSION IF NOT EXISTS probe;
+SELECT probe_double(21) AS n;

@@ -1,0 +1,1 @@
+/* conda-forge's PostgreSQL 18 was configured on a C library that still had this header. */
