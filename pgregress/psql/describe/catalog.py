@@ -27,7 +27,7 @@ _STAND_INS = {
     "collisdeterministic": (12, "true"),
     "stxstattarget": (13, "-1"),
     "inhdetachpending": (14, "false"),
-    "colliculocale": (15, "NULL"),
+    "colliculocale": (15, "{}.collcollate"),
     "daticulocale": (15, "NULL"),
     "datlocprovider": (15, "'c'"),
     "indnullsnotdistinct": (15, "false"),
@@ -66,10 +66,13 @@ class Catalog:
 
     def literal(self, text: bytes) -> str:
         """`text` as a constant that does not depend on standard_conforming_strings."""
-        characters = zip(text, masked(text, self._host.client_encoding), strict=True)
-        doubled = b"".join(
-            bytes([byte]) * (2 if seen in b"'\\" else 1) for byte, seen in characters
-        )
+        encoding = self._host.client_encoding
+        if encoding == "UTF8":
+            # The server's error names the bytes that psql puts in place of invalid ones.
+            marked = re.sub("[\udc80-\udcff]", "\udcc0 ", text.decode("utf-8", "surrogateescape"))
+            text = marked.encode("utf-8", "surrogateescape")
+        signs = zip(text, masked(text, encoding), strict=True)
+        doubled = b"".join(bytes([byte] * (2 if sign in b"'\\" else 1)) for byte, sign in signs)
         prefix = "E" if b"\\" in text else ""
         return f"{prefix}'{doubled.decode('ascii', 'surrogateescape')}'"
 

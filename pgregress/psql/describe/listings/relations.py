@@ -35,6 +35,12 @@ _PERSISTENCE = {"p": "permanent", "t": "temporary", "u": "unlogged"}
 _INDEXED_TABLE = """(SELECT {} FROM pg_index i JOIN pg_class t ON t.oid = i.indrelid
     WHERE i.indexrelid = c.oid)"""
 
+_DESCENDANTS = """(WITH RECURSIVE below AS (
+        SELECT h.inhrelid AS relid, 1 AS level FROM pg_inherits h WHERE h.inhparent = c.oid
+        UNION ALL
+        SELECT h.inhrelid, b.level + 1 FROM below b JOIN pg_inherits h ON h.inhparent = b.relid)
+    SELECT relid, level, true AS isleaf FROM below)"""
+
 # Each command letter: the values of relkind that it lists, and what it calls them.
 _LETTERS = {
     "t": ("rp", "tables"),
@@ -96,8 +102,8 @@ def partitioned(request: Request) -> None:
         *([Column("Parent name", parent)] if with_parents else []),
         *([Column("Table", _INDEXED_TABLE.format("t.oid::regclass"))] if mixed or indexes else []),
         _ACCESS_METHOD._replace(since=18, server=0),
-        *([_tree_size("Leaf partition size", "tree.level = 1")] if nested else []),
-        _tree_size("Total size", "true"),
+        *([_tree_size(request, "Leaf partition size", "tree.level = 1")] if nested else []),
+        _tree_size(request, "Total size", "true"),
         _DESCRIPTION,
     ]
     plural, kinds = (
@@ -115,11 +121,11 @@ def partitioned(request: Request) -> None:
     )(request)
 
 
-def _tree_size(header: str, test: str) -> Column:
+def _tree_size(request: Request, header: str, test: str) -> Column:
     """The size of the leaves under `c` that pass the test."""
+    tree = "pg_partition_tree(c.oid)" if request.catalog.server >= 12 else _DESCENDANTS
     size = f"CASE WHEN tree.isleaf AND {test} THEN pg_table_size(tree.relid) ELSE 0 END"
-    total = f"(SELECT pg_size_pretty(sum({size})) FROM pg_partition_tree(c.oid) tree)"
-    return Column(header, total, "+", server=12)
+    return Column(header, f"(SELECT pg_size_pretty(sum({size})) FROM {tree} tree)", "+")
 
 
 _COLUMN_PRIVILEGES = r"""SELECT concat(a.attname, E':\n  ', array_to_string(a.attacl, E'\n  '))

@@ -47,6 +47,9 @@ def functions(request: Request) -> None:
         request.host.error(b"\\df only takes [%b] as options" % options.encode())
         return
     server = request.catalog.server
+    if "p" in request.flags and server < 11:
+        request.host.error(b'\\df does not take a "p" option with server version %d' % server)
+        return
     source = "COALESCE(pg_get_function_sqlbody(p.oid), p.prosrc)" if server >= 14 else "p.prosrc"
     kind = sql.label("p.prokind", _KINDS)
     if server < 11:
@@ -97,7 +100,7 @@ def _selects_all(request: Request) -> bool:
 def _argument_types(request: Request, types: list[str]) -> list[Match]:
     """Holds the patterns after the first against these type OIDs. A dash asks for no argument."""
     return [
-        Match(("''",), within=f"COALESCE({oid}, 0) = 0")
+        Match((), within=f"COALESCE({oid}, 0) = 0")
         if pattern == b"-"
         else of_type(f"t.oid = {oid}", aliases=True)
         for oid, pattern in zip(types, request.patterns[1:], strict=False)

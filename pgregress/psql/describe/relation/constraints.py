@@ -3,7 +3,7 @@
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.catalog import TRUE
 from pgregress.psql.describe.footers import headed
-from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, when
+from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, when, when_any
 
 # Each index `i` with its row of pg_class, `c`, and the constraint that it enforces, `k`.
 _INDEXES = """pg_index i JOIN pg_class c ON c.oid = i.indexrelid
@@ -64,15 +64,18 @@ def _checks(table: Relation, _: bytes) -> list[bytes]:
     return headed(b"Check constraints:", [b'"%b" %b' % tuple(row) for row in rows])
 
 
-def _foreign_keys_of(table: Relation, side: str, order: str) -> list[tuple[bytes, bytes, bytes]]:
+def _foreign_keys_of(
+    table: Relation, reach: bytes, side: str, order: str
+) -> list[tuple[bytes, bytes, bytes]]:
     """The keys that have the table, or one that it is a partition of, on that side.
 
     Gives for each whether it is the table's own, the referring table and the definition.
     """
     test = f"k.{side} = {table.oid}"
     if table.request.catalog.server >= 12:
-        test += f" OR k.{side} IN (SELECT pg_partition_ancestors({table.oid}))"
-        test = f"k.conparentid = 0 AND ({test})"
+        if reach == b"ancestors":
+            test = f"k.{side} IN (SELECT pg_partition_ancestors({table.oid}))"
+        test += " AND k.conparentid = 0"
     rows = table.rows(
         f"""SELECT k.conrelid = {table.oid}, k.conrelid::regclass, k.conname,
             pg_get_constraintdef(k.oid, true)
@@ -81,16 +84,16 @@ def _foreign_keys_of(table: Relation, side: str, order: str) -> list[tuple[bytes
     return [(own, referrer, b'"%b" %b' % (name, key)) for own, referrer, name, key in rows]
 
 
-def _foreign_keys(table: Relation, _: bytes) -> list[bytes]:
+def _foreign_keys(table: Relation, reach: bytes) -> list[bytes]:
     keys = [
         key if own == TRUE else _on_table(referrer, key)
-        for own, referrer, key in _foreign_keys_of(table, "conrelid", "1 DESC, 3")
+        for own, referrer, key in _foreign_keys_of(table, reach, "conrelid", "1 DESC, 3")
     ]
     return headed(b"Foreign-key constraints:", keys)
 
 
-def _referenced_by(table: Relation, _: bytes) -> list[bytes]:
-    keys = _foreign_keys_of(table, "confrelid", "3")
+def _referenced_by(table: Relation, reach: bytes) -> list[bytes]:
+    keys = _foreign_keys_of(table, reach, "confrelid", "3")
     return headed(b"Referenced by:", [_on_table(referrer, key) for _, referrer, key in keys])
 
 
@@ -112,19 +115,18 @@ def _not_nulls(table: Relation, _: bytes) -> list[bytes]:
     return headed(b"Not-null constraints:", [b'"%b" NOT NULL "%b"%b%b' % tuple(r) for r in rows])
 
 
-def _has_constraint(side: str, kind: str) -> str:
-    return f"EXISTS (SELECT 1 FROM pg_constraint k WHERE k.{side} = c.oid AND k.contype = '{kind}')"
+def _constraints(kind: str) -> str:
+    return f"pg_constraint k WHERE k.conrelid = c.oid AND k.contype = '{kind}'"
+
+
+def _reach(may_have_keys: str) -> str:
+    """Where to look for foreign keys."""
+    return f"CASE WHEN c.relispartition THEN 'ancestors' WHEN {may_have_keys} THEN 'itself' END"
 
 
 INDEX_SUMMARY = Section("iI", ALWAYS, _index_summary)
 INDEXES = Section("rpmt", when("c.relhasindex"), _indexes)
 CHECKS = Section("rpf", when("c.relchecks > 0"), _checks)
-FOREIGN_KEYS = Section(
-    "rpf", when(f"c.relispartition OR {_has_constraint('conrelid', 'f')}"), _foreign_keys
-)
-REFERENCED_BY = Section(
-    "rpf", when(f"c.relispartition OR {_has_constraint('confrelid', 'f')}"), _referenced_by
-)
-NOT_NULLS = Section(
-    "rpf", when(_has_constraint("conrelid", "n")), _not_nulls, verbose=True, since=18, server=18
-)
+FOREIGN_KEYS = Section("rpf", _reach(f"EXISTS (SELECT 1 FROM {_constraints('f')})"), _foreign_keys)
+REFERENCED_BY = Section("rpf", _reach("c.relhasindex"), _referenced_by)
+NOT_NULLS = Section("rpf", when_any(_constraints("n")), _not_nulls, verbose=True, since=18)

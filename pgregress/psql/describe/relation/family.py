@@ -38,6 +38,11 @@ def _partition_of(partition: Relation, _: bytes) -> list[bytes]:
     return footers
 
 
+def _partition_key(table: Relation, _: bytes) -> list[bytes]:
+    [[key]] = table.rows(f"SELECT pg_get_partkeydef({table.oid})")
+    return [b"Partition key: " + key]
+
+
 def _toast_owner(toast: Relation, _: bytes) -> list[bytes]:
     rows = toast.rows(
         f"""SELECT {sql.schema_name("c.relnamespace")}, c.relname FROM pg_class c
@@ -75,8 +80,8 @@ def _children(parent: Relation, _: bytes) -> list[bytes]:
 
 
 SEQUENCE_OWNER = Section("S", ALWAYS, _sequence_owner)
-PARTITION_OF = Section("rpfiI", when("c.relispartition"), _partition_of, server=10)
-PARTITION_KEY = Section("p", "pg_get_partkeydef(c.oid)", line(b"Partition key: %b"), server=10)
+PARTITION_OF = Section("rpfiI", when("c.relispartition"), _partition_of)
+PARTITION_KEY = Section("p", ALWAYS, _partition_key)
 TOAST_OWNER = Section("t", ALWAYS, _toast_owner)
 PARENTS = Section(
     "rf", when_any("pg_inherits h WHERE h.inhrelid = c.oid AND NOT c.relispartition"), _parents

@@ -1,6 +1,7 @@
 """A relation that is being described, and what makes a section of its description."""
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import NamedTuple
 
 from pgregress.psql.describe.request import Request
@@ -32,13 +33,14 @@ class Section(NamedTuple):
     verbose: bool = False  # shown only with +
     since: int = 0  # the first psql that shows it
     server: int = 0  # the first server for which it is shown
+    last_server: float = inf
     hidden_by: str = ""  # a psql variable
 
     def is_shown(self, request: Request) -> bool:
         return (
             (request.verbose or not self.verbose)
             and self.since <= request.psql
-            and self.server <= request.catalog.server
+            and self.server <= request.catalog.server <= self.last_server
             and not (self.hidden_by and request.host.is_on(self.hidden_by))
         )
 

@@ -46,6 +46,7 @@ _SECTIONS = (
     family.CHILDREN,
     family.TYPED_TABLE,
     storage.REPLICA_IDENTITY,
+    storage.HAS_OIDS,
     storage.TABLESPACE,
     storage.ACCESS_METHOD,
     storage.OPTIONS,

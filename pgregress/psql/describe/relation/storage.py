@@ -9,17 +9,18 @@ _STATISTICS_KINDS = {b"d": b"ndistinct", b"f": b"dependencies", b"m": b"mcv"}
 
 
 def _statistics(table: Relation, _: bytes) -> list[bytes]:
+    before_14 = table.request.catalog.server < 14
     rows = table.rows(
         f"""SELECT s.stxnamespace::regnamespace::text, s.stxname, s.stxkind,
             {statistics_columns(table.request)}, s.stxrelid::regclass, NULLIF(s.stxstattarget, -1)
-        FROM pg_statistic_ext s WHERE s.stxrelid = {table.oid} ORDER BY 1, 2"""
+        FROM pg_statistic_ext s WHERE s.stxrelid = {table.oid}
+        ORDER BY {"s.oid" if before_14 else "1, 2"}"""
     )
-    always_lists_kinds = table.request.catalog.server < 14
     objects = []
     for schema, name, letters, columns, source, target in rows:
         kinds = [kind for letter, kind in _STATISTICS_KINDS.items() if letter in letters]
         text = b'"%b.%b"' % (schema, name)
-        if always_lists_kinds or 0 < len(kinds) < len(_STATISTICS_KINDS):
+        if before_14 or 0 < len(kinds) < len(_STATISTICS_KINDS):
             text += b" (%b)" % b", ".join(kinds)
         text += b" ON %b FROM %b" % (columns, source)
         objects.append(text + (target and b"; STATISTICS " + target))
@@ -72,6 +73,13 @@ STATISTICS = Section(
 PUBLICATIONS = Section("rp", when_any("pg_publication"), _publications, server=10)
 FOREIGN_SERVER = Section("f", ALWAYS, _foreign_server)
 REPLICA_IDENTITY = Section("rm", "c.relreplident", _replica_identity, verbose=True)
+HAS_OIDS = Section(
+    "rp",
+    "CASE WHEN c.relhasoids THEN 'yes' END",
+    line(b"Has OIDs: %b"),
+    verbose=True,
+    last_server=11,
+)
 TABLESPACE = Section("rpmtiI", sql.tablespace("c.reltablespace"), line(b'Tablespace: "%b"'))
 ACCESS_METHOD = Section(
     "rpmtI",
