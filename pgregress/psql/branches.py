@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgregress.psql.errors import CommandError
 from pgregress.script.lexer import Lexer
-from pgregress.script.source import Expander
+from pgregress.script.source import Muted
 
 
 @dataclass(slots=True)
@@ -68,4 +68,4 @@ class Branches:
 
     def _activate(self, active: bool) -> None:
         self.active = active
-        self._lexer.expander = self._expander if active else Expander()
+        self._lexer.expander = self._expander if active else Muted(self._expander)

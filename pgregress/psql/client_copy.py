@@ -146,8 +146,7 @@ def _insert(session: Session, target: bytes, rows: Iterator[list[bytes | None]])
             count += len(batch)
     except QueryError as error:
         return Exchange(session, session.request, b"").fail(error)
-    if not session.variables.quiet:
-        session.print_status(b"COPY %d" % count)
+    session.print_status(b"COPY %d" % count)
     session.variables.note_success(b"%d" % count)
     return True
 

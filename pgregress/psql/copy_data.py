@@ -4,13 +4,16 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import IO
 
 from pgregress.psql.console import Sink
+from pgregress.psql.errors import WriteError
 from pgregress.psql.input import Input
 from pgregress.psql.session import Session
 
 _BLOCK = 1 << 18
+_ROWS_PER_WRITE = 256
 _TERMINATOR = re.compile(rb"^\\\.\r?\n", re.MULTILINE)
 
 
@@ -52,16 +55,19 @@ def send_all(
     connection.end_copy(failure)
 
 
-def receive_all(session: Session, sink: Sink | None) -> None:
-    """With no sink the data is dropped."""
-    pending = bytearray()
-    # A notice has to come between the rows that surround it; a file can take rows in bulk.
-    block = 1 if sink is session.console else _BLOCK
-    while (row := session.connection.get_copy_data()) is not None:
-        pending += row
-        if len(pending) >= block:
-            if sink:
-                sink.write(bytes(pending))
-            pending.clear()
-    if sink:
-        sink.write(bytes(pending))
+def receive_all(session: Session, sink: Sink | None) -> bool:
+    """With no sink the data is dropped. False if it was not all written."""
+    rows = iter(session.connection.get_copy_data, None)
+    try:
+        if sink is session.console:  # a notice has to come between the rows around it
+            for row in rows:
+                sink.write(row)
+        elif sink:
+            while block := b"".join(islice(rows, _ROWS_PER_WRITE)):
+                sink.write(block)
+    except WriteError as error:
+        session.console.error(b"could not write COPY data: " + error.reason)
+        sink = None
+    for _ in rows:
+        pass
+    return sink is not None

@@ -16,6 +16,12 @@ class CommandError(Exception):
         self.message = message
 
 
+class WriteError(CommandError):
+    def __init__(self, error: OSError) -> None:
+        self.reason = reason(error)
+        super().__init__(b"could not print result table: " + self.reason)
+
+
 class Abandoned(Exception):
     """Something that psql would have gone on with is given up, and the script continues."""
 

@@ -27,6 +27,7 @@ from pgregress.script.lexer import Lexer, Stop
 from pgregress.wire.errors import ConnectionLost, Flooded
 
 INCLUDE_DEPTH = 100
+_TINY = 20  # statements
 _KEPT_OF_FLOOD = 1 << 16
 _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
 
@@ -46,6 +47,8 @@ def run_session(script: bytes, options: ClientOptions, supervisor: Supervisor) -
         except Exit as exit_:
             status = exit_.status
         reader.attempt(Reader.close_output, None)
+        if _leaves_traces(session, script):
+            session.connection.close_and_wait()
     except Exit as exit_:
         status = exit_.status
     except KeyboardInterrupt:
@@ -62,6 +65,17 @@ def run_session(script: bytes, options: ClientOptions, supervisor: Supervisor) -
     return Transcript(
         bytes(text), recorder.line_ends, recorder.steps, status, seconds, session.backend_pids
     )
+
+
+def _leaves_traces(session: Session, script: bytes) -> bool:
+    """Whether the next script, which starts sooner than a new psql would, might see this backend.
+
+    Waiting for it to exit takes about as long as a tiny script does, so those are spared.
+    """
+    if len(session.recorder.steps) > _TINY or not session.connection.idle:
+        return True
+    lowered = script.lower()
+    return any(word in lowered for word in (b"temp", b"lock", b"stat", b"slot", b"\\i", b"\\c"))
 
 
 class Reader:
@@ -217,8 +231,9 @@ class Reader:
     def _settle(self) -> None:
         """A statement that was given up half-way leaves its connection of no further use."""
         session = self.session
-        if session.connection.busy or not session.connection.alive:
-            session.connection.abandon()
+        connection = session.connection
+        if not connection.alive or (connection.busy and not connection.pg.pipeline_status):
+            connection.abandon()
             if not session.reconnect():
                 session.survive(ConnectionLost(b""))
 

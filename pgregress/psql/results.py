@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from pgregress.psql import copy_data
 from pgregress.psql.console import Sink
-from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit
+from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit, WriteError
 from pgregress.psql.formats import render
 from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.request import Request, Send
@@ -183,7 +183,8 @@ class Exchange:
             copy_data.send_all(session, request.copy_source, start.binary)
         elif start.status == Status.COPY_OUT:
             sink = request.copy_sink or self._open_target()
-            copy_data.receive_all(session, sink)
+            if not copy_data.receive_all(session, sink):
+                self._succeeded, sink = False, None
         else:
             session.connection.abandon()
             raise ConnectionLost(b"unexpected PQresultStatus: 8\n")
@@ -219,10 +220,15 @@ class Exchange:
     def _print(self, table: Table, chunk: Chunk = WHOLE) -> None:
         session = self._session
         sink = self._open_target()
-        if sink:
-            if chunk is not WHOLE:
-                chunk = chunk._replace(to_stdout=sink is session.console)
+        if sink is None:
+            return
+        if chunk is not WHOLE:
+            chunk = chunk._replace(to_stdout=sink is session.console)
+        try:
             sink.write(render(table, self.request.settings or session.settings, chunk))
+        except WriteError as error:
+            session.console.error(error.message)
+            self._succeeded = False
 
     def _print_chunks(self, first: Result) -> None:
         session = self._session
@@ -310,8 +316,7 @@ class Exchange:
 
     def _print_tag(self, tag: bytes) -> None:
         session = self._session
-        if not session.variables.quiet:
-            session.print_status(tag)
+        session.print_status(tag)
         session.variables.values[b"LASTOID"] = b"0"
 
 

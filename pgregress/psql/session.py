@@ -10,7 +10,7 @@ from pgregress.model.text import shown
 from pgregress.model.transcript import Fault
 from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.psql.console import Console, Sink
-from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit, overdue
+from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit, WriteError, overdue
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.input import Input
 from pgregress.psql.pipeline import Pipeline
@@ -66,7 +66,11 @@ class Session(source.Expander):
             self.console.write(message)
 
     def print_status(self, text: bytes) -> None:
-        self.output.write((b"<p>%b</p>\n" if self.settings.format == "html" else b"%b\n") % text)
+        """A command tag, unless QUIET."""
+        if not self.variables.quiet:
+            with suppress(WriteError):  # psql does not notice
+                html = self.settings.format == "html"
+                self.output.write(b"<p>%b</p>\n" % text if html else text + b"\n")
 
     def set_variable(self, name: bytes, value: bytes | None) -> None:
         self.variables.set(name, value)

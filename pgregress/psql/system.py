@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from pgregress.psql.console import Console, Sink
-from pgregress.psql.errors import CommandError, OutputFull, file_error, overdue, reason
+from pgregress.psql.errors import OutputFull, WriteError, file_error, overdue
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -155,7 +155,7 @@ class _File:
             self._file.write(text)
             self._file.flush()  # the script may read the file before it closes it
         except OSError as error:
-            raise CommandError(b"could not print result table: " + reason(error)) from None
+            raise WriteError(error) from None
 
     def close(self) -> None:
         with suppress(OSError):  # `write` has reported it

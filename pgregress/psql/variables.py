@@ -7,19 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 from pgregress.psql.errors import CommandError
-from pgregress.psql.formats.settings import FormatError
-from pgregress.psql.formats.values import parse_boolean, parse_integer
+from pgregress.psql.formats.values import parse_boolean, parse_integer, require_boolean
 from pgregress.psql.versions import Version, has
 from pgregress.script.source import VARIABLE_NAME
 
 _is_name = re.compile(VARIABLE_NAME).fullmatch
 _LONGEST_WATCH_INTERVAL = 1_000_000
-
-
-def require_boolean(name: bytes, value: bytes) -> bool:
-    if (state := parse_boolean(value)) is None:
-        raise FormatError(b'unrecognized value "%b" for "%b": Boolean expected' % (value, name))
-    return state
 
 
 def _choice(choices: str, name: bytes, value: bytes) -> str:

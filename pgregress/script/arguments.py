@@ -71,12 +71,13 @@ class Arguments:
             while read() is not None:
                 pass
 
-    def finish(self) -> list[bytes]:
-        """Ends the command, and returns the arguments that it left unread."""
+    def unread(self) -> Iterator[bytes]:
+        """The arguments that the command has left."""
         with self._source.unexpanded():
-            unread = list(self)
+            yield from self
+
+    def finish(self) -> None:
         self._source.take(_SEPARATOR)
-        return unread
 
     def read(self, semicolons: bool = True) -> Argument | None:
         source = self._source

@@ -11,13 +11,14 @@ from pgregress.script.source import PLAIN, Expander, Source
 WORD = rb"[A-Za-z_\x80-\xff][\w$\x80-\xff]*+"
 DOLLAR_TAG = rb"\$(?:[A-Za-z_\x80-\xff][\w\x80-\xff]*+)?\$"
 # Letters that follow a number belong to it, so `1e'` opens no escape string.
-NUMBER = rb"(?:\$\d++|\d++(?:\.(?!\.)\d*+)?(?:[eE][-+]\d++)?)(?:%b)?" % WORD
+_MANTISSA = rb"(?:\d++(?:\.(?!\.)\d*+)?|\.\d++)"
+_NUMBER = rb"%b[eE][-+](?!\d)|(?:\$\d++|%b(?:[eE][-+]\d++)?)(?:%b)?" % (_MANTISSA, _MANTISSA, WORD)
 
 _STRING_PREFIX = rb"(?:[eEbBxXnN]|[uU]&)'|[uU]&\""
 # What means the same in every mode and changes no state; most lines hold nothing else.
 _INERT = (
-    rb"""[^\w$\x80-\xff'";:\\()/-]++|%b|'(?:[^'\\]++|'')*+'(?!\s*+(?:--|'))|"[^"]*+"|::|-(?!-)"""
-    rb"|/(?!\*)" % NUMBER
+    rb"""[^\w$\x80-\xff'";:\\()/.-]++|%b|'(?:[^'\\]++|'')*+'(?!\s*+(?:--|'))|"[^"]*+"|::|-(?!-)"""
+    rb"|/(?!\*)|\.\.?" % _NUMBER
 )
 _INERT_OR_WORD = rb"%b(?!['&])|%b" % (WORD, _INERT)
 _GROUP = rb"\((?:%b|\((?:%b)*+\))*+\)" % (_INERT_OR_WORD, _INERT_OR_WORD)

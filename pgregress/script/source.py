@@ -44,6 +44,19 @@ class Expander:
         """A backslash command's line ended inside quotes."""
 
 
+class Muted(Expander):
+    """For text that is only being passed over: no variable is set, and no command runs."""
+
+    def __init__(self, session: Expander) -> None:
+        self._session = session
+
+    def expand(self, name: bytes, form: int) -> bytes | None:
+        return b"FALSE" if form == EXISTS else None
+
+    def quote_unterminated(self) -> None:
+        self._session.quote_unterminated()
+
+
 class Source:
     """Patterns are matched against `text`; what is kept is cut from `raw`."""
 
@@ -109,7 +122,7 @@ class Source:
     @contextmanager
     def unexpanded(self) -> Iterator[None]:
         """Meanwhile, variables and backticks have no effect."""
-        expander, self.expander = self.expander, Expander()
+        expander, self.expander = self.expander, Muted(self.expander)
         try:
             yield
         finally:

@@ -29,6 +29,7 @@ CANCEL_GRACE = 2.0  # seconds that a statement gets to end, once it is cancelled
 _EXIT_WAIT = 1.0
 # Rows always come in chunks, or libpq would gather an endless result before we could count it.
 _CHUNK_ROWS = 128
+_RESULT_SIZE = 2048
 _CHUNK, _ROWS, _ERROR = Status.CHUNK.value, Status.ROWS.value, Status.ERROR.value
 _BAD = pq.ConnStatus.BAD.value
 
@@ -202,14 +203,16 @@ class Connection:
 
     def last_result(self) -> Result:
         """Waits for all that was sent. Raises QueryError or ConnectionLost."""
-        results = list(iter(self.next_result, None))
-        errors = [result for result in results if result.status == _ERROR]
+        last, errors = None, []
+        for last in iter(self.next_result, None):
+            if last.status == _ERROR:
+                errors.append(last)
         if not self.alive:
             raise ConnectionLost(b"".join(result.error for result in errors))
         if errors:
             raise QueryError(errors[0].error, errors[0])
         # Some engines answer an empty query with nothing at all.
-        return results[-1] if results else Result(self.pg.make_empty_result(0), 0, b"", ())
+        return last or Result(self.pg.make_empty_result(0), 0, b"", ())
 
     def start_clock(self) -> None:
         self.deadline = deadline_after(self.timeout)
@@ -263,13 +266,14 @@ class Connection:
             if status in (_CHUNK, _ROWS):
                 return Result(raw, status, tag, rows or rows_of(raw))
             result = Result(raw, status, tag, ())
-            if status == _ERROR and result.message is None and self.alive:
-                self._check_protocol(result)
+            if status == _ERROR:
+                self._check_error(result)
             return result
 
-    def _check_protocol(self, result: Result) -> None:
-        """An error of libpq's own making means that it no longer understands the endpoint."""
-        if result.sqlstate is None and not self.pg.pipeline_status:
+    def _check_error(self, result: Result) -> None:
+        self.allowance -= len(result.error) + _RESULT_SIZE
+        # An error of libpq's own making means that it no longer understands the endpoint.
+        if result.message is None and result.sqlstate is None and self.alive:
             self.close()
             raise ConnectionLost(result.error)
 

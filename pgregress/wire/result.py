@@ -12,6 +12,8 @@ from pgregress.wire import libpq
 
 Row = tuple[bytes | None, ...]
 
+_ROW_OVERHEAD, _CELL_OVERHEAD = 48, 24
+
 
 class Status(IntEnum):
     """libpq's ExecStatusType."""
@@ -93,4 +95,6 @@ def rows_of(raw: PGresult) -> list[Row]:
 
 
 def memory_of(raw: PGresult) -> int:
-    return int(libpq.function("PQresultMemorySize")(raw.pgresult_ptr))  # type: ignore[attr-defined]
+    """About what its rows take as Python objects."""
+    in_libpq: int = libpq.function("PQresultMemorySize")(raw.pgresult_ptr)  # type: ignore[attr-defined]
+    return in_libpq + raw.ntuples * (_ROW_OVERHEAD + _CELL_OVERHEAD * raw.nfields)

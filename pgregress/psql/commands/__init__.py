@@ -91,10 +91,11 @@ def run(reader: "Reader", arguments: Arguments) -> bool:
         command(reader, arguments)
     else:
         arguments.skip()
-    for unread in arguments.finish():
+    for unread in arguments.unread():
         if reader.branches.active:
             message = b'\\%b: extra argument "%b" ignored' % (arguments.typed_name, unread)
             session.console.warning(message)
+    arguments.finish()
     return True
 
 

@@ -12,14 +12,14 @@ from pgregress.psql.errors import (
     unsupported,
 )
 from pgregress.psql.formats import render
+from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
 from pgregress.psql.session import Session
 from pgregress.psql.table import Table
-from pgregress.psql.variables import require_boolean
 from pgregress.script.arguments import Arguments, unquoted_identifier
 from pgregress.wire.connection import Connection
 from pgregress.wire.dsn import is_dsn, read_keywords
-from pgregress.wire.errors import ConnectError, QueryError
+from pgregress.wire.errors import ConnectError, QueryError, WireError
 
 _REUSE = b"-reuse-previous="
 _POSITIONAL = ("dbname", "user", "host", "port")
@@ -75,11 +75,10 @@ def _conninfo(session: Session, given: Mapping[str, str], reuse: bool) -> dict[s
 def _switch(session: Session, conninfo: Mapping[str, str]) -> None:
     old = session.connection.pg
     place = old.host, old.port
-    one_connection = session.options.one_connection
-    if one_connection:
-        session.disconnect()
+    if session.options.one_connection:
+        session.connection.close_and_wait()
     try:
-        connection = session.open(conninfo, retry=one_connection)
+        connection = _open(session, conninfo)
     except ConnectError as error:
         if error.timed_out:
             session.recorder.fault(Fault.TIMEOUT, "\\connect got no answer in time")
@@ -88,6 +87,30 @@ def _switch(session: Session, conninfo: Mapping[str, str]) -> None:
     session.adopt(connection)
     moved = (connection.pg.host, connection.pg.port) != place
     session.say(b"You are now connected to %b.\n" % _whereabouts(connection, moved))
+
+
+def _open(session: Session, conninfo: Mapping[str, str]) -> Connection:
+    try:
+        return session.open(conninfo, retry=session.options.one_connection)
+    except ConnectError as error:
+        if _server_is_up(session):
+            raise
+        session.recorder.fault(Fault.LOST, str(error))
+        if not session.supervisor.recover():
+            raise
+    return session.open(conninfo, retry=True)
+
+
+def _server_is_up(session: Session) -> bool:
+    """Tells a \\connect that was refused from one that met a crash."""
+    try:
+        if session.options.one_connection:
+            session.open(session.conninfo).close()
+        else:
+            session.connection.execute(b"")
+    except WireError as error:
+        return isinstance(error, QueryError)
+    return True
 
 
 def _failure(session: Session, text: bytes) -> Exit:

@@ -26,7 +26,7 @@ def load(reader: Reader, arguments: Arguments) -> None:
         if comment is not None:
             quoted = session.connection.quoted(comment)
             session.query(b"COMMENT ON LARGE OBJECT %b IS %b" % (oid, quoted))
-    _announce(session, b"lo_import " + oid)
+    session.print_status(b"lo_import " + oid)
     session.variables.values[b"LASTOID"] = oid
 
 
@@ -41,7 +41,7 @@ def save(reader: Reader, arguments: Arguments) -> None:
             while block := _value(session, read):
                 file.write(bytes.fromhex(block.decode()))
         _value(session, b"pg_catalog.lo_close(%b)" % descriptor)
-    _announce(session, b"lo_export")
+    session.print_status(b"lo_export")
 
 
 def unlink(reader: Reader, arguments: Arguments) -> None:
@@ -50,7 +50,7 @@ def unlink(reader: Reader, arguments: Arguments) -> None:
     arguments.pattern()
     with _transaction(session, arguments):
         _value(session, b"pg_catalog.lo_unlink(%d)" % oid)
-    _announce(session, b"lo_unlink %d" % oid)
+    session.print_status(b"lo_unlink %d" % oid)
 
 
 def _oid(text: bytes) -> int:
@@ -88,8 +88,3 @@ def _transaction(session: Session, arguments: Arguments) -> Iterator[None]:
         raise
     if own:
         session.query(b"COMMIT")
-
-
-def _announce(session: Session, text: bytes) -> None:
-    if not session.variables.quiet:
-        session.print_status(text)

@@ -3,8 +3,8 @@
 from pgregress.psql.errors import CommandError
 from pgregress.psql.formats import pset
 from pgregress.psql.formats.settings import FormatError
+from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
-from pgregress.psql.variables import require_boolean
 from pgregress.script.arguments import Arguments
 
 

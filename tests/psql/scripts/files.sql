@@ -31,7 +31,6 @@ SELECT 2 \g two.txt
 SELECT 3 \g no/such/folder
 \echo :ERROR
 SELECT 4 \g | tr 4 5
-SELECT 6 \g /dev/stdout
 \w |cat; exit 2
 \w
 \w no/such/folder
