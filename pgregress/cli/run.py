@@ -13,9 +13,19 @@ from pgregress.workflows.run import execute
 @click.argument("tests", nargs=-1, metavar="[TEST]...")
 @selection_options
 @click.option("--failed", is_flag=True, help="Only the files that failed or differed last time.")
+@click.option("--watch", is_flag=True, help="Stay, and rerun the tests whose files change.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Run N times, and name the flaky statements.",
+)
 @run_options
 @slowest_option
-def command(selection: Selection, options: RunOptions, failed: bool, slowest: int) -> None:
+def command(
+    selection: Selection, options: RunOptions, failed: bool, watch: bool, repeat: int, slowest: int
+) -> None:
     """Run tests, by name or glob, with their prerequisites.
 
     With no name, every strict and discovery file runs.
@@ -26,6 +36,10 @@ def command(selection: Selection, options: RunOptions, failed: bool, slowest: in
         from pgregress.workflows.rerun import only_failed
 
         plan = plan_run(only_failed(selection, plan), progress)
+    if watch or repeat > 1:
+        from pgregress.cli.rerunning import rerun
+
+        sys.exit(rerun(selection, plan, options, progress, repeat, watch, slowest))
     run = execute(plan, options, progress)
 
     from pgregress.render.terminal import print_outcome

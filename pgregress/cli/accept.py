@@ -1,0 +1,94 @@
+"""pgregress accept"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pgregress.cli.campaigns import print_problems
+from pgregress.cli.options import run_choice
+from pgregress.model.review import Review, Settlement, Variant, Wishes
+from pgregress.model.text import shown
+from pgregress.model.verdicts import Verdict
+from pgregress.render.review import next_steps, provenance, settlement_view
+from pgregress.render.style import echo, is_terminal, paint, terminal_width
+from pgregress.workflows.accept import as_patch, settle, take_all
+from pgregress.workflows.reviewing import open_review
+
+_VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=False)
+
+
+@click.command("accept")
+@click.argument("targets", nargs=-1, metavar="[TEST[:LINE]]...")
+@click.option("-y", "--yes", is_flag=True, help="Accept without asking.")
+@click.option(
+    "--only", type=_VERDICTS, multiple=True, metavar="VERDICT", help="Only such differences."
+)
+@click.option("--new", is_flag=True, help="Only tests that have no expected file.")
+@click.option("--errors", is_flag=True, help="Also statements that used to work and now fail.")
+@click.option("--dry-run", is_flag=True, help="Print a patch for `git apply`, and write nothing.")
+@click.option("--per-version", is_flag=True, help="Write NAME.pgN.out, for the server's major.")
+@click.option("--alternative", is_flag=True, help="Write the next free NAME_N.out.")
+@click.option("--reason", default="", help="Why a pinned file's differences are known.")
+@run_choice
+def command(
+    targets: tuple[str, ...],
+    yes: bool,
+    only: tuple[str, ...],
+    new: bool,
+    errors: bool,
+    dry_run: bool,
+    per_version: bool,
+    alternative: bool,
+    reason: str,
+    run_name: str | None,
+) -> None:
+    """Review the last run's differences, and write the chosen ones to expected/.
+
+    On a terminal it asks about each statement, unless given --yes or --dry-run. Elsewhere it
+    takes what --yes, --only, --new or TEST:LINE choose, and lists the rest.
+
+    Exits with 1 if some of what it was asked about stays pending, and 2 if it refused something.
+    """
+    if per_version and alternative:
+        raise click.UsageError("give --per-version or --alternative, not both")
+    if new and only:
+        raise click.UsageError("give --new or --only, not both: a new test has no verdicts")
+    variant = Variant.PER_VERSION if per_version else Variant.ALTERNATIVE if alternative else None
+    wishes = Wishes(targets, tuple(map(Verdict, only)), new, errors, variant)
+    review = open_review(Path.cwd(), run_name, wishes, writes=not dry_run)
+    echo(provenance(review) + "\n", err=dry_run)
+
+    asks = not (yes or dry_run) and is_terminal(sys.stdout) and sys.stdin.isatty()
+    if asks and not all(item.obstacle for item in review.items):
+        from pgregress.cli.review import ask
+
+        decisions = ask(review, reason)
+    else:
+        decisions = take_all(review, reason, lines_only=not (yes or dry_run or only or new))
+    done = settle(review, decisions, dry_run)
+    _print(review, done, dry_run, None if asks else _repeated(wishes, run_name))
+    sys.exit(done.exit_code)
+
+
+def _repeated(wishes: Wishes, run_name: str | None) -> list[str]:
+    return [*filter(None, [wishes.variant]), *(["--run", run_name] if run_name else [])]
+
+
+def _print(review: Review, done: Settlement, dry_run: bool, flags: list[str] | None) -> None:
+    """In a dry run, standard output has the patch alone."""
+    if dry_run:
+        _print_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
+    echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
+    if flags is not None and (steps := next_steps(review, done.pending, flags)):
+        echo(f"\n{steps}", err=dry_run)
+    print_problems("error", done.refusals)
+
+
+def _print_patch(patch: bytes) -> None:
+    if sys.stdout.isatty():  # which a server's text must not be able to steer
+        colours = {"+": "green", "-": "red", "@": "cyan"}
+        echo("\n".join(paint(each, colours.get(each[:1], "")) for each in shown(patch).split("\n")))
+    else:
+        sys.stdout.buffer.write(patch)
+        sys.stdout.flush()

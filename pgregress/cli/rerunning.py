@@ -1,0 +1,59 @@
+"""`run --repeat` and `run --watch`."""
+
+from pathlib import Path
+
+from pgregress.cli.campaigns import print_problems
+from pgregress.model.errors import Problem
+from pgregress.model.options import RunOptions, Selection
+from pgregress.model.plan import Plan
+from pgregress.model.progress import Progress
+from pgregress.model.report import Report
+from pgregress.render.style import echo, paint, rule, terminal_width
+from pgregress.render.terminal import print_outcome
+from pgregress.render.words import nearby, some
+from pgregress.server.endpoint import Endpoint
+from pgregress.workflows.outcome import Run
+from pgregress.workflows.repeat import repeat
+from pgregress.workflows.run import execute
+from pgregress.workflows.watch import watch
+
+
+def rerun(
+    selection: Selection,
+    first: Plan,
+    options: RunOptions,
+    progress: Progress,
+    times: int,
+    watching: bool,
+    slowest: int,
+) -> int:
+    """Returns the exit code."""
+
+    def print_round(number: int, report: Report) -> None:
+        failed = [file.name for file in report.files if not file.passed]
+        outcome = paint(f"failed in {some(failed)}", "red") if failed else paint("passed", "green")
+        echo("\n" * (number == 1) + f"run {number} of {times} {outcome}")
+
+    def once(plan: Plan, endpoint: Endpoint | None = None) -> Run:
+        if times > 1:
+            run = repeat(plan, options, progress, times, print_round, endpoint)
+        else:
+            run = execute(plan, options, progress, endpoint=endpoint)
+        print_outcome(run.report, run.folder, slowest)
+        return run
+
+    if watching:
+        return watch(selection, first, options, progress, once, _Watcher())
+    return once(first).report.exit_code
+
+
+class _Watcher:
+    def waiting(self) -> None:
+        echo(paint("\nWatching for changes; Ctrl-C stops.", "dim"))
+
+    def changed(self, paths: list[Path]) -> None:
+        title = f"Changed: {some([nearby(path) for path in paths], 3)}"
+        echo(f"\n{rule(paint(title, 'bold'), terminal_width())}")
+
+    def failed(self, problems: tuple[Problem, ...]) -> None:
+        print_problems("error", problems)

@@ -1,0 +1,139 @@
+"""A run's differences as things to decide on, and what came of the decisions."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from pgregress.model.errors import Problem
+from pgregress.model.lines import LineSet
+from pgregress.model.report import Difference, FileReport, Report
+from pgregress.model.verdicts import Verdict
+
+WHOLE = -1  # in the place of a difference's index: all of a test's output
+
+
+class Variant(StrEnum):
+    """A file to write in the place of the one that was compared. The values are flags."""
+
+    PER_VERSION = "--per-version"
+    ALTERNATIVE = "--alternative"
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    targets: tuple[str, ...] = ()  # TEST or TEST:LINES
+    only: tuple[Verdict, ...] = ()
+    new: bool = False  # only tests with no expected file
+    errors: bool = False  # statements that now fail need no naming
+    variant: Variant | None = None
+
+
+@dataclass(slots=True)
+class NewError:
+    line: int
+    message: str
+    aborted: list[int] = field(default_factory=list)  # where the statements that it aborted begin
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    """One thing to accept or reject: a difference, or a test's whole output."""
+
+    file: FileReport
+    index: int  # in file.differences, or WHOLE
+    destination: Path  # what accepting it would write
+    output: str = ""  # the whole output, for display
+    errors: list[NewError] = field(default_factory=list)
+    line_named: bool = False
+    caution: str = ""  # why it is not taken along with others
+    obstacle: str = ""  # why it cannot be accepted at all
+
+    @property
+    def difference(self) -> Difference | None:
+        return None if self.index == WHOLE else self.file.differences[self.index]
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.name}:{self.difference.line}" if self.difference else self.file.name
+
+    @property
+    def kind(self) -> str:
+        """Its verdict; or, where that says little, what became of the SQL."""
+        if not (difference := self.difference):
+            return "skipped itself" if self.file.expected_file else "new test"
+        if difference.edit and difference.verdict in (Verdict.WRONG_RESULT, Verdict.NOT_RUN):
+            return f"{difference.edit} SQL"
+        return difference.verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    accept: bool
+    reason: str = ""  # for a `known` entry
+
+
+@dataclass(slots=True)
+class Review:
+    report: Report
+    folder: Path
+    items: list[Item] = field(default_factory=list)
+    refusals: list[Problem] = field(default_factory=list)
+    passed_over: Counter[str] = field(default_factory=Counter)  # by the reason
+
+    @property
+    def as_known(self) -> bool:
+        """A pinned checkout is never edited: what is accepted goes into the campaign."""
+        return self.report.suite.upstream_tag is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    path: Path
+    old: bytes | None  # None: there was no such file
+    new: bytes
+    items: tuple[Item, ...] = ()  # those accepted into it
+
+
+@dataclass(slots=True)
+class Settlement:
+    rewrites: list[Rewrite] = field(default_factory=list)
+    rejected: list[Item] = field(default_factory=list)
+    pending: list[Item] = field(default_factory=list)
+    refusals: list[Problem] = field(default_factory=list)
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.refusals else int(bool(self.pending))
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    """How the command line names a test."""
+
+    whole: bool = False
+    lines: LineSet = field(default_factory=LineSet)
+
+    def __bool__(self) -> bool:
+        return self.whole or bool(self.lines)
+
+    def has_line_of(self, difference: Difference) -> bool:
+        return self.lines.overlaps(difference.line, difference.end_line)
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """An expected file as an `accept` left it."""
+
+    path: str  # as a report names it
+    digest: str
+    # Each difference that it has taken in: its index, and the length of the text put in.
+    sizes: list[tuple[int, int]] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class History:
+    """What earlier reviews of a run did about one test."""
+
+    revisions: list[Revision] = field(default_factory=list)
+    rejected: list[int] = field(default_factory=list)

@@ -1,0 +1,115 @@
+"""What `accept` prints: where the output came from, what was written, and what is left."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from pgregress.model.review import Item, NewError, Review, Settlement
+from pgregress.render import words
+from pgregress.render.escape import one_line
+from pgregress.render.style import cells, clip, pad, paint, plural, table
+from pgregress.render.summary import origin
+
+_ROWS = 200  # of a list of items
+_ERRORS = 10  # pointed out for one item
+_LEAST_SQL = 16  # columns
+
+
+def provenance(review: Review) -> str:
+    report = review.report
+    started = report.started.replace("T", " ").replace("Z", " UTC")
+    name = pad(paint("run", "dim"), len("endpoint"))
+    return f"{name}  {paint(f'{words.nearby(review.folder)}, {started}')}\n{origin(report)}"
+
+
+def kind_style(item: Item) -> str:
+    difference = item.difference
+    is_verdict = difference and item.kind == difference.verdict
+    return words.verdict_style(difference.verdict) if difference and is_verdict else "blue"
+
+
+def new_errors(item: Item) -> Iterator[str]:
+    """Plain text. Those that aborted something come first."""
+    errors = sorted(item.errors, key=lambda error: not error.aborted)
+    for error in errors[:_ERRORS]:
+        message = one_line(error.message).removeprefix("ERROR: ")
+        yield f"new error at {item.file.name}:{error.line}: {clip(message, 200)}"
+        if error.aborted:
+            yield f"  {_aborted(error)}"
+    if rest := errors[_ERRORS:]:
+        yield f"and {plural(len(rest), 'more new error')}"
+
+
+def settlement_view(review: Review, done: Settlement, width: int, dry_run: bool) -> str:
+    accepted = [item for rewrite in done.rewrites for item in rewrite.items]
+    sections = [
+        _section("Would accept" if dry_run else "Accepted", accepted, width),
+        _section("Rejected", done.rejected, width),
+        _section("Pending", done.pending, width, reasons=True),
+        "\n".join([*_passed_over(review), *_written(review, done, dry_run)]),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def next_steps(review: Review, pending: Sequence[Item], flags: Sequence[str]) -> str:
+    """`flags` are those that the commands must repeat."""
+    possible = [item for item in pending if not item.obstacle]
+    command = ["pgregress", "accept", *flags, *["--reason", "TEXT"] * review.as_known]
+    steps = []
+    if possible:
+        first = possible[0]
+        steps.append(([*command, first.place, *["--yes"] * (not first.difference)], "this one"))
+    if any(not item.caution for item in possible):
+        steps.append(([*command, "--yes"], "all but statements that now fail"))
+    if any(item.caution and item.difference for item in possible):
+        steps.append(([*command, "--yes", "--errors"], "all, the new errors too"))
+    rows = [(paint(shlex.join(step)), paint(what, "dim")) for step, what in steps]
+    return f"{paint('To accept', 'bold')}\n{table(rows)}" if rows else ""
+
+
+def _aborted(error: NewError) -> str:
+    lines = [str(line) for line in dict.fromkeys(error.aborted)]
+    where = f"line{'s' * (len(lines) > 1)} {words.some(lines, 8)}"
+    count = plural(len(error.aborted), "statement")
+    return f"it aborted the transaction, and with it {count}: {where}"
+
+
+def _section(title: str, items: Sequence[Item], width: int, reasons: bool = False) -> str:
+    if not items:
+        return ""
+    shown = items[:_ROWS]
+    heads = [(paint(each.place, "cyan"), paint(each.kind, kind_style(each))) for each in shown]
+    rows = table(heads).split("\n")
+    column = max(map(cells, rows)) + 2
+    lines = [paint(f"{title} ({len(items):,})", "bold")]
+    for item, row in zip(shown, rows, strict=True):
+        sql = clip(_gist(item), max(width - column, _LEAST_SQL))
+        lines.append(f"{row}{' ' * (column - cells(row))}{paint(sql, 'dim')}".rstrip())
+        held = [item.obstacle or item.caution] if reasons else []
+        lines += (f"    {paint(each, 'yellow')}" for each in [*held, *new_errors(item)] if each)
+    if rest := items[_ROWS:]:
+        lines.append(paint(f"  and {len(rest):,} more", "dim"))
+    return "\n".join(lines)
+
+
+def _gist(item: Item) -> str:
+    if item.difference:
+        return one_line(item.difference.sql[:1000])
+    return plural(item.file.statements, "statement")
+
+
+def _passed_over(review: Review) -> Iterator[str]:
+    if counts := [f"{count:,} {why}" for why, count in review.passed_over.items()]:
+        yield paint(f"Passed over: {', '.join(counts)}.", "dim")
+
+
+def _written(review: Review, done: Settlement, dry_run: bool) -> Iterator[str]:
+    for rewrite in done.rewrites:
+        verb = "Would write" if dry_run else "Wrote"
+        details = ["new file"] * (rewrite.old is None)
+        if count := sum(bool(item.difference) for item in rewrite.items):
+            details.append(plural(count, "known difference" if review.as_known else "change"))
+        ending = f" ({', '.join(details)})" if details else ""
+        yield f"{paint(verb, 'bold green')} {paint(words.nearby(rewrite.path) + ending)}"
+    if not done.rewrites:
+        anything = review.items or done.refusals
+        yield "Nothing was written." if anything else "Nothing to accept."

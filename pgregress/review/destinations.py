@@ -1,0 +1,105 @@
+"""Which expected file a test's accepted output goes to, and whether that may be written."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.report import FileReport
+from pgregress.model.review import Variant
+from pgregress.review.expected import Golden, Site
+from pgregress.suite.expected import ExpectedFiles
+from pgregress.suite.files import present_tests, sql_file
+from pgregress.suite.upstream import checkout_dir
+
+_ALTERNATIVE = re.compile(r"_[0-9]$")
+
+
+class Destinations:
+    def __init__(
+        self, site: Site, files: Sequence[FileReport], variant: Variant | None, writes: bool
+    ) -> None:
+        self._site = site
+        self._files = {file.name: file for file in files}
+        self._variant = variant
+        self._writes = writes
+
+    def of(self, golden: Golden) -> Path:
+        """Raises HarnessError where writing would fail, or harm something else."""
+        path = self._choose(golden)
+        rivals = [path] if self._site.verbatim else [path, self._per_version(golden)]
+        for rival in rivals:
+            if rival != golden.path and os.path.lexists(rival):
+                raise golden.stale(rival, "it has appeared")
+        if self._variant and path == golden.compared and path.is_symlink():
+            cause = f"it is a link, so {self._variant} would change {path.readlink()}"
+            raise harness_error(cause, "remove the link, and run again", path)
+        self._check_writable(path)
+        self._check_unshared(golden.file, path)
+        return path
+
+    def _choose(self, golden: Golden) -> Path:
+        if self._variant is Variant.PER_VERSION:
+            return self._per_version(golden)
+        if golden.path is None:  # an alternative would not count without a main file
+            return self._site.expected_dir / f"{golden.file.name}.out"
+        if self._variant is Variant.ALTERNATIVE:
+            return self._alternative(golden, golden.path)
+        return golden.path
+
+    def _per_version(self, golden: Golden) -> Path:
+        return self._site.expected_dir / f"{golden.file.name}.pg{self._site.major}.out"
+
+    def _alternative(self, golden: Golden, current: Path) -> Path:
+        if current == self._per_version(golden):
+            fix = "leave out --alternative, or mask what varies"
+            raise harness_error("a per-version file has no alternatives", fix, current)
+        if current != golden.compared:  # an earlier accept of this run has begun one
+            return current
+        name, stem = Path(golden.file.name), current.stem
+        main = stem if stem == name.name else _ALTERNATIVE.sub("", stem)
+        for digit in "1234567890":
+            path = current.with_name(f"{main}_{digit}.out")
+            namesake = sql_file(self._site.directory, str(name.with_name(path.stem)))
+            if not (os.path.lexists(path) or namesake.exists()):
+                return path
+        fix = "remove one that is no longer needed, or use --per-version"
+        raise harness_error("all ten alternatives, _0 to _9, are taken", fix, current)
+
+    def _check_writable(self, path: Path) -> None:
+        """Before the review, whose decisions would otherwise be lost."""
+        real = path.resolve()
+        if real.is_relative_to(checkout_dir(self._site.root, "").resolve()):
+            fix = "run its campaign with -c; accept then records differences as known"
+            raise harness_error("it belongs to a pinned upstream checkout", fix, path)
+        folder = next(parent for parent in real.parents if parent.exists())
+        if self._writes and not os.access(folder, os.W_OK):
+            fix = "make it writable, or get a patch with --dry-run"
+            raise harness_error("this folder is read-only", fix, folder)
+
+    def _check_unshared(self, file: FileReport, path: Path) -> None:
+        for name in sorted(self._users.get(path.resolve(), ())):
+            other = self._files.get(name)
+            if not other or other.result_digest != file.result_digest:
+                what = "printed something else" if other else "was not in this run"
+                raise harness_error(
+                    f"{file.name} shares this file with {name}, which {what}",
+                    "give each its own file, or run them together once their outputs agree",
+                    path,
+                )
+
+    @cached_property
+    def _users(self) -> dict[Path, set[str]]:
+        """The tests that rest on each file, by its name, a link or resultmap."""
+        site = self._site
+        expected = ExpectedFiles.within([site.expected_dir], site.directory / "resultmap")
+        users = defaultdict(set)
+        for name in present_tests(site.directory):
+            for path in expected.every(name):
+                # NAME_1.out may be the file of a test called NAME_1, and nothing to NAME.
+                if path.stem == name or _ALTERNATIVE.sub("", path.stem) != name:
+                    users[path.resolve()].add(name)
+        return users

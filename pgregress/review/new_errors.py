@@ -1,0 +1,52 @@
+"""Finds the errors that accepting would record, each with the statements that it aborted."""
+
+from collections.abc import Iterable, Iterator
+
+from pgregress.model.report import Difference
+from pgregress.model.review import NewError
+from pgregress.model.text import shown
+from pgregress.model.verdicts import Verdict
+from pgregress.script.layout import Layout
+from pgregress.script.output import Message, parse_output
+
+_ABORTED = "current transaction is aborted"
+_FAILS_ANEW = (Verdict.UNEXPECTED_ERROR, Verdict.INTERNAL)
+
+
+def errors_of_differences(differences: Iterable[Difference]) -> list[NewError]:
+    return _gathered(
+        (difference.line, message)
+        for difference in differences
+        for message in _messages(difference.actual.encode())
+        if _ABORTED in message or difference.verdict in _FAILS_ANEW
+        if message not in difference.expected
+    )
+
+
+def errors_of_output(script: Layout) -> list[NewError]:
+    """`script` is laid out on the output of a test that has no expected file."""
+    output = script.expected
+    pairs = zip(script.blocks, script.anchors, strict=True)
+    echoed = [(block.line, anchor.start) for block, anchor in pairs if anchor] or [(1, 0)]
+    ends = [start for _, start in echoed[1:]] + [len(output)]
+    return _gathered(
+        (line, message)
+        for (line, start), end in zip(echoed, ends, strict=True)
+        for message in _messages(output[start:end])
+    )
+
+
+def _messages(output: bytes) -> Iterator[str]:
+    for part in parse_output(output) if b":  " in output else ():
+        if isinstance(part, Message) and part.is_error:
+            yield shown(part.lines[0])
+
+
+def _gathered(messages: Iterable[tuple[int, str]]) -> list[NewError]:
+    errors: list[NewError] = []
+    for line, message in messages:
+        if _ABORTED in message and errors:
+            errors[-1].aborted.append(line)
+        else:
+            errors.append(NewError(line, message))
+    return errors

@@ -1,0 +1,36 @@
+"""accept.json: what has been accepted and rejected of a run, so that a review can be resumed."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from pgregress.model.report import Report
+from pgregress.model.review import History
+from pgregress.runs.decode import decoder
+from pgregress.runs.report_file import write_whole
+
+LEDGER = "accept.json"
+FORMAT = 1
+
+
+@dataclass(slots=True)
+class Ledger:
+    run: str  # --out gives one folder to many runs
+    format: int = FORMAT
+    tests: dict[str, History] = field(default_factory=dict)
+
+
+def load_ledger(folder: Path, report: Report) -> Ledger:
+    """Empty if there is none to trust. That is safe: files once written then count as stale."""
+    empty = Ledger(f"{report.started} {report.seconds}")
+    with suppress(OSError, ValueError):
+        ledger: Ledger = decoder(Ledger)(json.loads((folder / LEDGER).read_bytes()))
+        if (ledger.run, ledger.format) == (empty.run, FORMAT):
+            return ledger
+    return empty
+
+
+def save_ledger(ledger: Ledger, folder: Path) -> None:
+    with suppress(PermissionError):  # a run that lies read-only can still be accepted, once
+        write_whole(folder / LEDGER, json.dumps(asdict(ledger)))

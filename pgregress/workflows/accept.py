@@ -1,0 +1,169 @@
+"""Carries out a review's decisions: expected files first, then the campaign and its lock."""
+
+import os
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pgregress.judge.diff import unified
+from pgregress.judge.differences import mask_block
+from pgregress.judge.masks import Masker
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.plan import Mask
+from pgregress.model.review import Decision, History, Item, Review, Rewrite, Settlement
+from pgregress.review.expected import Golden
+from pgregress.review.files import write_atomically
+from pgregress.runs.ledger import Ledger, load_ledger, save_ledger
+from pgregress.suite.exclusive import exclusively
+from pgregress.workflows.reviewing import campaign_of, site_of
+
+Decisions = Mapping[Item, Decision]
+
+
+def take_all(review: Review, reason: str = "", lines_only: bool = False) -> Decisions:
+    """The decisions of someone who has not looked."""
+    safe = (item for item in review.items if not (item.caution or item.obstacle))
+    taken = [item for item in safe if item.line_named or not lines_only]
+    if taken and review.as_known and not reason.strip():
+        raise harness_error(
+            "these files are pinned, so a difference goes into the campaign as known",
+            'say why with --reason "TEXT"',
+        )
+    return dict.fromkeys(taken, Decision(True, reason))
+
+
+def settle(review: Review, decisions: Decisions, dry_run: bool = False) -> Settlement:
+    """Files are checked once more: a review can take long, and an editor may be open beside it."""
+    done = Settlement(refusals=list(review.refusals))
+    accepted: dict[str, list[Item]] = defaultdict(list)
+    for item in review.items:
+        if item not in decisions:
+            done.pending.append(item)
+        else:
+            (accepted[item.file.name] if decisions[item].accept else done.rejected).append(item)
+    done.refusals += (
+        Problem(f"{item.place} cannot be accepted", item.obstacle)
+        for item in done.pending
+        if item.line_named and item.obstacle
+    )
+    if not decisions:
+        return done
+
+    site = site_of(review)
+    if dry_run:
+        done.rewrites = _prepare(review, load_ledger(site.folder, review.report), accepted, done)
+    else:
+        with exclusively(site.root / ".internal" / "edits"):
+            _write(review, accepted, done)
+    if accepted and review.report.suite.campaign:
+        with _refusing(done):
+            _update_campaign(review, decisions, done, dry_run)
+    return done
+
+
+def as_patch(rewrites: Sequence[Rewrite], root: Path) -> bytes:
+    """For `git apply` or `patch -p1` in the project root.
+
+    It has no "diff --git" lines, with which git would take paths from the top of the repository.
+    """
+    parts = []
+    for each in {each.path.resolve(): each for each in rewrites}.values():
+        name = os.fsencode(Path(os.path.relpath(each.path.resolve(), root)).as_posix())
+        end = b"\t\n" if b" " in name else b"\n"
+        if each.old is None and not each.new:  # which only such a line can express
+            parts.append(b"diff --git a/%b b/%b\nnew file mode 100644\n" % (name, name))
+        elif each.old != each.new:
+            source = b"/dev/null\n" if each.old is None else b"a/" + name + end
+            parts += [b"--- ", source, b"+++ b/", name, end, unified(each.old or b"", each.new)]
+    return b"".join(parts)
+
+
+def _write(review: Review, accepted: Mapping[str, list[Item]], done: Settlement) -> None:
+    ledger = load_ledger(review.folder, review.report)
+    rewrites = _prepare(review, ledger, accepted, done)
+    for item in done.rejected:
+        ledger.tests.setdefault(item.file.name, History()).rejected.append(item.index)
+    # The ledger goes first: it may list a revision that is never written, but must lack none.
+    save_ledger(ledger, review.folder)
+    for rewrite in rewrites:
+        with _refusing(done):
+            write_atomically(rewrite.path, rewrite.new)
+            done.rewrites.append(rewrite)
+
+
+def _prepare(
+    review: Review, ledger: Ledger, accepted: Mapping[str, list[Item]], done: Settlement
+) -> list[Rewrite]:
+    site, rewrites = site_of(review), []
+    contents: dict[Path, bytes] = {}
+    for name, items in () if review.as_known else accepted.items():
+        history, path = ledger.tests.setdefault(name, History()), items[0].destination
+        with _refusing(done):
+            golden = Golden(site, items[0].file, history.revisions)
+            if path != golden.path and path.exists():
+                raise golden.stale(path, "it has appeared")
+            content, revision = golden.revised(_texts(golden, items), path)
+            if contents.setdefault(path.resolve(), content) != content:
+                cause = f"{name} shares this file with a test of which other parts were accepted"
+                raise harness_error(cause, "run both again", path)
+            history.revisions.append(revision)
+            old = golden.raw if path == golden.path else None
+            rewrites.append(Rewrite(path, old, content, tuple(items)))
+    return rewrites
+
+
+def _texts(golden: Golden, items: Sequence[Item]) -> dict[int, bytes]:
+    """What to store for each: its echo as it is, and its output masked."""
+    masker = Masker([Mask(*each) for each in golden.file.masks])
+    echoed = []
+    if masker:
+        pairs = zip(golden.layout.blocks, golden.layout.anchors, strict=True)
+        echoed = [(anchor.at, block) for block, anchor in pairs if anchor]
+    places = [at for at, _ in echoed]
+    texts = {}
+    for item in items:
+        start, end = item.difference.actual_span if item.difference else (0, len(golden.result))
+        within = echoed[bisect_left(places, start) : bisect_right(places, end - 1)]
+        echo = [piece for _, block in within for piece in (block.lead, *block.echo) if piece]
+        texts[item.index] = mask_block(golden.result[start:end], echo, masker)[0]
+    return texts
+
+
+def _update_campaign(review: Review, decisions: Decisions, done: Settlement, dry_run: bool) -> None:
+    from pgregress.review.accepted import campaign_after
+    from pgregress.review.campaigns import changes, save
+
+    suite = campaign_of(review.report)
+    assert suite
+    if review.as_known:
+        taken = [item for item in review.items if item in decisions and decisions[item].accept]
+    else:
+        taken = [item for rewrite in done.rewrites for item in rewrite.items]
+    after = campaign_after(suite, {item: decisions[item] for item in taken}, review.as_known)
+    if after.campaign.text == suite.campaign.text and after.lock == suite.lock:
+        return
+    rewrites = [
+        Rewrite(
+            path,
+            path.read_bytes() if path.exists() else None,
+            content,
+            tuple(item for item in taken if item.destination == path),
+        )
+        for path, content in changes(suite, after).items()
+    ]
+    if not dry_run:
+        save(suite, after)
+    done.rewrites += rewrites
+
+
+@contextmanager
+def _refusing(done: Settlement) -> Iterator[None]:
+    """One file's trouble does not cost the others their decisions."""
+    try:
+        yield
+    except HarnessError as error:
+        done.refusals += error.problems
+    except OSError as error:
+        done.refusals.append(Problem.of_os_error(error))

@@ -1,0 +1,171 @@
+"""`run --repeat`: runs a plan many times, and names the statements whose output varies."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pgregress.judge.case import Case
+from pgregress.judge.file import judge_file
+from pgregress.model.errors import Problem
+from pgregress.model.options import RunOptions
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.model.report import Excuse, FileReport, Report, Status
+from pgregress.model.text import digest
+from pgregress.runner.order import INTERRUPTED
+from pgregress.runs.folder import DIFFS
+from pgregress.script.replay import replay
+from pgregress.server.endpoint import Endpoint
+from pgregress.server.opening import open_endpoint
+from pgregress.workflows.outcome import Run
+from pgregress.workflows.record import record_run
+from pgregress.workflows.run import execute
+
+_NAMED = 20  # flaky statements of one file; the report's `flaky` has all
+
+Span = tuple[int, int]
+
+
+def repeat(
+    plan: Plan,
+    options: RunOptions,
+    progress: Progress,
+    times: int,
+    on_round: Callable[[int, Report], None],
+    endpoint: Endpoint | None = None,
+) -> Run:
+    """One run comes of it, which has each test's worst round. `progress` follows the first."""
+    began = time.monotonic()
+    tests = {test.name: _Record(test) for test in plan.tests()}
+    with ExitStack() as stack:
+        endpoint = endpoint or stack.enter_context(
+            open_endpoint(options.endpoint, progress, plan.endpoint)
+        )
+        run = execute(plan, options, progress, latest=False, endpoint=endpoint)
+        # One folder for all, as tests can print its path.
+        options = replace(options, out=run.folder)
+        try:
+            for number in range(1, times + 1):
+                if number > 1:
+                    run = execute(plan, options, Progress(), latest=False, endpoint=endpoint)
+                if run.report.problems:
+                    break
+                _observe(run, tests)
+                on_round(number, run.report)
+        except KeyboardInterrupt:  # what has been found is still worth having
+            run.report.problems.append(INTERRUPTED)
+    run.report.seconds = round(time.monotonic() - began, 3)
+    _conclude(run, tests)
+    return run
+
+
+@dataclass(frozen=True, slots=True)
+class _Round:
+    file: FileReport
+    result: bytes
+    patch: bytes
+
+    @property
+    def badness(self) -> tuple[bool, bool, int]:
+        return not self.file.finished, not self.file.passed, len(self.file.differences)
+
+
+class _Record:
+    """What one test did, round after round."""
+
+    def __init__(self, test: PlannedTest) -> None:
+        self._test = test
+        self.worst: _Round | None = None
+        self._first = b""
+        self._rounds = 0
+        self._outcomes: Counter[tuple[Span, Hashable]] = Counter()
+
+    def add(self, this: _Round) -> None:
+        is_new = this.file.status is Status.NEW
+        if is_new and not self._rounds:
+            self._first = this.result
+        self._rounds += 1
+        self._outcomes.update(set(self._changes(this.result) if is_new else _outcomes(this)))
+        if not self.worst or this.badness >= self.worst.badness:
+            self.worst = this
+
+    def flaky(self) -> dict[Span, str]:
+        """Each flaky statement, with what was seen of it."""
+        differed: Counter[Span] = Counter()
+        ways: Counter[Span] = Counter()
+        for (span, _), count in self._outcomes.items():
+            differed[span] += count
+            ways[span] += 1
+        return {
+            span: f"differed in {count} of {self._rounds} runs"
+            if count < self._rounds
+            else f"gave {ways[span]} different outputs in {self._rounds} runs"
+            for span, count in sorted(differed.items())
+            if count < self._rounds or ways[span] > 1
+        }
+
+    def _changes(self, result: bytes) -> Iterator[tuple[Span, Hashable]]:
+        """A test with no expected file is held to its first output."""
+        if result != self._first:
+            case = Case(self._test, self._test.sql_file.read_bytes(), [("", self._first)])
+            for each in judge_file(case, replay(case.script(), result)).file.differences:
+                if each.excuse is None:
+                    yield (each.line, each.end_line), None
+
+
+def _outcomes(this: _Round) -> Iterator[tuple[Span, Hashable]]:
+    """What the campaign excuses may vary, as long as it stays excused."""
+    for each in this.file.differences:
+        if each.excuse is not Excuse.TOLERATED:
+            # `actual` is masked, but cut where it is long.
+            text = each.actual if this.file.masks else digest(this.result[slice(*each.actual_span)])
+            if each.statements or not each.edit:
+                yield (each.line, each.end_line), each.excuse or text
+
+
+def _observe(run: Run, tests: dict[str, _Record]) -> None:
+    patches = _patches(run.folder)
+    for file in run.report.files:
+        path = run.folder / (file.result_file or "")
+        tests[file.name].add(_Round(file, path.read_bytes(), patches.get(bytes(path), b"")))
+
+
+def _patches(folder: Path) -> dict[bytes, bytes]:
+    """The parts of regression.diffs, by their result files."""
+    header = rb"(?m)^(--- .*\n\+\+\+ (%b.*)\n)" % re.escape(bytes(folder))
+    parts = re.split(header, (folder / DIFFS).read_bytes())
+    return {parts[at + 1]: parts[at] + parts[at + 2] for at in range(1, len(parts), 3)}
+
+
+def _conclude(run: Run, tests: dict[str, _Record]) -> None:
+    report = run.report
+    patches = []
+    for index, last in enumerate(report.files):
+        record = tests[last.name]
+        crashed_the_run = report.problems and INTERRUPTED not in report.problems
+        if worst := record.worst:
+            if crashed_the_run and last.result_file and not last.finished:
+                continue
+            report.files[index] = worst.file
+            (run.folder / (worst.file.result_file or "")).write_bytes(worst.result)
+            patches.append(worst.patch)
+            _mark(report, worst.file, record.flaky())
+    failed = not all(file.passed for file in report.files)
+    report.exit_code = 2 if report.problems else int(failed)
+    record_run(report, run.folder, b"".join(patches) or (run.folder / DIFFS).read_bytes())
+
+
+def _mark(report: Report, file: FileReport, flaky: dict[Span, str]) -> None:
+    file.flaky = list(flaky)
+    notes = [f"flaky: {file.name}:{line} {seen}" for (line, _), seen in flaky.items()]
+    if len(notes) > _NAMED:
+        notes[_NAMED:] = [f"flaky: {len(notes) - _NAMED:,} more statements of {file.name}"]
+    if notes and (file.gates or not file.passed):
+        file.failures += notes
+        file.passed = False
+    else:
+        report.warnings += map(Problem, notes)

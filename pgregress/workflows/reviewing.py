@@ -1,0 +1,166 @@
+"""Opens a run for review: what is pending in it, and what has to be refused."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.lines import LineSet
+from pgregress.model.options import Selection
+from pgregress.model.progress import Progress
+from pgregress.model.report import FileReport, Report, Status
+from pgregress.model.review import History, Item, Naming, Review, Variant, Wishes
+from pgregress.model.verdicts import Verdict
+from pgregress.review.destinations import Destinations
+from pgregress.review.expected import Golden, Site
+from pgregress.review.offers import Offers, Subject
+from pgregress.runs.folder import RUNS, find_run
+from pgregress.runs.ledger import load_ledger
+from pgregress.runs.report_file import load_report
+from pgregress.suite.campaign import Entry
+from pgregress.suite.locate import BUNDLED, package_base
+from pgregress.suite.opening import Suite, open_suite
+from pgregress.workflows.show import files_named
+
+
+def open_review(cwd: Path, run_name: str | None, wishes: Wishes, writes: bool = True) -> Review:
+    """With `writes` false, as for a dry run, a read-only folder is no obstacle."""
+    folder = find_run(cwd, run_name)
+    report = load_report(folder)
+    _check_run(report, folder, wishes)
+    _follow_move(report, folder, cwd.resolve())
+    review = Review(report, folder)
+    reviewer = _Reviewer(review, wishes, writes)
+    namings = _namings(report, wishes.targets)
+    for file in report.files:
+        try:
+            review.items += reviewer.items(file, namings.get(file.name, Naming()))
+        except HarnessError as error:
+            review.refusals += error.problems
+    review.passed_over = +reviewer.offers.passed_over
+    return review
+
+
+def site_of(review: Review) -> Site:
+    report, suite = review.report, review.report.suite
+    return Site(
+        root=Path(suite.root),
+        directory=Path(suite.directory),
+        expected_dir=Path(suite.directory, suite.expected_dir or "expected"),
+        folder=review.folder,
+        major=report.endpoint.major,
+        verbatim=report.command == "compat",
+    )
+
+
+def campaign_of(report: Report) -> Suite | None:
+    """The run's campaign as it is now. Raises unless it is the user's to edit."""
+    if not report.suite.campaign:
+        return None
+    from pgregress.review.campaigns import editable_file
+
+    file, root = Path(report.suite.campaign), Path(report.suite.root)
+    name = str(file)
+    if file.parent.parent == package_base() != root:
+        name = BUNDLED if file.stem == "default" else file.stem
+    suite = open_suite(Selection(campaign=name, cwd=root), Progress())
+    editable_file(suite)
+    return suite
+
+
+class _Reviewer:
+    def __init__(self, review: Review, wishes: Wishes, writes: bool) -> None:
+        report = review.report
+        self.offers = Offers(report, wishes)
+        self._site = site_of(review)
+        self._suite = campaign_of(report)
+        self._as_known = review.as_known
+        self._histories = load_ledger(review.folder, report).tests
+        self._destinations = Destinations(self._site, report.files, wishes.variant, writes)
+
+    def items(self, file: FileReport, naming: Naming) -> list[Item]:
+        asked = self.offers.asked_for(file, naming)
+        if asked is None:
+            return []
+        history = self._histories.get(file.name, History())
+        _check_finished(file)
+        golden = Golden(self._site, file, history.revisions)
+        _check_lines(file, naming)
+        indexes = self.offers.undecided(golden, asked, naming, set(history.rejected))
+        if not indexes:
+            return []
+        campaign = self._suite and self._suite.campaign
+        entry = campaign.entry(file.name) if campaign else Entry(file.name)
+        listing = campaign.file if campaign and self._as_known else None
+        destination = listing or self._destinations.of(golden)
+        return self.offers.items(Subject(golden, entry, naming, destination), indexes)
+
+
+def _check_run(report: Report, folder: Path, wishes: Wishes) -> None:
+    if report.command not in ("run", "compat"):
+        cause = f"this is a run of `{report.command}`, whose output is never accepted"
+        raise harness_error(cause, "do `pgregress run`, or name such a run with --run", folder)
+    if report.problems:
+        cause = f"this run is not valid: {report.problems[0].cause}"
+        raise harness_error(cause, "run again", folder)
+    if report.suite.upstream_tag and wishes.variant:
+        cause = f"{wishes.variant} would write into the pinned checkout"
+        raise harness_error(cause, "leave it out, and the differences are listed as known")
+    if wishes.variant is Variant.PER_VERSION and report.command == "compat":
+        cause = "compat, like pg_regress, reads no per-version files"
+        raise harness_error(cause, "use --alternative")
+    if wishes.variant is Variant.PER_VERSION and report.endpoint.major is None:
+        raise harness_error("the endpoint did not tell its version", "use --alternative")
+
+
+def _follow_move(report: Report, folder: Path, here: Path) -> None:
+    """A project that was copied with its runs, or a run from CI, is about the files here."""
+    suite, root = report.suite, Path(report.suite.root)
+    if root == here or (root.exists() and not folder.is_relative_to(here / RUNS)):
+        return
+
+    def moved(path: str) -> str:
+        return str(here / Path(path).relative_to(root)) if Path(path).is_relative_to(root) else path
+
+    suite.root, suite.directory = str(here), moved(suite.directory)
+    suite.campaign = suite.campaign and moved(suite.campaign)
+    suite.expected_dir = suite.expected_dir and moved(suite.expected_dir)
+    for file in report.files:
+        file.sql_file = moved(file.sql_file)
+        file.expected_file = file.expected_file and moved(file.expected_file)
+
+
+def _namings(report: Report, targets: tuple[str, ...]) -> dict[str, Naming]:
+    whole: set[str] = set()
+    spans: dict[str, list[tuple[int, int]]] = {}
+    for target in targets:
+        matched = [each.name for each in report.files if fnmatchcase(each.name, target)]
+        files, lines = ([], None) if matched else files_named(report, target)
+        if lines:
+            spans.setdefault(files[0].name, []).extend(lines.ranges)
+        else:
+            whole.update(matched, (each.name for each in files))
+    return {
+        name: Naming(name in whole, LineSet.of(spans.get(name, ()))) for name in whole | set(spans)
+    }
+
+
+def _check_finished(file: FileReport) -> None:
+    if file.finished:
+        return
+    endings = {Verdict.CRASH: "crashed", Verdict.TIMEOUT: "timed out"}
+    stop = next((each for each in file.differences if each.verdict in endings), None)
+    what = f"{endings[stop.verdict]} at line {stop.line}" if stop else "did not finish"
+    raise harness_error(
+        f"{file.name} {what}, so none of its output can be accepted",
+        "mend that, or `skip` the statement in a campaign, and run again",
+    )
+
+
+def _check_lines(file: FileReport, naming: Naming) -> None:
+    if naming.lines and file.status is Status.NEW:
+        cause = f"{file.name} has no expected file, so its output is accepted whole"
+        raise harness_error(cause, "name it without a line")
+    idle = [span for span in naming.lines.ranges if not file.differences_at(*span)]
+    if idle:
+        cause = f"this run has no difference at {file.name}:{LineSet.of(idle)}"
+        raise HarnessError(Problem(cause, f"`pgregress show {file.name}` lists those it has"))
