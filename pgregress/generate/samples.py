@@ -41,7 +41,11 @@ class Statement:
         if not self.types and None not in self.parameters:
             return [f"{self.sql} \\bind {' '.join(values)} \\g"]
         types = f"({', '.join(self.types)})" if self.types else ""
-        return [f"PREPARE sample{types} AS {self.sql};", f"EXECUTE sample({', '.join(values)});"]
+        return [
+            f"PREPARE sample{types} AS {self.sql};",
+            f"EXECUTE sample({', '.join(values)});",
+            "DEALLOCATE sample;",
+        ]
 
 
 def sample(
@@ -88,20 +92,24 @@ def features_of(tree: Node) -> frozenset[str]:
     return frozenset(node.feature for node in tree.walk() if node.feature)
 
 
-def essence_of(tree: Node) -> frozenset[str]:
-    """The features that name a shrunk sample. Every query has some output, so that counts only
-    where there is nothing else.
+def essence_of(tree: Node, values_differ: bool) -> frozenset[str]:
+    """The features that name a shrunk sample.
+
+    Most samples read a table and all have some output, so those count only for want of others.
     """
     features = features_of(tree)
     constructs = frozenset(each for each in features if not each.endswith(" output"))
-    return constructs - {"table"} or constructs or features
+    return constructs - {"table"} or (features if values_differ else constructs)
 
 
-def script_for(statement: Statement, tables: Sequence[Table]) -> list[str]:
-    """Lines for psql that set `tables` up, show all that is compared, and clear up."""
-    lines = [f"{sql};" for table in tables for sql in (table.create(), *table.fill())]
-    lines += statement.script()
+def script_for(statement: Statement, tables: Sequence[Table]) -> tuple[list[str], int]:
+    """Lines for psql that set `tables` up, show all that is compared, and clear up.
+
+    With the index of the statement's own first line.
+    """
+    setup = [f"{sql};" for table in tables for sql in (table.create(), *table.fill())]
+    lines = setup + statement.script()
     if statement.writes:
         lines.append("\\echo :ROW_COUNT")
         lines += [f"{table.read()};" for table in tables if table.name == STOCK.name]
-    return lines + [f"{table.drop()};" for table in tables]
+    return lines + [f"{table.drop()};" for table in tables], len(setup)

@@ -100,6 +100,7 @@ BY_NAME = {
 ANY = (BOOL, BOOL, SHORT, INT, INT, SMALL, SMALL, TINY, BIG, NUMERIC, CENTS, PRICE, FLOAT,
        TEXT, TEXT, ASCII, WORD, DATE, TIMESTAMP, INTERVAL, INTS, JSONB, OBJECT, ARRAY)
 # fmt: on
+OIDS = {each.sql: each.oid for each in BY_NAME.values()}
 EXACT = tuple(each for each in ANY if each.exact)
 ORDERED = tuple(each for each in ANY if each.ordered)
 SORTABLE = tuple(each for each in ANY if each.sortable)

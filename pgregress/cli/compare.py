@@ -1,0 +1,30 @@
+"""pgregress compare"""
+
+import sys
+
+import click
+
+from pgregress.cli.options import run_options, selection_options
+from pgregress.cli.reference_options import reference_options
+from pgregress.model.options import EndpointSpec, RunOptions, Selection
+from pgregress.render.progress import progress_display
+
+
+@click.command("compare")
+@click.argument("tests", nargs=-1, metavar="[TEST]...")
+@selection_options
+@reference_options
+@run_options
+def command(selection: Selection, reference: EndpointSpec, options: RunOptions) -> None:
+    """Run SQL files on the target and a reference server; no expected files are needed.
+
+    A TEST is a name or glob of the suite, or the path of a .sql, .slt or .test file. Errors agree
+    when their SQLSTATEs do, and rows may come in any order that the query allows.
+    """
+    from pgregress.render.terminal import print_outcome
+    from pgregress.workflows.compare import compare, plan_comparison
+
+    progress = progress_display()
+    run = compare(plan_comparison(selection, progress), options, reference, progress)
+    print_outcome(run.report, run.folder)
+    sys.exit(run.report.exit_code)

@@ -1,0 +1,57 @@
+"""pgregress reduce"""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from pgregress.cli.options import run_choice, run_options, suite_options
+from pgregress.cli.reference_options import capture_options, print_captured, reference_options
+from pgregress.model.options import EndpointSpec, RunOptions, Selection
+from pgregress.model.units import parse_duration
+from pgregress.render.progress import progress_display
+
+if TYPE_CHECKING:
+    from pgregress.workflows.reference.capture import Capture
+
+
+@click.command("reduce")
+@click.argument("place", metavar="TEST:LINE")
+@run_choice
+@click.option(
+    "--time-limit",
+    "seconds",
+    type=parse_duration,
+    metavar="DURATION",
+    default="50s",
+    show_default=True,
+    help="When to settle for the best so far; 0 for never.",
+)
+@capture_options
+@suite_options
+@reference_options
+@run_options
+def command(
+    place: str,
+    run_name: str | None,
+    seconds: float,
+    capture: "Capture | None",
+    selection: Selection,
+    reference: EndpointSpec,
+    options: RunOptions,
+) -> None:
+    """Shrink a failure of the last run to the fewest statements that still give it.
+
+    Name the target as you did for the run. Each trial has fresh databases on both servers.
+    """
+    from pgregress.render.reference import print_reduction
+    from pgregress.workflows.reduce import reduce
+
+    progress = progress_display()
+    run, captured = reduce(
+        place, run_name, seconds, selection, options, reference, progress, capture
+    )
+    print_reduction(run.report, run.folder)
+    if captured:
+        print_captured(captured)
+    sys.exit(run.report.exit_code)

@@ -1,0 +1,214 @@
+"""`fuzz`: generated statements on the target and a reference server."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from pgregress.generate.samples import Statement, Surface, sample, statement_of
+from pgregress.generate.tree import Node
+from pgregress.generate.types import OIDS
+from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.options import EndpointSpec, RunOptions
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.model.report import FileReport
+from pgregress.runner.order import INTERRUPTED
+from pgregress.suite.divergences import FILE_NAME, Divergence, read_divergences
+from pgregress.workflows.outcome import Run
+from pgregress.workflows.reference import fuzz_report
+from pgregress.workflows.reference.bench import Bench
+from pgregress.workflows.reference.capture import Capture, Captured, Destination
+from pgregress.workflows.reference.findings import Finding, Findings
+from pgregress.workflows.reference.peers import REFERENCE_DBNAME, connected, own_schema
+from pgregress.workflows.reference.servers import Servers, both_servers
+
+_SCHEMA = "schema"  # the part of the report about setting the tables up
+_KNOWN = "known"  # and about the examples of known divergences
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    surfaces: Sequence[Surface]
+    samples: int  # of all surfaces together
+    seed: int
+    known_file: Path | None = None
+
+    def shares(self) -> dict[Surface, int]:
+        count = len(self.surfaces)
+        shares = {each: len(range(i, self.samples, count)) for i, each in enumerate(self.surfaces)}
+        return {surface: share for surface, share in shares.items() if share}
+
+
+def fuzz(
+    sampling: Sampling,
+    plan: Plan,
+    options: RunOptions,
+    reference: EndpointSpec,
+    progress: Progress,
+    capture: Capture | None = None,
+) -> tuple[Run, Captured | None]:
+    destination = Destination(capture, plan) if capture else None
+    known_file = sampling.known_file or plan.root / FILE_NAME
+    known = read_divergences(known_file, OIDS) if known_file.exists() else []
+    if reference.dsn:
+        reference = replace(reference, dbname=REFERENCE_DBNAME)
+    with both_servers("fuzz", plan, options, reference, progress) as servers:
+        report = servers.report
+        report.seed = sampling.seed
+        with connected(servers) as peers:
+            fuzzer = _Fuzzer(servers, sampling, Bench(peers, plan.internal), known, known_file)
+            shared = options.endpoint.use_existing
+            with own_schema(peers.target, servers.target) if shared else nullcontext():
+                fuzzer.run()
+        unlisted = fuzz_report.worst_first(each for each in fuzzer.findings.all() if not each.known)
+        fuzz_report.write_divergences(servers.folder, unlisted)
+        captured = None
+        if destination and unlisted and not report.problems:
+            captured = _capture(servers, destination, unlisted[0], peers.target.schema)
+        return servers.record(), captured
+
+
+def _capture(
+    servers: Servers, destination: Destination, finding: Finding, schema: str
+) -> Captured | None:
+    script, own_lines = fuzz_report.test_script(finding, schema)
+    report, infos = servers.report, (servers.report.endpoint, servers.report.reference)
+    try:
+        return destination.save(servers, [script], own_lines)
+    except HarnessError as error:
+        report.problems += error.problems
+        return None
+    finally:
+        report.endpoint, report.reference = infos
+
+
+class _Fuzzer:
+    def __init__(
+        self,
+        servers: Servers,
+        sampling: Sampling,
+        bench: Bench,
+        known: list[Divergence],
+        known_file: Path,
+    ) -> None:
+        self._servers = servers
+        self._sampling = sampling
+        self._bench = bench
+        self._known = known
+        self._known_file = known_file
+        self._counts: dict[str, Counter[str]] = {}
+        self.findings = Findings(bench.try_out, known)
+
+    def run(self) -> None:
+        """Whatever stops it is a problem in the report, so that no finding is lost."""
+        servers, shares = self._servers, self._sampling.shares()
+        report, progress = servers.report, servers.progress
+        tests = tuple((PlannedTest(surface, Path()),) for surface in shares)
+        progress.run_started(replace(servers.plan, groups=tests), report)
+        try:
+            self._set_up()
+            self._check_known()
+            for (test,), (surface, share) in zip(tests, shares.items(), strict=True):
+                progress.test_started(test)
+                began = time.monotonic()
+                try:
+                    self._sample(surface, share)
+                finally:
+                    progress.test_judged(self._add_file(surface, time.monotonic() - began))
+            self._check_coverage(shares)
+        except HarnessError as error:
+            report.problems += error.problems
+        except KeyboardInterrupt:
+            report.problems.append(INTERRUPTED)
+        finally:
+            progress.run_ended()
+
+    def _set_up(self) -> None:
+        bench = self._bench
+        try:
+            bench.set_up()
+        finally:
+            for failure in bench.failures:
+                self.findings.add_as_it_is(_SCHEMA, failure.outcome, failure.table.columns)
+            if bench.failures:
+                self._counts[_SCHEMA] = Counter(compared=len(bench.failures))
+                self._add_file(_SCHEMA)
+        if lacking := sorted({each.type.sql for each in bench.lacking if each.name != "id"}):
+            cause = (
+                f"no sample used the columns that the target could not hold: {', '.join(lacking)}"
+            )
+            self._servers.report.warnings.append(Problem(cause, f"see `pgregress show {_SCHEMA}`"))
+
+    def _check_known(self) -> None:
+        """Each one's own example is run, so that going stale does not depend on the seed."""
+        failures = []
+        in_set_up = [each.known for each in self.findings.all()]
+        for entry in self._known:
+            place = f"{self._known_file}:{entry.line}"
+            if entry in in_set_up:
+                continue
+            statement = Statement(entry.sql, entry.parameters, entry.types)
+            symptom = self._bench.try_out(statement).symptom
+            if not symptom:
+                failures.append(f"{place}: this now agrees, so remove it: {entry.sql}")
+            elif symptom.verdict is not entry.verdict:
+                failures.append(f"{place}: this is now {symptom.verdict}, not {entry.verdict}")
+        if failures:
+            file = fuzz_report.stale_entries(_KNOWN, failures)
+            self._servers.report.files.append(file)
+
+    def _sample(self, surface: Surface, share: int) -> None:
+        counts = self._counts[surface] = Counter()
+        drawn = self._draw(surface, share, counts)
+        ahead = deque(islice(drawn, 1))
+        while ahead:
+            index, tree, statement = ahead.pop()
+            outcome = self._bench.try_out(statement, lambda: ahead.extend(islice(drawn, 1)))
+            if outcome.reference.fault:
+                counts["unanswered"] += 1
+                continue
+            counts["compared"] += 1
+            counts["succeeded"] += outcome.reference.succeeded
+            counts["with rows"] += bool(outcome.reference.rows)
+            if outcome.symptom:
+                self.findings.add(surface, index, tree, outcome)
+            else:
+                counts["agreed"] += 1
+            self._servers.progress.tick()
+
+    def _draw(
+        self, surface: Surface, share: int, counts: Counter[str]
+    ) -> Iterator[tuple[int, Node, Statement]]:
+        for index in range(share):
+            tree = sample(surface, self._sampling.seed, index, self._bench.lacking)
+            if tree is None or self.findings.avoids(tree):
+                counts["left out"] += 1
+            else:
+                yield index + 1, tree, statement_of(tree)
+
+    def _add_file(self, name: str, seconds: float = 0) -> FileReport:
+        servers = self._servers
+        file = fuzz_report.file_of(name, self._counts[name], self.findings.all(), servers.folder)
+        file.seconds = round(seconds, 4)
+        servers.report.files.append(file)
+        return file
+
+    def _check_coverage(self, shares: dict[Surface, int]) -> None:
+        report = self._servers.report
+        for surface, share in shares.items():
+            counts = self._counts[surface]
+            for what, why in (
+                ("left out", "the target lacks their tables, or keeps crashing or hanging on them"),
+                ("unanswered", "the reference crashed or hung on them"),
+            ):
+                if counts[what]:
+                    cause = (
+                        f"{counts[what]:,} of {share:,} {surface} samples were not compared: {why}"
+                    )
+                    report.warnings.append(Problem(cause))
+        if not any(self._counts[surface]["compared"] for surface in shares):
+            report.problems.append(Problem("no sample could be compared"))

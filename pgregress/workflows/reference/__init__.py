@@ -1,0 +1,1 @@
+"""What `compare`, `fuzz`, `functions` and `reduce` share: a target beside a reference server."""

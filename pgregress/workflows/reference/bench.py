@@ -1,0 +1,145 @@
+"""The generated schema on both servers, kept as it was at the start for every sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pgregress.generate.samples import Statement
+from pgregress.generate.schema import STOCK, TABLES, Column, Table
+from pgregress.judge.answers import Answer, Symptom, symptom_of
+from pgregress.model.errors import harness_error
+from pgregress.script.output import first_line
+from pgregress.workflows.reference.peers import Peer, Peers
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    statement: Statement
+    reference: Answer
+    target: Answer
+    symptom: Symptom | None  # None if they agree, or if the reference gave no answer
+
+
+@dataclass(frozen=True, slots=True)
+class SetUpFailure:
+    table: Table
+    outcome: Outcome
+
+
+class Bench:
+    def __init__(self, peers: Peers, internal: Sequence[str]) -> None:
+        self._peers = peers
+        self._internal = internal
+        self.tables: list[Table] = []
+        self.lacking: set[Column] = set()  # what the target could not create or fill
+        self.failures: list[SetUpFailure] = []
+        self._stock: Table | None = None
+        self._read_stock: Statement | None = None  # of the columns that both read back alike
+        self._first_stock = Answer()
+        self._reconnections: dict[Peer, int] = {}
+
+    def set_up(self) -> None:
+        """Both servers get the columns that the target can hold."""
+        for whole in TABLES:
+            table = self._supported(whole)
+            self.lacking |= set(whole.columns) - set(table.columns if table else ())
+            if table:
+                self.tables.append(table)
+        self._stock = next((each for each in self.tables if each.name == STOCK.name), None)
+        for peer in (self._peers.reference, self._peers.target):
+            self._build(peer, self.tables)
+        if self._stock:
+            self._choose_stock_columns(self._stock)
+
+    def try_out(
+        self, statement: Statement, meanwhile: Callable[[], object] | None = None
+    ) -> Outcome:
+        """`meanwhile` is called while the servers work."""
+        self._peers.send(statement)
+        if meanwhile:
+            meanwhile()
+        reference, target = self._peers.receive(statement)
+        if statement.writes and self._read_stock and not (reference.fault or target.fault):
+            reference.table, target.table = self._peers.ask(self._read_stock)
+        for peer, answer in ((self._peers.reference, reference), (self._peers.target, target)):
+            if peer.reconnections != self._reconnections[peer]:
+                self._restore(peer)
+            if statement.writes:
+                self._reset(peer, answer)
+        return self._outcome(statement, reference, target)
+
+    def _outcome(self, statement: Statement, reference: Answer, target: Answer) -> Outcome:
+        symptom = None
+        if not reference.fault:
+            symptom = symptom_of(statement.sql, reference, target, self._internal)
+        return Outcome(statement, reference, target, symptom)
+
+    def _supported(self, table: Table) -> Table | None:
+        if self._holds(table, blame=False):
+            return table
+        if not self._holds(table.only(())):
+            return None
+        narrowed = table.only(
+            [each for each in table.columns[1:] if self._holds(table.only([each]))]
+        )
+        return narrowed if self._holds(narrowed) else None
+
+    def _holds(self, table: Table, blame: bool = True) -> bool:
+        """Whether both servers can create, fill and read it. With `blame`, a failure is kept."""
+        for statement in map(Statement, (table.create(), *table.fill(), table.read())):
+            reference, target = self._peers.ask(statement)
+            held = reference.succeeded and target.succeeded
+            if not held:
+                outcome = self._outcome(statement, reference, target)
+                self.failures += [SetUpFailure(table, outcome)] * bool(blame and outcome.symptom)
+                break
+        self._peers.ask(Statement(table.drop()))
+        return held
+
+    def _choose_stock_columns(self, stock: Table) -> None:
+        """One that differs from the start would make every write a finding."""
+        alike = []
+        for column in stock.columns:
+            table = stock.only([column])
+            outcome = self.try_out(Statement(table.read()))
+            if not outcome.symptom:
+                alike.append(column)
+                continue
+            self.failures.append(SetUpFailure(table, outcome))
+            if not alike:
+                return
+        self._read_stock = Statement(stock.only(alike).read())
+        self._first_stock = self._peers.reference.ask(self._read_stock)
+
+    def _reset(self, peer: Peer, after: Answer) -> None:
+        stock = self._stock
+        if not stock:
+            return
+        # Only a table that was read whole is known to be unchanged.
+        whole = self._read_stock and self._read_stock.sql == stock.read()
+        if whole and after.table == self._first_stock:
+            return
+        steps = map(Statement, (f"DELETE FROM {stock.name}", *stock.fill()))
+        done = all(peer.ask(each).succeeded for each in steps)
+        if not done or (self._read_stock and peer.ask(self._read_stock) != self._first_stock):
+            self._build(peer, [stock])
+
+    def _restore(self, peer: Peer) -> None:
+        """After a lost connection: the server may have restarted with no tables."""
+        filled = [each for each in self.tables if each.size]
+        if not all(peer.ask(Statement(each.only(()).read())).rows for each in filled[:1]):
+            if peer.schema:
+                peer.ask(Statement(f"CREATE SCHEMA IF NOT EXISTS {peer.schema}"))
+            self._build(peer, self.tables)
+        self._reconnections[peer] = peer.reconnections
+
+    def _build(self, peer: Peer, tables: Sequence[Table]) -> None:
+        for table in tables:
+            peer.ask(Statement(table.drop()))
+            for sql in (table.create(), *table.fill()):
+                answer = peer.ask(Statement(sql))
+                if not answer.succeeded:
+                    cause = first_line(answer.error) or "no answer in time"
+                    raise harness_error(f"cannot set up {table.name} on the {peer.role}: {cause}")
+            # With no statistics PostgreSQL expects large tables, and compiles its queries.
+            peer.ask(Statement(f"ANALYZE {table.name}"))
+        self._reconnections[peer] = peer.reconnections

@@ -1,0 +1,108 @@
+"""A difference in a past run, with the statements that ran before it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.lines import LineSet
+from pgregress.model.options import Selection
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.model.report import Difference, Excuse, FileReport, Report
+from pgregress.model.text import digest
+from pgregress.model.verdicts import Verdict
+from pgregress.script.golden import clean_expected, clean_sql
+from pgregress.script.layout import layout
+from pgregress.script.statements import script_lines
+from pgregress.suite.locate import BUNDLED, package_base
+from pgregress.suite.opening import open_suite
+from pgregress.suite.planning import plan_of, planned
+from pgregress.workflows.show import files_named
+
+_NEW_SESSION = b"\\c\n"  # each file had its own
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    file: FileReport
+    difference: Difference
+    statement: bytes
+    own: list[bytes]  # the statements before it in its file
+    prerequisites: list[bytes]
+    earlier: list[bytes]  # all that the run did before it
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.name}:{self.difference.line}"
+
+    def histories(self) -> list[list[bytes]]:
+        """What it may depend on, the likelier first."""
+        return [self.prerequisites + self.own, self.earlier]
+
+
+def failure_in(report: Report, folder: Path, place: str) -> Failure:
+    if report.command in ("fuzz", "functions"):
+        cause = f"the run is one of `{report.command}`, whose findings are as small as they get"
+        raise harness_error(cause, "name a run of tests with --run")
+    files, lines = files_named(report, place)
+    found = [
+        (file, each)
+        for file in files
+        for each in file.differences
+        if each.verdict is not Verdict.NOT_RUN and each.statements
+    ]
+    chosen = [pair for pair in found if lines and lines.overlaps(pair[1].line, pair[1].end_line)]
+    if len(chosen) != 1:
+        name = files[0].name
+        fix = f"name one, such as {name}:{(chosen or found)[0][1].line}" if found else ""
+        raise harness_error(f"{place} is not one statement that differs in the run", fix)
+    file, difference = chosen[0]
+
+    before = [] if file.only else report.files[: report.files.index(file)]
+    prerequisites, others = [], []
+    for each in before:
+        statements = [text for _, text in _statements(report, each)] + [_NEW_SESSION]
+        others += statements
+        prerequisites += statements if each.prerequisite else []
+    own = list(_statements(report, file))
+    span = difference.line, difference.end_line
+    statement = b"".join(text for line, text in own if span[0] <= line <= span[1])
+    leading = [text for line, text in own if line < span[0]]
+    return Failure(file, difference, statement, leading, prerequisites, others + leading)
+
+
+def setting_of(
+    report: Report, name: str, selection: Selection, progress: Progress
+) -> tuple[Plan, PlannedTest]:
+    """The keys of the run's campaign, unless `selection` names another."""
+    root, campaign = selection.cwd.resolve(), report.suite.campaign
+    if campaign and not (selection.campaign or selection.suite):
+        path = Path(campaign)
+        if path.parent.parent == package_base() != root:
+            campaign = BUNDLED if path.stem == "default" else path.stem
+        selection = replace(selection, campaign=campaign)
+    if not (selection.campaign or selection.suite):
+        return Plan(root, Path(report.suite.directory), ()), PlannedTest(name, Path())
+    suite = open_suite(selection, progress)
+    return plan_of(suite, []), planned(suite, suite.campaign.entry(name))
+
+
+def _statements(report: Report, file: FileReport) -> Iterator[tuple[int, bytes]]:
+    """Those that ran, each with its first line. With only these, `\\if` has no more to do."""
+    path = Path(report.suite.directory, file.sql_file)
+    raw = path.read_bytes()
+    if digest(raw) != file.sql_digest:
+        raise harness_error("this file has changed since the run", "run it again", path)
+    expected = b""
+    if file.expected_file:
+        expected = clean_expected(Path(report.suite.directory, file.expected_file).read_bytes())
+    sql = clean_sql(raw, [expected] if expected else [])
+    lines = script_lines(sql)
+    skipped = LineSet.of((d.line, d.end_line) for d in file.differences if d.excuse is Excuse.SKIP)
+    only = LineSet.parse(file.only) if file.only else None
+    for each in layout(sql, expected).statements:
+        span = each.line, each.end_line
+        ran = not skipped.holds(*span) and (only is None or only.holds(*span))
+        if ran and each.is_work and not each.quits:
+            yield each.line, b"\n".join(lines[each.line - 1 : each.end_line]) + b"\n"

@@ -1,0 +1,208 @@
+"""One connection to each server, for statements that need no psql."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from pgregress.generate.samples import Statement
+from pgregress.generate.schema import PREFIX
+from pgregress.generate.types import OIDS
+from pgregress.judge.answers import Answer
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.report import EndpointInfo
+from pgregress.model.transcript import Fault
+from pgregress.script.output import first_line
+from pgregress.server.admin import Admin
+from pgregress.server.endpoint import Database, Endpoint
+from pgregress.wire.connection import Connection
+from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive, WireError
+from pgregress.workflows.reference.servers import Servers
+
+# Generated statements take a millisecond or so.
+DEFAULT_TIMEOUT = 10.0
+ANSWER_LIMIT = 64 << 20  # bytes
+REFERENCE_DBNAME = "pgregress_reference"  # both databases exist at once, perhaps in one cluster
+
+# PostgreSQL's own defaults rather than pg_regress's, as an engine with no settings follows those.
+_ENV = {
+    "PGTZ": "UTC",
+    "PGDATESTYLE": "ISO, MDY",
+    "PGCLIENTENCODING": "UTF8",
+    "PGAPPNAME": "pgregress",
+}
+_OPTIONS = "-c intervalstyle=postgres"
+_PING = Statement("SELECT 1")
+
+
+class Peer:
+    """Never raises for what a statement does to the server, unless the server stays down."""
+
+    def __init__(self, role: str, endpoint: Endpoint, database: Database, timeout: float) -> None:
+        options = f"{database.env.get('PGOPTIONS', '')} {_OPTIONS}".strip()
+        session = endpoint.session(database, {**database.env, **_ENV, "PGOPTIONS": options})
+        self.info = EndpointInfo(
+            database.description,
+            database.private,
+            database.server_version,
+            database.major,
+            database.name,
+            settings=session.settings,
+            applied_with_set=session.applied_with_set,
+            not_applied=session.not_applied,
+        )
+        self.schema = ""  # where its tables go, if not in the default one
+        self.reconnections = 0
+        self.role = role
+        self._endpoint = endpoint
+        self._setup = session.setup_sql
+        self._timeout = timeout
+        self._admin = Admin(database.conninfo, session.env)
+        self._connection: Connection | None = None
+        self._refusal: WireError | None = None
+
+    def ask(self, statement: Statement) -> Answer:
+        self.send(statement)
+        return self.receive(statement)
+
+    def send(self, statement: Statement) -> None:
+        connection = self.connection
+        sql = self.qualified(statement.sql).encode()
+        connection.start_clock()
+        connection.allowance = ANSWER_LIMIT
+        try:
+            if statement.parameters:
+                values = [None if each is None else each.encode() for each in statement.parameters]
+                types = [OIDS[each] for each in statement.types] or None
+                connection.call(connection.pg.send_query_params, sql, values, types)
+                connection.gather_rows()
+            else:
+                connection.send(sql)
+        except WireError as error:
+            self._refusal = error
+
+    def receive(self, statement: Statement) -> Answer:
+        answer = self._answer(statement.writes)
+        if answer.sqlstate is not None and not answer.fault and statement is not _PING:
+            # Some engines hang up after an error, which must not be laid to the next statement.
+            answer.fault = self.ask(_PING).fault
+        if answer.fault:
+            self.close()
+        return answer
+
+    def qualified(self, sql: str) -> str:
+        return sql.replace(PREFIX, f"{self.schema}.{PREFIX}") if self.schema else sql
+
+    def close(self) -> None:
+        if self._connection:
+            self._admin.close()
+            self._connection = None
+            self.reconnections += 1
+
+    @property
+    def connection(self) -> Connection:
+        if not self._connection:
+            self._connection = self._connect()
+        return self._connection
+
+    def _connect(self) -> Connection:
+        try:
+            # Not only after a failed connect: a server that is going down can still accept one.
+            if self.reconnections and not self._endpoint.recover().up:
+                raise harness_error(
+                    f"the {self.role} went down and did not come back, so the rest did not run",
+                    "see its log; --restart-command can bring a target back",
+                )
+            connection = self._admin.connect()
+            for sql in self._setup:
+                with suppress(QueryError):
+                    connection.execute(sql)
+        except (ConnectError, ConnectionLost) as error:
+            raise harness_error(f"cannot connect to the {self.role}: {error}") from None
+        connection.timeout = self._timeout
+        return connection
+
+    def _answer(self, writes: bool) -> Answer:
+        connection, refusal = self.connection, self._refusal
+        self._refusal = None
+        try:
+            if refusal:
+                raise refusal
+            result = connection.last_result()
+            answer = Answer(result.rows, result.tag.rpartition(b" ")[2] if writes else None)
+        except QueryError as error:
+            answer = Answer(sqlstate=error.sqlstate, error=self._unqualified(error.text))
+        except ConnectionLost as error:
+            fault = Fault.TIMEOUT if isinstance(error, Unresponsive) else Fault.LOST
+            answer = Answer(error=error.text, fault=fault)
+        except KeyboardInterrupt:
+            connection.cancel()
+            raise
+        return Answer(fault=Fault.TIMEOUT) if connection.expired else answer
+
+    def _unqualified(self, text: bytes) -> bytes:
+        return text.replace(f"{self.schema}.".encode(), b"") if self.schema else text
+
+
+class Peers:
+    def __init__(self, reference: Peer, target: Peer) -> None:
+        self.reference = reference
+        self.target = target
+
+    def send(self, statement: Statement) -> None:
+        self.reference.send(statement)
+        self.target.send(statement)
+
+    def receive(self, statement: Statement) -> tuple[Answer, Answer]:
+        """The reference's answer, and the target's."""
+        return self.reference.receive(statement), self.target.receive(statement)
+
+    def ask(self, statement: Statement) -> tuple[Answer, Answer]:
+        self.send(statement)
+        return self.receive(statement)
+
+
+@contextmanager
+def connected(servers: Servers) -> Iterator[Peers]:
+    timeout = DEFAULT_TIMEOUT if servers.options.timeout is None else servers.options.timeout
+    with ExitStack() as stack:
+
+        def peer(role: str, endpoint: Endpoint, timeout: float) -> Peer:
+            opened = Peer(role, endpoint, servers.database(endpoint, stack), timeout)
+            stack.callback(opened.close)
+            return opened
+
+        target = peer("target", servers.target, timeout)
+        reference = peer("reference", servers.reference, max(timeout, DEFAULT_TIMEOUT))
+        servers.report.endpoint, servers.report.reference = target.info, reference.info
+        ours, theirs = (
+            each.connection.parameter("server_encoding") for each in (reference, target)
+        )
+        if servers.target.spec.use_existing and ours == "UTF8" and _is_narrow(theirs):
+            cause = f"the target's database is in {theirs} and the reference's in {ours}"
+            raise harness_error(cause, f"add --encoding {theirs}")
+        yield Peers(reference, target)
+
+
+@contextmanager
+def own_schema(target: Peer, endpoint: Endpoint) -> Iterator[None]:
+    """Keeps the generated tables apart from what is in a database that is not ours."""
+    name = f"pgregress_{os.urandom(4).hex()}"
+    created = target.ask(Statement(f"CREATE SCHEMA {name}"))
+    if not created.succeeded:
+        cause = f"cannot create a schema to work in: {first_line(created.error)}"
+        raise harness_error(cause, "allow the role to create one, or leave out --use-existing")
+    target.schema = name
+    try:
+        yield
+    finally:
+        target.close()  # it may be in the middle of a statement
+        dropped = False
+        with suppress(HarnessError):
+            dropped = target.ask(Statement(f"DROP SCHEMA IF EXISTS {name} CASCADE")).succeeded
+        if not dropped:
+            endpoint.warn(Problem(f"the schema {name} is left over", f"DROP SCHEMA {name} CASCADE"))
+
+
+def _is_narrow(encoding: str | None) -> bool:
+    """Engines that know only Unicode report it under several names, or not at all."""
+    return bool(encoding) and str(encoding).upper().replace("-", "") not in ("UTF8", "UNICODE")
