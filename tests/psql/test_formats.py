@@ -64,6 +64,13 @@ def test_any_bytes_are_measured_as_in_psql_in_each_client_encoding(rng, settings
         query(server.conninfo, "DROP DATABASE raw_bytes (FORCE)")
 
 
+@pytest.mark.parametrize("name", ["\u200b", "\U0001fffe"], ids=["no width", "dropped"])
+def test_an_invisible_name_indents_an_expanded_value_as_in_psql(name, settings, check):
+    table = Table([name.encode()], [[b"two\nlines"]], [False])
+    settings, send = tables.with_options(settings, {"expanded": b"on", "border": b"0"})
+    check([Case(tables.query_for(table) + send, render(table, settings))])
+
+
 def test_code_points_are_as_wide_as_in_psql(settings, check):
     """A row's padding shows the sum of its characters' widths."""
     codes = [*range(1, 0xD800), *range(0xE000, 0x20100), *range(0xE0000, 0xE0200), 0x10FFFF]

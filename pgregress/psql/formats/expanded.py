@@ -64,7 +64,7 @@ class _Records:
         if sheet.chunk.first and sheet.title is not None:
             yield sheet.title + b"\n"
         names = [self._name_lines(lines) for lines in self._headers]
-        no_name = b" " * (self._left_margin + self._name_width + self._right_margin)
+        no_name = b" ".ljust(self._left_margin + self._name_width + self._right_margin)
         name_width = self._name_width + (self._left_margin and border < 2)
         template = self._record_template(names)
         for index, row in enumerate(sheet.rows()):
@@ -116,7 +116,8 @@ class _Records:
         spent = Break.WRAP if last.text else last.before
         for label, piece in zip_longest(name, pieces):
             divider = style.dividers[piece.before if piece else spent] if border else b""
-            yield b"".join((edge, label or no_name, divider, self._value(piece), edge, b"\n"))
+            left = no_name if label is None else label
+            yield b"".join((edge, left, divider, self._value(piece), edge, b"\n"))
 
     def _value(self, piece: Piece | None) -> bytes:
         style, boxed = self._style, self._border == 2
