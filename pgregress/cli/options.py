@@ -90,6 +90,7 @@ _RUN = (
     _flag("--psql-version", metavar="VERSION", help="The psql whose output to reproduce."),
     _flag("--client-copy", is_flag=True,
           help="Send the suite's data files from here when a test has the server read them."),
+    _flag("--client-inserts", is_flag=True, help="As --client-copy, but always as INSERTs."),
     _flag("--out", type=NEW_PATH, help="Write the run here, not under .internal/."),
 )
 # fmt: on

@@ -71,4 +71,5 @@ class RunOptions:
     psql: Path | None = None
     psql_version: str | None = None
     client_copy: bool = False
+    client_inserts: bool = False  # as client_copy, but never with COPY FROM STDIN
     out: Path | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pgregress.psql.reader  # noqa: F401  (loaded once here, not in each forked worker)
 from pgregress.model.errors import harness_error
@@ -17,6 +18,9 @@ from pgregress.server.endpoint import Database, Endpoint, Paths
 from pgregress.server.environment import named_for, regress_environment
 from pgregress.server.remote.journal import Journal
 
+if TYPE_CHECKING:
+    from pgregress.runner.real_psql import RealPsql
+
 # pg_regress sets these so that `\d+` prints the same whatever the server's defaults are.
 _VARIABLES = {"HIDE_TABLEAM": "on", "HIDE_TOAST_COMPRESSION": "on"}
 
@@ -27,7 +31,7 @@ class Client:
     info: EndpointInfo
     journal: Journal
     timeout: float | None = None  # over each test's own
-    psql: Path | None = None  # a real one, in place of the built-in client
+    psql: "RealPsql | None" = None  # in place of the built-in client
     # Transcripts of tests whose work the database already holds, by name.
     recorded: Mapping[str, Transcript] = field(default_factory=dict)
 
@@ -39,12 +43,8 @@ class Client:
             env=named_for(self.options.env, test.name),
             timeout=test.timeout if self.timeout is None else self.timeout,
         )
-        supervisor = _Supervisor(self.journal, line)
-        if self.psql:
-            from pgregress.runner.real_psql import run_with_psql
-
-            return run_with_psql(self.psql, script, options, supervisor)
-        return run_script(script, options, supervisor)
+        run = self.psql.run if self.psql else run_script
+        return run(script, options, _Supervisor(self.journal, line))
 
 
 class _Supervisor(Supervisor):
@@ -69,11 +69,16 @@ def client_for(
         database, regress_environment(database, paths, plan.env + options.env)
     )
     version = psql_version(options.psql_version, plan.upstream_tag, database.server_version)
-    psql, shown_version = None, str(version)
+    psql = None
     if options.client == "psql" or options.psql:
         from pgregress.runner.real_psql import find_psql
 
-        psql, shown_version = find_psql(options.psql, database.bindir)
+        if options.client_copy or options.client_inserts:
+            raise harness_error(
+                "a real psql cannot send the suite's data files for the server",
+                "use the built-in client, or --server-srcdir",
+            )
+        psql = find_psql(options.psql, database.bindir)
     info = EndpointInfo(
         description=database.description,
         private=database.private,
@@ -81,7 +86,7 @@ def client_for(
         major=database.major,
         database=database.name,
         client="psql" if psql else "builtin",
-        psql_version=shown_version,
+        psql_version=psql.version if psql else str(version),
         settings=session.settings,
         applied_with_set=session.applied_with_set,
         not_applied=session.not_applied,
@@ -94,7 +99,10 @@ def client_for(
         version,
         setup_sql=session.setup_sql,
         one_connection=options.serial,
-        client_copy_dir=Path(paths.srcdir) if options.client_copy else None,
+        client_copy_dir=Path(paths.srcdir)
+        if options.client_copy or options.client_inserts
+        else None,
+        client_copy_inserts=options.client_inserts,
     )
     journal = database.journal.offline() if options.serial else database.journal
     return Client(client_options, info, journal, options.timeout, psql)

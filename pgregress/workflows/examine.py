@@ -11,6 +11,7 @@ from pgregress.model.report import FileReport, Status
 from pgregress.model.transcript import Fault, Transcript
 from pgregress.runner.order import Send
 from pgregress.runs.folder import result_path
+from pgregress.script.output import first_line
 from pgregress.server.log import ServerLog
 from pgregress.suite.expected import ExpectedFiles
 
@@ -57,6 +58,11 @@ class Examiner:
             for step in transcript.steps
             if step.fault is Fault.UNSUPPORTED
         ]
+        if transcript.exit_status and not transcript.steps and not self.verbatim:
+            cause = f"could not open its session: {first_line(transcript.output)}"
+            examined.problems.append(
+                Problem(cause, "see what the tests before it changed", file.sql_file)
+            )
         examined.transcript = transcript if test.cache else None
         return examined
 

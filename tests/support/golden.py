@@ -17,7 +17,7 @@ def planned(**keys):
 
 
 def judged(sql, expected, actual, **keys):
-    """The report on `actual`, as if a real psql had printed it. `expected` may list alternatives."""
+    """The report on `actual`, as if psql had printed it. `expected` may list alternatives."""
     texts = expected if isinstance(expected, list) else [expected]
     names = ["t.out", *(f"t_{number}.out" for number in range(1, len(texts)))]
     case = Case(planned(**keys), sql, list(zip(names, texts, strict=False)))

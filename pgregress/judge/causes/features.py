@@ -12,6 +12,7 @@ _MISSING = [
     for pattern in (
         rf"\b(?P<kind>{_KINDS}) (?:with name )?{_NAME}(?:\(.*\))? (?:does not exist|not found)",
         rf"\b(?:unknown|invalid|unsupported|no such) (?:data )?(?P<kind>function|type):? {_NAME}",
+        rf"\bno (?P<kind>function) matches the given name and argument types '{_NAME}",
         rf"\bunrecognized configuration (?P<kind>parameter) {_NAME}",
         r"\b(?P<kind>operator) does not exist: (?P<name>.+)",
     )
@@ -21,7 +22,7 @@ _SYNTAX = [
     for pattern in (
         r'syntax error at or near "(?P<token>[^\n]*?)"',
         r'at or near "(?P<token>[^\n]*?)": syntax error',
-        r"(?s)syntax error in SQL statement .*?\[\*\](?P<token>\w+|.)",
+        r"(?s)syntax error in SQL statement .*?\[\*\](?P<token>\w+|[-+*/<>=~!@#%^&|?]+|.)",
         r"Expected:? [^\n]*, found:? (?P<token>\S+)",
     )
 ]
@@ -57,9 +58,13 @@ def _named(output: str) -> str:
     for pattern in _SYNTAX:
         if match := pattern.search(output):
             token = match["token"][:40].upper()
-            return f"syntax at {token}{'' if token[:1].isalpha() else _setting(output, match.end())}"
+            return f"syntax at {token}{'' if _is_telling(token) else _setting(output, match.end())}"
     found = _missing(output)
     return " ".join(found) if found else ""
+
+
+def _is_telling(token: str) -> bool:
+    return token[:1] not in "'()[],.:;"
 
 
 def _setting(output: str, message_end: int) -> str:
@@ -68,7 +73,8 @@ def _setting(output: str, message_end: int) -> str:
         return language[0]
     excerpt = _EXCERPT.search(output)
     before = excerpt[1][: len(excerpt[2])].partition(": ")[2] if excerpt else ""
-    word = re.search(r"([A-Za-z_]\w*)\s*$", before)
+    before = output.partition("[*]")[0] if "[*]" in output else before
+    word = re.search(r"\b([A-Za-z_]\w*)\s*$", before[-100:])
     return f" after {word[1].upper()}" if word else ""
 
 

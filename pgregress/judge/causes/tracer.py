@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgregress.judge.causes.effects import Action, Effect, effects, words
 from pgregress.judge.causes.features import feature_group, is_syntax_error, missing_name
@@ -134,8 +134,10 @@ class Tracer:
             self._created_in_transaction = [] if effect.action is Action.BEGIN else None
             self._aborted = None
             return
-        if effect.action is not Action.CHANGE:
-            self._damaged.pop(effect.name, None)
+        earlier = None if effect.action is Action.CHANGE else self._damaged.pop(effect.name, None)
+        if earlier and earlier.missing and effect.action is Action.DROP:
+            # The file may go on to check that it is gone, which it never had a chance to show.
+            self._damaged[effect.name] = replace(earlier, temporary=True)
         if effect.action is Action.CREATE and self._created_in_transaction is not None:
             self._created_in_transaction.append(effect)
         if effect.action is not Action.DROP and (source := self._first(sources, missing=False)):
@@ -147,8 +149,7 @@ class Tracer:
             self._damage(effect, cause, missing=True)
 
     def _damage(self, effect: Effect, cause: Cause, missing: bool = False) -> None:
-        earlier = self._damaged.get(effect.name)
-        if not earlier or (missing and not earlier.missing):
+        if missing or effect.name not in self._damaged:
             self._damaged[effect.name] = _Damage(cause, missing, effect.temporary)
 
     def _first(self, names: Iterable[str], missing: bool | None = None) -> _Damage | None:

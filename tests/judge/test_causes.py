@@ -1,0 +1,105 @@
+"""Causes, groups and internal failures, on a server that is made to lack things."""
+
+import pytest
+
+from pgregress.judge.case import Case
+from pgregress.judge.causes.tracer import Tracer
+from pgregress.judge.differences import difference_between
+from pgregress.judge.file import judge_file
+from pgregress.model.plan import PlannedTest
+from pgregress.model.transcript import Step
+
+# The expected files are recorded with these, and the scripts then run without them.
+FEATURES = b"""
+CREATE DOMAIN fancy AS int;
+CREATE FUNCTION shiny() RETURNS int LANGUAGE sql AS 'SELECT 1';
+"""
+RESET = b"DROP SCHEMA public CASCADE; CREATE SCHEMA public;"
+
+
+@pytest.fixture
+def trace(real_psql, transcribe):
+    """Returns each difference's group or cause, and the hollow lines of each script."""
+
+    def trace(**scripts):
+        real_psql(FEATURES)
+        expected = {name: real_psql(sql.encode()) for name, sql in scripts.items()}
+        real_psql(RESET)
+        tracer, found, hollow = Tracer(), {}, {}
+        for name, sql in scripts.items():
+            case = Case(PlannedTest(name, None), sql.encode(), [("t.out", expected[name])])
+            file = judge_file(case, transcribe(case.sql)).file
+            hollow[name] = str(tracer.trace(file, case.layout(case.main())))
+            for each in file.differences:
+                cause = each.cause and f"{each.cause.file}:{each.cause.line}"
+                found[f"{name}:{each.line}"] = cause or each.group
+        return found, hollow
+
+    return trace
+
+
+def test_an_aborted_transaction_and_what_it_had_created(trace):
+    found, _ = trace(
+        a="BEGIN;\nCREATE TABLE t ();\nSELECT shiny();\nSELECT 1;\nCOMMIT;\nTABLE t;\n"
+    )
+    assert found == {"a:3": "function shiny", "a:4": "a:3", "a:6": "a:3"}
+
+
+def test_an_object_that_was_not_created_is_missed_in_later_files(trace):
+    found, hollow = trace(
+        a="CREATE TABLE t (n fancy);\nCREATE VIEW v AS TABLE t;\n",
+        b="TABLE v;\nSELECT shiny();\nDROP VIEW v;\nSELECT 1;\n",
+    )
+    assert found == {
+        "a:1": "type fancy",
+        "a:2": "a:1",
+        "b:1": "a:2",
+        "b:2": "function shiny",
+        "b:3": "a:2",
+    }
+    assert hollow == {"a": "", "b": ""}
+
+
+def test_a_failed_load_explains_wrong_rows_until_the_table_is_made_anew(trace):
+    found, hollow = trace(
+        a="CREATE TABLE t (n int);\nINSERT INTO t VALUES (shiny());\n",
+        b="CREATE TABLE u AS TABLE t;\nTABLE u;\nSELECT FROM t WHERE n > 5;\nDROP TABLE t;\n"
+        "CREATE TABLE t AS SELECT count(*) FROM pg_type WHERE typname = 'fancy';\nTABLE t;\n",
+    )
+    assert found == {"a:2": "function shiny", "b:2": "a:2", "b:6": ""}
+    assert hollow["b"] == "3"
+
+
+def test_copy_data_that_was_read_as_sql(trace):
+    found, _ = trace(
+        a="CREATE TABLE t (n fancy);\nCOPY t FROM stdin;\n1\n\\.\nSELECT 1;\nSELECT 2;\n"
+    )
+    assert found == {"a:1": "type fancy", "a:2": "a:1", "a:5": "a:2"}
+
+
+def test_an_expected_absence_proves_nothing_of_what_was_never_there(trace):
+    _, hollow = trace(a="CREATE TABLE t (n fancy);\nDROP TABLE t;\nTABLE t;\nTABLE other;\n")
+    assert hollow == {"a": "3"}
+
+
+@pytest.mark.parametrize(
+    ("sql", "sqlstate", "error", "expected", "signature"),
+    [
+        ("", "XX000", "ERROR:  cache lookup failed for type 16400", "", "XX000 cache lookup failed for type N"),
+        ("", "XX000", "ERROR:  odd", "ERROR:  odd\nHINT:  x\n", None),
+        ("", "HY000", "ERROR:  x\nDETAIL:  java.lang.NullPointerException", "", "NullPointerException"),
+        ("", "42001", "ERROR:  x\nDETAIL:  org.example.SqlSyntaxErrorException", "", None),
+        ("SELECT 'KeyError'::int", "22P02", 'ERROR:  invalid input: "KeyError"', "", None),
+        ("", "", "string index out of range", "", "string index out of range"),
+        ("", "58000", "ERROR:  thread 'main' panicked at src/plan.rs", "", "panicked"),
+        ("", "58000", "ERROR:  unknown vars: [a]", "", "unknown vars"),
+    ],
+)  # fmt: skip
+def test_what_looks_internal(sql, sqlstate, error, expected, signature):
+    text = f"{error}\n".encode()
+    steps = [Step(1, 1, sqlstate=sqlstate, error=text)]
+    difference = difference_between(sql.encode(), expected.encode(), text, steps, ["unknown vars"])
+    assert (difference.verdict == "internal", difference.group or None) == (
+        bool(signature),
+        signature,
+    )

@@ -1,0 +1,89 @@
+"""Ten of PostgreSQL's files on real engines that are not plain PostgreSQL, unattended."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from pgregress.server.account import server_account
+from tests.support import engines
+from tests.support.postgres import private_server
+
+TESTS = "boolean int4 case delete select_having jsonb expressions transactions copy2".split()  # noqa: SIM905
+STATEMENTS = 2255
+
+
+@pytest.fixture
+def discover(project, checkout):
+    lines = [f"suite: {checkout}/src/test/regress", "files:", "  test_setup: discovery"]
+    lines += [f"  {name}: {{mode: discovery, requires: [test_setup]}}" for name in TESTS]
+    project.write({"schedules/default.yaml": "\n".join(lines)})
+
+    def discover(*flags):
+        result = project.run("run", "--psql-version", "18.3", "--timeout", "10s", *flags)
+        files = project.report()["files"]
+        assert (result.code, project.report()["problems"]) == (0, []), result.text
+        assert sum(file["statements"] for file in files) == STATEMENTS
+        assert all(file["status"] != "not-run" for file in files)
+        return {file["name"]: file["differences"] for file in files}
+
+    return discover
+
+
+def followers(differences, name, line):
+    """Of one statement, directly or through others."""
+    reached, found = {(name, line)}, []
+    for file, in_file in differences.items():
+        for each in in_file:
+            if each["cause"] and (each["cause"]["file"], each["cause"]["line"]) in reached:
+                reached.add((file, each["line"]))
+                found.append((file, each))
+    return found
+
+
+def test_h2_has_one_bug_among_its_many_exceptions(discover, tmp_path):
+    with engines.running(engines.h2(tmp_path)) as h2:
+        differences = discover("--dsn", h2.dsn, "--use-existing")
+    everything = [each for file in differences.values() for each in file]
+    assert sum("Exception" in each["actual"] for each in everything) > 1500
+    internal = [
+        (each["sql"], each["group"]) for each in everything if each["verdict"] == "internal"
+    ]
+    assert internal == [("create type myint;", "NullPointerException")]
+
+
+def test_duckdb_loses_a_file_to_one_missing_type(discover, tmp_path):
+    with engines.running(engines.duckdb(tmp_path)) as duckdb:
+        differences = discover("--dsn", duckdb.dsn, "--use-existing")
+    root = differences["delete"][0]
+    assert (root["group"], root["cause"]) == ("type serial", None)
+    assert len(followers(differences, "delete", root["line"])) == 9
+
+
+def test_pglite_is_restarted_and_its_unread_fixtures_are_blamed(discover, project, tmp_path):
+    with engines.running(engines.pglite(tmp_path)) as pglite:
+        flags = ["--use-existing", "--serial", "--restart-command", pglite.restart_command]
+        differences = discover("--dsn", pglite.dsn, *flags, "--env", "PGCONNECT_TIMEOUT=5")
+    assert "timeout" in {each["verdict"] for each in differences["jsonb"]}
+    assert [each["cause"]["file"] for each in differences["transactions"]] == ["test_setup"] * 6
+    warnings = [each["cause"] for each in project.report()["warnings"]]
+    assert warnings.count("the server cannot read the suite's data files") == 1
+
+
+@pytest.mark.parametrize("settings", [(), ("ignore_startup_parameters = options",)])
+def test_pgbouncer_gives_postgresql_s_own_results(discover, project, settings):
+    with private_server(dbname="other") as server, tempfile.TemporaryDirectory() as folder:
+        server_account().give(Path(folder))
+        with engines.running(engines.pgbouncer(Path(folder), server.conninfo, *settings)) as pooler:
+            differences = discover("--dsn", pooler.dsn)
+    assert [name for name, found in differences.items() if found] == ["test_setup", "copy2"]
+    assert "IntervalStyle" in project.report()["endpoint"]["applied_with_set"]
+
+
+def test_copy_data_read_as_sql_is_traced_to_the_missing_type(discover):
+    differences = discover("--pg", "18.3")
+    root = differences["copy2"][0]
+    found = [each["cause"]["reason"] for _, each in followers(differences, "copy2", root["line"])]
+    assert root["group"] == "type widget"
+    assert len(found) == len(differences["copy2"]) - 1
+    assert "COPY data read as SQL" in found
