@@ -23,13 +23,11 @@ def cases(report: Report) -> Iterator[Case]:
         if not (file.only and file.slices):
             yield _file_case(file, failure)
         for result in file.slices:
-            name, seconds = f"{file.name}[{result.id}]", file.seconds if file.only else 0.0
-            if file.only or result.passed:
-                yield Case(file, name, seconds, failure if file.only else None)
+            name = f"{file.name}[{result.id}]"
+            if file.only:
+                yield Case(file, name, file.seconds, failure)
             else:
-                yield Case(
-                    file, name, seconds, slice_failure(failure or file_failure(file), result)
-                )
+                yield Case(file, name, 0.0, None if result.passed else slice_failure(file, result))
 
 
 def _file_case(file: FileReport, failure: Failure | None) -> Case:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from click import unstyle
 
@@ -45,21 +45,22 @@ def file_failure(file: FileReport) -> Failure:
         for difference in within:
             failure.slices.setdefault(difference.line, []).append(result.id)
         if not (result.passed or within) and file.was_judged:
-            failure.reasons.append(f"slice {result.id} (lines {result.lines}) did not pass")
+            failure.reasons.append(_unexplained(result))
     return failure
 
 
-def slice_failure(whole: Failure, result: SliceResult) -> Failure:
-    within = _within(whole.file, result)
-    return replace(whole, differences=within, slices={each.line: [result.id] for each in within})
+def slice_failure(file: FileReport, result: SliceResult) -> Failure:
+    within = _within(file, result)
+    reasons = _reasons(file) + ([] if within or result.passed else [_unexplained(result)])
+    return Failure(file, within, {each.line: [result.id] for each in within}, reasons)
 
 
 def failure_text(file: FileReport, slice_id: str | None = None) -> str:
     """A description with no styles, of the file or of one of its slices."""
-    failure = file_failure(file)
-    if slice_id is not None:
-        failure = slice_failure(failure, next(each for each in file.slices if each.id == slice_id))
-    return plain_text(failure)
+    if slice_id is None:
+        return plain_text(file_failure(file))
+    result = next(each for each in file.slices if each.id == slice_id)
+    return plain_text(slice_failure(file, result))
 
 
 def plain_text(failure: Failure, statements: int = STATEMENTS) -> str:
@@ -74,7 +75,10 @@ def failure_view(
     parts = []
     if failure.reasons:
         title = f"{paint(words.label(file), 'bold cyan')}  {paint(file.status, 'bold red')}"
-        parts.append("\n".join([rule(title, width), *map(paint, failure.reasons)]))
+        reasons = failure.reasons[:STATEMENTS]
+        if rest := len(failure.reasons) - len(reasons):
+            reasons.append(f"and {rest:,} more")
+        parts.append("\n".join([rule(title, width), *map(paint, reasons)]))
     if shown:
         from pgregress.render.statement import statement_view
 
@@ -135,6 +139,10 @@ def _reasons(file: FileReport) -> list[str]:
     if file.status is Status.NOT_RUN and not reasons:
         reasons.append("it did not run")
     return reasons
+
+
+def _unexplained(result: SliceResult) -> str:
+    return f"slice {result.id} (lines {result.lines}) did not pass"
 
 
 def _within(file: FileReport, result: SliceResult) -> list[Difference]:

@@ -14,8 +14,16 @@ from pgregress.render.style import has_colour, paint, table
 
 def file_view(file: FileReport, width: int, beside: bool) -> str:
     highlight = has_colour(sys.stdout)
+    failure = file_failure(file)
     parts = [
-        statement_view(file, each, width, beside=beside, highlight=highlight)
+        statement_view(
+            file,
+            each,
+            width,
+            beside=beside,
+            slices=failure.slices.get(each.line, ()),
+            highlight=highlight,
+        )
         for each in _not_run_folded(file.differences)
     ]
     # What the file came to goes last, where it stays on the screen.
@@ -29,7 +37,7 @@ def file_view(file: FileReport, width: int, beside: bool) -> str:
         for each in file.slices
     )
     facts += (("note", note) for note in file.notes)
-    facts += (("failure", reason) for reason in ([] if file.passed else file_failure(file).reasons))
+    facts += (("failure", reason) for reason in ([] if file.passed else failure.reasons))
     rows = [(paint(name, "dim"), paint(text)) for name, text in facts]
     parts += ["\n".join(server_log(file)), f"{file_line(file, 0)}\n{table(rows)}"]
     return "\n\n".join(filter(None, parts))

@@ -1,5 +1,6 @@
 """summary.md, fit for a pull-request comment. Text that is not ours is always set as code."""
 
+import re
 from collections.abc import Iterator
 
 from pgregress.model.report import Report
@@ -8,6 +9,7 @@ from pgregress.render.escape import markdown_block, markdown_code, one_line
 from pgregress.render.failures import file_failure, plain_text
 from pgregress.render.style import clip, plural
 
+_FIGURES = re.compile(r"(?:[a-z0-9 ,()%-]|\.[0-9])*")  # can hold no markup
 _ROWS = 10
 _FILES = 10
 _STATEMENTS = 3
@@ -26,7 +28,7 @@ def summary_markdown(report: Report, slowest: int = 0) -> str:
     if caveats := triage.caveats(report):
         parts += ["**Warnings**", _block("\n".join(caveats))]
     parts += map(_section, triage.sections(report))
-    parts.append("\n".join(f"- **{name}:** {_code(text)}" for name, text in triage.tallies(report)))
+    parts.append("\n".join(_tally(*each) for each in triage.tallies(report)))
     if slowest:
         parts.append(_slowest(report, slowest))
     return "\n\n".join([*parts, *_failures(report)]) + "\n"
@@ -66,6 +68,10 @@ def _failures(report: Report) -> Iterator[str]:
 
 def _code(text: str) -> str:
     return markdown_code(clip(one_line(text), 300))
+
+
+def _tally(name: str, text: str) -> str:
+    return f"- **{name}:** {text if _FIGURES.fullmatch(text) else _code(text)}"
 
 
 def _cell(text: str) -> str:

@@ -9,6 +9,7 @@ from pgregress.render.style import cells, clip, pad, paint, plural, rule, table
 
 _ROWS = 5  # of each section
 _LEAST_SQL = 20  # columns; less would tell nothing
+_WIDE = 120
 _HEADING = 14
 
 
@@ -57,26 +58,30 @@ def headed(heading: str, text: str, style: str = "bold") -> str:
 
 
 def _section(section: triage.Section, width: int) -> str:
-    groups = section.groups[:_ROWS]
+    # A crash is always given with its SQL: beside it where there is room, else on its own line.
+    stacked = section.grave and width < _WIDE
+    groups = section.groups[: 2 * _ROWS if section.grave and not stacked else _ROWS]
     counts = [f"{group.held:>5,}" for group in groups]
     places = [one_line(words.place(each.example.file, each.example.difference)) for each in groups]
     indent = 2 + max(map(len, counts)) + 2
     room = max(_LEAST_SQL, width - indent - max(map(cells, places)) - 2)
-    names = [clip(one_line(group.name), min(room, 90)) for group in groups]
+    names = [
+        clip(one_line(group.name), room if width < _WIDE else room * 2 // 3) for group in groups
+    ]
     room -= max(map(cells, names)) + 2
     rows, below = [], []
     for group, count, place, name in zip(groups, counts, places, names, strict=True):
         sql = one_line(group.example.difference.sql)
-        beside = clip(sql, room) if room >= _LEAST_SQL and not section.grave else ""
+        beside = clip(sql, room) if room >= _LEAST_SQL and not stacked else ""
         style = words.verdict_style(group.example.difference.verdict)
         rows.append((count, paint(place, "cyan"), paint(name, style), paint(beside, "dim")))
-        below.append(clip(sql, width - indent) if section.grave else "")
+        below.append(clip(sql, width - indent) if stacked else "")
 
     extent = clip(section.extent, width - len(section.title) - 2)
     lines = [f"{paint(section.title, 'bold')}  {paint(extent, 'dim')}"]
     for row, sql in zip(table(rows, right={0}).split("\n"), below, strict=True):
         lines += [row, " " * indent + paint(sql, "dim")] if sql else [row]
-    if rest := section.groups[_ROWS:]:
+    if rest := section.groups[len(groups) :]:
         held = plural(sum(group.held for group in rest), "statement")
         lines.append(" " * indent + paint(f"and {len(rest):,} more, with {held}", "dim"))
     return "\n".join(lines)
@@ -87,4 +92,4 @@ def _slowest(report: Report, count: int) -> str:
         (words.duration(file.seconds), paint(words.label(file), "cyan"), words.standing(file))
         for file in triage.slowest_files(report, count)
     ]
-    return f"{paint('Slowest files', 'bold')}\n{table(rows, right={0})}"
+    return f"{paint('Slowest files', 'bold')}\n{table(rows, right={0})}\n"

@@ -40,22 +40,25 @@ def summary_view(report: Report, folder: Path, slowest: int = 0) -> str:
 def _after_validity(report: Report, folder: Path, width: int, slowest: int) -> str:
     lines = [summary.findings(report, width, slowest)]
     lines.append(summary.headed("Run", words.nearby(folder)))
-    if place := _first_place(report):
+    if step := _next_step(report):
         is_latest = Path(".internal/pg-regress/latest").resolve() == folder.resolve()
         run = [] if is_latest else ["--run", words.nearby(folder)]
-        lines.append(summary.headed("Next", shlex.join(["pgregress", "show", place, *run])))
+        lines.append(summary.headed("Next", shlex.join(["pgregress", *step, *run])))
     return "\n".join([*lines, summary.conclusion(report, width)])
 
 
-def _first_place(report: Report) -> str | None:
-    """Where to start looking: at what gates, else at the top of the summary."""
-    for file in report.files:
-        if not file.passed and (shown := leading(file_failure(file), 1)[0]):
-            return words.place(file, shown[0])
+def _next_step(report: Report) -> list[str]:
+    """Where to start: at what gates, else at the top of the summary."""
+    failed = [file for file in report.files if not file.passed]
+    for file in failed:
+        if shown := leading(file_failure(file), 1)[0]:
+            return ["show", words.place(file, shown[0])]
+    if any(file.status is Status.NEW for file in failed):
+        return ["accept"]
     for section in triage.sections(report):
         example = section.groups[0].example
-        return words.place(example.file, example.difference)
-    return None
+        return ["show", words.place(example.file, example.difference)]
+    return []
 
 
 def _failures(report: Report, width: int) -> Iterator[str]:

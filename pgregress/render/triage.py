@@ -45,7 +45,7 @@ class Section:
     def extent(self) -> str:
         held = plural(sum(group.held for group in self.groups), "statement")
         followers = sum(group.followers for group in self.groups)
-        return f"{held}, {followers:,} as followers" if followers else held
+        return f"{held} ({plural(followers, 'follower')})" if followers else held
 
 
 def sections(report: Report) -> list[Section]:
@@ -223,7 +223,7 @@ def _not_run(report: Report) -> str:
 
 def _left_early(report: Report) -> str:
     names = _names(file for file in report.files if file.skipped_itself)
-    return names and f"{names}: skipped itself with \\quit"
+    return names and f"{names} (skipped by \\quit)"
 
 
 def _new(report: Report) -> str:

@@ -52,8 +52,14 @@ def result_path(folder: Path, name: str) -> Path:
 
 def mark_latest(root: Path, folder: Path) -> None:
     """Points `latest` at a finished run, wherever that lies."""
-    runs = _runs_folder(root)
-    target = folder.name if folder.parent == runs else os.path.abspath(folder)
+    if folder.parent == root / RUNS:
+        _point_latest(folder.parent, folder.name)
+    else:
+        with suppress(OSError):  # a read-only checkout; the summary then names --run
+            _point_latest(_runs_folder(root), os.path.abspath(folder))
+
+
+def _point_latest(runs: Path, target: str) -> None:
     pending = runs / f".{LATEST}-{_fresh_name()}"
     if sys.platform == "win32":  # where a symbolic link takes a privilege
         pending.write_text(target, encoding="utf-8")
@@ -114,7 +120,9 @@ def _prune(runs: Path) -> None:
 
 
 def _start(folder: Path) -> None:
-    if os.listdir(folder) and not holds_report(folder):
+    # A run that was killed at once leaves only the beginnings of its report.
+    entries = [name for name in os.listdir(folder) if not name.startswith(f".{REPORT}.")]
+    if entries and not holds_report(folder):
         raise harness_error(
             "this folder is not empty and is not a run's",
             "give --out a new or empty folder",

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
+from pgregress.model.lines import LineSet
 from pgregress.model.report import FORMAT, Report
 
 REPORT = "report.json"
@@ -38,6 +39,9 @@ def load_report(folder: Path) -> Report:
         if missing := {"exit_code", "files"} - data.keys():  # their defaults would read as a pass
             raise ValueError(f'"{min(missing)}" is missing')
         report: Report = decoder(Report)(data)
+        for file in report.files:
+            for lines in filter(None, [file.only, *(each.lines for each in file.slices)]):
+                LineSet.parse(lines)
     except (ValueError, RecursionError) as error:
         raise harness_error(f"this report is damaged: {error}", "run again", path) from error
     return report

@@ -13,7 +13,7 @@ from pgregress.runs.merge import merge_reports
 from pgregress.runs.report_file import load_report
 from pgregress.workflows.record import record_run
 
-_FILE_DIFF = re.compile(rb"^(?=diff )", re.MULTILINE)
+_HEADER = re.compile(rb"^(--- .*\n\+\+\+ .*/(results/.*)\n)(?=@@ )", re.MULTILINE)
 
 
 def merge_runs(root: Path, names: Sequence[str], out: Path | None) -> tuple[Report, Path]:
@@ -48,6 +48,6 @@ def _copy_result(file: FileReport, source: Path, folder: Path) -> str | None:
 def _file_diffs(folder: Path) -> dict[bytes, bytes]:
     """A shard's regression.diffs, by result file."""
     path = folder / DIFFS
-    diffs = _FILE_DIFF.split(path.read_bytes())[1:] if path.is_file() else []
-    results = f"{RESULTS}/".encode()
-    return {results + each.partition(b"\n")[0].rpartition(results)[2]: each for each in diffs}
+    parts = _HEADER.split(path.read_bytes()) if path.is_file() else []
+    triples = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+    return {result: header + hunks for header, result, hunks in triples}

@@ -1,6 +1,5 @@
 """Writes a finished run's reports into its folder."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from pgregress.model.report import Report
@@ -16,6 +15,4 @@ def record_run(report: Report, folder: Path, diffs: bytes, latest: bool = True) 
     write_whole(folder / SUMMARY, summary_markdown(report))
     write_whole(folder / JUNIT, junit_xml(report))
     if latest:
-        # A read-only checkout, run with --out, has no place for the link; --run finds the run.
-        with suppress(OSError):
-            mark_latest(Path(report.suite.root), folder)
+        mark_latest(Path(report.suite.root), folder)

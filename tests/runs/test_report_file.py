@@ -41,7 +41,7 @@ def test_a_report_of_format_1_still_opens():
         (3, Verdict.HEADER),
     ]
     assert orders.differences[0].sqlstate == "42704"
-    assert orders.differences[1].cause == Cause("orders", 1, orders.differences[1].cause.reason)
+    assert orders.differences[1].cause == Cause("orders", 1, "orders was not created")
     assert orders.differences[2].excuse is Excuse.TOLERATED
 
 
@@ -66,6 +66,7 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
         ('"wrong-result"', '"odd"', "odd"),
         ('"slices": []', '"slices": null', "None"),
         ('"expected_span": [0, 0]', '"expected_span": [0]', "pair"),
+        ('"only": null', '"only": "x"', "not a line"),
         ("]}", "", "Expecting"),
     ],
 )
