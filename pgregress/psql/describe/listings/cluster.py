@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.listing import Column, Listing, owner, privileges, shared_description
-from pgregress.psql.describe.listings.types import LOCALE_PROVIDERS
+from pgregress.psql.describe.listings.types import locale_columns
 from pgregress.psql.describe.patterns import Match
 from pgregress.psql.describe.request import Request
 
-_PROVIDER = sql.label("d.datlocprovider", LOCALE_PROVIDERS)
 _SIZE = """CASE WHEN has_database_privilege(d.oid, 'CONNECT')
     THEN pg_size_pretty(pg_database_size(d.oid)) ELSE 'No Access' END"""
 
@@ -19,13 +18,7 @@ DATABASES = Listing(
         Column("Name", "d.datname"),
         owner("d.datdba"),
         Column("Encoding", "pg_encoding_to_char(d.encoding)"),
-        Column("Locale Provider", _PROVIDER, since=16),
-        Column("Collate", "d.datcollate"),
-        Column("Ctype", "d.datctype"),
-        Column("ICU Locale", "d.datlocale", before=17),
-        Column("Locale", "d.datlocale", since=17),
-        Column("ICU Rules", "d.daticurules", since=16),
-        Column("Locale Provider", _PROVIDER, before=16),
+        *locale_columns("Locale Provider", "d.datlocprovider", "d.dat"),
         *privileges("d.datacl", flag=""),
         Column("Size", _SIZE, "+"),
         Column("Tablespace", sql.tablespace("d.dattablespace"), "+"),

@@ -7,6 +7,7 @@ from pgregress.psql.describe.request import Request
 
 _ROUTINES = sql.with_schema("pg_proc p", "p.pronamespace")
 _BY_NAME = in_schema("p.proname", visible="pg_function_is_visible(p.oid)")
+_EVERYTHING = b"*.*"
 _IS_TRIGGER = "p.prorettype = 'pg_catalog.trigger'::regtype"
 
 AGGREGATES = Listing(
@@ -43,22 +44,23 @@ _LETTERS = {
 
 def functions(request: Request) -> None:
     options = "anptwSx+" if request.psql >= 18 else "anptwS+"
+    server = request.catalog.server
     if request.flags.strip(options):
         request.host.error(b"\\df only takes [%b] as options" % options.encode())
-        return
-    server = request.catalog.server
-    if "p" in request.flags and server < 11:
+    elif "p" in request.flags and server < 11:
         request.host.error(b'\\df does not take a "p" option with server version %d' % server)
-        return
+    else:
+        _function_listing(request)(request)
+
+
+def _function_listing(request: Request) -> Listing:
+    server = request.catalog.server
     source = "COALESCE(pg_get_function_sqlbody(p.oid), p.prosrc)" if server >= 14 else "p.prosrc"
     kind = sql.label("p.prokind", _KINDS)
     if server < 11:
         kind = f"CASE WHEN p.prokind = 'f' AND {_IS_TRIGGER} THEN 'trigger' ELSE {kind} END"
     types = [f"p.proargtypes[{index}]" for index in range(len(request.patterns) - 1)]
-    kinds = _wanted_kinds(request.flags)
-    if kinds == "true" and _selects_all(request):
-        types = []
-    Listing(
+    return Listing(
         "List of functions",
         f"{_ROUTINES} LEFT JOIN pg_language l ON l.oid = p.prolang",
         [
@@ -78,11 +80,11 @@ def functions(request: Request) -> None:
             Column("Internal name", _INTERNAL_NAME, "+", since=16),
             description("p.oid", "pg_proc", "+"),
         ],
-        [_BY_NAME, *_argument_types(request, types)],
+        [_BY_NAME],
         order="1, 2, 4",
-        where=kinds,
+        where=_narrowed(request, _wanted_kinds(request.flags), _argument_tests(request, types)),
         not_system=sql.USER_SCHEMA,
-    )(request)
+    )
 
 
 def _wanted_kinds(flags: str) -> str:
@@ -92,19 +94,22 @@ def _wanted_kinds(flags: str) -> str:
     return " OR ".join(test for letter, test in _LETTERS.items() if letter in flags) or "true"
 
 
-def _selects_all(request: Request) -> bool:
-    """psql heeds the patterns for argument types only if something else narrows the list."""
-    return bool(request.patterns) and condition(request, _BY_NAME, request.patterns[0]) == "true"
-
-
-def _argument_types(request: Request, types: list[str]) -> list[Match]:
+def _argument_tests(request: Request, types: list[str]) -> list[str]:
     """Holds the patterns after the first against these type OIDs. A dash asks for no argument."""
     return [
-        Match((), within=f"COALESCE({oid}, 0) = 0")
+        f"COALESCE({oid}, 0) = 0"
         if pattern == b"-"
-        else of_type(f"t.oid = {oid}", aliases=True)
+        else condition(request, of_type(f"t.oid = {oid}", aliases=True), pattern)
         for oid, pattern in zip(types, request.patterns[1:], strict=False)
+        if pattern != _EVERYTHING
     ]
+
+
+def _narrowed(request: Request, kinds: str, argument_tests: list[str]) -> str:
+    """psql heeds argument types only if something else already narrows the list."""
+    if kinds == "true" and _EVERYTHING in request.patterns[:1]:
+        return kinds
+    return " AND ".join([f"({kinds})", *argument_tests])
 
 
 def leakproof(function: str) -> Column:
@@ -113,8 +118,10 @@ def leakproof(function: str) -> Column:
 
 
 def operators(request: Request) -> None:
-    operands = 0 if _selects_all(request) else len(request.patterns) - 1
-    types = ["o.oprright"] if operands == 1 else ["o.oprleft", "o.oprright"][:operands]
+    if len(request.patterns) == 2:
+        tests = ["o.oprleft = 0", *_argument_tests(request, ["o.oprright"])]
+    else:
+        tests = _argument_tests(request, ["o.oprleft", "o.oprright"])
     by_name = in_schema("o.oprname", visible="pg_operator_is_visible(o.oid)")
     operand = "CASE WHEN {0} <> 0 THEN format_type({0}, NULL) END"
     comment = (
@@ -133,9 +140,9 @@ def operators(request: Request) -> None:
             leakproof("o.oprcode"),
             Column("Description", comment),
         ],
-        [by_name._replace(operators=True), *_argument_types(request, types)],
+        [by_name._replace(operators=True)],
         order="1, 2, 3, 4",
-        where="o.oprleft = 0" if operands == 1 else "true",
+        where=_narrowed(request, "true", tests),
         not_system=sql.USER_SCHEMA,
     )(request)
 

@@ -6,8 +6,7 @@ from pgregress.psql.describe.listings.routines import leakproof
 from pgregress.psql.describe.patterns import in_schema, of_type
 from pgregress.psql.describe.request import Request
 
-LOCALE_PROVIDERS = {"d": "default", "b": "builtin", "c": "libc", "i": "icu"}
-
+_LOCALE_PROVIDERS = {"d": "default", "b": "builtin", "c": "libc", "i": "icu"}
 _TYPES = sql.with_schema("pg_type t", "t.typnamespace")
 _VISIBLE = "pg_type_is_visible(t.oid)"
 _SIZE = (
@@ -82,7 +81,20 @@ CASTS = Listing(
     [of_type("t.oid IN (c.castsource, c.casttarget)")],
 )
 
-_PROVIDER = sql.label("c.collprovider", LOCALE_PROVIDERS)
+
+def locale_columns(provider_header: str, provider: str, prefix: str) -> list[Column]:
+    """For a collation or a database, whose catalogs differ in their columns' prefix."""
+    provider_name = sql.label(provider, _LOCALE_PROVIDERS)
+    return [
+        Column(provider_header, provider_name, since=16),
+        Column("Collate", f"{prefix}collate"),
+        Column("Ctype", f"{prefix}ctype"),
+        Column("ICU Locale", f"{prefix}locale", before=17),
+        Column("Locale", f"{prefix}locale", since=17),
+        Column("ICU Rules", f"{prefix}icurules", since=16),
+        Column(provider_header, provider_name, before=16),
+    ]
+
 
 COLLATIONS = Listing(
     "List of collations",
@@ -90,13 +102,7 @@ COLLATIONS = Listing(
     [
         SCHEMA,
         Column("Name", "c.collname"),
-        Column("Provider", _PROVIDER, since=16),
-        Column("Collate", "c.collcollate"),
-        Column("Ctype", "c.collctype"),
-        Column("ICU Locale", "c.colllocale", before=17),
-        Column("Locale", "c.colllocale", since=17),
-        Column("ICU Rules", "c.collicurules", since=16),
-        Column("Provider", _PROVIDER, before=16),
+        *locale_columns("Provider", "c.collprovider", "c.coll"),
         Column("Deterministic?", sql.either("c.collisdeterministic")),
         description("c.oid", "pg_collation", "+"),
     ],

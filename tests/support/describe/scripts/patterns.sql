@@ -76,6 +76,15 @@
 \df feed _int4
 \df feed float bool[] varchar
 \df feed * * *
+\df feed *.*
+\df feed int *.* *.*
+\do - *.* int
+\dAf perch *.*
+\dAc perch *.*
+\dAo perch *.*
+\dAf * *.*
+\drds * *
+\df *.* a.b.c.d
 \df feed pg_catalog.*
 \df feed other.pg_catalog.*
 \df *.* diet
