@@ -89,12 +89,13 @@ def _changes(expected: list[str], actual: list[str]) -> Iterator[Row]:
     keys = list(map(_unpadded, expected)), list(map(_unpadded, actual))
     only_spacing = keys[0] == keys[1]
     only_blanks = not "".join(expected + actual).strip()
-    fold = not only_spacing and min(len(expected), len(actual)) > _SMALL_TABLE
+    resized = any(map(_TABLE_RULE.fullmatch, expected))
+    fold = resized and min(len(expected), len(actual)) > _SMALL_TABLE
     for alike, lefts, rights in _aligned(*keys):
         for left, right in zip_longest(expected[lefts], actual[rights]):
             if left is None or right is None:
                 yield Row(Kind.CHANGED, _alone(left, only_blanks), _alone(right, only_blanks))
-            elif alike and not only_spacing and (fold or left.rstrip() != right.rstrip()):
+            elif alike and not only_spacing and (resized or left.rstrip() != right.rstrip()):
                 yield Row(Kind.PADDED if fold else Kind.CHANGED, (left,), (right,))
             else:
                 yield Row(Kind.CHANGED, *_marked(left, right))

@@ -179,7 +179,8 @@ def _two_columns(rows: list[Row], width: int) -> Iterator[str]:
 
 
 def _flat(text: str) -> str:
-    return spelled(text).replace("\t", "\\t")
+    """A tab would break the columns. One that matters is spelled out already."""
+    return spelled(text).replace("\t", "    ")
 
 
 def _wrapped(line: Marked, width: int) -> list[Marked]:

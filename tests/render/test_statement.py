@@ -86,6 +86,10 @@ def test_a_wider_column_does_not_bury_the_row_that_changed():
     assert "name" in text
 
 
+def test_a_header_that_only_moved_is_not_marked():
+    assert marks(grid(7), grid(100)) == [((), ()), ((), ()), (("7",), ("100",))]
+
+
 def test_a_limit_bounds_rows_sql_and_line_length():
     huge = "".join(f"{'x' * 5000}{n}\n" for n in range(100))
     text = view(limit=10, sql="SELECT\n" * 50 + ";", actual=huge)
