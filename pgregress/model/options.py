@@ -52,7 +52,7 @@ class EndpointSpec:
         """These choices on top of `base`: lists add up, single values win."""
         changes = {}
         for name in (each.name for each in fields(self)):
-            if value := getattr(self, name):
+            if (value := getattr(self, name)) or (name, value) == ("port", 0):
                 changes[name] = getattr(base, name) + value if isinstance(value, tuple) else value
         return replace(base, **changes)
 
