@@ -12,8 +12,10 @@ _LIBPQ = re.compile(
     r"PG(HOST|PORT|DATA|USER|PASS|SERVICE|OPTIONS|APPNAME|SSL|REQUIRE|KRB|GSS|CONNECT_|CHANNEL"
     r"|TARGETSESSION|LOADBALANCE|M(IN|AX)PROTOCOL|GEQO|SYSCONFDIR|LOCALEDIR|OAUTH)"
 )
-# What would make a result depend on the caller's shell, and our own variable with a password.
-_PERSONAL = re.compile(r"LANG|LANGUAGE|LC_.*|TZ|PG(TZ|DATESTYLE|CLIENTENCODING|REGRESS_DSN)")
+# What would make a result depend on the caller's shell, and our own variables with passwords.
+_PERSONAL = re.compile(
+    r"LANG|LANGUAGE|LC_.*|TZ|PG(TZ|DATESTYLE|CLIENTENCODING)|PGREGRESS_(DSN|REFERENCE)"
+)
 
 
 def without_libpq(env: Mapping[str, str]) -> dict[str, str]:

@@ -78,7 +78,7 @@ def _probe(admin: Admin, wanted: Mapping[str, str], not_applied: list[str]) -> S
     for name, value in wanted.items():
         before = after = admin.value(f"SHOW {name}")
         if not _same(before, value):
-            statement = f"SET {name} = {literal(value)}"
+            statement = _assignment(name, value)
             taken = admin.attempt(statement) is not None
             after = admin.value(f"SHOW {name}")
             # A user's value can be shown in another spelling. pg_regress's are shown as given.
@@ -90,6 +90,13 @@ def _probe(admin: Admin, wanted: Mapping[str, str], not_applied: list[str]) -> S
         if after:
             shown[name] = after
     return Session(admin.env, shown, tuple(statements.values()), list(statements), not_applied)
+
+
+def _assignment(name: str, value: str) -> str:
+    if name in PG_REGRESS_SETTINGS:
+        return f"SET {name} = {literal(value)}"
+    # SET would take a quoted list, such as a search path, for one item.
+    return f"SELECT pg_catalog.set_config('{name}', {literal(value)}, false)"
 
 
 def _same(shown: str | None, wanted: str) -> bool:

@@ -2,7 +2,9 @@
 
 import itertools
 import os
+import shutil
 import subprocess
+import tempfile
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -20,6 +22,8 @@ from pgregress.server.opening import open_endpoint
 from pgregress.wire.dsn import format_dsn
 
 VERSION = "18.3"
+# A shell command that prints every command line. Slim Linux images have no ps.
+LIST_PROCESSES = "ps -Awwo args || grep -ah . /proc/[0-9]*/cmdline | tr '\\0' ' '"
 
 _database_numbers = itertools.count(1)
 
@@ -43,6 +47,31 @@ def private_server(**choices):
     # A snapshot's key keeps tests off a warm server of the developer's.
     with open_endpoint(spec, Progress(), snapshot="none") as endpoint, endpoint.database() as db:
         yield db
+
+
+@contextmanager
+def open_folder():
+    """Unlike pytest's own, it has a short path that a server running as another user may enter."""
+    folder = Path(tempfile.mkdtemp(dir="/tmp")).resolve()
+    folder.chmod(0o755)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def own_cache():
+    """A cache that tests may damage, and whose warm servers no other test gets."""
+    with open_folder() as folder:
+        yield folder
+
+
+@pytest.fixture
+def scratch_place():
+    """A value for TMPDIR, where a test can see what private servers leave behind."""
+    with open_folder() as folder:
+        yield folder
 
 
 @pytest.fixture(scope="session")

@@ -24,9 +24,11 @@ Datum
 probe_read_freed(PG_FUNCTION_ARGS)
 {
 	volatile char *volatile block = malloc(16);
+	volatile char sink pg_attribute_unused();
 
 	free((void *) block);
-	PG_RETURN_BOOL((block[3] | 1) != 0);
+	sink = block[3];
+	PG_RETURN_VOID();
 }
 
 Datum

@@ -1,2 +1,2 @@
-CREATE EXTENSION IF NOT EXISTS probe;
+CREATE EXTENSION probe;
 SELECT probe_double(21) AS n;
