@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import IO
 
 from pgregress.psql.copy_data import file_data
-from pgregress.psql.request import Request
-from pgregress.psql.results import Exchange
+from pgregress.psql.exchange import Exchange
+from pgregress.psql.presenter import Presenter
 from pgregress.psql.session import Session
 from pgregress.script.tokens import Kind, Token, leading_words, statements
 from pgregress.wire.errors import QueryError
 
 _ROWS_PER_INSERT = 500
 _LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implemented)", re.IGNORECASE)
+# What a field is made of, given the delimiter.
+_CSV_PART, _TEXT_PART = rb'"[^"]*+"|[^"%b\r\n]', rb"\\.|[^\\%b\r\n]"
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|(.))", re.DOTALL)
 _ESCAPED = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 
@@ -32,29 +34,34 @@ class _Layout:
     null: bytes | None = None
 
 
-def copy_from_client(session: Session, request: Request, sql: bytes) -> bool | None:
-    """None unless `sql` is one COPY FROM a readable file under the client's copy folder."""
+def copy_from_client(presenter: Presenter, sql: bytes) -> bool:
+    """Does nothing, and says so, unless `sql` is one COPY FROM a file in the copy folder."""
+    session = presenter.session
     if leading_words(sql, 1) != [b"copy"]:
-        return None
+        return False
     words, *others = statements(sql)
     at = next((n for n, token in enumerate(words) if token.word == b"from" and not token.depth), 0)
     if others or not 0 < at < len(words) - 1 or not (path := _local_path(session, words[at + 1])):
-        return None
-    name = words[at + 1]
+        return False
     layout = _layout(words[at + 2 :])
     with path.open("rb") as file:
         if not (layout and session.options.client_copy_inserts):
-            request = replace(request, copy_source=partial(file_data, session, file))
-            # Padded, so that an error's caret stays where it would have been.
-            stream = b"STDIN".ljust(len(name.text))
-            exchange = Exchange(session, request, sql[: name.start] + stream + sql[name.end :])
             printed = len(session.console.text)
-            if exchange.run():
+            started = _stream(presenter, sql, words[at + 1], file)
+            if started or not layout or not _forget_refusal(presenter, printed):
                 return True
-            if not layout or exchange.copies_in or not _forget_refusal(session, printed):
-                return False
-        target = sql[words[0].end : words[at].start].strip()
-        return _insert(session, target, _rows(file, layout))
+        _insert(presenter, sql[words[0].end : words[at].start].strip(), _rows(file, layout))
+    return True
+
+
+def _stream(presenter: Presenter, sql: bytes, name: Token, file: IO[bytes]) -> bool:
+    """Whether the server asked for the data."""
+    source = partial(file_data, presenter.session, file)
+    presenter.request = replace(presenter.request, copy_source=source)
+    stdin = b"STDIN".ljust(len(name.text))  # so that an error's caret keeps its place
+    exchange = Exchange(presenter, sql[: name.start] + stdin + sql[name.end :])
+    exchange.run()
+    return exchange.copies_in > 0
 
 
 def _local_path(session: Session, name: Token) -> Path | None:
@@ -74,12 +81,14 @@ def _literal(token: Token) -> bytes | None:
     return _unescaped(text) if prefix else text
 
 
-def _forget_refusal(session: Session, printed: int) -> bool:
+def _forget_refusal(presenter: Presenter, printed: int) -> bool:
     """Takes back the error just printed, if it says that the engine has no COPY FROM STDIN."""
+    session = presenter.session
     if not _LACKS_COPY.search(session.console.text, printed):
         return False
     del session.console.text[printed:]
     session.recorder.forget_error()
+    presenter.succeeded = True
     return True
 
 
@@ -107,7 +116,7 @@ def _layout(options: list[Token]) -> _Layout | None:
 def _rows(file: IO[bytes], layout: _Layout) -> Iterator[list[bytes | None]]:
     delimiter = re.escape(layout.delimiter or (b"," if layout.csv else b"\t"))
     null = layout.null if layout.null is not None else b"" if layout.csv else b"\\N"
-    part, value = (rb'"[^"]*+"|[^"%b\r\n]', _unquoted) if layout.csv else _TEXT_FIELD
+    part, value = (_CSV_PART, _unquoted) if layout.csv else (_TEXT_PART, _unescaped)
     field = re.compile(rb"((?:%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
     row: list[bytes | None] = []
     skip = layout.header
@@ -134,21 +143,18 @@ def _unescaped(field: bytes) -> bytes:
     return _ESCAPE.sub(byte, field)
 
 
-_TEXT_FIELD = (rb"\\.|[^\\%b\r\n]", _unescaped)
-
-
-def _insert(session: Session, target: bytes, rows: Iterator[list[bytes | None]]) -> bool:
-    count = 0
+def _insert(presenter: Presenter, target: bytes, rows: Iterator[list[bytes | None]]) -> None:
+    session, count = presenter.session, 0
     try:
         while batch := list(islice(rows, _ROWS_PER_INSERT)):
             values = b",\n".join(b"(%b)" % b", ".join(map(_constant, row)) for row in batch)
             session.try_query(b"INSERT INTO %b VALUES\n%b" % (target, values))
             count += len(batch)
     except QueryError as error:
-        return Exchange(session, session.request, b"").fail(error)
-    session.print_status(b"COPY %d" % count)
-    session.variables.note_success(b"%d" % count)
-    return True
+        presenter.show_refusal(error)
+    else:
+        session.print_status(b"COPY %d" % count)
+        session.variables.note_success(b"%d" % count)
 
 
 def _constant(value: bytes | None) -> bytes:

@@ -2,17 +2,19 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from time import perf_counter
+from time import monotonic, perf_counter
 
-from pgregress.psql.errors import CommandError, unsupported
-from pgregress.psql.request import PLAIN, Request
-from pgregress.psql.results import Exchange
+from pgregress.psql.errors import overdue, unsupported
+from pgregress.psql.exchange import Exchange
+from pgregress.psql.presenter import Presenter
+from pgregress.psql.request import PLAIN
 from pgregress.psql.session import Session
-from pgregress.script.tokens import count_copies_from_stdin, leading_words, tokens
+from pgregress.script.tokens import leading_words, tokens
 from pgregress.wire.errors import QueryError
 from pgregress.wire.result import Result, Status
+from pgregress.wire.sockets import deadline_after
 
-_SAVEPOINT = b"SAVEPOINT pg_psql_temporary_savepoint"
+_SAVEPOINT = b"pg_psql_temporary_savepoint"
 _CURSOR = b"_psql_cursor"
 # How the statements begin that need no BEGIN, or that a transaction would make fail.
 _OUTSIDE_TRANSACTIONS = tuple(
@@ -41,73 +43,67 @@ def run_query(session: Session, sql: bytes) -> bool:
         session.query(b"BEGIN")
     guarded = variables.on_error_rollback == "on" and connection.in_transaction
     if guarded:
-        session.query(_SAVEPOINT)
+        session.query(b"SAVEPOINT " + _SAVEPOINT)
 
     started = perf_counter()
-    exchange = Exchange(session, request, sql)
-    succeeded = _exchange(session, request, sql, exchange)
-    if not succeeded and variables.echo == "errors":
+    presenter = Presenter(session, request)
+    _dispatch(presenter, sql)
+    presenter.close()
+    if presenter.generated:
+        _run_generated(presenter)
+    if not presenter.succeeded and variables.echo == "errors":
         session.console.log(b"STATEMENT:  " + sql)
     if guarded:
-        _leave_savepoint(session, exchange)
+        _leave_savepoint(presenter)
     if session.timing:
         print_timing(session, perf_counter() - started)
     if session.awaits_transaction_end and session.connection.idle:
         session.awaits_transaction_end = False
         session.supervisor.transaction_ended()
     session.follow_parameters()
-    print_notifications(session)
-    return succeeded
+    _print_notifications(session)
+    return presenter.succeeded
 
 
-def _exchange(session: Session, request: Request, sql: bytes, exchange: Exchange) -> bool:
-    if request.describe:
-        return _describe(session, sql, exchange)
-    if session.variables.fetch_count > 0 and _uses_cursor(session, request, sql):
-        return _fetch_by_cursor(session, request, sql, exchange)
-    if session.options.client_copy_dir:
+def _dispatch(presenter: Presenter, sql: bytes) -> None:
+    session = presenter.session
+    if presenter.request.describe:
+        _describe(presenter, sql)
+    elif session.variables.fetch_count > 0 and _uses_cursor(presenter, sql):
+        _fetch_by_cursor(presenter, sql)
+    elif session.options.client_copy_dir:
         from pgregress.psql.client_copy import copy_from_client
 
-        if (copied := copy_from_client(session, request, sql)) is not None:
-            return copied
-    succeeded = exchange.run()
-    if (not succeeded or request is not PLAIN) and session.behaviour.skips_refused_copy_data:
-        skip_refused_data(session, exchange, sql)
-    return _execute_cells(session, exchange) if succeeded and exchange.generated else succeeded
+        if not copy_from_client(presenter, sql):
+            Exchange(presenter, sql).run()
+    else:
+        Exchange(presenter, sql).run()
 
 
-def skip_refused_data(session: Session, exchange: Exchange, sql: bytes) -> None:
-    for _ in range(count_copies_from_stdin(sql) - exchange.copies_in):
-        if exchange.request.copy_source is None:
-            session.console.input.take_copy_data()
-        elif exchange.request.copy_is_inline:
-            list(exchange.request.copy_source(False))
-
-
-def _execute_cells(session: Session, exchange: Exchange) -> bool:
+def _run_generated(presenter: Presenter) -> None:
     """\\gexec."""
-    succeeded = True
-    for sql in exchange.generated:
+    session = presenter.session
+    for sql in presenter.generated:
         if session.variables.echo == "all":
             session.console.write(sql + b"\n")
-        session.request = replace(exchange.request, execute=False)
+        session.request = replace(presenter.request, execute=False)
         if not run_query(session, sql):
-            succeeded = False
+            presenter.succeeded = False
             if session.variables.on_error_stop:
                 break
-    exchange.conclude(succeeded)
-    return succeeded
+    presenter.finish_generated()
 
 
 def _needs_begin(sql: bytes) -> bool:
     return not (b" ".join(leading_words(sql, 4)) + b" ").startswith(_OUTSIDE_TRANSACTIONS)
 
 
-def _leave_savepoint(session: Session, exchange: Exchange) -> None:
+def _leave_savepoint(presenter: Presenter) -> None:
+    session = presenter.session
     if session.connection.in_failed_transaction:
-        session.query(b"ROLLBACK TO " + _SAVEPOINT.removeprefix(b"SAVEPOINT "))
-    elif session.connection.in_transaction and not exchange.moved_savepoints:
-        session.query(b"RELEASE " + _SAVEPOINT.removeprefix(b"SAVEPOINT "))
+        session.query(b"ROLLBACK TO " + _SAVEPOINT)
+    elif session.connection.in_transaction and not presenter.moved_savepoints:
+        session.query(b"RELEASE " + _SAVEPOINT)
 
 
 def print_timing(session: Session, seconds: float) -> None:
@@ -119,7 +115,7 @@ def print_timing(session: Session, seconds: float) -> None:
     )
 
 
-def print_notifications(session: Session) -> None:
+def _print_notifications(session: Session) -> None:
     for notification in session.connection.notifications():
         payload = b' with payload "%b"' % notification.extra if notification.extra else b""
         session.output.write(
@@ -128,19 +124,19 @@ def print_notifications(session: Session) -> None:
         )
 
 
-def _describe(session: Session, sql: bytes, exchange: Exchange) -> bool:
+def _describe(presenter: Presenter, sql: bytes) -> None:
     """\\gdesc."""
+    session = presenter.session
     try:
         described = session.connection.describe(sql)
-        if not described.names:
+        if described.names:
+            presenter.show(session.try_query(_type_names_query(session, described)), last=True)
+        else:
             session.output.write(b"The command has no result, or the result has no columns.\n")
-            session.variables.note_success(b"0")
-            return True
-        return exchange.show_last(session.try_query(_type_names_query(session, described)))
+            presenter.conclude()
     except QueryError as error:
-        return exchange.fail(error)
-    finally:
         session.note_expiry()
+        presenter.show_refusal(error)
 
 
 def _type_names_query(session: Session, described: Result) -> bytes:
@@ -152,15 +148,17 @@ def _type_names_query(session: Session, described: Result) -> bytes:
     return b'SELECT * FROM (VALUES %b) AS described ("Column", "Type")' % rows
 
 
-def _uses_cursor(session: Session, request: Request, sql: bytes) -> bool:
-    if not session.behaviour.fetches_by_cursor or request.execute or request.crosstab is not None:
+def _uses_cursor(presenter: Presenter, sql: bytes) -> bool:
+    request = presenter.request
+    if not presenter.session.behaviour.fetches_by_cursor:
         return False
     first = next((token.word for token in tokens(sql) if token.text != b"("), b"")
-    return first in (b"select", b"values")
+    return first in (b"select", b"values") and not request.execute and request.crosstab is None
 
 
-def _fetch_by_cursor(session: Session, request: Request, sql: bytes, exchange: Exchange) -> bool:
+def _fetch_by_cursor(presenter: Presenter, sql: bytes) -> None:
     """FETCH_COUNT before psql 17. The cursor shows in the LINE of an error."""
+    session = presenter.session
     own_transaction = session.connection.idle
     if own_transaction:
         session.query(b"BEGIN")
@@ -168,16 +166,27 @@ def _fetch_by_cursor(session: Session, request: Request, sql: bytes, exchange: E
         last = session.try_query(b"DECLARE %b NO SCROLL CURSOR FOR\n%b" % (_CURSOR, sql))
         if last.status != Status.COMMAND:  # of several statements
             raise QueryError(b"")
-        count = session.variables.fetch_count if request.prefix is None else 2
-        fetch = b"FETCH FORWARD %d FROM %b" % (count, _CURSOR)
-        succeeded = exchange.show_fetched(lambda: session.try_query(fetch), count)
+        _drain_cursor(presenter)
     except QueryError as error:
-        succeeded = exchange.fail(error)
+        presenter.show_refusal(error)
     with suppress(QueryError):
         session.try_query(b"CLOSE " + _CURSOR)
     if own_transaction:
-        try:
-            session.query(b"COMMIT" if succeeded else b"ROLLBACK")
-        except CommandError:
-            return False
-    return succeeded
+        session.query(b"COMMIT" if presenter.succeeded else b"ROLLBACK")
+
+
+def _drain_cursor(presenter: Presenter) -> None:
+    session = presenter.session
+    size = session.variables.fetch_count if presenter.request.prints_rows else 2
+    fetch = b"FETCH FORWARD %d FROM %b" % (size, _CURSOR)
+    if not presenter.request.prints_rows:
+        presenter.show(session.try_query(fetch), last=True)
+        return
+    deadline, last = deadline_after(session.options.timeout), False
+    while not last:
+        result = session.try_query(fetch)
+        last = len(result.rows) < size
+        presenter.show_chunk(result, last)
+        if monotonic() > deadline:
+            session.connection.abandon()
+            raise overdue(session.options.timeout)

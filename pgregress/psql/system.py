@@ -38,7 +38,10 @@ class System:
 
     def open(self, name: bytes, mode: str) -> IO[bytes]:
         """Raises OSError."""
-        return open(self.cwd / os.fsdecode(self.expand_home(name)) if name else "", mode)
+        path = self.cwd / os.fsdecode(self.expand_home(name))
+        if mode == "wb":
+            _create_for_folder_owner(path)
+        return open(path if name else "", mode)
 
     def sink(self, target: bytes) -> Sink:
         """A file, or a `|command`."""
@@ -102,6 +105,14 @@ class System:
             if 0 < self._timeout < time.monotonic() - started:
                 raise overdue(self._timeout)
         return process.returncode
+
+
+def _create_for_folder_owner(path: Path) -> None:
+    """Under root a private server runs as another user, and scripts have both write one file."""
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        with suppress(OSError), open(path, "xb") as file:
+            folder = path.parent.stat()
+            os.fchown(file.fileno(), folder.st_uid, folder.st_gid)
 
 
 def output_sizes(process: "Popen[bytes]", outputs: Iterable[IO[bytes]]) -> Iterator[int]:

@@ -67,6 +67,7 @@ def pg_regress_results(suite, version):
             env={"PATH": os.environ["PATH"]},
             capture_output=True,
             text=True,
+            umask=0,  # under root the server is another user, and appends to psql's files
         )
         assert done.returncode in (0, 1), done.stdout + done.stderr
         return _results(suite, out)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from pgregress.psql.reader import Reader
 
 CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
-INTERACTIVE = frozenset({"?", "copyright", "e", "edit", "ef", "ev", "h", "help"}) | frozenset(
-    {"password", "prompt", "s"}
+INTERACTIVE = frozenset(
+    {"?", "copyright", "e", "edit", "ef", "ev", "h", "help", "password", "prompt", "s"}
 )
 
 # Each module is loaded on first use. A function serves the names that are listed before it.

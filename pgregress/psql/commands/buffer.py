@@ -8,10 +8,11 @@ from itertools import count
 from pgregress.psql.commands import required
 from pgregress.psql.commands.send import refuse_in_pipeline
 from pgregress.psql.errors import CommandError, overdue
-from pgregress.psql.query import print_timing, skip_refused_data
+from pgregress.psql.exchange import Exchange
+from pgregress.psql.presenter import Presenter
+from pgregress.psql.query import print_timing
 from pgregress.psql.reader import Reader
 from pgregress.psql.request import PLAIN
-from pgregress.psql.results import Exchange
 from pgregress.psql.session import Session
 from pgregress.psql.system import Pipe, describe_exit
 from pgregress.psql.variables import parse_seconds
@@ -105,14 +106,12 @@ def _repeat(session: Session, sql: bytes, plan: _Watch) -> None:
     for done in count(1):
         heading = b"%b (every %gs)\n" % (time.strftime("%c").encode(), plan.interval)
         settings = replace(session.settings, title=title + b"\t" + heading if title else heading)
-        exchange = Exchange(session, replace(request, settings=settings, watching=True), sql)
+        presenter = Presenter(session, replace(request, settings=settings, watching=True))
         started = time.perf_counter()
-        succeeded = exchange.run()
-        if session.behaviour.skips_refused_copy_data:
-            skip_refused_data(session, exchange, sql)
+        Exchange(presenter, sql).run()
         if session.timing:
             print_timing(session, time.perf_counter() - started)
-        rows = exchange.fewest_rows
+        succeeded, rows = presenter.succeeded, presenter.row_count
         if not succeeded or done == plan.count or (rows is not None and rows < plan.min_rows):
             break
         if time.monotonic() + plan.interval >= deadline:

@@ -8,8 +8,8 @@ from pgregress.psql.describe.commands import describe
 from pgregress.psql.describe.host import DescribeError, UnknownCommandError
 from pgregress.psql.errors import CommandError, unsupported
 from pgregress.psql.formats import pset, render
+from pgregress.psql.presenter import table_of
 from pgregress.psql.reader import Reader
-from pgregress.psql.results import table_of
 from pgregress.psql.session import Session
 from pgregress.psql.table import Table
 from pgregress.script.arguments import Arguments

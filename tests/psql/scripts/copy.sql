@@ -17,6 +17,7 @@ x	refused by the type
 4	four
 \.
 \echo :ERROR :SQLSTATE
+\errverbose
 COPY absent FROM STDIN;
 SELECT 'data or SQL, by version';
 \.

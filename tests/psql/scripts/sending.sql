@@ -5,6 +5,7 @@
 CREATE TABLE fruit (id int, name varchar(9), price numeric(5, 2));
 INSERT INTO fruit VALUES (1, 'fig', 2.5), (2, 'lime', NULL) RETURNING id;
 UPDATE fruit SET id = id \; SELECT count(*) FROM fruit \; DELETE FROM fruit WHERE false;
+UPDATE fruit SET id = id RETURNING 'SELECT ' || id \gexec
 \set SHOW_ALL_RESULTS off
 UPDATE fruit SET id = id \; SELECT 1 \; SELECT 2;
 SELECT 1 \; SELECT 1/0;

@@ -1,0 +1,182 @@
+"""One round trip: send a request, and read its results in psql's order."""
+
+from pgregress.psql import copy_data
+from pgregress.psql.errors import EXIT_BAD_CONNECTION, Exit
+from pgregress.psql.presenter import Presenter
+from pgregress.psql.request import Send
+from pgregress.psql.sending import send
+from pgregress.script.tokens import count_copies_from_stdin
+from pgregress.wire.errors import ConnectionLost
+from pgregress.wire.result import Result, Status
+
+_CHUNK = Status.CHUNK.value
+_FAILURES = frozenset({Status.ERROR, Status.NONFATAL_ERROR, Status.BAD_RESPONSE, Status.ABORTED})
+_COPIES = frozenset({Status.COPY_IN, Status.COPY_OUT, Status.COPY_BOTH})
+_CLUSTER_TAGS = frozenset(
+    b"%b %b" % (verb, noun)
+    for verb in (b"CREATE", b"ALTER")
+    for noun in (b"ROLE", b"DATABASE", b"TABLESPACE")
+)
+
+
+class Exchange:
+    copies_in = 0
+    _chunked = False  # FETCH_COUNT is in force
+
+    def __init__(self, presenter: Presenter, sql: bytes) -> None:
+        self._presenter = presenter
+        self._session = presenter.session
+        self._sql = sql
+
+    def run(self) -> None:
+        session, presenter = self._session, self._presenter
+        connection = session.connection
+        connection.start_clock()
+        connection.allowance = session.console.room
+        try:
+            if not send(session, presenter.request, self._sql):
+                presenter.succeeded = False
+            elif not connection.pg.pipeline_status:
+                self._read_results()
+            elif session.pipeline.wanted:
+                self._read_pipeline()
+        finally:
+            session.note_expiry()
+        if not presenter.succeeded and not connection.alive:
+            raise ConnectionLost(b"")
+        if not presenter.succeeded or presenter.request.send is Send.PARSE:
+            self._skip_refused_data()
+
+    def _choose_chunks(self) -> None:
+        session, request = self._session, self._presenter.request
+        count = session.variables.fetch_count
+        if (
+            count > 0
+            and session.variables.show_all_results
+            and request.prints_rows
+            and not (request.watching or session.behaviour.fetches_by_cursor)
+        ):
+            self._chunked = session.connection.gather_rows(count)
+            if not self._chunked:
+                session.console.warning(b"fetching results in chunked mode failed")
+        else:
+            session.connection.gather_rows()
+
+    def _read_results(self) -> None:
+        session, presenter = self._session, self._presenter
+        self._choose_chunks()
+        result = session.connection.next_result(self._chunked)
+        while result:
+            status = result.status
+            to_show = None
+            if status in _FAILURES:
+                presenter.show_failure(result)
+            elif status == _CHUNK:
+                self._read_chunks(result)
+            elif status in _COPIES:
+                to_show = self._copy(result)
+            else:
+                to_show = result
+                if result.tag in _CLUSTER_TAGS:
+                    session.awaits_transaction_end = True
+                    session.supervisor.command_succeeded(result.tag, self._sql)
+            # psql looks ahead, so the next statement's notices come before this one's rows.
+            result = session.connection.next_result(self._chunked)
+            if to_show:
+                presenter.show(to_show, last=result is None)
+
+    def _read_chunks(self, first: Result) -> None:
+        result: Result | None = first
+        while result and result.status == _CHUNK:
+            self._presenter.show_chunk(result, last=False)
+            result = self._session.connection.next_result(chunked=True)
+        if result and result.status == Status.ROWS:
+            self._presenter.show_chunk(result, last=True)
+        elif result:
+            self._presenter.show_failure(result)
+
+    def _read_pipeline(self) -> None:
+        session, presenter = self._session, self._presenter
+        connection, pipeline = session.connection, session.pipeline
+        self._choose_chunks()
+        result = self._next_piped()
+        while result:
+            result = self._take_piped(result)
+        if presenter.request.send is Send.END_PIPELINE and connection.alive:
+            connection.call(connection.pg.exit_pipeline_mode)
+            pipeline.available = pipeline.syncs = 0
+        pipeline.publish(session.variables)
+
+    def _take_piped(self, result: Result) -> Result | None:
+        """Deals with one result, and returns the next."""
+        session, presenter = self._session, self._presenter
+        if result.status in _COPIES:
+            session.console.log(b"COPY in a pipeline is not supported, aborting connection")
+            raise Exit(EXIT_BAD_CONNECTION)
+        if result.status == _CHUNK:
+            self._read_chunks(result)
+            session.connection.next_result()
+            return self._next_piped()
+        if result.status in _FAILURES:
+            presenter.show_failure(result)
+            rest = iter(self._next_piped, None)
+            return next((other for other in rest if other.status != Status.ABORTED), None)
+        if result.status == Status.SYNC:
+            presenter.succeeded = True  # a failure reaches no further
+        following = self._next_piped()
+        presenter.show(result, last=following is None)
+        return following
+
+    def _next_piped(self) -> Result | None:
+        connection, pipeline = self._session.connection, self._session.pipeline
+        if not pipeline.wanted:
+            return None
+        pipeline.wanted -= 1
+        chunked, self._chunked = self._chunked, False  # psql chunks only the first
+        if not chunked:
+            connection.gather_rows()
+        result = connection.next_result(chunked)
+        if result and result.status == Status.SYNC:
+            pipeline.syncs -= 1
+        elif result:
+            pipeline.available = max(pipeline.available - 1, 0)
+            if result.status != _CHUNK and result.status not in _COPIES and connection.alive:
+                connection.next_result()  # the None that ends each command's results
+        return result
+
+    def _copy(self, start: Result) -> Result | None:
+        """Moves the data. Returns the closing result, if its tag is to be shown."""
+        session, presenter = self._session, self._presenter
+        late = session.behaviour.notes_late_failures
+        if start.status == Status.COPY_IN:
+            self.copies_in += 1
+            copy_data.send_all(session, presenter.request.copy_source, start.binary)
+            hide_tag = False
+        elif start.status == Status.COPY_OUT:
+            sink = presenter.request.copy_sink or presenter.sink()
+            written = copy_data.receive_all(session, sink)
+            presenter.succeeded &= written
+            hide_tag = sink is session.output or (late and not written)  # it would pass for data
+        else:
+            session.connection.abandon()
+            raise ConnectionLost(b"unexpected PQresultStatus: %d\n" % start.status)
+        end = session.connection.next_result()
+        if end and end.status != Status.COMMAND:
+            presenter.print_error(end)
+            if not hide_tag:
+                session.last_error = end
+            if late and not hide_tag:
+                session.variables.note_failure(end.sqlstate, end.message)
+                return None
+        elif end and not hide_tag:
+            return end
+        presenter.conclude()
+        return None
+
+    def _skip_refused_data(self) -> None:
+        session, request = self._session, self._presenter.request
+        if not session.behaviour.skips_refused_copy_data:
+            return
+        if request.copy_source is None or request.copy_is_inline:
+            for _ in range(count_copies_from_stdin(self._sql) - self.copies_in):
+                session.console.input.take_copy_data()

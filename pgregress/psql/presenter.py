@@ -1,0 +1,173 @@
+"""What becomes of one query's results: tables, tags, messages and variables."""
+
+import re
+from collections.abc import Sequence
+
+from pgregress.psql.console import Sink
+from pgregress.psql.errors import CommandError, WriteError
+from pgregress.psql.formats import render
+from pgregress.psql.formats.settings import FormatError
+from pgregress.psql.request import Request
+from pgregress.psql.session import Session
+from pgregress.psql.table import NUMERIC_TYPES, WHOLE, Chunk, Table
+from pgregress.wire.errors import QueryError
+from pgregress.wire.result import Result, Status
+
+_COMMAND, _ROWS = Status.COMMAND.value, Status.ROWS.value
+_SAVEPOINT_TAGS = frozenset({b"COMMIT", b"SAVEPOINT", b"RELEASE", b"ROLLBACK"})
+_RETURNING_TAGS = (b"INSERT", b"UPDATE", b"DELETE", b"MERGE")
+_COUNTED_TAG = re.compile(rb"(?:SELECT|INSERT \d+|UPDATE|DELETE|MERGE|FETCH|MOVE|COPY) (\d+)")
+
+
+def table_of(result: Result) -> Table:
+    rows = result.rows
+    if result.binary:  # psql takes every value for a C string
+        rows = [tuple(cell and cell.partition(b"\0")[0] for cell in row) for row in rows]
+    return Table(result.names, rows, [oid in NUMERIC_TYPES for oid in result.types])
+
+
+class Presenter:
+    # One is made for every statement, so what most leave alone is a class attribute.
+    succeeded = True
+    moved_savepoints = False  # so that ON_ERROR_ROLLBACK's own is not there to release
+    generated: Sequence[bytes] = ()  # by \gexec
+    row_count: int | None = None  # of the last result with rows, for \watch
+    _rows_printed = 0  # in chunks
+    _last_tag = b""
+    _target: Sink | None = None
+
+    def __init__(self, session: Session, request: Request) -> None:
+        self.session = session
+        self.request = request
+
+    def show(self, result: Result, last: bool) -> None:
+        tag = result.tag
+        visible = last or self.session.variables.show_all_results
+        if result.status == _ROWS:
+            try:
+                self._use_rows(result, last, visible)
+            except (CommandError, FormatError) as error:
+                self._complain(error.message)
+            if self.generated:
+                self._last_tag = tag
+                return
+            if visible and tag.startswith(_RETURNING_TAGS):
+                self._print_tag(tag)
+        elif result.status == _COMMAND:
+            if visible:
+                self._print_tag(tag)
+            if tag in _SAVEPOINT_TAGS:
+                self.moved_savepoints = True
+        if last and not self.request.watching:
+            self._last_tag = tag
+            self.conclude()
+
+    def finish_generated(self) -> None:
+        """The rest of `show`, which waits until \\gexec's statements have run."""
+        if self._last_tag.startswith(_RETURNING_TAGS):
+            self._print_tag(self._last_tag)
+        self.conclude()
+
+    def show_chunk(self, result: Result, last: bool) -> None:
+        """FETCH_COUNT."""
+        before = self._rows_printed
+        self._rows_printed += len(result.rows)
+        self._last_tag = result.tag or self._last_tag
+        to_stdout = self.request.target is None and self.session.output is self.session.console
+        self._print(table_of(result), Chunk(not before, last, before, to_stdout))
+        if last:
+            if self._last_tag.startswith(_RETURNING_TAGS):
+                self._print_tag(self._last_tag)
+            self.session.variables.note_success(b"%d" % self._rows_printed)
+            self._rows_printed, self._last_tag = 0, b""
+
+    def show_failure(self, result: Result) -> None:
+        if result.status == Status.ABORTED:
+            self.succeeded = False
+            self.session.console.log(b"Pipeline aborted, command did not run")
+        else:
+            self.print_error(result)
+            self.session.last_error = result
+        self._rows_printed = 0
+        if not self.request.watching:
+            self.session.variables.note_failure(result.sqlstate, result.message)
+
+    def show_refusal(self, error: QueryError) -> None:
+        """The failure of a query that stood in for the script's."""
+        if error.result:
+            self.show_failure(error.result)
+        else:
+            self.succeeded = False
+            self.session.report(error)
+            self.session.variables.note_failure(None, None)
+
+    def print_error(self, result: Result) -> None:
+        self.succeeded = False
+        if text := result.error:
+            self.session.console.log(text)
+            self.session.recorder.error(result.sqlstate, text)
+
+    def conclude(self) -> None:
+        """Sets the variables that tell of the last result."""
+        if self.succeeded:
+            counted = _COUNTED_TAG.fullmatch(self._last_tag)
+            self.session.variables.note_success(counted[1] if counted else b"0")
+        elif self.session.behaviour.notes_late_failures:
+            self.session.variables.note_failure(None, None)
+
+    def sink(self) -> Sink | None:
+        """Where rows go; None if that is a file which cannot be written."""
+        if self.request.target is None:
+            return self.session.output
+        if self._target is None:
+            try:
+                self._target = self.session.system.sink(self.request.target)
+            except CommandError as error:
+                self._complain(error.message)
+        return self._target
+
+    def close(self) -> None:
+        if self._target:
+            self._target.close()
+
+    def _use_rows(self, result: Result, last: bool, visible: bool) -> None:
+        request = self.request
+        self.row_count = len(result.rows)
+        if request.prints_rows or not last:
+            if visible:
+                self._print(table_of(result))
+        elif request.prefix is not None:
+            self._store(request.prefix, table_of(result))
+        elif request.crosstab is not None:
+            from pgregress.psql.formats.crosstab import pivot
+
+            self._print(pivot(table_of(result), request.crosstab, self.session.settings))
+        else:
+            self.generated = [cell for row in result.rows for cell in row if cell is not None]
+
+    def _store(self, prefix: bytes, table: Table) -> None:
+        if len(table.rows) != 1:
+            count = b"more than one row" if table.rows else b"no rows"
+            raise CommandError(count + b" returned for \\gset")
+        variables = self.session.variables
+        for column, value in zip(table.headers, table.rows[0], strict=True):
+            if variables.is_special(name := prefix + column):
+                message = b'attempt to \\gset into specially treated variable "%b" ignored'
+                self.session.console.warning(message % name)
+            else:
+                variables.set(name, value)
+
+    def _print(self, table: Table, chunk: Chunk = WHOLE) -> None:
+        if sink := self.sink():
+            try:
+                sink.write(render(table, self.request.settings or self.session.settings, chunk))
+            except WriteError as error:
+                self._complain(error.message)
+
+    def _print_tag(self, tag: bytes) -> None:
+        self.session.print_status(tag)
+        self.session.variables.values[b"LASTOID"] = b"0"
+
+    def _complain(self, message: bytes) -> None:
+        self.session.console.error(message)
+        self.succeeded = False
