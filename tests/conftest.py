@@ -1,1 +1,6 @@
-pytest_plugins = ["tests.support.postgres", "tests.support.project", "tests.support.golden"]
+pytest_plugins = [
+    "tests.support.postgres",
+    "tests.support.project",
+    "tests.support.golden",
+    "tests.support.reviewing",
+]
