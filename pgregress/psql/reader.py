@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import TypeVar
+from typing import TypeVarTuple
 
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault, Transcript
@@ -24,14 +24,16 @@ from pgregress.psql.query import run_query
 from pgregress.psql.session import Session
 from pgregress.script.arguments import Arguments
 from pgregress.script.lexer import Lexer, Stop
-from pgregress.wire.errors import ConnectionLost, Flooded
+from pgregress.wire.errors import ConnectionLost, Flooded, QueryError
 
 INCLUDE_DEPTH = 100
 _TINY = 20  # statements
+# Temporary objects, session locks, statistics, replication slots; other files and sessions.
+_SIGNS_OF_TRACES = (b"temp", b"lock", b"stat", b"slot", b"\\i", b"\\c")
 _KEPT_OF_FLOOD = 1 << 16
 _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
 
-T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 def run_session(script: bytes, options: ClientOptions, supervisor: Supervisor) -> Transcript:
@@ -46,15 +48,14 @@ def run_session(script: bytes, options: ClientOptions, supervisor: Supervisor) -
             status = 0 if reader.run() else EXIT_STOPPED_ON_ERROR
         except Exit as exit_:
             status = exit_.status
-        reader.attempt(Reader.close_output, None)
+        reader.attempt(session.redirect, session.console)
         if _leaves_traces(session, script):
             session.connection.close_and_wait()
     except Exit as exit_:
         status = exit_.status
     except KeyboardInterrupt:
         line = max(stdin.position, 1)
-        if recorder.step is None:
-            recorder.resume(line, line)
+        recorder.begin(line, line)
         recorder.fault(Fault.INTERRUPTED, "interrupted")
         if session.backend_pids and session.connection.busy:
             session.connection.cancel()
@@ -75,7 +76,7 @@ def _leaves_traces(session: Session, script: bytes) -> bool:
     if len(session.recorder.steps) > _TINY or not session.connection.idle:
         return True
     lowered = script.lower()
-    return any(word in lowered for word in (b"temp", b"lock", b"stat", b"slot", b"\\i", b"\\c"))
+    return any(word in lowered for word in _SIGNS_OF_TRACES)
 
 
 class Reader:
@@ -163,14 +164,14 @@ class Reader:
 
     def _send(self, sql: bytes) -> bool:
         self.previous_query = sql
-        return self.attempt(_run_query, sql)
+        return self.attempt(run_query, self.session, sql)
 
     def _run_command(self, line: int) -> bool:
         lexer = self.lexer
         arguments = Arguments(lexer)
         if self.branches.active or arguments.name in commands.CONDITIONALS:
             self._begin(line, line)
-        if not self.attempt(commands.run, arguments):
+        if not self.attempt(commands.run, self, arguments):
             lexer.drop_line()
             return False
         if not commands.sends(self, arguments.name):
@@ -194,20 +195,17 @@ class Reader:
         finally:
             console.input = self.file
 
-    def close_output(self, _: None = None) -> bool:
-        output, self.session.output = self.session.output, self.session.console
-        output.close()
-        return True
-
-    def attempt(self, action: Callable[["Reader", T], bool], argument: T) -> bool:
+    def attempt(self, action: Callable[[*Ts], bool | None], *arguments: *Ts) -> bool:
         """Runs a statement or a command, and deals with whatever ends it early."""
         session = self.session
         length = len(session.console.text)
         try:
-            return action(self, argument)
+            return action(*arguments) is not False
         except (CommandError, FormatError) as error:
             if error.message:
                 session.console.error(error.message)
+        except QueryError as error:
+            session.report(error)
         except Abandoned as error:
             session.recorder.fault(error.fault, error.detail)
             self.lexer.drop_line()
@@ -222,9 +220,7 @@ class Reader:
         except RunawayInclude as error:
             if self.depth:
                 raise
-            detail = (
-                f"\\i {error} is nested more than {INCLUDE_DEPTH} deep: does it include itself?"
-            )
+            detail = f"\\i {error} is over {INCLUDE_DEPTH} files deep: does it include itself?"
             session.recorder.fault(Fault.UNSUPPORTED, detail)
         return False
 
@@ -236,10 +232,6 @@ class Reader:
             connection.abandon()
             if not session.reconnect():
                 session.survive(ConnectionLost(b""))
-
-
-def _run_query(reader: Reader, sql: bytes) -> bool:
-    return run_query(reader.session, sql)
 
 
 def _cut_flood(text: bytearray, start: int) -> None:

@@ -23,13 +23,6 @@ class Recorder:
         elif first_line < self.step.line:
             self.step.line = first_line
 
-    def resume(self, first_line: int, line: int) -> None:
-        """Like `begin`, for a line that was thought to be over."""
-        if self.step is None and self.steps and self.steps[-1].end_line == line:
-            self.step = self.steps[-1]
-            self._started = perf_counter() - self.step.seconds
-        self.begin(first_line, line)
-
     def end_line(self, lines_read: int, output_length: int) -> None:
         if self.step:
             self.step.seconds = perf_counter() - self._started

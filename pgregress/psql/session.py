@@ -53,6 +53,7 @@ class Session(source.Expander):
         self.restrict_key: bytes | None = None
         self.timing = False
         self.standard_strings = True
+        self._reported_encoding: bytes | None = b""
         self.backend_pids: list[int] = []
         self.awaits_transaction_end = False  # on the supervisor's behalf
         self.conninfo = options.conninfo  # of the current connection
@@ -64,6 +65,10 @@ class Session(source.Expander):
         """Prints what -q hides."""
         if not self.variables.quiet:
             self.console.write(message)
+
+    def redirect(self, sink: Sink) -> None:
+        previous, self.output = self.output, sink
+        previous.close()
 
     def print_status(self, text: bytes) -> None:
         """A command tag, unless QUIET."""
@@ -142,7 +147,6 @@ class Session(source.Expander):
         self.pipeline = Pipeline()
         if self.has("startpipeline"):
             self.pipeline.publish(self.variables)
-        self._reported_encoding: bytes | None = b""
         self.follow_parameters()
         if (self.variables.verbosity, self.variables.show_context) != ("default", "errors"):
             self._apply_error_style()

@@ -17,7 +17,7 @@ OLDEST_MAJOR = 15
 NEWEST = Version(18, 6)
 _LATEST_MINOR = 99
 # The first releases that keep data and variables from being run as commands.
-_HARDENED = {15: (15, 19), 16: (16, 15), 17: (17, 11), 18: (18, 5)}
+_HARDENED = {15: (15, 19), 16: (16, 15), 17: (17, 11), 18: (18, 6)}
 
 
 def parse_version(text: str) -> Version | None:

@@ -2,11 +2,13 @@
 
 import itertools
 import os
+import shlex
 import signal
 
 import pytest
 
 from pgregress.model.transcript import Fault
+from pgregress.wire.dsn import format_dsn
 from tests.support.client import Watchful, faults, transcript_of
 from tests.support.postgres import query
 from tests.support.wire_endpoint import ONE_COLUMN, done, message, row, scripted_endpoint
@@ -110,6 +112,25 @@ def test_a_failed_first_connect_asks_for_recovery(conninfo, regress_env, real_ps
     query(conninfo, f"DROP DATABASE {absent['dbname']} (FORCE)")
 
 
+def test_a_connect_command_that_meets_an_outage_waits_for_recovery(run, conninfo, server):
+    database = conninfo["dbname"]
+
+    class Reopening(Watchful):
+        def recover(self):
+            query(server.conninfo, f"ALTER DATABASE {database} ALLOW_CONNECTIONS true")
+            return True
+
+    outage = (
+        f"ALTER DATABASE {database} ALLOW_CONNECTIONS false",
+        f"SELECT pg_terminate_backend(pid, 999) FROM pg_stat_activity WHERE datname = '{database}'",
+    )
+    shell = shlex.join([str(server.bindir / "psql"), "-X", format_dsn(server.conninfo)])
+    shell += "".join(f" -c {shlex.quote(sql)}" for sql in outage)
+    transcript = run(f"\\! {shell}\n\\c\n".encode() + AFTER, supervisor=Reopening())
+    assert faults(transcript) == {2: Fault.LOST}
+    assert transcript.output.endswith(b"\\c\n" + RAN_AFTER)
+
+
 def test_an_interrupt_cancels_the_statement_and_ends_the_script(run, conninfo):
     interrupt = b"\\! (sleep 0.2; kill -INT %d) &\n" % os.getpid()
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -152,6 +173,13 @@ def test_a_broken_endpoint_costs_one_statement(name):
         )
     assert faults(transcript) == {1: fault}
     assert transcript.output.endswith(RAN_AFTER)
+
+
+@pytest.mark.parametrize("command", [b"\\d t", b"\\dt", b"\\sv v", b"\\lo_export 1 /dev/null"])
+def test_a_canned_answer_to_a_commands_query_fails_the_command(command):
+    with scripted_endpoint(lambda _: [ONE_COLUMN, row(b"after"), done(b"SELECT 1")]) as conninfo:
+        transcript = transcript_of(command + b"\n" + AFTER, conninfo, {})
+    assert transcript.output.endswith(b"answer has an unexpected form\n" + RAN_AFTER)
 
 
 def test_a_connect_has_a_deadline():

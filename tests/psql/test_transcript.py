@@ -6,6 +6,7 @@ import pytest
 
 from pgregress.model.transcript import Fault
 from pgregress.psql.versions import Version
+from pgregress.server.account import server_account
 from tests.support.client import Watchful, faults, transcript_of
 
 
@@ -98,6 +99,12 @@ def test_one_connection_closes_the_old_session_first(run, conninfo):
     assert run(script, one_connection=True).output == script + b"on\n"
     assert b"too many connections" in run(b"\\c - lone\n\\c\n").output
     run(b"DROP ROLE lone;")
+
+
+def test_a_new_file_belongs_to_the_owner_of_its_folder(run, tmp_path):
+    server_account().give(tmp_path)
+    run(b"SELECT 1 \\g result.txt\n")
+    assert (tmp_path / "result.txt").stat().st_uid == tmp_path.stat().st_uid
 
 
 def test_a_scripts_temporary_tables_are_gone_when_it_returns(run):

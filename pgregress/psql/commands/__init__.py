@@ -77,7 +77,7 @@ COMMANDS = {
 _DESCRIBE = re.compile(r"d.*|lo_.*|l(?:ist)?(?:\+?x?|x\+)|z(?:S?x?|xS)|s[fv]\+?", re.DOTALL)
 
 
-def run(reader: "Reader", arguments: Arguments) -> bool:
+def run(reader: "Reader", arguments: Arguments) -> None:
     session = reader.session
     if arguments.name.lower() == "copy":
         arguments.name = "copy"
@@ -96,7 +96,6 @@ def run(reader: "Reader", arguments: Arguments) -> bool:
             message = b'\\%b: extra argument "%b" ignored' % (arguments.typed_name, unread)
             session.console.warning(message)
     arguments.finish()
-    return True
 
 
 def sends(reader: "Reader", name: str) -> bool:
@@ -117,6 +116,10 @@ def _interactive(reader: "Reader", arguments: Arguments) -> None:
 
 def invalid(name: str) -> CommandError:
     return CommandError(b"invalid command \\" + name.encode("latin-1"))
+
+
+def odd_answer(arguments: Arguments) -> CommandError:
+    return CommandError(b"\\%b: the server's answer has an unexpected form" % arguments.typed_name)
 
 
 def required(arguments: Arguments, value: bytes | None) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 
-from pgregress.psql.commands import invalid
+from pgregress.psql.commands import invalid, odd_answer
 from pgregress.psql.describe.commands import describe
 from pgregress.psql.describe.host import DescribeError, UnknownCommandError
 from pgregress.psql.errors import CommandError, unsupported
@@ -23,6 +23,9 @@ def run(reader: Reader, arguments: Arguments) -> None:
         raise invalid(arguments.name) from None
     except DescribeError as error:
         raise CommandError(error.message) from None
+    except (LookupError, TypeError, ValueError) as error:
+        # Young engines answer catalog queries that they do not understand with canned rows.
+        raise odd_answer(arguments) from error
 
 
 class _Host:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from pgregress.psql.commands import required
+from pgregress.psql.commands import odd_answer, required
 from pgregress.psql.errors import CommandError, reason
 from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.reader import Reader
@@ -39,7 +39,10 @@ def save(reader: Reader, arguments: Arguments) -> None:
         read = b"pg_catalog.encode(pg_catalog.loread(%b, %d), 'hex')" % (descriptor, _BLOCK)
         with _file(session, name, "wb") as file:
             while block := _value(session, read):
-                file.write(bytes.fromhex(block.decode()))
+                try:
+                    file.write(bytes.fromhex(block.decode()))
+                except ValueError:
+                    raise odd_answer(arguments) from None
         _value(session, b"pg_catalog.lo_close(%b)" % descriptor)
     session.print_status(b"lo_export")
 
@@ -58,7 +61,8 @@ def _oid(text: bytes) -> int:
 
 
 def _value(session: Session, expression: bytes, *parameters: bytes) -> bytes:
-    return session.query(b"SELECT " + expression, *parameters).rows[0][0] or b""
+    rows = session.query(b"SELECT " + expression, *parameters).rows
+    return b"".join(cell or b"" for row in rows for cell in row)
 
 
 @contextmanager

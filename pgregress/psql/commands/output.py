@@ -25,9 +25,7 @@ def echo(reader: Reader, arguments: Arguments) -> None:
 def redirect(reader: Reader, arguments: Arguments) -> None:
     session = reader.session
     target = arguments.file_or_pipe(semicolons=False)
-    sink = session.system.sink(target) if target else session.console
-    reader.close_output()
-    session.output = sink
+    session.redirect(session.system.sink(target) if target else session.console)
 
 
 def print_setting(reader: Reader, arguments: Arguments) -> None:
