@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from pgregress.model.text import shown
-from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError
+from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive
 
 if TYPE_CHECKING:
     from pgregress.wire.connection import Connection
 
 Rows = list[tuple[str | None, ...]]
 
-CONNECT_TIMEOUT = 10.0
-QUERY_TIMEOUT = 120.0
+TIMEOUT = 10.0  # to connect, or to look something up
+PATIENCE = 600.0  # for real work: CREATE DATABASE, CREATE EXTENSION
 NAME_BYTES = 63  # the server cuts longer names
 
+_LONGEST_ANSWER = 64 << 20
 # How an engine that takes one connection answers just after its last client has left.
 _STILL_BUSY = rb"(?i)closed the connection|reset by peer|too many|invalid response|error response"
 
@@ -38,7 +39,7 @@ class Admin:
 
     conninfo: Mapping[str, str] = field(repr=False)
     env: Mapping[str, str] = field(repr=False)
-    timeout: float = QUERY_TIMEOUT
+    timeout: float = TIMEOUT
     _connection: "Connection | None" = None
 
     def __enter__(self) -> Self:
@@ -59,32 +60,37 @@ class Admin:
         if not (self._connection and self._connection.alive):
             self.close()
             self._connection = self._open()
-            self._connection.timeout = self.timeout
         return self._connection
 
     def _open(self) -> "Connection":
         # Imported late, so that a private server starts while psycopg loads.
         from pgregress.wire.connection import connect
 
-        timeout = min(self.timeout, CONNECT_TIMEOUT)
         for pause in (0.05, 0.25):
             try:
-                return connect(self.conninfo, self.env, timeout)
+                return connect(self.conninfo, self.env, self.timeout)
             except ConnectError as error:
                 if not re.search(_STILL_BUSY, error.text):
                     raise
             time.sleep(pause)
-        return connect(self.conninfo, self.env, timeout)
+        return connect(self.conninfo, self.env, self.timeout)
 
-    def query(self, sql: str) -> Rows:
-        return list(self.connect().query(sql))
+    def query(self, sql: str, timeout: float | None = None) -> Rows:
+        connection = self.connect()
+        connection.timeout = timeout or self.timeout
+        connection.allowance = _LONGEST_ANSWER
+        return list(connection.query(sql))
 
-    def attempt(self, sql: str) -> Rows | None:
+    def attempt(self, sql: str, timeout: float | None = None) -> Rows | None:
         """None if the endpoint cannot do it."""
         try:
-            return self.query(sql)
+            return self.query(sql, timeout)
+        except Unresponsive:
+            if not self.answers():
+                raise  # it is not this statement, and each further one would take as long
         except (QueryError, ConnectionLost):
-            return None
+            pass
+        return None
 
     def value(self, sql: str) -> str | None:
         rows = self.attempt(sql)

@@ -18,27 +18,25 @@ _PROGRAMS = ("postgres", "initdb", "pg_config")
 
 
 def bindirs(version: str = "*") -> list[Path]:
+    """The whole installations of a version such as 18 or 18.3."""
     if not (cache_root() / _FOLDER).is_dir():
         return []
-    marks = cache_folder(_FOLDER).glob(f"{version}/{_COMPLETE}")
+    pattern = version if "." in version else f"{version}.*"
+    marks = cache_folder(_FOLDER).glob(f"{pattern}/{_COMPLETE}")
     return [mark.parent / "bin" for mark in marks if mark.read_bytes() == _sizes(mark.parent)]
 
 
 def install(version: str) -> Path:
     """The bindir of the newest release that `version` names."""
     folder = shared_cache_folder(_FOLDER, server_account())
-    with exclusively(folder / "install.lock"):
-        # Another run may have installed it while we waited.
-        if found := bindirs(version) + bindirs(f"{version}.*"):
-            return found[0]
-        # In a process of its own: the installer leaves threads behind, and the runner forks.
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, version, folder],
-            capture_output=True,
-            text=True,
-            umask=0o022,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-        )
+    # In a process of its own: the installer leaves threads behind, and the runner forks.
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, version, folder],
+        capture_output=True,
+        text=True,
+        umask=0o022,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+    )
     if done.returncode:
         raise harness_error(
             f"cannot install PostgreSQL {version} from conda-forge: {done.stderr.strip()}",
@@ -76,10 +74,16 @@ async def _fetch(version: str, folder: Path) -> Path:
     return prefix / "bin"
 
 
-if __name__ == "__main__":
+def _main(version: str, folder: Path) -> None:
     import asyncio
 
-    try:
-        print(asyncio.run(_fetch(sys.argv[1], Path(sys.argv[2]))), flush=True)
-    except Exception as error:  # the installer's errors share no base class
-        sys.exit(" ".join(str(error).split()))
+    with exclusively(folder / "install.lock"):
+        found = bindirs(version)  # another run may have installed it while we waited
+        try:
+            print(found[0] if found else asyncio.run(_fetch(version, folder)), flush=True)
+        except Exception as error:  # the installer's errors share no base class
+            sys.exit(" ".join(str(error).split()))
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1], Path(sys.argv[2]))

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from pgregress.model.errors import harness_error
-from pgregress.server.admin import Admin, identifier, literal
+from pgregress.server.admin import PATIENCE, Admin, identifier, literal
 from pgregress.server.installations import version_numbers
-from pgregress.wire.errors import QueryError
+from pgregress.wire.errors import ConnectionLost, QueryError
 
 DEFAULT_ENCODING = "UTF8"
 DEFAULT_LOCALE = "C"
@@ -48,7 +48,9 @@ def apply_settings(admin: Admin, name: str) -> tuple[str, ...]:
 def create_extensions(inside: Admin, names: Iterable[str]) -> None:
     for name in names:
         try:
-            inside.query(f"CREATE EXTENSION IF NOT EXISTS {identifier(name)} CASCADE")
+            inside.query(f"CREATE EXTENSION IF NOT EXISTS {identifier(name)} CASCADE", PATIENCE)
+        except ConnectionLost as error:
+            raise harness_error(f'creating extension "{name}" ended the session: {error}') from None
         except QueryError as error:
             raise harness_error(
                 f'cannot create extension "{name}": {error}',

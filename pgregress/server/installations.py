@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,10 +78,16 @@ def default_installation() -> Installation | None:
 
 def installed() -> list[Installation]:
     """Every usable one, newest first."""
-    packaged = (Path(each) for pattern in _PACKAGED for each in glob.glob(pattern))
-    found = (_on_path(), *map(_usable, (*conda.bindirs(), *packaged)))
+    return _newest_first([_on_path(), *map(_usable, (*conda.bindirs(), *_packaged()))])
+
+
+def _newest_first(found: Iterable[Installation | None]) -> list[Installation]:
     distinct = {each.bindir.resolve(): each for each in found if each}
     return sorted(distinct.values(), key=lambda each: each.numbers, reverse=True)
+
+
+def _packaged() -> list[Path]:
+    return [Path(each) for pattern in _PACKAGED for each in glob.glob(pattern)]
 
 
 def _named(bindir: Path) -> Installation:
@@ -124,7 +130,7 @@ def _candidates(version: str) -> Iterator[Installation | None]:
     if "." in version:
         yield from map(_usable, conda.bindirs(version))
     yield _on_path()  # where `make install` puts the user's extension
-    yield from installed()
+    yield from _newest_first(map(_usable, (*conda.bindirs(version), *_packaged())))
 
 
 def _on_path() -> Installation | None:

@@ -10,6 +10,7 @@ from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
 from pgregress.model.progress import Progress
 from pgregress.server.admin import NAME_BYTES
 from pgregress.server.endpoint import Endpoint
+from pgregress.wire.errors import WireError
 
 _PRIVATE_FLAGS = {
     "bindir": "--bindir",
@@ -45,10 +46,21 @@ def open_endpoint(
     spec = flags.over(campaign)
     if len(os.fsencode(spec.dbname or "")) > NAME_BYTES:
         raise harness_error(f'database name "{spec.dbname}" is longer than {NAME_BYTES} bytes')
+    try:
+        with _opened(spec, progress, campaign.dbname or DEFAULT_DBNAME, snapshot) as endpoint:
+            yield endpoint
+    except WireError as error:
+        raise harness_error(f"the endpoint failed outside any test: {error}") from None
+
+
+@contextmanager
+def _opened(
+    spec: EndpointSpec, progress: Progress, usual_dbname: str, snapshot: str | None
+) -> Iterator[Endpoint]:
     if spec.dsn:
         from pgregress.server.remote.endpoint import RemoteEndpoint
 
-        yield RemoteEndpoint(spec, progress, campaign.dbname or DEFAULT_DBNAME)
+        yield RemoteEndpoint(spec, progress, usual_dbname)
         return
 
     from pgregress.server.private.endpoint import OwnEndpoint
@@ -67,6 +79,9 @@ def open_endpoint(
 
 def check_flags(flags: EndpointSpec) -> None:
     """Refuses flags that would do nothing. A campaign's keys serve both kinds of endpoint."""
+    if flags.dsn is not None and not flags.dsn.strip():
+        # From an unset shell variable, say. Passing on a private server would prove nothing.
+        raise harness_error("the DSN is empty", "name a server, or leave --dsn out")
     if flags.dsn:
         if given := _given(flags, _PRIVATE_FLAGS):
             raise harness_error(

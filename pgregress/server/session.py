@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pgregress.model.errors import harness_error
-from pgregress.server.admin import CONNECT_TIMEOUT, Admin, literal
+from pgregress.server.admin import Admin, literal
 from pgregress.wire.errors import ConnectError
 
 STARTUP_VARIABLES = {"PGTZ": "America/Los_Angeles", "PGDATESTYLE": "Postgres, MDY"}
@@ -53,7 +53,7 @@ def check_session(
     refusal = None
     for offered in _offers(env, known_good):
         try:
-            with Admin(conninfo, offered, CONNECT_TIMEOUT) as admin:
+            with Admin(conninfo, offered) as admin:
                 admin.attempt("RESET ALL")  # some engines hand one client's session to the next
                 session = _probe(admin, wanted, list(not_applied))
         except ConnectError as error:

@@ -39,7 +39,8 @@ def open_archive(key: str) -> Archive | None:
     with suppress(OSError, ValueError, TypeError):
         status = os.fstat(file.fileno())
         if int(status.st_mtime) == _seal(status.st_size):
-            os.utime(file.fileno(), (time.time(), status.st_mtime))
+            with suppress(OSError):  # a read-only cache serves too
+                os.utime(file.fileno(), (time.time(), status.st_mtime))
             server_version, platform, size = json.loads(file.readline(1000))
             blob = None if size is None else file.read(size)
             return Archive(file, (server_version, platform), blob)

@@ -70,7 +70,7 @@ class Address(NamedTuple):
         return impersonal(without_libpq(os.environ)) | pointers | passfile
 
     def admin(self, dbname: str = "postgres") -> Admin:
-        return Admin(self.conninfo(dbname), self.env())
+        return Admin(self.conninfo(dbname), self.env(), STARTUP_TIMEOUT)
 
     def log_from_now(self) -> ServerLog:
         return ServerLog.from_now(self.home / LOG, self.home / _VALGRIND)
@@ -206,7 +206,7 @@ class Cluster:
             self._write(_SUPPRESSIONS.name, _SUPPRESSIONS.read_text())
         self._attempt_log = self.address.log_from_now()
         # dblink, postgres_fdw and COPY's programs inherit this, as they do under pg_regress.
-        env = with_session_settings(self.address.env()) | {"TZ": "UTC"}
+        env = with_session_settings(self.address.env()) | {"TZ": "UTC", "LC_ALL": "C"}
         if self._account.borrowed:
             env["HOME"] = str(home)
         self.postmaster.launch(command, env, archive.tar if archive else None)

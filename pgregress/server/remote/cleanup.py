@@ -5,13 +5,12 @@ from contextlib import contextmanager
 
 from pgregress.model.errors import Problem
 from pgregress.server.admin import Admin, identifier, literal
-from pgregress.server.databases import major_of
 from pgregress.server.remote.journal import Journal, JournalFile, Shared, shared_objects
 from pgregress.server.remote.statements import Kind
 from pgregress.server.signals import uninterrupted
 from pgregress.wire.errors import QueryError, WireError
 
-_TIMEOUT = 30.0  # for each statement; Ctrl-C waits for the clean-up
+_DROP_TIMEOUT = 60.0
 _LATER = "the next run on this server tries again"
 
 
@@ -27,8 +26,7 @@ def journalled(admin: Admin, warn: Callable[[Problem], object]) -> Iterator[Jour
     finally:
         with uninterrupted():
             admin.close()  # it may have been interrupted in mid-statement
-            with Admin(admin.conninfo, admin.env, _TIMEOUT) as fresh:
-                _settle(own, fresh, warn)
+            _settle(own, admin, warn)
 
 
 def _identity(admin: Admin) -> str:
@@ -57,22 +55,18 @@ def _settle(journal: JournalFile, admin: Admin, warn: Callable[[Problem], object
 
 
 def _drop(admin: Admin, each: Shared) -> None:
-    """Plain DROP nearly always works. If not, whatever blocks it is taken out of the way."""
-    name = identifier(each.name)
-    drop = f"DROP {each.kind.upper()} {name}"
-    if each.kind == Kind.DATABASE and major_of(admin) >= 13:
-        if admin.attempt(f"{drop} WITH (FORCE)") is None:
-            _unblock_database(admin, each)
-            if admin.attempt(f"{drop} WITH (FORCE)") is None:
-                admin.query(drop)
+    """The first try nearly always works. If not, whatever blocks it is taken out of the way."""
+    drop = f"DROP {each.kind.upper()} {identifier(each.name)}"
+    forced = f"{drop} WITH (FORCE)" if each.kind == Kind.DATABASE else drop
+    if admin.attempt(forced, _DROP_TIMEOUT) is not None:
         return
     if each.kind == Kind.DATABASE:
         _unblock_database(admin, each)
-    elif each.kind == Kind.ROLE:
-        if admin.attempt(drop) is not None:
+        if admin.attempt(forced, _DROP_TIMEOUT) is not None:
             return
-        _unblock_role(admin, name)
-    admin.query(drop)
+    elif each.kind == Kind.ROLE:
+        _unblock_role(admin, identifier(each.name))
+    admin.query(drop, _DROP_TIMEOUT)
 
 
 def _unblock_role(admin: Admin, name: str) -> None:

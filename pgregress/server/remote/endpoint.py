@@ -50,10 +50,7 @@ class RemoteEndpoint(Endpoint):
         self, snapshot: str | None = None, scripts: Iterable[bytes] = ()
     ) -> Iterator[Database]:
         with self._connect() as admin, journalled(admin, self.warn) as self._journal:
-            try:
-                database = self._prepare(admin, scripts)
-            except WireError as error:
-                raise harness_error(f"cannot set up the test database: {error}") from None
+            database = self._prepare(admin, scripts)
             admin.close()  # the endpoint may take only one connection
             yield database
 

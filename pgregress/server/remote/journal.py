@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pgregress.server.admin import Admin
+from pgregress.server.admin import Admin, Rows
 from pgregress.server.cache import cache_folder, key_of
 from pgregress.server.locks import try_lock
 from pgregress.server.remote.statements import Kind, changes_in
@@ -22,6 +22,7 @@ GONE = 0  # the OID of what was rolled back or dropped again
 
 Record = Mapping[str, Any]
 
+_NO_OID = -1
 _LOOKUP_TIMEOUT = 5.0
 _CATALOGS = {
     Kind.DATABASE: "SELECT datname, oid FROM pg_catalog.pg_database",
@@ -40,12 +41,12 @@ class Shared(NamedTuple):
 
 def shared_objects(admin: Admin, kinds: Iterable[Kind] = Kind) -> list[Shared]:
     """Those that exist now, as far as the endpoint has the catalogs."""
-    return [
-        Shared(kind, name, int(oid))
-        for kind in kinds
-        for name, oid in (row for row in admin.attempt(_CATALOGS[kind]) or () if len(row) == 2)
-        if name and oid and oid.isdecimal()
-    ]
+    return [each for kind in kinds for each in _listed(kind, admin.attempt(_CATALOGS[kind]) or [])]
+
+
+def _listed(kind: Kind, rows: Rows) -> list[Shared]:
+    pairs = (row for row in rows if len(row) == 2)
+    return [Shared(kind, name, int(oid)) for name, oid in pairs if name and oid and oid.isdecimal()]
 
 
 @dataclass(slots=True)
@@ -134,10 +135,14 @@ class JournalFile:
         before = {tuple(each) for each in header["before"]}
         claims = _claims(records)
         claimed_kinds = {kind for kind, _ in claims}
-        existing = shared_objects(admin, (kind for kind in Kind if kind in claimed_kinds))
-        if self.alive and not any(each.kind == Kind.DATABASE for each in existing):
-            # With no catalog, only the database that we ourselves created is beyond doubt.
-            existing[:0] = (Shared(Kind.DATABASE, r["name"], -1) for r in records if "certain" in r)
+        existing: list[Shared] = []
+        for kind in (kind for kind in Kind if kind in claimed_kinds):
+            if any(listed == kind for listed, _ in before):
+                existing += _listed(kind, admin.query(_CATALOGS[kind]))
+            elif self.alive and kind == Kind.DATABASE:
+                # With no catalog, only the database that we ourselves created is beyond doubt.
+                certain = (each for each in records if each.get("certain"))
+                existing += (Shared(kind, each["name"], _NO_OID) for each in certain)
 
         def claimed(each: Shared) -> bool:
             # Since a dead run, anybody may have made an object of the same name.

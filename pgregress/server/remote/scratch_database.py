@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import EndpointSpec
-from pgregress.server.admin import Admin, identifier, literal
+from pgregress.server.admin import PATIENCE, Admin, identifier, literal
 from pgregress.server.databases import creation, major_of
 from pgregress.server.remote.journal import Journal
 from pgregress.server.signals import uninterrupted
@@ -44,11 +44,13 @@ def taken(name: str, named_by_tests: bool) -> HarnessError:
             ways,
         )
     return harness_error(
-        f'database "{name}" already exists, and pgregress drops only what it created',
+        f'database "{name}" already exists, perhaps for another run, '
+        "and pgregress drops only what it created",
         f"choose another name with --dbname, {ways}",
     )
 
 
+@uninterrupted()  # or it could be created after our clean-up had looked for it
 def create(
     admin: Admin, journal: Journal, name: str, spec: EndpointSpec, by_copying_files: bool = False
 ) -> bool:
@@ -68,10 +70,9 @@ def create(
         attempts.insert(0, f"{exact} OID {oid}" + " STRATEGY file_copy" * by_copying_files)
     for sql in attempts:
         try:
-            with uninterrupted():
-                admin.query(sql)
-                if not sql.startswith(f"{exact} OID"):
-                    journal.created_database(name, admin)
+            admin.query(sql, PATIENCE)
+            if not sql.startswith(f"{exact} OID"):
+                journal.created_database(name, admin)
         except (QueryError, ConnectionLost) as error:
             failure = error
             state = error.sqlstate if isinstance(error, QueryError) else ""
