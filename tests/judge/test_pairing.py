@@ -138,6 +138,15 @@ def test_edited_sql_leaves_the_other_statements_matching(judge, edited, found):
     assert not file.passed
 
 
+def test_a_statement_removed_after_an_echo_is_not_taken_for_its_output(judge):
+    echo = "\\echo SELECT :v ;\n"
+    file = judge(f"{echo}SELECT 5;\nSELECT 6;\n", 1, 2, f"{echo}SELECT 6;\n")
+    assert [(each.edit, each.statements) for each in file.differences] == [
+        (None, 1),
+        ("removed", 0),
+    ]
+
+
 def test_the_closest_alternative_is_used_and_named():
     sql = b"\\echo 1\n\\echo 2\n"
     far, near = b"\\echo 1\nx\n\\echo 2\nx\n", b"\\echo 1\n1\n\\echo 2\nx\n"

@@ -40,9 +40,15 @@ def _old_after(sides: Sides, region: Stretch, echo_end: int) -> list[Leftover]:
     """Statements that follow the first block's output in the expected file, and nowhere else."""
     block = sides.blocks[region.first]
     no_new_sql = region.last - region.first == 1
-    if no_new_sql and (block.prints_sql or sides.is_troubled(region.first)):
-        return []
     printed = sides.actual(region.first).removeprefix(block.opening)
+    if not block.queries and [name for name, _ in block.commands] in (["echo"], ["warn"]):
+        # Whatever it printed before, that took as many lines as now.
+        for _ in range(printed.count(b"\n")):
+            echo_end = sides.expected.find(b"\n", echo_end, region.end) + 1 or region.end
+    elif no_new_sql and block.prints_sql:
+        return []
+    if no_new_sql and sides.is_troubled(region.first):
+        return []
     return leftovers(sides.expected, echo_end, region.end, frozenset(printed.split(b"\n")))
 
 
