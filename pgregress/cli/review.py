@@ -94,7 +94,7 @@ class _Dialogue:
             return [[("any key", "back")], []]
         if not item:
             return [[("enter", "write and quit"), ("u", "undo"), ("←", "look again")], []]
-        labels = {"f": "rest of file", "v": f"all {item.kind}", "c": "same cause", "A": "the rest"}
+        labels = {"f": "rest of file", "v": "same verdict", "c": "same cause", "A": "the rest"}
         counts = {key: len(self._walk.kin(kin)) for key, kin in _KIN.items()}
         single = [("a", "accept"), ("r", "reject"), ("s", "skip"), ("u", "undo")]
         return [
@@ -116,9 +116,7 @@ class _Dialogue:
         if self._helping:
             body = view.help_body(width)
         elif walk.current:
-            body = self._item_body(
-                walk.current, width, (columns >= view.WIDE) != self._other_layout
-            )
+            body = self._item_body(walk.current, width, self._other_layout)
         else:
             body = view.closing_body(standing, width)
         foot = view.key_rows(offered, columns)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
-from pgregress.model.report import Difference, FileReport, Report
+from pgregress.model.report import Difference, Edit, FileReport, Report
 from pgregress.model.verdicts import Verdict
 
 WHOLE = -1  # in the place of a difference's index: all of a test's output
+
+_SAYS_LITTLE = (Verdict.WRONG_RESULT, Verdict.NOT_RUN)
 
 
 class Variant(StrEnum):
@@ -36,6 +38,16 @@ class NewError:
     aborted: list[int] = field(default_factory=list)  # where the statements that it aborted begin
 
 
+@dataclass(frozen=True, slots=True)
+class Printout:
+    """A statement and what it printed, with the output of any after it that were not echoed."""
+
+    line: int
+    end_line: int
+    sql: str
+    output: str
+
+
 @dataclass(eq=False, slots=True)
 class Item:
     """One thing to accept or reject: a difference, or a test's whole output."""
@@ -43,7 +55,7 @@ class Item:
     file: FileReport
     index: int  # in file.differences, or WHOLE
     destination: Path  # what accepting it would write
-    output: str = ""  # the whole output, for display
+    printouts: list[Printout] = field(default_factory=list)  # of a whole output
     errors: list[NewError] = field(default_factory=list)
     line_named: bool = False
     caution: str = ""  # why it is not taken along with others
@@ -62,7 +74,8 @@ class Item:
         """Its verdict; or, where that says little, what became of the SQL."""
         if not (difference := self.difference):
             return "skipped itself" if self.file.expected_file else "new test"
-        if difference.edit and difference.verdict in (Verdict.WRONG_RESULT, Verdict.NOT_RUN):
+        only_sql = difference.edit is not Edit.EDITED or difference.expected == difference.actual
+        if difference.edit and only_sql and difference.verdict in _SAYS_LITTLE:
             return f"{difference.edit} SQL"
         return difference.verdict
 

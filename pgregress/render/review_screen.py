@@ -1,19 +1,25 @@
 """The full screen of an interactive review, as lines that fit the terminal."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pgregress.model.review import Decision, Item, Review
+from pgregress.model.report import Difference, Edit, FileReport
+from pgregress.model.review import Decision, Item, Printout, Review
 from pgregress.render import words
+from pgregress.render.cells import changed_cells
 from pgregress.render.escape import one_line
 from pgregress.render.review import kind_style, new_errors
-from pgregress.render.statement import statement_view
+from pgregress.render.statement import numbered_sql, statement_view
 from pgregress.render.style import cells, clip, pad, paint, plural, table
 
-WIDE = 150  # columns, from which there is room for the list and for two columns of diff
+WIDE = 150  # columns, from which there is room for a list of the items
 
 _LIST_WIDTH = 42
+_LEAST_FOR_TWO = 100  # columns of the pane
+_MARGINS = 12  # around two columns of diff
+_HIGHLIGHTED = 500  # statements of a new test; highlighting is slow
 _STYLE = re.compile(r"(\x1b\[[0-9;]*m)")
 _RESET = "\x1b[0m"
 _HELP = (
@@ -49,15 +55,17 @@ def body_width(columns: int) -> int:
     return columns - _LIST_WIDTH - len(" │ ") if columns >= WIDE else columns
 
 
-def item_body(item: Item, width: int, beside: bool) -> list[str]:
-    notes = [paint(f"! {note}", "bold yellow") for note in _warnings(item)]
+def item_body(item: Item, width: int, other_layout: bool) -> list[str]:
+    notes = [
+        paint(f"{' ' if at else '!'} {line}", "bold yellow")
+        for note in filter(None, [item.caution, *new_errors(item)])
+        for at, line in enumerate(textwrap.wrap(note, width - 2))
+    ]
     if difference := item.difference:
-        two_sides = bool(difference.expected and difference.actual)
-        view = statement_view(item.file, difference, width, beside=beside and two_sides)
-        lines = view.split("\n")[1:]  # the screen has a title of its own
+        notes += changed_cells(difference)
+        lines = _difference(item.file, difference, width, other_layout)
     else:
-        output = item.output.removesuffix("\n").split("\n")
-        lines = [paint(f"     + {line}", "green") for line in output]
+        lines = list(_whole_output(item.printouts))
     return [row for line in [*notes, *[""] * bool(notes), *lines] for row in _folded(line, width)]
 
 
@@ -79,13 +87,16 @@ def closing_body(standing: Standing, width: int) -> list[str]:
 
 
 def key_rows(groups: Sequence[Sequence[Key]], columns: int) -> list[str]:
-    """A row for each group, or all on one where they fit."""
-    rows = [
-        "  ".join(f"{paint(key, 'bold cyan')} {paint(text)}" for key, text in g) for g in groups
-    ]
-    joined = paint("  │  ", "dim").join(filter(None, rows))
-    rows = [joined] if columns >= WIDE else rows
-    return [part for row in rows for part in _folded(f" {row}", columns)]
+    """Each group starts a row, unless the screen is wide."""
+    rows = []
+    for group in [[key for each in groups for key in each]] if columns >= WIDE else groups:
+        rows.append("")
+        for key, text in group:
+            hint = f" {paint(key, 'bold cyan')} {paint(text)} "
+            if rows[-1] and cells(rows[-1] + hint) > columns + 1:
+                rows.append("")
+            rows[-1] += hint
+    return [part for row in rows for part in _folded(row.rstrip(), columns)]
 
 
 def body_height(rows: int, foot: Sequence[str]) -> int:
@@ -119,16 +130,31 @@ def screen(
     return [next(_folded(line, columns)) for line in lines[:rows]]
 
 
-def _warnings(item: Item) -> Iterator[str]:
-    if item.caution and not (item.difference and item.difference.cause):
-        yield item.caution
-    yield from new_errors(item)
+def _difference(file: FileReport, difference: Difference, width: int, other: bool) -> list[str]:
+    """Side by side where both sides fit, unless the `other` layout is asked for."""
+    sides = [text.split("\n") for text in (difference.expected, difference.actual) if text]
+    needed = sum(max(map(len, lines)) for lines in sides) + _MARGINS
+    fits = len(sides) == 2 and not difference.edit and _LEAST_FOR_TWO <= width >= needed
+    if difference.edit is Edit.REMOVED:  # its SQL is on no line, and the diff shows it
+        difference = replace(difference, sql="")
+    view = statement_view(file, difference, width, beside=fits != other)
+    return view.split("\n")[1:]  # the screen has a title of its own
+
+
+def _whole_output(printouts: Sequence[Printout]) -> Iterator[str]:
+    for count, each in enumerate(printouts):
+        span = each.line, each.end_line
+        yield from numbered_sql(each.sql, span, highlight=count < _HIGHLIGHTED).split("\n")
+        for line in each.output.split("\n")[: -1 if each.output[-1:] in "\n" else None]:
+            yield paint(f"     + {line}", "green")
 
 
 def _heading(standing: Standing, columns: int) -> str:
     review, total = standing.review, len(standing.items)
     counter = f" {min(standing.position + 1, total):,}/{total:,} "
-    origin = f"run {review.folder.name} on {words.origin(review.report)['endpoint']}"
+    endpoint = review.report.endpoint
+    version = endpoint.server_version.partition(" ")[0]
+    origin = f"run {review.folder.name}, version {version}, {endpoint.description}"
     origin = clip(one_line(origin), columns - len(counter) - 1)
     return f"{paint(counter, 'bold reverse')} {paint(origin, 'dim')}"
 

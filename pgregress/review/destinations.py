@@ -38,7 +38,7 @@ class Destinations:
             cause = f"it is a link, so {self._variant} would change {path.readlink()}"
             raise harness_error(cause, "remove the link, and run again", path)
         self._check_writable(path)
-        self._check_unshared(golden.file, path)
+        self._check_unshared(golden, path)
         return path
 
     def _choose(self, golden: Golden) -> Path:
@@ -80,10 +80,11 @@ class Destinations:
             fix = "make it writable, or get a patch with --dry-run"
             raise harness_error("this folder is read-only", fix, folder)
 
-    def _check_unshared(self, file: FileReport, path: Path) -> None:
-        for name in sorted(self._users.get(path.resolve(), ())):
+    def _check_unshared(self, golden: Golden, path: Path) -> None:
+        file, folder = golden.file, self._site.folder
+        for name in sorted(self._users.get(path.resolve(), set()) - {file.name}):
             other = self._files.get(name)
-            if not other or other.result_digest != file.result_digest:
+            if not other or (folder / (other.result_file or "")).read_bytes() != golden.result:
                 what = "printed something else" if other else "was not in this run"
                 raise harness_error(
                     f"{file.name} shares this file with {name}, which {what}",

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.report import FileReport
-from pgregress.model.review import WHOLE, Revision
-from pgregress.model.text import digest
+from pgregress.model.review import WHOLE, Printout, Revision
+from pgregress.model.text import digest, shown
+from pgregress.script.anchors import Anchor
 from pgregress.script.golden import clean_expected, clean_sql, saved_like
-from pgregress.script.layout import Layout, layout
+from pgregress.script.layout import layout
+from pgregress.script.statements import Statement
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +47,22 @@ class Golden:
         self.text = self.raw if site.verbatim else clean_expected(self.raw)
 
     @cached_property
-    def layout(self) -> Layout:
-        """The script as the result shows it."""
+    def echoes(self) -> list[tuple[Anchor, Statement]]:
+        """The statements that the result echoes, and where."""
         sql = self._raw_sql if self.site.verbatim else clean_sql(self._raw_sql, [self.result])
-        return layout(sql, self.result)
+        script = layout(sql, self.result)
+        pairs = zip(script.anchors, script.blocks, strict=True)
+        return [(anchor, block) for anchor, block in pairs if anchor]
+
+    def printouts(self) -> list[Printout]:
+        ends = [anchor.start for anchor, _ in self.echoes[1:]] + [len(self.result)]
+        found = []
+        for (anchor, block), end in zip(self.echoes, ends, strict=False):
+            # Output can come between a statement's lines.
+            start = anchor.at + len(block.echo[0])
+            sql, output = shown(block.echo[0]), shown(self.result[start:end])
+            found.append(Printout(block.line, block.end_line, sql, output))
+        return found
 
     @property
     def cut_short(self) -> bool:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from pgregress.model.report import Difference
-from pgregress.model.review import NewError
+from pgregress.model.review import NewError, Printout
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
-from pgregress.script.layout import Layout
 from pgregress.script.output import Message, parse_output
 
 _ABORTED = "current transaction is aborted"
@@ -17,27 +16,20 @@ def errors_of_differences(differences: Iterable[Difference]) -> list[NewError]:
     return _gathered(
         (difference.line, message)
         for difference in differences
-        for message in _messages(difference.actual.encode())
+        for message in _messages(difference.actual)
         if _ABORTED in message or difference.verdict in _FAILS_ANEW
         if message not in difference.expected
     )
 
 
-def errors_of_output(script: Layout) -> list[NewError]:
-    """`script` is laid out on the output of a test that has no expected file."""
-    output = script.expected
-    pairs = zip(script.blocks, script.anchors, strict=True)
-    echoed = [(block.line, anchor.start) for block, anchor in pairs if anchor] or [(1, 0)]
-    ends = [start for _, start in echoed[1:]] + [len(output)]
+def errors_of_printouts(printouts: Iterable[Printout]) -> list[NewError]:
     return _gathered(
-        (line, message)
-        for (line, start), end in zip(echoed, ends, strict=True)
-        for message in _messages(output[start:end])
+        (each.line, message) for each in printouts for message in _messages(each.output)
     )
 
 
-def _messages(output: bytes) -> Iterator[str]:
-    for part in parse_output(output) if b":  " in output else ():
+def _messages(output: str) -> Iterator[str]:
+    for part in parse_output(output.encode()) if ":  " in output else ():
         if isinstance(part, Message) and part.is_error:
             yield shown(part.lines[0])
 

@@ -9,14 +9,14 @@ from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Edit, Excuse, FileReport, Report, Status
 from pgregress.model.review import WHOLE, Item, Naming, Wishes
-from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
 from pgregress.review.expected import Golden
-from pgregress.review.new_errors import errors_of_differences, errors_of_output
+from pgregress.review.new_errors import errors_of_differences, errors_of_printouts
 from pgregress.suite.campaign import Entry
 
 _FLAKY = "flaky: its output changed from run to run; make it steady, or mask it"
 _VARIANTS = "--alternative or --per-version"
+_EXCUSED = {Excuse.TOLERATED: "tolerated", Excuse.KNOWN: "known", Excuse.SKIP: "skipped"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,8 +110,8 @@ class Offers:
 
     def _whole(self, subject: Subject) -> Item:
         golden, file = subject.golden, subject.golden.file
-        item = Item(file, WHOLE, subject.destination, shown(golden.result))
-        item.errors = errors_of_output(golden.layout)
+        item = Item(file, WHOLE, subject.destination, golden.printouts())
+        item.errors = errors_of_printouts(item.printouts)
         if file.flaky:
             item.obstacle = _FLAKY
         elif self._pinned:
@@ -149,13 +149,6 @@ class Offers:
         if difference.verdict is Verdict.INTERNAL:
             return "looks like the engine's own bug"
         return "used to work and now fails" if _broke(difference) else ""
-
-
-_EXCUSED = {
-    Excuse.TOLERATED: "tolerated",
-    Excuse.KNOWN: "known",
-    Excuse.SKIP: "skipped by the campaign",
-}
 
 
 def _broke(difference: Difference) -> bool:

@@ -42,7 +42,7 @@ class Walk:
         """
         current = self.items[self.position]
         alike = kin in (Kin.VERDICT, Kin.CAUSE)
-        daring = alike and bool(current.caution or current.errors)
+        daring = alike and bool(current.difference and (current.caution or current.errors))
         family = self._families[kin, self._keys[current][kin]]
         others = (self.items[at] for at in family if alike or at > self.position)
         return [current] + [

@@ -68,16 +68,16 @@ def as_patch(rewrites: Sequence[Rewrite], root: Path) -> bytes:
 
     It has no "diff --git" lines, with which git would take paths from the top of the repository.
     """
-    parts = []
+    parts, empty_files = [], []
     for each in {each.path.resolve(): each for each in rewrites}.values():
         name = os.fsencode(Path(os.path.relpath(each.path.resolve(), root)).as_posix())
         end = b"\t\n" if b" " in name else b"\n"
-        if each.old is None and not each.new:  # which only such a line can express
-            parts.append(b"diff --git a/%b b/%b\nnew file mode 100644\n" % (name, name))
+        if each.old is None and not each.new:  # takes such a line, and no plain part after it
+            empty_files.append(b"diff --git a/%b b/%b\nnew file mode 100644\n" % (name, name))
         elif each.old != each.new:
             source = b"/dev/null\n" if each.old is None else b"a/" + name + end
             parts += [b"--- ", source, b"+++ b/", name, end, unified(each.old or b"", each.new)]
-    return b"".join(parts)
+    return b"".join(parts + empty_files)
 
 
 def _write(review: Review, accepted: Mapping[str, list[Item]], done: Settlement) -> None:
@@ -117,11 +117,8 @@ def _prepare(
 def _texts(golden: Golden, items: Sequence[Item]) -> dict[int, bytes]:
     """What to store for each: its echo as it is, and its output masked."""
     masker = Masker([Mask(*each) for each in golden.file.masks])
-    echoed = []
-    if masker:
-        pairs = zip(golden.layout.blocks, golden.layout.anchors, strict=True)
-        echoed = [(anchor.at, block) for block, anchor in pairs if anchor]
-    places = [at for at, _ in echoed]
+    echoed = golden.echoes if masker else []
+    places = [anchor.at for anchor, _ in echoed]
     texts = {}
     for item in items:
         start, end = item.difference.actual_span if item.difference else (0, len(golden.result))
