@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 
 from pgregress.script.tokens import Kind, Token, tokens
 
-_AFTER_ORDER_BY = frozenset({b"limit", b"offset", b"fetch", b"for"})
-_AFTER_SELECT_LIST = frozenset(
+AFTER_ORDER_BY = frozenset({b"limit", b"offset", b"fetch", b"for"})
+AFTER_SELECT_LIST = frozenset(
     {b"from", b"into", b"where", b"group", b"having", b"window", b"order"}
     | {b"union", b"intersect", b"except"}
 )
@@ -20,17 +20,17 @@ def outer_order(sql: bytes, names: Sequence[bytes]) -> list[int | None] | None:
     """
     query = _outermost([token for token in tokens(sql) if token.text != b";"])
     depth = query[0].depth if query else 0
-    start = _order_by(query, depth)
+    start = order_by(query, depth)
     if start is None:
         return None
     items = _select_list(query, depth)
-    keys = _comma_separated(query[start:], depth, _AFTER_ORDER_BY)
-    return [_column_of(_bare_key(key, depth), names, items) for key in keys] or [None]
+    keys = comma_separated(query[start:], depth, AFTER_ORDER_BY)
+    return [_column_of(bare_key(key, depth), names, items) for key in keys] or [None]
 
 
 def _outermost(query: list[Token]) -> list[Token]:
     """Looks inside `(SELECT ...) LIMIT 1`, `WITH ... (SELECT ...)` and `COPY (SELECT ...) TO`."""
-    while query and _order_by(query, depth := query[0].depth) is None:
+    while query and order_by(query, depth := query[0].depth) is None:
         words = {token.word for token in query if token.depth == depth}
         if words & (_SET_OPERATIONS | {b"select", b"values", b"table", b"returning"}):
             break
@@ -41,14 +41,14 @@ def _outermost(query: list[Token]) -> list[Token]:
     return query
 
 
-def _order_by(query: list[Token], depth: int) -> int | None:
+def order_by(query: list[Token], depth: int) -> int | None:
     for index, (first, second) in enumerate(pairwise(query)):
         if first.depth == depth and first.word == b"order" and second.word == b"by":
             return index + 2
     return None
 
 
-def _comma_separated(
+def comma_separated(
     rest: list[Token], depth: int, enders: frozenset[bytes]
 ) -> Iterator[list[Token]]:
     item: list[Token] = []
@@ -76,14 +76,14 @@ def _select_list(query: list[Token], depth: int) -> list[list[Token]]:
     if rest and rest[0].word in (b"distinct", b"all"):
         rest = rest[1:]
     items = []
-    for item in _comma_separated(rest, depth, _AFTER_SELECT_LIST):
+    for item in comma_separated(rest, depth, AFTER_SELECT_LIST):
         if not item or item[-1].text == b"*":
             break
         items.append(item[:-2] if len(item) > 2 and item[-2].word == b"as" else item)
     return items
 
 
-def _bare_key(key: list[Token], depth: int) -> list[Token]:
+def bare_key(key: list[Token], depth: int) -> list[Token]:
     for index, token in enumerate(key):
         if index and token.depth == depth and token.word in (b"asc", b"desc", b"using", b"nulls"):
             return key[:index]

@@ -49,14 +49,14 @@ def tie_question(sql: bytes, expected: bytes, actual: bytes) -> TieQuestion | No
     ends = (
         i
         for i, token in enumerate(query)
-        if not token.depth and token.word in ordering._AFTER_ORDER_BY
+        if not token.depth and token.word in ordering.AFTER_ORDER_BY
     )
     end = next(ends, len(query))
     offset = _offset(query[end:])
     columns = ordering.outer_order(sql, ours.names) or []
     if offset is None or (end == len(query) and Counter(rows[0]) != Counter(rows[1])):
         return None
-    if columns and ordering._order_by(query, 0) is None:  # it is ordered within parentheses
+    if columns and ordering.order_by(query, 0) is None:  # it is ordered within parentheses
         return None
     limit = offset + len(rows[0]) + _MORE_ROWS
     return TieQuestion(_ranking(sql, query[:end], len(ours.names), columns, limit), offset, *rows)
@@ -68,11 +68,11 @@ def _ranking(
     def text(tokens: list[Token]) -> bytes:
         return sql[tokens[0].start : tokens[-1].end] if tokens else b""
 
-    start = ordering._order_by(query, 0)
-    keys = ordering._comma_separated(query[start:], 0, ordering._AFTER_ORDER_BY) if start else ()
+    start = ordering.order_by(query, 0)
+    keys = ordering.comma_separated(query[start:], 0, ordering.AFTER_ORDER_BY) if start else ()
     hidden, order = b"", []
     for number, (key, column) in enumerate(zip(keys, columns, strict=False), width):
-        bare = ordering._bare_key(key, 0)
+        bare = ordering.bare_key(key, 0)
         hidden += b", " + (text(bare) if column is None else b"NULL")
         order.append(b"c%d %b" % (number if column is None else column, text(key[len(bare) :])))
     names = [b"c%d" % number for number in range(width + len(order))]
@@ -81,7 +81,7 @@ def _ranking(
     ends = (
         i
         for i, token in enumerate(query)
-        if not token.depth and token.word in ordering._AFTER_SELECT_LIST
+        if not token.depth and token.word in ordering.AFTER_SELECT_LIST
     )
     end = next(ends, len(query))
     rank = b"dense_rank() OVER (ORDER BY %b)" % b", ".join(order) if order else b"1"

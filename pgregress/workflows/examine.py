@@ -8,6 +8,7 @@ from pgregress.judge.file import judge_file
 from pgregress.model.errors import Problem
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.report import FileReport, Status
+from pgregress.model.text import digest
 from pgregress.model.transcript import Fault, Transcript
 from pgregress.runner.order import Send
 from pgregress.runs.folder import result_path
@@ -48,6 +49,7 @@ class Examiner:
         file = self._with_paths(test, judgement.file)
         file.result_file = result.relative_to(self.folder).as_posix()
         if file.status is not Status.MATCH:
+            file.result_digest = digest(transcript.output)
             file.server_log = _telling_lines(log, transcript)
         examined = Examined(file, backend_pids=transcript.backend_pids)
         if judgement.hunks:

@@ -1,5 +1,7 @@
 """Causes, groups and internal failures, on a server that is made to lack things."""
 
+# ruff: noqa: E501
+
 import pytest
 
 from pgregress.judge.case import Case
