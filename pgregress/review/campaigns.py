@@ -1,7 +1,7 @@
 """Edits to a campaign, and to its lock with it.
 
 draft = Draft(suite)
-draft.add_known("int4", LineSet.parse("88-91"), Verdict.UNEXPECTED_ERROR, "no hex yet")
+draft.add_known("orders", LineSet.parse("12-15"), Verdict.OTHER_ERROR, "our own wording")
 save(suite, draft.result())
 """
 

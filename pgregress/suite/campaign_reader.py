@@ -1,6 +1,7 @@
 """Reads a campaign's YAML."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
@@ -41,7 +42,7 @@ def parse_campaign(text: str, file: Path) -> Campaign:
     if "upstream" in top.nodes and "suite" in top.nodes:
         report(top.nodes["suite"], 'there is both "upstream" and "suite"', "keep one of them")
 
-    defaults = Entry("", **_shared(top, Entry("")))  # type: ignore[arg-type]
+    defaults = _with_shared_keys(Entry(""), top)
     entries = {}
     for name, key, node in top.pairs("files"):
         if is_safe_name(name):
@@ -96,17 +97,18 @@ def _endpoint(top: Fields) -> EndpointSpec:
     )
 
 
-def _shared(fields: Fields, base: Entry) -> dict[str, object]:
+def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
     """A file's tolerances and masks add to the campaign's; an empty list does without those."""
     tolerate = fields.all("tolerate", _tolerance)
     masks = tuple(filter(None, (_mask(node, fields.report) for node in fields.items("masks"))))
     emptied = {key for key, node in fields.nodes.items() if node.items == []}
     timeout = fields.get("timeout", parse_duration)
-    return {
-        "tolerate": frozenset() if "tolerate" in emptied else base.tolerate.union(tolerate),
-        "masks": () if "masks" in emptied else base.masks + masks,
-        "timeout": base.timeout if timeout is None else timeout,
-    }
+    return replace(
+        base,
+        tolerate=frozenset() if "tolerate" in emptied else base.tolerate.union(tolerate),
+        masks=() if "masks" in emptied else base.masks + masks,
+        timeout=base.timeout if timeout is None else timeout,
+    )
 
 
 def _mask(node: Node, report: Reporter) -> Mask | None:
@@ -125,7 +127,8 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: Reporter) 
         report(node, f'"{name}" is {mode} with no reason', fix)
     fields.get("issue", str)  # for people to read
     ranges = _Ranges(fields)
-    return Entry(
+    return replace(
+        _with_shared_keys(defaults, fields),
         name=name,
         mode=mode,
         reason=fields.get("reason", str) or "",
@@ -139,7 +142,6 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: Reporter) 
         tags=tuple(dict.fromkeys(fields.all("tags", str))),
         cache=fields.get("cache", _truth) in ("true", "yes", "on"),
         line=line,
-        **_shared(fields, defaults),  # type: ignore[arg-type]
     )
 
 

@@ -4,8 +4,8 @@ One fact on each line, sorted, with tabs between the fields. No line depends on 
 branches' locks merge as text, and the union of a conflict's two sides is a valid lock.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,12 +80,12 @@ def _are_lines(*numbers: str) -> bool:
 
 def format_lock(lock: Lock) -> str:
     sections = [[_HEADER, f"format\t{FORMAT}"]]
-    rows = [(test, owner, 0, ("expected", test, owner, name))
-            for (test, owner), name in lock.admissions.items()]  # fmt: skip
-    rows += [(key.test, key.owner, key.first, ("range", *key, *pin))  # type: ignore[misc]
-             for key, pin in lock.pins.items()]  # fmt: skip
-    for _, of_test in groupby(sorted(rows), key=lambda row: row[0]):
-        sections.append(["\t".join(map(str, row[-1])) for row in of_test])
+    by_test: dict[str, list[str]] = defaultdict(list)
+    for (test, owner), name in sorted(lock.admissions.items()):
+        by_test[test].append(f"expected\t{test}\t{owner}\t{name}")
+    for key, pin in sorted(lock.pins.items()):
+        by_test[key.test].append("\t".join(map(str, ("range", *key, *pin))))
+    sections += (by_test[test] for test in sorted(by_test))
     if lock.tag:
         files = (f"file\t{path}\t{digest}" for path, digest in sorted(lock.files.items()))
         sections.append([f"tag\t{lock.tag}", *files])

@@ -68,9 +68,9 @@ def _new_location(selection: Selection) -> Location:
 def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str:
     with progress.waiting(f"Fetching {tag}"):
         directory = fetch(root, tag, source, {}, replace=bool(source))
-    # A path means nothing on another machine, and a URL's password must not be committed.
-    is_shareable = is_remote(source) and ("://" not in source or "@" not in source)
-    keys: dict[str, Any] = {"upstream": {"tag": tag} | ({"from": source} if is_shareable else {})}
+    keys: dict[str, Any] = {"upstream": {"tag": tag}}
+    if shared := _fit_to_commit(source, root):
+        keys["upstream"]["from"] = shared
     scheduled = []
     if (directory / "parallel_schedule").is_file():
         keys["schedule"] = "parallel_schedule"
@@ -80,6 +80,14 @@ def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str
     known, _ = read_campaign(package_base() / "schedules" / f"{KNOWN_UPSTREAM}.yaml")
     files = starting.upstream_files(scheduled, present_tests(directory), known)
     return starting.campaign_text(keys, files)
+
+
+def _fit_to_commit(source: str, root: Path) -> str:
+    """A path outside the project means nothing elsewhere, and a URL may hold a password."""
+    if is_remote(source):
+        return "" if "://" in source and "@" in source else source
+    inside = source and (root / source).resolve().is_relative_to(root)
+    return starting.relative(root / source, root) if inside else ""
 
 
 def _own_text(root: Path, selection: Selection, started: Started) -> str:

@@ -1,6 +1,5 @@
 """Writes the lock, and moves ranges to follow their statements."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,15 +45,19 @@ def rebase(selection: Selection, options: RebaseOptions, progress: Progress) -> 
 
     outcome, draft = Rebased(new_files=checks.unlisted(suite)), Draft(suite)
     kept = {entry.name for entry in named(suite, options.keep)}
+    followed = []
     for entry in suite.campaign.entries.values():
         if not suite.sql_file(entry.name).is_file():
             outcome.removed_files.append(entry.name)
-        elif entry.claims:
-            _follow(suite, entry, draft, outcome, entry.name in kept, options.drop_changed)
+        elif stuck := _follow(suite, entry, draft, outcome, entry.name in kept, options):
+            outcome.unresolved += stuck
+        else:
+            followed.append(entry.name)
     _forget_lost_expected_files(suite, draft, outcome)
 
     after = draft.result()
-    outcome.unresolved += _unsound(after, outcome.removed_files, outcome.unresolved)
+    for name in followed:  # a range that holds no whole statements could not be locked
+        outcome.unresolved += range_problems(after, after.campaign.entries[name], Lacking.ALLOWED)
     if not options.dry_run:
         outcome.written = save(before, after)
     return outcome
@@ -75,14 +78,16 @@ def _at_tag(suite: Suite, tag: str, source: str, progress: Progress) -> Suite:
 
 
 def _follow(
-    suite: Suite, entry: Entry, draft: Draft, outcome: Rebased, keep: bool, drop_changed: bool
-) -> None:
-    for move in moves(entry, suite.script(entry.name), suite.lock):
+    suite: Suite, entry: Entry, draft: Draft, outcome: Rebased, keep: bool, options: RebaseOptions
+) -> list[Problem]:
+    """Moves the entry's ranges and has them locked anew. Returns why some must stay behind."""
+    stuck = []
+    for move in moves(entry, suite.script(entry.name), suite.lock) if entry.claims else ():
         claim, what = move.claim, describe(entry, move.claim)
         if move.lost and keep:
             outcome.changes.append(f"{what}: {in_words(claim.lines)} locked as they stand")
-        elif move.lost and not drop_changed:
-            outcome.unresolved.append(_changed(suite, entry, move))
+        elif move.lost and not options.drop_changed:
+            stuck.append(_changed(suite, entry, move))
             continue
         elif move.lost or move.lines != claim.lines:
             draft.move(entry.name, claim, move.lines)
@@ -91,6 +96,7 @@ def _follow(
             outcome.changes.append(f"{what}: {in_words(claim.lines)} {now}{without}")
         for first, last in claim.lines.ranges:
             draft.lock.pins.pop(Range(entry.name, claim.owner, first, last), None)
+    return stuck
 
 
 def _changed(suite: Suite, entry: Entry, move: Move) -> Problem:
@@ -116,11 +122,3 @@ def _forget_lost_expected_files(suite: Suite, draft: Draft, outcome: Rebased) ->
         if name not in outcome.removed_files and checks.admission_is_lost(suite, name, file):
             del draft.lock.admissions[name, owner]
             outcome.changes.append(f"{name}, {owner}: no longer tied to {file}, which is gone")
-
-
-def _unsound(suite: Suite, removed: Collection[str], listed: list[Problem]) -> list[Problem]:
-    """The ranges that could not be locked, apart from those already `listed` as changed."""
-    subjects = {problem.cause.partition(": ")[0] for problem in listed}
-    entries = (entry for entry in suite.campaign.entries.values() if entry.name not in removed)
-    found = (each for entry in entries for each in range_problems(suite, entry, Lacking.ALLOWED))
-    return [problem for problem in found if problem.cause.partition(": ")[0] not in subjects]

@@ -27,16 +27,16 @@ files:
   numbers:
     mode: strict
     requires: [setup]
-    known: [{lines: 88-91, verdict: unexpected-error, reason: no hex literals yet}]
+    known: [{lines: 12-15, verdict: other-error, reason: our own wording}]
   documents:
     mode: discovery
     tags: [json]
     budget: 20s
-    skip: [{lines: 61, reason: overflows the stack}]
+    skip: [{lines: 61, reason: never returns}]
     slices:
-      containment: 210-240, 251
-      casts: {lines: [1500-1530, 7], needs: 1-4, evidence: "tests/test_json.py::test_casts"}
-  later: {mode: backlog, reason: partitioning}
+      lookups: 100-130, 142
+      casts: {lines: [500-530, 7], needs: 1-4, evidence: "tests/test_json.py::test_casts"}
+  later: {mode: backlog, reason: next year}
 """
 SCHEDULE = "# first\ntest: setup\n\ntest: a b.c 010\n"
 LOCK = Lock(
@@ -53,8 +53,8 @@ def test_every_key_is_read():
     other, documents = campaign.entries["other"], campaign.entries["documents"]
     assert (other.mode, other.cache, other.wave) == ("discovery", True, 2)
     assert [(claim.owner, str(claim.lines), claim.line) for claim in documents.claims] == [
-        ("slice containment", "210-240, 251", 22),
-        ("slice casts", "7, 1500-1530", 23),
+        ("slice lookups", "100-130, 142", 22),
+        ("slice casts", "7, 500-530", 23),
         ("needs casts", "1-4", 23),
         ("skip", "61", 20),
     ]
