@@ -41,9 +41,12 @@ def _results(suite, folder):
     return {name: Path(folder, f"results/{name}.out").read_bytes() for name in suite.tests}
 
 
+def pg_regress_program(version):
+    return next(bindir_of(version).parent.glob("lib/**/pgxs/src/test/regress/pg_regress"))
+
+
 def pg_regress_results(suite, version):
-    bindir = bindir_of(version)
-    program = next(bindir.parent.glob("lib/**/pgxs/src/test/regress/pg_regress"))
+    bindir, program = bindir_of(version), pg_regress_program(version)
     with (
         private_server(bindir=bindir, dbname="shared", config_files=suite.config_files) as server,
         tempfile.TemporaryDirectory() as out,
