@@ -9,6 +9,9 @@ from pgregress.script.statements import Statement
 # Output that does not end its line, so that the next echo starts in the middle of one.
 _OPEN_ENDED = re.compile(rb"\\q?echo\s+-n|\\warn\s+-n|\\!|\\i|\bbinary\b", re.IGNORECASE)
 
+# A query often follows its own EXPLAIN, whose echo then ends in a copy of the query's.
+_EXPLAIN_LINE = re.compile(rb"(?i)\s*explain(?:\s*\([^;]*\)|\s+analyze|\s+verbose)*\s*")
+
 
 class Anchor(NamedTuple):
     start: int  # of the comments before the statement
@@ -49,7 +52,13 @@ def _find(text: bytes, echo: bytes, position: int, previous: Statement | None) -
         if previous and _OPEN_ENDED.search(previous.text):
             break
         found = text.find(echo, found + 1)
+    if found > position and _is_explained(text, found) and not (previous and previous.prints_sql):
+        return _find(text, echo, found + len(echo), previous)
     return found
+
+
+def _is_explained(text: bytes, at: int) -> bool:
+    return at > 0 and bool(_EXPLAIN_LINE.fullmatch(text, text.rfind(b"\n", 0, at - 1) + 1, at))
 
 
 def _anchor(statement: Statement, text: bytes, start: int, at: int, limit: int) -> Anchor:
@@ -101,8 +110,9 @@ def _occurrences(ids: dict[bytes, int], text: bytes) -> tuple[list[int], list[in
         end = text.find(b"\n", position) + 1 or len(text)
         for length in longest_first.get(text[position:end], ()):
             if (known := ids.get(text[position : position + length])) is not None:
-                places.append(position)
-                seen.append(known)
+                if not _is_explained(text, position):
+                    places.append(position)
+                    seen.append(known)
                 end = position + length
                 break
         position = end

@@ -9,7 +9,7 @@ from pgregress.script.output import ROW_COUNT, Grid, Message, Part, parse_output
 from pgregress.script.statements import script_lines, split_statements
 
 _LOOKS_LIKE_INPUT = re.compile(
-    rb"""(?ix) \s* (?: -- (?![-+]+$) | /\* | \\[a-z!] | [a-z:].*;\s*$ | \(* \s*
+    rb"""(?ix) \s* (?: -- (?![-+]+$) | /\* | \\[a-z!] | [a-z:].*;\s*(?:--.*)?$ | \(* \s*
     (?: select | with | values | insert | update | delete | merge | create | alter | drop | explain
       | copy | do | prepare | declare | grant | revoke | comment | call | set ) (?:\s|$) )"""
 ).match

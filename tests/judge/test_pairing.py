@@ -147,6 +147,15 @@ def test_a_statement_removed_after_an_echo_is_not_taken_for_its_output(judge):
     ]
 
 
+@pytest.mark.parametrize(
+    "removed", ["EXPLAIN (costs off)\nSELECT 2;\n", "RESET work_mem; -- as it was\n"]
+)
+@pytest.mark.parametrize("added", ["", "SELECT 3;\n"])
+def test_removed_sql_is_not_charged_to_its_neighbours(judge, removed, added):
+    file = judge(f"SELECT 1;\n{removed}SELECT 2;\n", 1, 1, f"SELECT 1;\nSELECT 2;\n{added}")
+    assert [each.edit for each in file.differences] == ["removed"] + ["added"] * bool(added)
+
+
 def test_the_closest_alternative_is_used_and_named():
     sql = b"\\echo 1\n\\echo 2\n"
     far, near = b"\\echo 1\nx\n\\echo 2\nx\n", b"\\echo 1\n1\n\\echo 2\nx\n"
