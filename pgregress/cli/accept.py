@@ -7,7 +7,7 @@ import click
 
 from pgregress.cli.campaigns import print_problems
 from pgregress.cli.options import run_choice
-from pgregress.model.review import Review, Settlement, Variant, Wishes
+from pgregress.model.review import Variant, Wishes
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
 from pgregress.render.review import next_steps, provenance, settlement_view
@@ -67,22 +67,13 @@ def command(
     else:
         decisions = take_all(review, reason, lines_only=not (yes or dry_run or only or new))
     done = settle(review, decisions, dry_run)
-    _print(review, done, dry_run, None if asks else _repeated(wishes, run_name))
-    sys.exit(done.exit_code)
-
-
-def _repeated(wishes: Wishes, run_name: str | None) -> list[str]:
-    return [*filter(None, [wishes.variant]), *(["--run", run_name] if run_name else [])]
-
-
-def _print(review: Review, done: Settlement, dry_run: bool, flags: list[str] | None) -> None:
-    """In a dry run, standard output has the patch alone."""
-    if dry_run:
+    if dry_run:  # standard output has the patch alone
         _print_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
     echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
-    if flags is not None and (steps := next_steps(review, done.pending, flags)):
+    if not asks and (steps := next_steps(review, done.pending, wishes, run_name)):
         echo(f"\n{steps}", err=dry_run)
     print_problems("error", done.refusals)
+    sys.exit(done.exit_code)
 
 
 def _print_patch(patch: bytes) -> None:

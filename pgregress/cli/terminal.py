@@ -6,7 +6,7 @@ import shutil
 import sys
 from codecs import getincrementaldecoder
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 
@@ -95,7 +95,8 @@ else:
             termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
             yield
         finally:
-            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
+            with suppress(termios.error):  # the terminal may have been closed
+                termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
 
     def _typed() -> Iterator[str | None]:
         decoder = getincrementaldecoder(sys.stdin.encoding)("replace")

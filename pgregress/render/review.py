@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from pgregress.model.review import Item, NewError, Review, Settlement
+from pgregress.model.review import Item, NewError, Review, Settlement, Wishes
 from pgregress.render import words
 from pgregress.render.escape import one_line
 from pgregress.render.style import cells, clip, pad, paint, plural, table
@@ -50,18 +50,20 @@ def settlement_view(review: Review, done: Settlement, width: int, dry_run: bool)
     return "\n\n".join(filter(None, sections))
 
 
-def next_steps(review: Review, pending: Sequence[Item], flags: Sequence[str]) -> str:
-    """`flags` are those that the commands must repeat."""
+def next_steps(review: Review, pending: Sequence[Item], wishes: Wishes, run: str | None) -> str:
     possible = [item for item in pending if not item.obstacle]
-    command = ["pgregress", "accept", *flags, *["--reason", "TEXT"] * review.as_known]
+    command = ["pgregress", "accept", *filter(None, [wishes.variant])]
+    command += (["--run", run] if run else []) + ["--reason", "TEXT"] * review.as_known
+    filters = [word for verdict in wishes.only for word in ("--only", verdict)]
+    together = [*command, *wishes.targets, *filters, *["--new"] * wishes.new, "--yes"]
+    held = [item for item in possible if item.caution]
     steps = []
-    if possible:
-        first = possible[0]
-        steps.append(([*command, first.place, *["--yes"] * (not first.difference)], "this one"))
-    if any(not item.caution for item in possible):
-        steps.append(([*command, "--yes"], "all but statements that now fail"))
-    if any(item.caution and item.difference for item in possible):
-        steps.append(([*command, "--yes", "--errors"], "all, the new errors too"))
+    for item in possible[:1]:
+        steps.append(([*command, item.place, *["--yes"] * (not item.difference)], "the first"))
+    if len(possible) > max(len(held), 1):
+        steps.append((together, "all but those held back" if held else "all"))
+    if any(item.difference for item in held):
+        steps.append(([*together, "--errors"], "also what now fails"))
     rows = [(paint(shlex.join(step)), paint(what, "dim")) for step, what in steps]
     return f"{paint('To accept', 'bold')}\n{table(rows)}" if rows else ""
 

@@ -127,7 +127,7 @@ class Offers:
     def _obstacle(self, difference: Difference, claims: "_Claims") -> str:
         span = difference.line, difference.end_line
         removed = difference.edit is Edit.REMOVED
-        if claims.flaky.overlaps(*span):
+        if claims.flaky.overlaps(*span) and not removed:
             return _FLAKY
         if difference.excuse is Excuse.SKIP or (claims.skipped.overlaps(*span) and not removed):
             return "the campaign skips it, so there is no output to accept"

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pgregress.judge.case import Case
 from pgregress.judge.file import judge_file
-from pgregress.model.errors import Problem
+from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
-from pgregress.model.report import Excuse, FileReport, Report, Status
+from pgregress.model.report import Edit, Excuse, FileReport, Report, Status
 from pgregress.model.text import digest
 from pgregress.runner.order import INTERRUPTED
 from pgregress.runs.folder import DIFFS
@@ -52,12 +52,16 @@ def repeat(
             for number in range(1, times + 1):
                 if number > 1:
                     run = execute(plan, options, Progress(), latest=False, endpoint=endpoint)
+                if number == 1 or INTERRUPTED not in run.report.problems:
+                    _observe(run, tests)
                 if run.report.problems:
                     break
-                _observe(run, tests)
                 on_round(number, run.report)
-        except KeyboardInterrupt:  # what has been found is still worth having
+        # What has been found so far is still worth having.
+        except KeyboardInterrupt:
             run.report.problems.append(INTERRUPTED)
+        except HarnessError as error:
+            run.report.problems += error.problems
     run.report.seconds = round(time.monotonic() - began, 3)
     _conclude(run, tests)
     return run
@@ -120,18 +124,19 @@ class _Record:
 def _outcomes(this: _Round) -> Iterator[tuple[Span, Hashable]]:
     """What the campaign excuses may vary, as long as it stays excused."""
     for each in this.file.differences:
-        if each.excuse is not Excuse.TOLERATED:
+        # Removed SQL has no output to vary, and stands on another statement's line.
+        if each.excuse is not Excuse.TOLERATED and each.edit is not Edit.REMOVED:
             # `actual` is masked, but cut where it is long.
             text = each.actual if this.file.masks else digest(this.result[slice(*each.actual_span)])
-            if each.statements or not each.edit:
-                yield (each.line, each.end_line), each.excuse or text
+            yield (each.line, each.end_line), each.excuse or text
 
 
 def _observe(run: Run, tests: dict[str, _Record]) -> None:
     patches = _patches(run.folder)
     for file in run.report.files:
-        path = run.folder / (file.result_file or "")
-        tests[file.name].add(_Round(file, path.read_bytes(), patches.get(bytes(path), b"")))
+        if file.result_file:
+            path = run.folder / file.result_file
+            tests[file.name].add(_Round(file, path.read_bytes(), patches.get(bytes(path), b"")))
 
 
 def _patches(folder: Path) -> dict[bytes, bytes]:
@@ -146,17 +151,14 @@ def _conclude(run: Run, tests: dict[str, _Record]) -> None:
     patches = []
     for index, last in enumerate(report.files):
         record = tests[last.name]
-        crashed_the_run = report.problems and INTERRUPTED not in report.problems
         if worst := record.worst:
-            if crashed_the_run and last.result_file and not last.finished:
-                continue
             report.files[index] = worst.file
             (run.folder / (worst.file.result_file or "")).write_bytes(worst.result)
             patches.append(worst.patch)
             _mark(report, worst.file, record.flaky())
     failed = not all(file.passed for file in report.files)
     report.exit_code = 2 if report.problems else int(failed)
-    record_run(report, run.folder, b"".join(patches) or (run.folder / DIFFS).read_bytes())
+    record_run(report, run.folder, b"".join(patches))
 
 
 def _mark(report: Report, file: FileReport, flaky: dict[Span, str]) -> None:

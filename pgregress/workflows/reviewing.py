@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
@@ -163,4 +163,4 @@ def _check_lines(file: FileReport, naming: Naming) -> None:
     idle = [span for span in naming.lines.ranges if not file.differences_at(*span)]
     if idle:
         cause = f"this run has no difference at {file.name}:{LineSet.of(idle)}"
-        raise HarnessError(Problem(cause, f"`pgregress show {file.name}` lists those it has"))
+        raise harness_error(cause, f"`pgregress show {file.name}` lists those it has")
