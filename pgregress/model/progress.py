@@ -15,6 +15,9 @@ class Progress:
         """Wraps a slow step, such as "Installing PostgreSQL 18.3"."""
         yield
 
+    def announce(self, what: str) -> None:
+        """Says what the next run is for, in a command that makes several."""
+
     def run_started(self, plan: Plan, report: Report) -> None:
         """`report` has its suite and endpoint, and no files yet."""
 

@@ -48,6 +48,9 @@ class PlainProgress(Progress):
             over.set()
             watcher.join()
 
+    def announce(self, what: str) -> None:
+        self._print(f"\n{paint(what, 'bold')}")
+
     def run_started(self, plan: Plan, report: Report) -> None:
         widest = max((len(test.name) for test in plan.tests()), default=0)
         self._name_width = min(widest, _WIDEST_NAME)

@@ -10,6 +10,7 @@ from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.choosing import choose
+from pgregress.suite.coverage import count_statements
 from pgregress.suite.locate import BUNDLED
 from pgregress.suite.lock import WHOLE_FILE
 from pgregress.suite.opening import Suite, open_suite
@@ -41,8 +42,10 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
 
 def plan_gate(suite: Suite, selection: Selection) -> Plan:
     """Strict files and slices, of a suite that `checks.all_problems` has passed."""
-    names = [entry.name for entry in choose(suite, selection) if entry.has_something_to_gate]
-    if not names:
+    entries = [entry for entry in choose(suite, selection) if entry.has_something_to_gate]
+    names = [entry.name for entry in entries]
+    # A strict file can be empty, or all `skip` and `known`. A slice always holds a statement.
+    if not any(entry.slices or count_statements(suite, entry).admitted for entry in entries):
         fix = "make a file strict, or add slices with `pgregress admit`"
         raise harness_error("the gate has nothing to check", fix, suite.campaign.file or "")
     plan = _gate_plan(suite, _shard(suite, names, selection))

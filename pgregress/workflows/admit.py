@@ -141,7 +141,8 @@ def _endangers_others(file: FileReport) -> str:
 def _confirm(outcome: Admitted, wanted: int, options: RunOptions, progress: Progress) -> None:
     """Runs the gate as it would be, until `wanted` runs in a row take nothing away."""
     clean = 0
-    for _ in range(wanted + MAX_EXTRA_RUNS):
+    for done in range(wanted + MAX_EXTRA_RUNS):
+        progress.announce("Confirming again" if done else "Confirming with the gate as it would be")
         plan = plan_gate(outcome.after, Selection())
         report = _valid_run(plan, options, progress, "gate")
         files, hollow = defaultdict(list), hollow_matches(report)
@@ -173,6 +174,7 @@ def _refuse_harm(outcome: Admitted, plan: Plan, options: RunOptions, progress: P
     joining = _in_one_database(plan) - _in_one_database(old_plan)
     if not joining:
         return
+    progress.announce("Running the gate as it is, to see whether it fails already")
     failed_before = _failing(_valid_run(old_plan, options, progress, "gate"))
     if broken := [name for name in outcome.failing if name not in failed_before]:
         why = (

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry
-from pgregress.suite.lock import WHOLE_FILE
+from pgregress.suite.coverage import count_statements
 from pgregress.suite.opening import Suite, open_suite
 from pgregress.suite.ranges import Lacking, range_problems
 
@@ -92,13 +91,7 @@ def status(selection: Selection, progress: Progress) -> Status:
 
 
 def _file_status(suite: Suite, entry: Entry) -> FileStatus:
-    expected = suite.lock.admissions.get((entry.name, WHOLE_FILE), "")
-    statements = suite.script(entry.name).statements(expected)
-    sliced = LineSet.of(each for piece in entry.slices for each in piece.lines.ranges)
-    admitted = statements.held_by(sliced) if entry.runs_by_default else set()
-    if entry.mode is Mode.STRICT:
-        excused = [*(each.lines for each in entry.known), *(each.lines for each in entry.skips)]
-        admitted |= set(range(len(statements.all))).difference(*map(statements.held_by, excused))
+    statements, admitted = count_statements(suite, entry)
     coverage = Coverage.DISCOVERY if entry.runs_by_default else Coverage.UNCOVERED
     return FileStatus(
         name=entry.name,
@@ -108,8 +101,8 @@ def _file_status(suite: Suite, entry: Entry) -> FileStatus:
         tags=entry.tags,
         reason=entry.reason,
         slices=len(entry.slices),
-        statements=len(statements.all),
-        admitted=len(admitted),
+        statements=statements,
+        admitted=admitted,
     )
 
 

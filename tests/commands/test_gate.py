@@ -33,8 +33,9 @@ def test_a_failure_shows_the_slice_and_its_sql_and_is_annotated(project, gate):
 
 def test_a_gate_with_nothing_to_check_or_no_lock_does_not_pass(project, gate):
     project.write(goldens("t"))
-    result = gate("files: {t: discovery}")
-    assert (result.code, "nothing to check" in result.err) == (2, True)
+    for entry in ("discovery", "{mode: strict, skip: 1}"):
+        result = gate(f"files: {{t: {entry}}}")
+        assert (result.code, "nothing to check" in result.err) == (2, True)
     project.write({CAMPAIGN: "files: {t: {mode: discovery, slices: {x: 1}}}"})
     result = gate()
     assert (result.code, "the lock lacks" in result.err) == (2, True)
