@@ -9,10 +9,11 @@ from pgregress.script.output import ROW_COUNT, Grid, Message, Part, parse_output
 from pgregress.script.statements import script_lines, split_statements
 
 _LOOKS_LIKE_INPUT = re.compile(
-    rb"""(?ix) \s* (?: -- (?![-+]+$) | /\* | \\[a-z!] | [a-z:].*;\s*(?:--.*)?$ | \(* \s*
+    rb"""(?ix) \s* (?: -- (?![-+]+$) | /\* | \\(?-i:[a-z!]) | [a-z:].*;\s*(?:--.*)?$ | \(* \s*
     (?: select | with | values | insert | update | delete | merge | create | alter | drop | explain
-      | copy | do | prepare | declare | grant | revoke | comment | call | set ) (?:\s|$) )"""
+      | copy | do | prepare | declare | grant | revoke | comment | call | set ) (?:[ ]|$) )"""
 ).match
+_ENDS_STATEMENT = re.compile(rb";|\\(?!N)").search  # \N is COPY's null
 
 
 class Leftover(NamedTuple):
@@ -43,7 +44,7 @@ def leftovers(expected: bytes, start: int, end: int, printed: frozenset[bytes]) 
 
 def _is_complete(sql: bytes) -> bool:
     last_line = sql.rstrip().rpartition(b"\n")[2]
-    return b";" in last_line or b"\\" in last_line
+    return bool(_ENDS_STATEMENT(last_line))
 
 
 def _candidates(text: bytes) -> Iterator[int]:

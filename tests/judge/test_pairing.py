@@ -156,6 +156,18 @@ def test_removed_sql_is_not_charged_to_its_neighbours(judge, removed, added):
     assert [each.edit for each in file.differences] == ["removed"] + ["added"] * bool(added)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "\\a\\t\nSELECT E'view\\n SELECT ' || :v || E'\\n   FROM t;';\n",
+        "\nCOPY (SELECT 'DELETE', g, NULL FROM generate_series(1, 3 - :v) g) TO STDOUT;\n",
+    ],
+)
+def test_changed_output_that_looks_like_sql_is_not_taken_for_removed_sql(judge, query):
+    file = judge(f"{query}SELECT 6;\n", 1, 2)
+    assert [(each.line - 1, each.edit) for each in file.differences] == [(2, None)]
+
+
 def test_the_closest_alternative_is_used_and_named():
     sql = b"\\echo 1\n\\echo 2\n"
     far, near = b"\\echo 1\nx\n\\echo 2\nx\n", b"\\echo 1\n1\n\\echo 2\nx\n"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pgregress.judge.pairing.sides import Sides, Stretch
 from pgregress.model.report import Edit
 from pgregress.script.leftovers import Leftover, leftovers
+from pgregress.script.output import Text, parse_output
 
 # How far to look for the old statement that a new one is most like, and how much of each to read.
 _LOOKAHEAD = 20
@@ -41,15 +42,23 @@ def _old_after(sides: Sides, region: Stretch, echo_end: int) -> list[Leftover]:
     block = sides.blocks[region.first]
     no_new_sql = region.last - region.first == 1
     printed = sides.actual(region.first).removeprefix(block.opening)
-    if not block.queries and [name for name, _ in block.commands] in (["echo"], ["warn"]):
-        # Whatever it printed before, that took as many lines as now.
+    echoes = not block.queries and [name for name, _ in block.commands] in (["echo"], ["warn"])
+    if no_new_sql and (sides.is_troubled(region.first) or (block.prints_sql and not echoes)):
+        return []
+    if echoes:  # whatever it printed before, that took as many lines as now
         for _ in range(printed.count(b"\n")):
             echo_end = sides.expected.find(b"\n", echo_end, region.end) + 1 or region.end
-    elif no_new_sql and block.prints_sql:
-        return []
-    if no_new_sql and sides.is_troubled(region.first):
-        return []
-    return leftovers(sides.expected, echo_end, region.end, frozenset(printed.split(b"\n")))
+    old = leftovers(sides.expected, echo_end, region.end, frozenset(printed.split(b"\n")))
+    if old and no_new_sql and not echoes:
+        # Where bare text has changed, nothing shows where it ends: a view's definition, say.
+        own = sides.expected[echo_end : old[0].start]
+        if own != printed and (_has_bare_text(own) or _has_bare_text(printed)):
+            return []
+    return old
+
+
+def _has_bare_text(output: bytes) -> bool:
+    return any(isinstance(part, Text) and any(part.lines) for part in parse_output(output))
 
 
 def _all_old(sides: Sides, start: int, end: int) -> list[Leftover]:
