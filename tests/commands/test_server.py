@@ -96,6 +96,14 @@ def test_a_busy_one_is_passed_over_and_a_killed_run_leaves_no_trace(warm, projec
     assert warm.run("t")
 
 
+def test_one_whose_record_is_lost_is_ended_by_the_next_run(warm, own_cache, scratch_place):
+    warm.start()
+    for record in own_cache.glob("warm/*.json"):
+        record.write_text("{")
+    assert not warm.run()
+    assert not list(scratch_place.iterdir())
+
+
 def test_install_says_where_a_version_is(project, bindir):
     assert str(bindir) in project.run("server", "install", VERSION).out
     assert re.search(rf"{VERSION} +{bindir}", project.run("server", "list").out)

@@ -75,6 +75,7 @@ def test_the_database_has_the_chosen_name_encoding_and_extensions():
         ({"extensions": ("absent",)}, 'cannot create extension "absent"'),
         ({"locale": "xx_XX"}, "xx_XX"),
         ({"dbname": "n" * 64}, "longer than 63 bytes"),
+        ({"dsn": ""}, "the DSN is empty"),
         ({"use_existing": True}, "name it with --dsn"),
     ],
 )

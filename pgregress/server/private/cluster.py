@@ -98,7 +98,7 @@ class Cluster:
         if self.postmaster.exit_status != 0:
             raise harness_error(
                 f"initdb failed:\n  {self._reason()}",
-                "if the installation is damaged, remove it or install it again",
+                "see that there is free space; if the installation is damaged, remove it",
                 installation.bindir.parent,
             )
         (self.data / "pg_hba.conf").write_text(ACCESS_RULES)
@@ -220,7 +220,8 @@ class Cluster:
         import tarfile
 
         with tarfile.open(fileobj=archive.tar, mode="r|") as tar:
-            tar.extractall(self.data, numeric_owner=True, filter="tar")
+            tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # since Python 3.11.4
+            tar.extractall(self.data, numeric_owner=True)
 
     def _write(self, name: str, text: str) -> None:
         path = self.address.home / name

@@ -60,9 +60,10 @@ class Scratch:
         os.close(lock)
         return None
 
-    def keep(self) -> None:
-        """Once released, the folder will stay for as long as a server runs in it."""
-        (self.path / _KEPT).touch()
+    def keep(self, record: Path) -> None:
+        """Once released, the folder stays for as long as its server runs and `record` names it."""
+        (self.path / _KEPT).unlink(missing_ok=True)
+        (self.path / _KEPT).symlink_to(record)
 
     def remove(self) -> None:
         """The lock goes last, so that a removal that is cut short is taken up again."""
@@ -103,4 +104,6 @@ def _sweep(place: Path) -> None:
 
 
 def _is_kept(folder: Path) -> bool:
-    return (folder / _KEPT).exists() and is_locked(folder / LOG)
+    record = folder / _KEPT
+    named = record.exists() and folder.name.encode() in record.read_bytes()
+    return named and is_locked(folder / LOG)

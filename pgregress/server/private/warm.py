@@ -77,7 +77,7 @@ def start_warm_server(recipe: Recipe, progress: Progress) -> WarmServer:
         server = _load(record)
         scratch = _take(server) if server else Scratch.create(recipe.account)
         try:
-            scratch.keep()
+            scratch.keep(record)
             return WarmEndpoint(recipe, scratch.path, server, progress).ready()
         except BaseException:
             with uninterrupted():

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pgregress.server.admin import Admin, Rows
+from pgregress.server.admin import Admin, Rows, literal
 from pgregress.server.cache import cache_folder, key_of
 from pgregress.server.locks import try_lock
 from pgregress.server.remote.statements import Kind, changes_in
@@ -25,9 +25,9 @@ Record = Mapping[str, Any]
 _NO_OID = -1
 _LOOKUP_TIMEOUT = 5.0
 _CATALOGS = {
-    Kind.DATABASE: "SELECT datname, oid FROM pg_catalog.pg_database",
-    Kind.TABLESPACE: "SELECT spcname, oid FROM pg_catalog.pg_tablespace",
-    Kind.ROLE: "SELECT rolname, oid FROM pg_catalog.pg_roles",
+    Kind.DATABASE: ("pg_database", "datname"),
+    Kind.TABLESPACE: ("pg_tablespace", "spcname"),
+    Kind.ROLE: ("pg_roles", "rolname"),
 }
 
 
@@ -39,9 +39,22 @@ class Shared(NamedTuple):
     oid: int
 
 
-def shared_objects(admin: Admin, kinds: Iterable[Kind] = Kind) -> list[Shared]:
+def shared_objects(admin: Admin) -> list[Shared]:
     """Those that exist now, as far as the endpoint has the catalogs."""
-    return [each for kind in kinds for each in _listed(kind, admin.attempt(_CATALOGS[kind]) or [])]
+    return [each for kind in Kind for each in _listed(kind, admin.attempt(_listing(kind)) or [])]
+
+
+def _named(admin: Admin, kind: Kind, names: Iterable[tuple[str, str]]) -> list[Shared]:
+    """The objects of one kind among `names`, which are (kind, name)."""
+    wanted = ", ".join(literal(name) for each, name in names if each == kind)
+    if not wanted:
+        return []
+    return _listed(kind, admin.query(f"{_listing(kind)} WHERE {_CATALOGS[kind][1]} IN ({wanted})"))
+
+
+def _listing(kind: Kind) -> str:
+    catalog, name = _CATALOGS[kind]
+    return f"SELECT {name}, oid FROM pg_catalog.{catalog}"
 
 
 def _listed(kind: Kind, rows: Rows) -> list[Shared]:
@@ -76,24 +89,22 @@ class Journal:
             return
         try:
             with Admin(self.conninfo, self.env, _LOOKUP_TIMEOUT) as admin:
-                self._look_up(admin, pending)
+                found = [each for kind in Kind for each in _named(admin, kind, pending)]
         except WireError:
             self.conninfo = None  # rather than wait for it again after every CREATE
+            return
+        oids = {(each.kind, each.name): each.oid for each in found}
+        for kind, name in pending:
+            self._write("seen", kind, name, oid=oids.get((kind, name), GONE))
 
     def creating_database(self, name: str, oid: int) -> None:
         self._write("created", Kind.DATABASE, name, oid=oid)
 
     def created_database(self, name: str, admin: Admin) -> None:
         self._write("created", Kind.DATABASE, name, certain=True)
-        self._look_up(admin, {(Kind.DATABASE, name)})
-
-    def _look_up(self, admin: Admin, names: set[tuple[Kind, str]]) -> None:
-        existing = shared_objects(admin, {kind for kind, _ in names})
-        oids = {(each.kind, each.name): each.oid for each in existing}
-        listed = {each.kind for each in existing}
-        for kind, name in names:
-            if kind in listed:
-                self._write("seen", kind, name, oid=oids.get((kind, name), GONE))
+        with suppress(WireError):  # an engine need not have the catalog
+            if found := _named(admin, Kind.DATABASE, [(Kind.DATABASE, name)]):
+                self._write("seen", Kind.DATABASE, name, oid=found[0].oid)
 
     def _write(self, event: str, kind: Kind, name: str, **details: object) -> None:
         if self.file:
@@ -110,7 +121,7 @@ class JournalFile:
 
     @classmethod
     def begin(cls, server: str, existing: Iterable[Shared]) -> "JournalFile":
-        path = cache_folder("journals") / f"{key_of(server)}-{os.urandom(8).hex()}.jsonl"
+        path = cache_folder("journals") / f"{key_of(FORMAT, server)}-{os.urandom(8).hex()}.jsonl"
         lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         try_lock(lock)  # nobody takes the lock of an empty journal
         before = [(each.kind, each.oid) for each in existing]
@@ -119,7 +130,7 @@ class JournalFile:
 
     @classmethod
     def of_dead_runs(cls, server: str) -> Iterator["JournalFile"]:
-        for path in cache_folder("journals").glob(f"{key_of(server)}-*.jsonl"):
+        for path in cache_folder("journals").glob(f"{key_of(FORMAT, server)}-*.jsonl"):
             with suppress(FileNotFoundError):  # its run has just ended
                 lock = os.open(path, os.O_RDWR)
                 if os.fstat(lock).st_size and try_lock(lock):
@@ -134,11 +145,10 @@ class JournalFile:
             return []
         before = {tuple(each) for each in header["before"]}
         claims = _claims(records)
-        claimed_kinds = {kind for kind, _ in claims}
         existing: list[Shared] = []
-        for kind in (kind for kind in Kind if kind in claimed_kinds):
+        for kind in Kind:
             if any(listed == kind for listed, _ in before):
-                existing += _listed(kind, admin.query(_CATALOGS[kind]))
+                existing += _named(admin, kind, claims)
             elif self.alive and kind == Kind.DATABASE:
                 # With no catalog, only the database that we ourselves created is beyond doubt.
                 certain = (each for each in records if each.get("certain"))
