@@ -47,6 +47,7 @@ class EndpointSpec:
     config_files: tuple[Path, ...] = ()
     extension_dir: Path | None = None
     valgrind: bool = False
+    initdb_options: tuple[str, ...] = ()  # in place of those that make the cluster C and UTF8
 
     def over(self, base: "EndpointSpec") -> "EndpointSpec":
         """These choices on top of `base`: lists add up, single values win."""

@@ -66,6 +66,7 @@ class PlannedTest:
     wave: int | None = None
     tags: tuple[str, ...] = ()
     cache: bool = False
+    occurrence: int = 1  # pg_regress lets a schedule name a test more than once
 
     @property
     def skipped_lines(self) -> LineSet:

@@ -32,6 +32,8 @@ class Client:
     journal: Journal
     timeout: float | None = None  # over each test's own
     psql: "RealPsql | None" = None  # in place of the built-in client
+    psql_for: frozenset[str] | None = None  # the tests that get it, if not all do
+    goes_on: bool = True  # after a lost connection, which would end psql
     # Transcripts of tests whose work the database already holds, by name.
     recorded: Mapping[str, Transcript] = field(default_factory=dict)
 
@@ -43,17 +45,19 @@ class Client:
             env=named_for(self.options.env, test.name),
             timeout=test.timeout if self.timeout is None else self.timeout,
         )
-        run = self.psql.run if self.psql else run_script
-        return run(script, options, _Supervisor(self.journal, line))
+        psql = self.psql if self.psql_for is None or test.name in self.psql_for else None
+        run = psql.run if psql else run_script
+        return run(script, options, _Supervisor(self.journal, line, self.goes_on))
 
 
 class _Supervisor(Supervisor):
-    def __init__(self, journal: Journal, line: Line) -> None:
+    def __init__(self, journal: Journal, line: Line, goes_on: bool) -> None:
         self._journal = journal
         self._line = line
+        self._goes_on = goes_on
 
     def recover(self) -> bool:
-        return self._line.ask(Event.LOST_CONNECTION)
+        return self._line.ask(Event.LOST_CONNECTION) and self._goes_on
 
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
         self._journal.command_succeeded(tag, sql)

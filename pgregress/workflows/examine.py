@@ -91,6 +91,8 @@ class Examiner:
 
 
 def _result_name(test: PlannedTest) -> str:
+    if test.occurrence > 1:
+        return f"{test.name}@{test.occurrence}"
     return test.name if test.only is None else f"{test.name}@{test.slices[0].id}"
 
 

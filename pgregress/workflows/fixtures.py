@@ -34,7 +34,7 @@ def cached_start(plan: Plan, options: RunOptions) -> CachedStart:
     if not groups:
         return CachedStart()
     tests = [test for group in groups for test in group]
-    scripts = dict(_with_included([test.sql_file for test in tests], plan.suite_dir))
+    scripts = dict(with_included([test.sql_file for test in tests], plan.suite_dir))
     if any(map(_REACHES_OUTSIDE.search, scripts.values())):
         return CachedStart()
     text = b"\n".join(scripts.values())
@@ -57,7 +57,7 @@ def _may_be_cached(test: PlannedTest) -> bool:
     return test.cache and not test.selected
 
 
-def _with_included(paths: list[Path], suite_dir: Path) -> Iterator[tuple[Path, bytes]]:
+def with_included(paths: list[Path], suite_dir: Path) -> Iterator[tuple[Path, bytes]]:
     """The scripts and those they name; of any other file that they name, its size and time."""
     seen = set(paths)
     for path in paths:

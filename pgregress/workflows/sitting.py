@@ -30,6 +30,7 @@ class Sitting:
         endpoint: Endpoint,
         folder: Path,
         report: Report,
+        expected: ExpectedFiles | None = None,
     ) -> None:
         self._plan = plan
         self._options = options
@@ -38,7 +39,7 @@ class Sitting:
         self._folder = folder
         self._report = report
         self._runner = Runner(endpoint, progress, 1 if options.serial else options.jobs)
-        self._expected = ExpectedFiles.of_suite(plan.suite_dir)
+        self._expected = expected or ExpectedFiles.of_suite(plan.suite_dir)
         self._examiner: Examiner | None = None  # there is one once the endpoint has answered
         self._examined: dict[int, Examined] = {}  # by the test's id()
         self._display = ExitStack()
@@ -69,12 +70,30 @@ class Sitting:
             )
         return self._gather()
 
+    # `compat` has its own ways of doing these three.
+
+    def client(self, database: Database, paths: Paths) -> Client:
+        return client_for(self._endpoint, database, paths, self._plan, self._options)
+
+    def examiner(self, database: Database) -> Examiner:
+        return Examiner(
+            self._plan,
+            self._folder,
+            self._expected,
+            database.major,
+            database.platform,
+            self._endpoint.log,
+        )
+
+    def judged(self, test: PlannedTest, examined: Examined) -> None:
+        self._progress.test_judged(examined.file)
+
     def _scripts(self) -> Iterator[bytes]:
         return (test.sql_file.read_bytes() for test in self._plan.tests())
 
     def _in_fresh_database(self, groups: Groups, paths: Paths, start: CachedStart) -> None:
         with self._endpoint.database(start.key, self._scripts()) as database:
-            client = client_for(self._endpoint, database, paths, self._plan, self._options)
+            client = self.client(database, paths)
             self._begin(database, client)
             if database.restored:
                 client = replace(client, recorded=pickle.loads(database.restored))
@@ -89,14 +108,7 @@ class Sitting:
             self._report.endpoint = client.info
             self._progress.run_started(self._plan, self._report)
             self._display.callback(self._progress.run_ended)
-        self._examiner = Examiner(
-            self._plan,
-            self._folder,
-            self._expected,
-            database.major,
-            database.platform,
-            self._endpoint.log,
-        )
+        self._examiner = self.examiner(database)
 
     def _examine(self, groups: Groups, client: Client) -> None:
         assert self._examiner
@@ -108,7 +120,7 @@ class Sitting:
                 examined.file.seconds = 0
                 examined.file.notes.append("restored from the cache")
             self._check_budget(test, examined)
-            self._progress.test_judged(examined.file)
+            self.judged(test, examined)
 
     def _check_budget(self, test: PlannedTest, examined: Examined) -> None:
         file = examined.file
