@@ -134,7 +134,7 @@ def _difference(file: FileReport, difference: Difference, width: int, other: boo
     """Side by side where both sides fit, unless the `other` layout is asked for."""
     sides = [text.split("\n") for text in (difference.expected, difference.actual) if text]
     needed = sum(max(map(len, lines)) for lines in sides) + _MARGINS
-    fits = len(sides) == 2 and not difference.edit and _LEAST_FOR_TWO <= width >= needed
+    fits = len(sides) == 2 and not difference.edit and width >= max(needed, _LEAST_FOR_TWO)
     if difference.edit is Edit.REMOVED:  # its SQL is on no line, and the diff shows it
         difference = replace(difference, sql="")
     view = statement_view(file, difference, width, beside=fits != other)

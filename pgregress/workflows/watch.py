@@ -121,9 +121,12 @@ class _Files:
     def next_changes(self) -> list[Path]:
         """Waits for some, and then until they stop: a save or a checkout takes several steps."""
         now = previous = self._seen
+        took = 0.0
         while now == self._seen or now != previous:
-            time.sleep(_PAUSE)
+            time.sleep(max(_PAUSE, 10 * took))  # a huge suite must not keep a core busy
+            began = time.process_time()
             previous, now = now, self._stamps()
+            took = time.process_time() - began
         self.unanswered |= {path for path, _ in now.items() ^ self._seen.items()}
         self._seen = now
         return sorted(self.unanswered)
