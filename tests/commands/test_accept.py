@@ -1,13 +1,11 @@
 """`accept` with no terminal: what it takes, and what it writes."""
 
-import json
 import shutil
 import subprocess
 from codecs import BOM_UTF8
 
 import pytest
 
-from pgregress.model.text import digest
 from tests.support.campaigns import CAMPAIGN, LOCK, checkout, git, golden
 from tests.support.postgres import bindir_of
 from tests.support.project import COMMAND, ONE, ONE_OUT, ONE_SQL
@@ -203,20 +201,14 @@ def test_a_copied_project_is_edited_and_not_its_original(desk, tmp_path, monkeyp
     assert ((copy / OUT).read_text(), desk.read(OUT)) == (text(1, 2, 3), THREE[OUT])
 
 
-def test_a_run_of_compat_is_taken_byte_for_byte_wherever_its_files_lie(desk, tmp_path):
-    elsewhere = tmp_path / "t.out"
-    elsewhere.write_bytes(THREE[OUT].replace("\n", "\r\n").encode())
-    report = desk.tested(THREE, {"sql/fresh.sql": ONE_SQL}).report()
-    # As compat reports it: every line differs, by its CR.
-    report["command"], report["suite"]["expected_dir"] = "compat", str(tmp_path)
-    file, raw = report["files"][1], elsewhere.read_bytes()
-    whole = {"expected_span": [0, len(raw)], "actual_span": [0, len(text(1, 2, 3))]}
-    file |= {"expected_file": str(elsewhere), "expected_digest": digest(raw)}
-    file["differences"] = [file["differences"][0] | whole]
-    (desk.latest / "report.json").write_text(json.dumps(report))
-    assert desk.accept("--yes").code == 0
-    assert elsewhere.read_bytes() == text(1, 2, 3).encode()
-    assert (tmp_path / "fresh.out").read_text() == ONE_OUT
+def test_after_compat_bytes_are_written_as_they_are_and_where_it_looks(project, bindir):
+    project.write({"in/sql/t.sql": THREE["sql/t.sql"], "in/sql/fresh.sql": ONE_SQL})
+    project.write({f"apart/{OUT}": THREE[OUT].replace("\n", "\r\n")})
+    flags = f"--bindir={bindir}", "--temp-instance=tmp", "--inputdir=in", "--expecteddir=apart"
+    assert project.run("compat", *flags, "t", "fresh").code
+    assert project.run("accept", "--yes").code == 0
+    assert project.read(f"apart/{OUT}") == text(1, 2, 3)
+    assert project.run("compat", *flags, "t", "fresh").code == 0
 
 
 def test_a_folder_that_out_reuses_forgets_earlier_decisions(desk):
