@@ -47,6 +47,12 @@ def test_an_aborted_transaction_and_what_it_had_created(trace):
     assert found == {"a:3": "function shiny", "a:4": "a:3", "a:6": "a:3"}
 
 
+def test_what_was_to_be_rolled_back_anyway_explains_nothing(trace):
+    load = "CREATE TABLE t AS SELECT count(*) FROM pg_type WHERE typname = 'fancy';\n"
+    found, _ = trace(a=load + "BEGIN;\nSELECT shiny();\nDELETE FROM t;\nROLLBACK;\nTABLE t;\n")
+    assert found == {"a:3": "function shiny", "a:4": "a:3", "a:6": ""}
+
+
 def test_an_object_that_was_not_created_is_missed_in_later_files(trace):
     found, hollow = trace(
         a="CREATE TABLE t (n fancy);\nCREATE VIEW v AS TABLE t;\n",

@@ -12,7 +12,8 @@ class Action(Enum):
     CHANGE = auto()  # its rows, or its definition
     DROP = auto()
     BEGIN = auto()
-    END = auto()
+    COMMIT = auto()
+    ROLLBACK = auto()
 
 
 class Effect(NamedTuple):
@@ -49,7 +50,9 @@ _DROPS = re.compile(
     rf"drop\s+{_KIND}\s+(?:if\s+exists\s+)?(?P<names>{_NAME}(?:\s*,\s*{_NAME})*)", _FLAGS
 )
 _TRANSACTION = re.compile(
-    r"(?P<begin>begin|start\s+transaction)\b|(?:commit|end|abort|rollback)\b(?![^;]*\bto\b)", _FLAGS
+    r"""(?: (?P<BEGIN>begin|start\s+transaction) | (?P<COMMIT>commit|end) | (?P<ROLLBACK>abort|rollback)
+        )\b(?![^;]*\bto\b)""",
+    _FLAGS,
 )
 _WORDS = re.compile(r"[^\W\d][\w$]*")
 
@@ -57,7 +60,7 @@ _WORDS = re.compile(r"[^\W\d][\w$]*")
 def effects(sql: bytes) -> list[Effect]:
     text = shown(sql[:1000]).lstrip()
     if match := _TRANSACTION.match(text):
-        return [Effect(Action.BEGIN if match["begin"] else Action.END)]
+        return [Effect(Action[match.lastgroup or ""])]
     if match := _DROPS.match(text):
         return [Effect(Action.DROP, _bare(name)) for name in match["names"].split(",")]
     found = []

@@ -42,7 +42,8 @@ class Tracer:
         self._aborted: Cause | None = None
         self._lost: Cause | None = None
         self._stray_data: Cause | None = None
-        self._created_in_transaction: list[Effect] | None = None
+        self._created_in_transaction: list[Effect] | None = None  # None outside one
+        self._before_transaction: dict[str, _Damage] = {}
 
     def trace(self, file: FileReport, layout: Layout) -> LineSet:
         """Returns the lines that match, yet prove nothing about the engine."""
@@ -130,9 +131,8 @@ class Tracer:
 
     def _apply(self, effect: Effect, sources: set[str]) -> None:
         """For a statement that worked. What is filled from a damaged table is damaged too."""
-        if effect.action in (Action.BEGIN, Action.END):
-            self._created_in_transaction = [] if effect.action is Action.BEGIN else None
-            self._aborted = None
+        if effect.action in (Action.BEGIN, Action.COMMIT, Action.ROLLBACK):
+            self._follow_transaction(effect.action)
             return
         earlier = None if effect.action is Action.CHANGE else self._damaged.pop(effect.name, None)
         if earlier and earlier.missing and effect.action is Action.DROP:
@@ -142,6 +142,13 @@ class Tracer:
             self._created_in_transaction.append(effect)
         if effect.action is not Action.DROP and (source := self._first(sources, missing=False)):
             self._damage(effect, source.cause)
+
+    def _follow_transaction(self, action: Action) -> None:
+        if action is Action.ROLLBACK and self._created_in_transaction is not None:
+            self._damaged = self._before_transaction  # the expected file lost that work too
+        self._before_transaction = dict(self._damaged) if action is Action.BEGIN else {}
+        self._created_in_transaction = [] if action is Action.BEGIN else None
+        self._aborted = None
 
     def _abort(self, cause: Cause) -> None:
         self._aborted = cause
