@@ -77,5 +77,7 @@ SHOW bytea_output;
 \setenv A=B c
 \setenv
 \echo :zone :absent :fruit :gone
+-- These name the build.
 \set VERSION
+\set VERSION_NAME
 \set
