@@ -50,8 +50,8 @@ _DROPS = re.compile(
     rf"drop\s+{_KIND}\s+(?:if\s+exists\s+)?(?P<names>{_NAME}(?:\s*,\s*{_NAME})*)", _FLAGS
 )
 _TRANSACTION = re.compile(
-    r"""(?: (?P<BEGIN>begin|start\s+transaction) | (?P<COMMIT>commit|end) | (?P<ROLLBACK>abort|rollback)
-        )\b(?![^;]*\bto\b)""",
+    r"""(?: (?P<BEGIN>begin|start\s+transaction) | (?P<COMMIT>commit|end)
+          | (?P<ROLLBACK>abort|rollback) )\b(?![^;]*\bto\b)""",
     _FLAGS,
 )
 _WORDS = re.compile(r"[^\W\d][\w$]*")
