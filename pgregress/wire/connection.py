@@ -7,7 +7,8 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
-from psycopg import OperationalError, pq
+from psycopg import pq
+from psycopg.errors import OperationalError
 from psycopg.pq.abc import PGconn, PGresult
 
 from pgregress.wire import libpq

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 
-from psycopg import OperationalError, pq
+from psycopg import pq
+from psycopg.errors import OperationalError
 
 from pgregress.model.errors import harness_error
 
