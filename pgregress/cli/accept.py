@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pgregress.cli.campaigns import print_problems
+from pgregress.cli.completion import complete_results
 from pgregress.cli.options import run_choice
 from pgregress.model.review import Variant, Wishes
 from pgregress.model.text import shown
@@ -19,7 +20,7 @@ _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=
 
 
 @click.command("accept")
-@click.argument("targets", nargs=-1, metavar="[TEST[:LINE]]...")
+@click.argument("targets", nargs=-1, metavar="[TEST[:LINE]]...", shell_complete=complete_results)
 @click.option("-y", "--yes", is_flag=True, help="Accept without asking.")
 @click.option(
     "--only", type=_VERDICTS, multiple=True, metavar="VERDICT", help="Only such differences."

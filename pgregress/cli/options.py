@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from pgregress.cli.completion import complete_campaigns
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.plan import Mode
 from pgregress.model.units import parse_duration
@@ -39,7 +40,8 @@ def _flag(*names: str, help: str, **settings: Any) -> Callable[[Command], Comman
 
 # fmt: off
 _SUITE = (
-    _flag("-c", "--campaign", metavar="NAME|PATH", help="The campaign: schedules/NAME.yaml."),
+    _flag("-c", "--campaign", metavar="NAME|PATH", shell_complete=complete_campaigns,
+          help="The campaign: schedules/NAME.yaml."),
     _flag("--suite", type=FOLDER, help="A plain folder with sql/ and expected/."),
     _flag("--schedule", "schedules", type=FILE, multiple=True,
           help="A pg_regress schedule, which orders a plain folder."),
@@ -98,6 +100,12 @@ _RUN = (
 run_choice = _flag(
     "--run", "run_name", metavar="RUN", help="A run's name or folder.  [default: latest]"
 )
+allow_failure_option = _flag(
+    "--allow-failure",
+    metavar="VERSION",
+    multiple=True,
+    help="Of the versions in --pg 15,16,17,18 or --pg all, one that does not gate.",
+)
 slowest_option = _flag(
     "--slowest",
     type=click.IntRange(0),
@@ -107,6 +115,11 @@ slowest_option = _flag(
     metavar="[N]",
     help="List the N slowest files; 10 without N.",
 )
+
+
+def is_matrix(options: RunOptions, allow_failure: tuple[str, ...]) -> bool:
+    versions = (options.endpoint.pg or "").strip().lower()
+    return bool(allow_failure) or "," in versions or versions == "all"
 
 
 def _gather(

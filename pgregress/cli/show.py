@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from pgregress.cli.completion import complete_results
 from pgregress.cli.options import run_choice
 from pgregress.model.report import Difference
 from pgregress.render.file import file_view
@@ -15,7 +16,7 @@ from pgregress.workflows.show import files_named, statements_at
 
 
 @click.command()
-@click.argument("target", metavar="TEST[:LINE]")
+@click.argument("target", metavar="TEST[:LINE]", shell_complete=complete_results)
 @run_choice
 @click.option("-y", "--side-by-side", "beside", is_flag=True, help="Put expected beside actual.")
 def command(target: str, run_name: str | None, beside: bool) -> None:

@@ -106,10 +106,14 @@ def _named(bindir: Path) -> Installation:
     return found
 
 
-def _of_version(version: str, progress: Progress) -> Installation:
+def check_version(version: str) -> None:
     if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3})?", version):
         raise harness_error(f'"{version}" is not a PostgreSQL version such as 17 or 18.3')
     _check_age(version)
+
+
+def _of_version(version: str, progress: Progress) -> Installation:
+    check_version(version)
     for each in _candidates(version):
         if each and is_version(each.version, version):
             return each

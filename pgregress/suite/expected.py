@@ -47,11 +47,7 @@ class ExpectedFiles:
         NAME.pgN.out stands alone. Otherwise, as under pg_regress, alternatives count only beside
         their main file. `major=None` leaves per-version files out.
         """
-        main = name
-        for mapped in self.resultmap.get(name, ()):
-            if re.match(mapped.platform, platform):
-                main = mapped.stem
-        choices = [[*_with_alternatives(main), name]]
+        choices = [[*_with_alternatives(self.main_stem(name, platform)), name]]
         if major is not None:
             choices.insert(0, [f"{name}.pg{major}"])
         for wanted in choices:
@@ -59,6 +55,11 @@ class ExpectedFiles:
                 if wanted[0] in stems:
                     return _paths(folder, stems, wanted)
         return ()
+
+    def main_stem(self, name: str, platform: str) -> str:
+        """The last of resultmap's matching entries wins."""
+        entries = reversed(self.resultmap.get(name, []))
+        return next((each.stem for each in entries if re.match(each.platform, platform)), name)
 
     def every(self, name: str) -> tuple[Path, ...]:
         """The files that some server version or platform would use, the main one first."""

@@ -3,9 +3,11 @@
 import time
 from contextlib import ExitStack
 
+from pgregress.model.errors import HarnessError
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
+from pgregress.model.report import Report
 from pgregress.runs.folder import new_run
 from pgregress.server.endpoint import Endpoint
 from pgregress.server.opening import open_endpoint
@@ -42,3 +44,28 @@ def execute(
         report.seconds = round(time.monotonic() - began, 3)
         record_run(report, folder, patches, latest)
     return Run(report, folder)
+
+
+def execute_or_record(
+    plan: Plan, options: RunOptions, progress: Progress, command: str = "run", latest: bool = True
+) -> Run:
+    """A run that cannot even begin is recorded too, as invalid, for those who wait for it."""
+    try:
+        return execute(plan, options, progress, command, latest)
+    except HarnessError as error:
+        from pgregress.workflows.record import record_run
+
+        report = new_report(plan, command)
+        report.problems += error.problems
+        conclude(report)
+        with new_run(plan.root, options.out) as folder:
+            record_run(report, folder, b"", latest)
+        return Run(report, folder)
+
+
+def raise_if_interrupted(report: Report) -> None:
+    """A run takes Ctrl-C for itself, to save its report. Whatever called it must stop too."""
+    from pgregress.runner.order import INTERRUPTED
+
+    if INTERRUPTED in report.problems:
+        raise KeyboardInterrupt

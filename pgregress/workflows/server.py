@@ -1,10 +1,13 @@
 """PostgreSQL versions, and the servers that are kept warm."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pgregress.model.options import EndpointSpec, Selection
 from pgregress.model.progress import Progress
+from pgregress.server.endpoint import Database
 from pgregress.server.installations import (
     Installation,
     choose_installation,
@@ -12,7 +15,7 @@ from pgregress.server.installations import (
     installed,
     is_version,
 )
-from pgregress.server.opening import check_platform
+from pgregress.server.opening import check_platform, open_endpoint
 from pgregress.server.private.recipe import Recipe
 from pgregress.server.private.warm import (
     WarmServer,
@@ -56,6 +59,17 @@ def start(selection: Selection, flags: EndpointSpec, progress: Progress) -> Warm
     if selection.campaign is not None or campaign_in(selection.cwd, "default"):
         flags = flags.over(plan_run(selection, progress).endpoint)
     return start_warm_server(Recipe.of(flags, progress), progress)
+
+
+@contextmanager
+def private_database(flags: EndpointSpec, campaign: EndpointSpec | None) -> Iterator[Database]:
+    """What a run would get on a private server, even if `flags` send runs to a DSN."""
+    spec = replace(flags, dsn=None, use_existing=False, restart_command=None, server_srcdir=None)
+    with (
+        open_endpoint(spec, Progress(), campaign or EndpointSpec()) as endpoint,
+        endpoint.database() as database,
+    ):
+        yield database
 
 
 def stop(version: str | None) -> list[WarmServer]:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,7 @@ LOOPBACK = "127.0.0.1"
 # Only names the socket. Not 5432, or a test that connects to localhost would reach a real server.
 _SOCKET_ONLY_PORT = 55432
 _PORT_ATTEMPTS = 5
+_C_AND_UTF8 = ("--no-locale", "--encoding=UTF8")
 _SETTINGS_FILE = "pgregress.conf"
 _VALGRIND = "valgrind"
 _VALGRIND_SLOWDOWN = 5
@@ -90,9 +91,9 @@ class Cluster:
         if launch.port == 0:
             self._choose_port()
 
-    def initdb(self, installation: Installation) -> None:
+    def initdb(self, installation: Installation, options: Sequence[str] = ()) -> None:
         self._empty()
-        flags = ["--no-sync", "--auth=trust", "--no-locale", "--encoding=UTF8", "-U", SUPERUSER]
+        flags = [*(options or _C_AND_UTF8), "--no-sync", "--auth=trust", "-U", SUPERUSER]
         self._run([str(installation.bindir / "initdb"), *flags, "-D", str(self.data)])
         wait_until(lambda: self.postmaster.exit_status is not None, self._timeout)
         if self.postmaster.exit_status != 0:

@@ -15,9 +15,8 @@ from pgregress.wire.errors import QueryError
 
 def open_template(recipe: Recipe, progress: Progress) -> Archive:
     installation, spec = recipe.installation, recipe.spec
-    key = key_of(
-        installation.fingerprint, spec.dbname or DEFAULT_DBNAME, spec.encoding, spec.locale
-    )
+    database = spec.dbname or DEFAULT_DBNAME, spec.encoding, spec.locale
+    key = key_of(installation.fingerprint, *database, *spec.initdb_options)
     if archive := open_archive(key):
         return archive
     with (
@@ -40,7 +39,7 @@ def _build(key: str, recipe: Recipe) -> None:
     """With none of the user's settings, so that one template serves them all."""
     installation = recipe.installation
     with temporary_cluster(recipe.account, Launch(installation.bindir / "postgres")) as cluster:
-        _start_bare(cluster, installation)
+        _start_bare(cluster, installation, recipe.spec.initdb_options)
         with cluster.address.admin() as admin:
             facts = admin.server_version(), admin.platform()
         _create_database(cluster.address, recipe.spec, installation.major)
@@ -49,11 +48,11 @@ def _build(key: str, recipe: Recipe) -> None:
         save_archive(key, cluster.data, facts)
 
 
-def _start_bare(cluster: Cluster, installation: Installation) -> None:
+def _start_bare(cluster: Cluster, installation: Installation, options: tuple[str, ...]) -> None:
     """initdb's own result is saved too, for the templates of other databases."""
-    key = key_of(installation.fingerprint)
+    key = key_of(installation.fingerprint, *options)
     if not (bare := open_archive(key)):
-        cluster.initdb(installation)
+        cluster.initdb(installation, options)
         save_archive(key, cluster.data, ("", ""))
     cluster.launch(bare)
     cluster.wait()

@@ -1,0 +1,61 @@
+"""What a shell offers for a test's or a campaign's name. It never fetches, and never complains."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pgregress.model.errors import HarnessError
+from pgregress.model.options import Selection
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+
+def complete_tests(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """The tests of the suite that the flags so far choose."""
+    return _starting(typed, lambda: _suite_tests(context))
+
+
+def complete_results(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """The tests of the run that the command would read, or else of the suite."""
+    return _starting(typed, lambda: _run_tests(context)) or complete_tests(context, _, typed)
+
+
+def complete_campaigns(_: click.Context, __: click.Parameter, typed: str) -> list["CompletionItem"]:
+    from click.shell_completion import CompletionItem
+
+    from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names
+
+    names = _starting(typed, lambda: [*campaign_names(Path.cwd()), BUNDLED, KNOWN_UPSTREAM])
+    return [*map(CompletionItem, names)] or [CompletionItem(typed, type="file")]
+
+
+def _starting(typed: str, names: Callable[[], Iterable[str]]) -> list[str]:
+    with suppress(HarnessError, OSError):
+        return sorted({name for name in names() if name.startswith(typed) and name.isprintable()})
+    return []
+
+
+def _suite_tests(context: click.Context) -> list[str]:
+    from pgregress.suite.files import present_tests
+    from pgregress.suite.locate import locate
+    from pgregress.suite.opening import read_campaign
+
+    flags = context.params
+    location = locate(Selection(campaign=flags.get("campaign"), suite=flags.get("suite")))
+    if not location.campaign_file:
+        return present_tests(location.base)
+    campaign = read_campaign(location.campaign_file)[0]
+    unlisted = [] if campaign.upstream else present_tests(location.base / campaign.suite)
+    return [*campaign.entries, *unlisted]
+
+
+def _run_tests(context: click.Context) -> list[str]:
+    from pgregress.runs.folder import find_run
+    from pgregress.runs.report_file import load_report
+
+    report = load_report(find_run(Path.cwd(), context.params.get("run_name")))
+    return [file.name for file in report.files]

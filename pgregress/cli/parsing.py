@@ -1,0 +1,52 @@
+"""`run`'s flags for the fronts that have no command line, with the same checks and messages."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pgregress.cli.options import run_options, selection_options
+from pgregress.model.errors import harness_error
+from pgregress.model.options import RunOptions, Selection
+
+
+@click.command(add_help_option=False)
+@click.argument("tests", nargs=-1)
+@selection_options
+@run_options
+def _command(selection: Selection, options: RunOptions) -> tuple[Selection, RunOptions]:
+    return selection, options
+
+
+def parse_flags(words: Sequence[str], cwd: Path) -> tuple[Selection, RunOptions]:
+    try:
+        with _command.make_context("run", list(words)) as context:
+            selection, options = _command.invoke(context)
+    except click.UsageError as error:
+        raise harness_error(error.format_message()) from None
+    return replace(selection, cwd=cwd), options
+
+
+def as_flags(keywords: Mapping[str, object], cwd: Path) -> Iterator[str]:
+    """Keywords are named as the options' fields are. Paths start at `cwd`."""
+    flags = {each.name: each for each in _command.params}
+    for name, value in keywords.items():
+        if name not in flags:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        flag = flags[name].opts[-1]
+        for each in _values(value):
+            if isinstance(each, bool):
+                yield from [flag] * each
+            elif isinstance(flags[name].type, click.Path):
+                yield f"{flag}={cwd / str(each)}"
+            else:
+                yield f"{flag}={each}"
+
+
+def _values(value: object) -> Sequence[object]:
+    if isinstance(value, Mapping):
+        return [f"{name}={each}" for name, each in value.items()]
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return value
+    return [] if value is None else [value]

@@ -1,0 +1,42 @@
+"""What pg_regress's command line asks for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgregress.model.options import DEFAULT_DBNAME
+
+
+@dataclass(frozen=True, slots=True)
+class RegressFlags:
+    """Each field is the flag of that name. Folders are absolute."""
+
+    cwd: Path
+    inputdir: Path
+    outputdir: Path
+    expecteddir: Path | None = None
+    dlpath: Path | None = None
+    bindir: Path | None = None  # None: programs are on PATH
+
+    schedules: tuple[str, ...] = ()  # as typed, which is how messages name them
+    tests: tuple[str, ...] = ()
+    max_connections: int = 0
+    max_concurrent_tests: int = 0
+
+    host: str | None = None
+    port: int | None = None
+    user: str | None = None
+    temp_instance: bool = False
+    temp_configs: tuple[str, ...] = ()
+    debug: bool = False
+
+    use_existing: bool = False
+    dbnames: tuple[str, ...] = (DEFAULT_DBNAME,)  # tests run in the first
+    roles: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    encoding: str | None = None
+    no_locale: bool = False
+
+    launcher: str | None = None
+    # These two are pgregress's own.
+    real_psql: bool = False
+    timeout: float = 0

@@ -1,0 +1,133 @@
+"""The pytest plugin. Every session loads it, so it imports nothing more until it is configured."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import pytest
+
+if TYPE_CHECKING:
+    import psycopg
+
+    from pgregress.model.options import RunOptions, Selection
+
+# Each is a flag, --pgregress-NAME, and a key of the configuration file, pgregress_NAME.
+_SETTINGS = {
+    "campaign": "collect this campaign's tests: a name under schedules/, or a path",
+    "suite": "collect the tests of this plain folder, which has sql/ and expected/",
+    "dsn": "run them on this endpoint, not on a private server",
+    "pg": "the private server's version",
+    "options": "more flags of `pgregress run`, in one string",
+    "shards": "split the suite into this many independent runs, for pytest-xdist to spread",
+}
+
+
+class Server(NamedTuple):
+    """A private server's database, for a superuser."""
+
+    dsn: str
+    conninfo: dict[str, str]  # the same, as libpq keywords
+    env: dict[str, str]  # an environment in which psql and other programs reach it
+    version: str
+    bindir: Path
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("pgregress", "golden-file SQL tests")
+    group.addoption("--pgregress", action="store_true", help="collect what `pgregress run` runs")
+    for name, text in _SETTINGS.items():
+        group.addoption(f"--pgregress-{name}", metavar=name.upper(), help=text)
+        parser.addini(f"pgregress_{name}", text)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "pgregress: a SQL file, or a slice of one")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    by_flag = any(map(config.getoption, ("pgregress", "pgregress_campaign", "pgregress_suite")))
+    if not (by_flag or _setting(config, "campaign") or _setting(config, "suite")):
+        return
+    from pgregress.model.errors import HarnessError
+    from pgregress.pytest_suite import SuitePlugin
+
+    shards = _setting(config, "shards") or "1"
+    if not shards.isdecimal() or not int(shards):
+        raise pytest.UsageError(f'pgregress: "{shards}" is not a number of shards')
+    try:
+        plugin = SuitePlugin(config, *_request(config), int(shards), by_flag)
+    except (HarnessError, OSError) as error:
+        raise pytest.UsageError(f"pgregress: {error}") from None
+    config.pluginmanager.register(plugin, "pgregress-suite")
+
+
+@pytest.fixture(scope="session")
+def pgregress_server(request: pytest.FixtureRequest) -> Iterator[Server]:
+    """A private PostgreSQL for the session, set up as the suite's would be. Never the DSN's."""
+    from pgregress.model.errors import HarnessError
+    from pgregress.workflows.server import private_database
+
+    suite = request.config.pluginmanager.get_plugin("pgregress-suite")
+    try:
+        flags = _request(request.config)[1].endpoint
+        with private_database(flags, suite and suite.campaign_endpoint) as database:
+            from pgregress.wire.dsn import format_dsn
+
+            assert database.bindir
+            conninfo = dict(database.conninfo)
+            env = {**database.env, "PGDATABASE": database.name}
+            yield Server(
+                format_dsn(conninfo), conninfo, env, database.server_version, database.bindir
+            )
+    except HarnessError as error:
+        raise pytest.fail.Exception(f"pgregress: {error}", pytrace=False) from None
+
+
+@pytest.fixture
+def pgregress_connection(pgregress_server: Server) -> Iterator["psycopg.Connection"]:
+    """A psycopg connection to that server, in a transaction that is rolled back after the test."""
+    import psycopg
+
+    from pgregress.wire.sockets import LibpqEnvironment
+
+    environment = LibpqEnvironment(pgregress_server.env)
+    connection = environment.call(lambda: psycopg.connect(pgregress_server.dsn))
+    # Within this block psycopg refuses `commit()`.
+    with connection, connection.transaction(force_rollback=True):
+        connection.execute("SAVEPOINT pgregress")
+        yield connection
+        try:
+            if not connection.closed:
+                connection.execute("ROLLBACK TO SAVEPOINT pgregress")
+        except psycopg.Error:
+            cause = "the test ended its transaction, so what it did may not have been rolled back"
+            raise pytest.fail.Exception(f"pgregress: {cause}", pytrace=False) from None
+
+
+def _setting(config: pytest.Config, name: str) -> str | None:
+    given: str | None = config.getoption(f"pgregress_{name}")
+    return config.getini(f"pgregress_{name}") or None if given is None else given
+
+
+def _request(config: pytest.Config) -> tuple["Selection", "RunOptions"]:
+    """Paths start where they were written: beside the configuration file, or where pytest began."""
+    from pgregress.cli.parsing import as_flags, parse_flags
+    from pgregress.model.errors import harness_error
+
+    configured = any(config.getini(f"pgregress_{name}") for name in _SETTINGS)
+    root = config.rootpath if configured else config.invocation_params.dir
+    chosen = {name: _setting(config, name) for name in ("campaign", "suite", "dsn", "pg")}
+    campaign, suite = map(config.getoption, ("pgregress_campaign", "pgregress_suite"))
+    if campaign or suite:
+        chosen |= {"campaign": campaign, "suite": suite and config.invocation_params.dir / suite}
+    try:
+        more = shlex.split(config.getini("pgregress_options"))
+        more += shlex.split(config.getoption("pgregress_options") or "")
+    except ValueError as error:
+        raise harness_error(f"cannot read the options: {error}") from None
+    with chdir(root):
+        return parse_flags([*more, *as_flags(chosen, root)], root)

@@ -1,0 +1,207 @@
+"""A suite as pytest items.
+
+Tests share a database, so they cannot run in pytest's order, or wherever pytest-xdist puts them.
+The first item sets off one ordinary run of all that were selected, and each reports its part.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.options import RunOptions, Selection
+from pgregress.model.plan import Mode, PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.render.cases import Case, cases
+from pgregress.render.escape import for_terminal
+from pgregress.render.failures import Failure, plain_text
+from pgregress.server.opening import check_flags
+from pgregress.suite.opening import open_suite
+from pgregress.suite.planning import plan_for, planned
+from pgregress.workflows.shared_run import run_once
+
+_MEETING_PLACE = "pgregress_meeting_place"
+
+
+class SuitePlugin:
+    """Registered only once a suite is configured."""
+
+    def __init__(
+        self,
+        config: pytest.Config,
+        selection: Selection,
+        options: RunOptions,
+        shards: int,
+        by_flag: bool,
+    ) -> None:
+        check_flags(options.endpoint)
+        if selection.shard or (options.out and shards > 1):
+            cause = "--shard, and --out for several shards, are not for pytest"
+            raise harness_error(cause, "use --pgregress-shards alone")
+        self._config = config
+        self._selection = selection
+        self._options = options
+        self._by_flag = by_flag
+        self._suite = open_suite(selection, Progress())
+        plan = plan_for(self._suite, selection)
+        self.campaign_endpoint = plan.endpoint
+        self._warnings = plan.warnings
+        running = [test for test in plan.tests() if test.selected]
+        self._shard_of = {test.name: at % shards for at, test in enumerate(running)}
+        self._tests = {test.sql_file: test for test in (*running, *self._left_out())}
+        self._outcomes: dict[int, dict[str, Case] | str] = {}  # by shard; text if it is invalid
+
+    def _left_out(self) -> Iterator[PlannedTest]:
+        selection = self._selection
+        if not (selection.tests or selection.waves or selection.modes):
+            entries = self._suite.campaign.entries.values()
+            yield from (planned(self._suite, each) for each in entries if not each.runs_by_default)
+
+    def pytest_report_header(self) -> str:
+        source = self._suite.campaign.file or self._suite.directory
+        return for_terminal("\n".join(f"pgregress: {each}" for each in (source, *self._warnings)))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[_MEETING_PLACE] = self._meeting_place.name
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "SqlFile | None":
+        named = parent.session.isinitpath(file_path) and self._tests.get(file_path.resolve())
+        return self._collector(named, parent) if named else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Any:
+        """Adds the files here, as a suite may lie where pytest does not look, and has an order."""
+        named = {item.path for item in items if isinstance(item, SqlItem)}
+        for test in self._asked_for():
+            if test.sql_file not in named:
+                items += session.genitems(self._collector(test, session))
+        return (yield)
+
+    def _asked_for(self) -> list[PlannedTest]:
+        """Those within pytest's arguments; all, if a flag asks for the suite and they are not."""
+        config = self._config
+        start = config.invocation_params.dir
+        paths = {(start / word.partition("::")[0]).resolve() for word in config.args}
+        within = [test for file, test in self._tests.items() if not paths.isdisjoint(file.parents)]
+        whole = (
+            config.args_source is pytest.Config.ArgsSource.TESTPATHS
+            or any(map(self._suite.location.root.is_relative_to, paths))
+            or (self._by_flag and not within and paths.isdisjoint(self._tests))
+        )
+        return list(self._tests.values()) if whole else within
+
+    def _collector(self, test: PlannedTest, parent: pytest.Collector) -> "SqlFile":
+        path, root = test.sql_file, self._config.rootpath
+        nodeid = path.relative_to(root if path.is_relative_to(root) else self._suite.directory)
+        file = SqlFile.from_parent(parent, path=path, nodeid=nodeid.as_posix())
+        file.plugin, file.test = self, test
+        file.add_marker("pgregress")
+        file.extra_keyword_matches.update(test.tags)
+        if test.name not in self._shard_of:
+            reason = self._suite.campaign.entry(test.name).reason
+            file.add_marker(pytest.mark.skip(reason=f"{test.mode}: {reason}".removesuffix(": ")))
+        elif self._config.pluginmanager.has_plugin("xdist"):
+            file.add_marker(pytest.mark.xdist_group(f"pgregress{self._shard_of[test.name] + 1}"))
+        return file
+
+    def outcome(self, test: PlannedTest, session: pytest.Session) -> dict[str, Case] | str:
+        shard = self._shard_of[test.name]
+        if shard not in self._outcomes:
+            selected = {item.test.name for item in session.items if isinstance(item, SqlItem)}
+            names = (name for name, its in self._shard_of.items() if its == shard)
+            try:
+                self._outcomes[shard] = self._run(
+                    shard, tuple(filter(selected.__contains__, names))
+                )
+            except (HarnessError, OSError) as error:
+                self._outcomes[shard] = for_terminal(str(error))
+        return self._outcomes[shard]
+
+    def _run(self, shard: int, names: tuple[str, ...]) -> dict[str, Case]:
+        selection = replace(self._selection, tests=names, waves=(), modes=())
+        plan = plan_for(self._suite, selection)
+        report = run_once(plan, self._options, self._meeting_place / str(shard))
+        if report.problems:
+            raise HarnessError(*report.problems)
+        return {case.name: case for case in cases(report)}
+
+    @cached_property
+    def _meeting_place(self) -> Path:
+        """A folder that the workers on one machine share."""
+        name = getattr(self._config, "workerinput", {}).get(_MEETING_PLACE)
+        if not name:
+            place = Path(tempfile.mkdtemp(prefix="pgregress-pytest-"))
+            self._config.add_cleanup(lambda: shutil.rmtree(place, ignore_errors=True))
+            return place
+        place = Path(tempfile.gettempdir(), name)
+        place.mkdir(0o700, exist_ok=True)
+        return place
+
+
+class SqlFile(pytest.File):
+    plugin: SuitePlugin
+    test: PlannedTest
+
+    def collect(self) -> Iterator["SqlItem"]:
+        test = self.test
+        whole = SqlItem.from_parent(self, name=test.name)
+        if test.mode is not Mode.STRICT and not test.gates:
+            whole.add_marker(pytest.mark.xfail(reason=str(test.mode), raises=Excused, strict=False))
+        yield whole
+        for each in test.slices:
+            name = f"{test.name}[{each.id}]"
+            # Left to itself, pytest makes an id for such a name that --last-failed cannot find.
+            piece = SqlItem.from_parent(self, name=name, nodeid=f"{self.nodeid}::{name}")
+            piece.line = each.lines.ranges[0][0]
+            yield piece
+
+
+class Differs(AssertionError):
+    """Its text is the whole account of the failure."""
+
+
+class Excused(Differs):
+    """In a file that does not gate."""
+
+
+class SqlItem(pytest.Item):
+    parent: SqlFile
+    line = 1
+    _case: Case
+
+    @property
+    def test(self) -> PlannedTest:
+        return self.parent.test
+
+    def setup(self) -> None:
+        """Failing here makes a harness problem an error, which no xfail excuses."""
+        outcome = self.parent.plugin.outcome(self.test, self.session)
+        if isinstance(outcome, str):
+            pytest.fail(f"pgregress: {outcome}", pytrace=False)
+        self._case = outcome[self.name]
+
+    def runtest(self) -> None:
+        case = self._case
+        if case.failure:
+            raise Differs(f"{case.failure.headline}\n{plain_text(case.failure)}")
+        if case.excused:
+            raise Excused(
+                f"{case.excused}\n{plain_text(Failure(case.file, case.file.differences))}"
+            )
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, Differs):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.line - 1, self.name
