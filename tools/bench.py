@@ -77,10 +77,12 @@ class Bench:
 
     def time(self, command, failing=False, switch=False, env=None):
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+        # pg_regress's tests look for their data in its working directory.
+        inputs = [each.partition("=")[2] for each in map(str, command) if "--inputdir=" in each]
         started = time.perf_counter()
         done = subprocess.run(
             command,
-            cwd=self.scratch,
+            cwd=inputs[0] if inputs else self.scratch,
             env=environment | (env or {}),
             capture_output=True,
             **(self.account.switch if switch else {}),
