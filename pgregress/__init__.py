@@ -1,4 +1,7 @@
-"""Golden-file SQL regression tests with pg_regress's semantics."""
+"""Golden-file SQL regression tests with pg_regress's semantics.
+
+PYTEST_DONT_REWRITE: pytest would warn if this were imported before it.
+"""
 
 from importlib import import_module
 

@@ -1,8 +1,10 @@
 """The pytest plugin. Every session loads it, so it imports nothing more until it is configured."""
 
 import shlex
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,6 +34,24 @@ class Server(NamedTuple):
     env: dict[str, str]  # an environment in which psql and other programs reach it
     version: str
     bindir: Path
+
+
+class _AsCompiled:
+    """Keeps pytest from rewriting the asserts of this whole package, as it does a plugin's.
+
+    Where it cannot cache the result, that would take seconds of every session.
+    """
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, _: object = None
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pgregress.") else None
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    finder = _AsCompiled()
+    sys.meta_path.insert(0, finder)
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
