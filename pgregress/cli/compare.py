@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from pgregress.cli.completion import complete_tests
 from pgregress.cli.options import run_options, selection_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
@@ -11,7 +12,7 @@ from pgregress.render.progress import progress_display
 
 
 @click.command("compare")
-@click.argument("tests", nargs=-1, metavar="[TEST]...")
+@click.argument("tests", nargs=-1, metavar="[TEST]...", shell_complete=complete_tests)
 @selection_options
 @reference_options
 @run_options

@@ -63,10 +63,7 @@ def command(
     progress = progress_display()
     plan = plan_with_no_tests(selection, progress)
     run, captured = fuzz(sampling, plan, options, reference, progress, capture)
-    echo(
-        "\n"
-        + fuzz_notes(run.report, f"pgregress fuzz {surface} -n {samples} --seed {sampling.seed}")
-    )
+    echo("\n" + fuzz_notes(run.report, f"with fuzz {surface} -n {samples} --seed {sampling.seed}"))
     print_outcome(run.report, run.folder)
     if captured:
         print_captured(captured)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pgregress.cli.completion import complete_results
 from pgregress.cli.options import run_choice, run_options, suite_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command("reduce")
-@click.argument("place", metavar="TEST:LINE")
+@click.argument("place", metavar="TEST:LINE", shell_complete=complete_results)
 @run_choice
 @click.option(
     "--time-limit",

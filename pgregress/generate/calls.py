@@ -6,7 +6,7 @@ from random import Random
 from pgregress.generate.types import quoted
 
 # Immutable functions promise to have no side effects and to depend on their arguments alone.
-# Privileges are printed with the names of the cluster's roles, so they cannot be compared.
+# Those left out show something of the cluster all the same: its roles, OIDs or timeline.
 CATALOG = """
 SELECT p.proname,
        p.proname IN (SELECT word FROM pg_catalog.pg_get_keywords() WHERE catcode IN ('C', 'R')),
@@ -15,7 +15,8 @@ SELECT p.proname,
 FROM pg_catalog.pg_proc AS p
 WHERE p.pronamespace = 'pg_catalog'::regnamespace AND p.provolatile = 'i' AND p.prokind = 'f'
   AND p.prorettype NOT IN ('internal'::regtype, 'aclitem'::regtype, 'aclitem[]'::regtype)
-  AND p.oid < 16384
+  AND p.proname !~ 'walfile|^regconfigsend$'
+  AND p.oid < 16384  -- built in
 """
 
 _RANDOM_CALLS = 5

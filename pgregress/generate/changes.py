@@ -23,7 +23,8 @@ class Changes:
         self._random = expressions.random
         self._chance = expressions.chance
         self._queries = Queries(expressions)
-        self._stock = self._queries.sources.table(STOCK)
+        # With no alias, which few young engines take in an INSERT.
+        self._stock = self._queries.sources.table(STOCK, STOCK.name)
         self._id = self._stock.key[0]
 
     def statement(self) -> Node:

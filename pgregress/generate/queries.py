@@ -14,7 +14,7 @@ from pgregress.generate.operations import (
 )
 from pgregress.generate.schema import ITEMS, PARTS
 from pgregress.generate.sources import Source, Sources
-from pgregress.generate.tree import ABSENT, Items, Node, Reference, optional, output
+from pgregress.generate.tree import ABSENT, Items, Node, Reference, optional, outputs_of
 from pgregress.generate.types import Type
 
 _DIRECTIONS = ("", "", " DESC", " NULLS FIRST", " DESC NULLS LAST")
@@ -84,8 +84,7 @@ class Queries:
         return optional(" WHERE {}", self._expressions.value(t.BOOL, scope), feature="WHERE")
 
     def outputs(self, types: Sequence[Type], scope: Scope, depth: int = 2) -> Node:
-        values = (self._expressions.value(each, scope, depth) for each in types)
-        return Items([output(value, position) for position, value in enumerate(values, 1)])
+        return outputs_of([self._expressions.value(each, scope, depth) for each in types])
 
     def some(self, types: Sequence[Type], most: int = 3) -> list[Type]:
         return self._random.choices(types, k=self._random.randint(1, most))
@@ -93,11 +92,14 @@ class Queries:
     # Whole statements.
 
     def _scalar(self) -> Node:
-        """Any operation, each as often as another."""
-        source = self.sources.table(ITEMS) if self._chance(0.5) else None
-        call = self._expressions.call(TOTAL, None, self.scope(source.columns if source else ()), 1)
-        rows = optional(" FROM {}", source.node) if source else ABSENT
-        return Node("SELECT {}{}", [output(call), rows], t.QUERY)
+        """Any operations, each as often as another. Two tables give every pair of arguments."""
+        tables = [self.sources.table(ITEMS) for _ in range(self._random.choice((0, 1, 2)))]
+        scope = self.scope([column for each in tables for column in each.columns])
+        calls = [
+            self._expressions.call(TOTAL, None, scope, int(self._chance(0.3))) for _ in range(4)
+        ]
+        sources = Items([each.node for each in tables], " FROM {}", least=0)
+        return Node("SELECT {}{}", [outputs_of(calls), sources], t.QUERY)
 
     def _fallible(self) -> Node:
         """One operation that may fail, on one row: no order of evaluation can change the error."""
@@ -108,7 +110,7 @@ class Queries:
         if source:
             form = f" FROM {{}} WHERE {source.key[0]} = {self._random.randint(1, ITEMS.size)}"
             row = optional(form, source.node.pinned())
-        return Node("SELECT {}{}", [output(call.pinned()), row])
+        return Node("SELECT {}{}", [outputs_of([call.pinned()]), row])
 
     def _mistake(self) -> Node:
         form = self._random.choice(_MISTAKES)
@@ -146,7 +148,7 @@ class Queries:
             source = self.sources.join(source, self.sources.table(PARTS))
         calls = [self._window(source) for _ in range(self._random.randint(1, 2))]
         values = [source.columns[0], *calls]
-        outputs = Items([output(value, position) for position, value in enumerate(values, 1)])
+        outputs = outputs_of(values)
         where = self.where(Scope(source.columns), 0.25)
         return Node("SELECT {} FROM {}{}", [outputs, source.node, where], t.QUERY)
 
@@ -221,8 +223,8 @@ class Queries:
         keys = self._random.sample(exact, min(len(exact), self._random.randint(0, 2)))
         # Arguments use no outer column: the aggregate would then belong to the outer query.
         aggregates = [
-            self._expressions.call(AGGREGATES, None, Scope(source.columns), 1)
-            for _ in range(self._random.randint(1, 2))
+            self._expressions.call(AGGREGATES, None, Scope(source.columns), depth)
+            for depth in self._random.choices((0, 0, 1), k=self._random.randint(1, 4))
         ]
         values = [*keys, *aggregates]
         grouping = self._random.choice(_GROUPINGS)
@@ -234,7 +236,7 @@ class Queries:
         if self._chance(0.25):
             condition = self._expressions.value(t.BOOL, Scope(values))
             having = optional(" HAVING {}", condition, feature="HAVING")
-        outputs = Items([output(value, position) for position, value in enumerate(values, 1)])
+        outputs = outputs_of(values)
         where = self.where(self.scope([*source.columns, *outer]), 0.3)
         children = [outputs, source.node, where, group_by, having]
         query = Node("SELECT {} FROM {}{}{}{}", children, t.QUERY)

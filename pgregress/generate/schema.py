@@ -1,5 +1,6 @@
 """The tables that generated statements use. Their rows are the same whatever the seed."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from random import Random
@@ -7,8 +8,13 @@ from random import Random
 from pgregress.generate import types as t
 from pgregress.generate.types import Type, quoted
 
-# Begins every table's name and occurs nowhere else, so a plain replace can add a schema to them.
-PREFIX = "fz_"
+_PREFIX = "fz_"  # begins every table's name, and nothing else in a statement
+_TABLE_NAME = re.compile(rf"\b(?={_PREFIX}\w+\b(?!\.))")
+
+
+def qualified(sql: str, schema: str) -> str:
+    """`sql` with its tables in `schema`, if that is given. A search path cannot be relied on."""
+    return _TABLE_NAME.sub(f"{schema}.", sql) if schema else sql
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,7 +62,7 @@ def _cell(column: Column, value: str | None) -> str:
 
 
 def _table(name: str, size: int, constraints: dict[str, str], /, **types: Type) -> Table:
-    name = PREFIX + name
+    name = _PREFIX + name
     ids = tuple(str(row + 1) for row in range(size))
     columns = [Column("id", t.SMALL, ids, constraints.get("id", ""))]
     for column, kind in types.items():

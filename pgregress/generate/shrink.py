@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from pgregress.generate.tree import Items, Literal, Node, Parameter, Reference, optional, output
+from pgregress.generate.schema import PARTS
+from pgregress.generate.tree import (
+    Derived,
+    Items,
+    Literal,
+    Node,
+    Parameter,
+    Reference,
+    Scan,
+    outputs_of,
+)
 from pgregress.generate.types import QUERY, Type
 
 T = TypeVar("T")
@@ -50,16 +60,16 @@ def _candidates(tree: Node) -> Iterator[Node]:
 
 
 def _extracts(nodes: Sequence[Node]) -> Iterator[Node]:
-    """Each query, and each expression as a query over the source that it reads."""
+    """Each query, and each expression as a query over the sources that it reads."""
     for node in nodes:
         if node.type is QUERY:
             yield node
         elif node.type and node.type.values:
-            sources = {each.source for each in node.walk() if isinstance(each, Reference)}
-            if not sources:
-                yield Node("SELECT {}", [output(node)], QUERY)
-            elif len(sources) == 1 and (source := sources.pop()):
-                yield Node("SELECT {}{}", [output(node), optional(" FROM {}", source)], QUERY)
+            references = (each for each in node.walk() if isinstance(each, Reference))
+            sources = list(dict.fromkeys(each.source for each in references if each.source))
+            if len(sources) <= 2:
+                from_clause = Items(sources, " FROM {}", least=0)
+                yield Node("SELECT {}{}", [outputs_of([node]), from_clause], QUERY)
 
 
 def _simpler(node: Node, thorough: bool) -> Iterator[Node]:
@@ -71,6 +81,8 @@ def _simpler(node: Node, thorough: bool) -> Iterator[Node]:
         if isinstance(node, Parameter):
             yield Literal(kind, node.value)
             yield from (Parameter(kind, each, node.declared) for each in _values(kind))
+        elif isinstance(node, Derived):
+            yield Scan(PARTS, node.alias, kind)
         elif kind.values:
             values = _values(kind) if thorough else (*kind.values[:2], None)
             yield from (Literal(kind, each) for each in values)

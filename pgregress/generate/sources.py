@@ -7,7 +7,7 @@ from itertools import count
 from pgregress.generate import types as t
 from pgregress.generate.expressions import Expressions, Scope
 from pgregress.generate.schema import EMPTY, ITEMS, PARTS, Table
-from pgregress.generate.tree import Items, Node, Reference, Scan
+from pgregress.generate.tree import Derived, Items, Literal, Node, Reference, Scan
 from pgregress.generate.types import Type
 
 _TABLES = (ITEMS,) * 14 + (PARTS,) * 9 + (EMPTY,)
@@ -44,9 +44,9 @@ class Sources:
     def alias(self) -> str:
         return f"t{next(self._aliases)}"
 
-    def table(self, table: Table | None = None) -> Source:
+    def table(self, table: Table | None = None, alias: str = "") -> Source:
         table = table or self._random.choice(_TABLES)
-        alias = self.alias()
+        alias = alias or self.alias()
         scan = Scan(table, alias, t.SOURCE)
         columns = [
             Reference(f"{alias}.{each.name}", each.type, scan, each) for each in table.columns
@@ -56,9 +56,9 @@ class Sources:
     def named(
         self, form: str, children: Sequence[Node], types: Sequence[Type], feature: str
     ) -> Source:
-        """A source whose columns, all sortable, are c1, c2 and so on. ALIAS marks its name."""
+        """A source whose columns, all sortable, are c1, c2 and so on."""
         alias = self.alias()
-        node = Node(form.replace("ALIAS", alias), children, t.SOURCE, feature)
+        node = Derived(form, children, alias, feature)
         names = [f"{alias}.c{position}" for position, _ in enumerate(types, 1)]
         columns = [Reference(name, kind, node) for name, kind in zip(names, types, strict=True)]
         return Source(node, columns, names)
@@ -89,7 +89,7 @@ class Sources:
             equality = self._equality(left, right)
             # PostgreSQL can plan a FULL JOIN on nothing but an equality or a constant.
             if kind == "FULL JOIN" or (equality and not lateral and self._expressions.chance(0.7)):
-                children.append(equality or Node("true"))
+                children.append(equality or Literal(t.BOOL, "true"))
             else:
                 children.append(self._expressions.value(t.BOOL, Scope(columns)))
         node = Node(form, children, t.SOURCE, f"{kind} LATERAL" if lateral else kind)
@@ -99,7 +99,7 @@ class Sources:
         first = self._random.choice(right.sortable())
         wanted = first.type and first.type.sql
         alike = [each for each in left.columns if each.type and each.type.sql == wanted]
-        return Node("{} = {}", [self._random.choice(alike), first]) if alike else None
+        return Node("{} = {}", [self._random.choice(alike), first], t.BOOL) if alike else None
 
 
 def _column_list(types: Sequence[Type]) -> str:

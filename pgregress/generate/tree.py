@@ -5,7 +5,7 @@ from copy import copy
 from typing import Self
 
 from pgregress.generate.schema import Column, Table
-from pgregress.generate.types import Type
+from pgregress.generate.types import SOURCE, Type
 
 
 class Node:
@@ -113,8 +113,19 @@ class Scan(Node):
     __slots__ = ("table",)
 
     def __init__(self, table: Table, alias: str, type: Type | None) -> None:
-        super().__init__(f"{table.name} AS {alias}", type=type, feature="table")
+        text = alias if alias == table.name else f"{table.name} AS {alias}"
+        super().__init__(text, type=type, feature="table")
         self.table = table
+
+
+class Derived(Node):
+    """A source that is no table of the schema. ALIAS marks its name in `form`."""
+
+    __slots__ = ("alias",)
+
+    def __init__(self, form: str, children: Sequence[Node], alias: str, feature: str) -> None:
+        super().__init__(form.replace("ALIAS", alias), children, SOURCE, feature)
+        self.alias = alias
 
 
 class Reference(Node):
@@ -130,6 +141,15 @@ class Reference(Node):
         self.column = column
 
 
-def output(value: Node, position: int = 1) -> Node:
-    feature = f"{value.type.sql} output" if value.type else ""
-    return Node(f"{{}} AS c{position}", [value], feature=feature)
+def outputs_of(values: Sequence[Node]) -> Items:
+    """A select list, whose columns are c1, c2 and so on."""
+    return Items(
+        [
+            Node(
+                f"{{}} AS c{position}",
+                [each],
+                feature=f"{each.type.sql} output" if each.type else "",
+            )
+            for position, each in enumerate(values, 1)
+        ]
+    )

@@ -51,7 +51,7 @@ def symptom_of(
     """None if they agree. The reference has answered, with rows or an error."""
     if target.fault is Fault.TIMEOUT:
         return Symptom(Verdict.TIMEOUT, "no answer in time")
-    if target.fault and target.sqlstate is not None:
+    if target.fault and (target.sqlstate is not None or target.error.startswith(b"ERROR:")):
         return Symptom(Verdict.CRASH, f"connection lost after {_cause(target)}", True)
     if target.fault:
         return Symptom(Verdict.CRASH, "connection lost")

@@ -26,6 +26,7 @@ class ClientOptions:
     # as COPY FROM STDIN, or as INSERTs if the engine lacks that or `client_copy_inserts` is set.
     client_copy_dir: Path | None = None
     client_copy_inserts: bool = False
+    null: bytes | None = None  # as psql's -P null=
 
 
 class Supervisor:

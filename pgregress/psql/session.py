@@ -43,7 +43,7 @@ class Session(source.Expander):
         self.output: Sink = self.console  # where \o sends query output
         self.recorder = Recorder()
         self.variables = Variables(options.version)
-        self.settings = PrintSettings(self.behaviour, options.env)
+        self.settings = PrintSettings(self.behaviour, options.env, null=options.null)
         self.system = System(
             options.env, options.cwd, options.timeout, self.console, self.variables.note_shell_exit
         )

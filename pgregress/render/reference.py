@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from pgregress.model.report import Difference, FileReport, Report
@@ -78,7 +79,7 @@ def _missing(report: Report, width: int) -> Iterator[str]:
             each.group.removeprefix("function ") for each in file.differences if _is_missing(each)
         ]
         if names:
-            lines = textwrap.wrap(one_line(", ".join(dict.fromkeys(names))), width - 4)
+            lines = textwrap.wrap(one_line(", ".join(names)), width - 4)
             yield "\n    ".join([f"  {paint(file.name, 'cyan')}", *map(paint, lines)])
 
 
@@ -95,9 +96,10 @@ def _wrong(report: Report, width: int) -> Iterator[str]:
 
 def _wrong_call(file: FileReport, difference: Difference, width: int) -> str:
     place, verdict = words.place(file, difference), difference.verdict
-    expected, actual = (
-        text.partition("\n")[0] for text in (difference.expected, difference.actual)
+    pairs = zip_longest(
+        difference.expected.splitlines(), difference.actual.splitlines(), fillvalue=""
     )
+    expected, actual = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
     call = clip(one_line(difference.sql.removeprefix("SELECT ")), width // 2)
     answers = f"{clip(one_line(actual), width // 2)}, not {one_line(expected)}"
     return (

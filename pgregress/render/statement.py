@@ -103,7 +103,9 @@ def remarks(difference: Difference) -> Iterator[str]:
         yield one_line(difference.message)
     elif difference.verdict in (Verdict.NOT_RUN, Verdict.ORDER, Verdict.WHITESPACE):
         yield words.MEANINGS[difference.verdict]
-    if difference.statements > 1:
+    if difference.statements > 1 and difference.group and not difference.actual_span[1]:
+        yield f"{difference.statements:,} generated statements failed like this"
+    elif difference.statements > 1:
         span = f"lines {difference.line}-{difference.end_line}"
         yield f"this covers {difference.statements:,} statements, {span}"
     if difference.also:

@@ -1,5 +1,6 @@
 """`compare`: SQL files on the target and a reference server, with no expected files."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,13 +16,15 @@ from pgregress.model.report import Difference
 from pgregress.model.text import digest
 from pgregress.model.transcript import Fault, Transcript
 from pgregress.runner.order import Groups
-from pgregress.runs.folder import RESULTS, result_path
+from pgregress.runs.folder import result_path
 from pgregress.script.golden import clean_sql
 from pgregress.suite.files import is_safe_name
+from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_run
 from pgregress.suite.sqllogictest import SUFFIXES, read_logic_test
 from pgregress.workflows.outcome import Run, conclude
 from pgregress.workflows.reference.servers import (
+    NULL,
     Servers,
     both_servers,
     of_reference,
@@ -41,7 +44,8 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
     whole = not (selection.tests or selection.waves or selection.modes or selection.shard)
     if whole and not selection.campaign:
         paths = sorted(path for path in folder.glob("*") if path.suffix in SUFFIXES)
-    if named or not paths or (whole and any(folder.glob("*.sql"))):
+    has_suite = any(folder.glob("*.sql")) or (not selection.suite and campaign_in(cwd, "default"))
+    if named or not paths or (whole and has_suite):
         plan = plan_run(replace(selection, tests=named, strict=True), progress)
     else:
         plan = plan_with_no_tests(selection, progress)
@@ -51,8 +55,8 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
         groups=plan.groups + tuple((each,) for each in loose if not _is_logic_test(each)),
         standalone=tuple(filter(_is_logic_test, loose)),
     )
-    names = [test.name for test in plan.tests()]
-    if twice := next((each for each in loose if names.count(each.name) > 1), None):
+    names = Counter(test.name for test in plan.tests())
+    if twice := next((each for each in loose if names[each.name] > 1), None):
         raise harness_error(f'two files are called "{twice.name}"', "compare them one at a time")
     return plan
 
@@ -80,6 +84,7 @@ def _is_logic_test(test: PlannedTest) -> bool:
 def compare(plan: Plan, options: RunOptions, reference: EndpointSpec, progress: Progress) -> Run:
     sources = {test.name: _read(test) for test in plan.tests()}
     with both_servers("compare", plan, options, reference, progress) as servers:
+        servers.null = NULL
         comparison = _Comparison(servers, sources)
         report = servers.report
         try:
@@ -114,6 +119,7 @@ class _Comparison:
     def __init__(self, servers: Servers, sources: dict[str, _Source]) -> None:
         self._servers = servers
         self._sources = sources
+        self._required = {name for test in servers.plan.tests() for name in test.requires}
         self.patches: list[bytes] = []
 
     def run(self, groups: Groups) -> None:
@@ -159,17 +165,17 @@ class _Comparison:
 
     def _judge(self, pairing: Pairing, tied: Iterable[int]) -> None:
         servers, test = self._servers, pairing.test
-        expected_path = result_path(servers.folder, f"{test.name}.reference")
+        expected_path = result_path(servers.folder, f"reference/{test.name}")
         judgement, expected = pairing.by_agreement(set(tied), str(expected_path))
         expected_path.write_bytes(expected)
         file, source = judgement.file, self._sources[test.name]
         sql_path = test.sql_file
         if _is_logic_test(test):
-            sql_path = servers.folder / RESULTS / f"{test.name}.sql"
+            sql_path = result_path(servers.folder, test.name).with_suffix(".sql")
             sql_path.write_bytes(source.script)
         file.sql_file = sql_path.as_posix().removeprefix(f"{servers.plan.suite_dir.as_posix()}/")
         file.sql_digest = digest(source.raw)
-        file.prerequisite = any(test.name in each.requires for each in servers.plan.tests())
+        file.prerequisite = test.name in self._required
         if test.skips:
             file.notes.append(f"lines {test.skipped_lines} were skipped")
         if pairing.target:

@@ -111,7 +111,7 @@ class _Caller:
             if symptom:
                 differences.append(describe(sql, symptom, reference, target))
                 if not has_answered and _is_undefined(overload, target):
-                    group = f"function {overload.name}"
+                    group = f"function {overload.signature}"
                     return Checked(
                         overload, Standing.MISSING, replace(differences[-1], group=group)
                     )

@@ -75,10 +75,10 @@ def fuzz(
 def _capture(
     servers: Servers, destination: Destination, finding: Finding, schema: str
 ) -> Captured | None:
-    script, own_lines = fuzz_report.test_script(finding, schema)
+    script, shows_fault = fuzz_report.as_test(finding, schema)
     report, infos = servers.report, (servers.report.endpoint, servers.report.reference)
     try:
-        return destination.save(servers, [script], own_lines)
+        return destination.save(servers, [script], shows_fault)
     except HarnessError as error:
         report.problems += error.problems
         return None

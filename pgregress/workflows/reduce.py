@@ -108,18 +108,13 @@ class _Reducer:
     def reproduce(self, run: Report) -> None:
         """Finds some list of statements to start from, trying the likelier and shorter first."""
         failure = self._failure
-        starts = [
-            [earlier[index] for index in guess]
-            for earlier in failure.histories()
-            for guess in guesses(earlier, failure.statement)
-        ]
         try:
-            if any(map(self._still_differs, starts)):
+            if any(map(self._still_differs, self._starts())):
                 return
             # The reference need not print what the expected file says, yet differ from the target.
             if actual := self._signature(failure.earlier, whatever=True):
                 self._wanted, self._seen = actual, {}
-                if any(map(self._still_differs, starts)):
+                if any(map(self._still_differs, self._starts())):
                     return
         except _OutOfTime:
             fix = "allow more with --time-limit"
@@ -151,7 +146,7 @@ class _Reducer:
         assert best and best.target
         file = self._judged(best).file
         sql, result = folder / RESULTS / f"{_NAME}.sql", result_path(folder, _NAME)
-        expected = result_path(folder, f"{_NAME}.reference")
+        expected = result_path(folder, f"reference/{_NAME}")
         sql.write_bytes(best.script)
         result.write_bytes(best.target.output)
         expected.write_bytes(best.reference.output)
@@ -173,6 +168,11 @@ class _Reducer:
             return found is not None and found.verdict is self._wanted.verdict
 
         return destination.save(self._servers, _as_tests(statements, name), shows_fault)
+
+    def _starts(self) -> Iterator[list[bytes]]:
+        for earlier in self._failure.histories():
+            for guess in guesses(earlier, self._failure.statement):
+                yield [earlier[index] for index in guess]
 
     def _drop_failed_statements(self) -> None:
         """Those that fail on both servers seldom matter, and one trial can tell."""

@@ -17,6 +17,7 @@ class Outcome:
     reference: Answer
     target: Answer
     symptom: Symptom | None  # None if they agree, or if the reference gave no answer
+    changed: Sequence[Column] = ()  # what was read back, if a write left that different
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,8 @@ class Bench:
         self.lacking: set[Column] = set()  # what the target could not create or fill
         self.failures: list[SetUpFailure] = []
         self._stock: Table | None = None
-        self._read_stock: Statement | None = None  # of the columns that both read back alike
+        self._alike: list[Column] = []  # those of its columns that both servers read back alike
+        self._read_stock: Statement | None = None
         self._first_stock = Answer()
         self._reconnections: dict[Peer, int] = {}
 
@@ -71,33 +73,36 @@ class Bench:
         symptom = None
         if not reference.fault:
             symptom = symptom_of(statement.sql, reference, target, self._internal)
-        return Outcome(statement, reference, target, symptom)
+        changed = self._alike if reference.table != target.table else ()
+        return Outcome(statement, reference, target, symptom, changed)
 
     def _supported(self, table: Table) -> Table | None:
-        if self._holds(table, blame=False):
+        if self._holds(table):
             return table
-        if not self._holds(table.only(())):
-            return None
-        narrowed = table.only(
-            [each for each in table.columns[1:] if self._holds(table.only([each]))]
-        )
-        return narrowed if self._holds(narrowed) else None
+        of_whole = len(self.failures)
+        narrowed = None
+        if self._holds(table.only(())):
+            narrowed = table.only([c for c in table.columns[1:] if self._holds(table.only([c]))])
+            narrowed = narrowed if self._holds(narrowed) else None
+        if len(self.failures) > of_whole:  # the later ones tell which columns are to blame
+            self.failures = [each for each in self.failures if each.table is not table]
+        return narrowed
 
-    def _holds(self, table: Table, blame: bool = True) -> bool:
-        """Whether both servers can create, fill and read it. With `blame`, a failure is kept."""
+    def _holds(self, table: Table) -> bool:
+        """Whether both servers can create, fill and read it. Keeps a failure of the target's."""
         for statement in map(Statement, (table.create(), *table.fill(), table.read())):
             reference, target = self._peers.ask(statement)
             held = reference.succeeded and target.succeeded
             if not held:
-                outcome = self._outcome(statement, reference, target)
-                self.failures += [SetUpFailure(table, outcome)] * bool(blame and outcome.symptom)
+                if (outcome := self._outcome(statement, reference, target)).symptom:
+                    self.failures.append(SetUpFailure(table, outcome))
                 break
         self._peers.ask(Statement(table.drop()))
         return held
 
     def _choose_stock_columns(self, stock: Table) -> None:
         """One that differs from the start would make every write a finding."""
-        alike = []
+        alike = self._alike
         for column in stock.columns:
             table = stock.only([column])
             outcome = self.try_out(Statement(table.read()))
@@ -115,8 +120,7 @@ class Bench:
         if not stock:
             return
         # Only a table that was read whole is known to be unchanged.
-        whole = self._read_stock and self._read_stock.sql == stock.read()
-        if whole and after.table == self._first_stock:
+        if len(self._alike) == len(stock.columns) and after.table == self._first_stock:
             return
         steps = map(Statement, (f"DELETE FROM {stock.name}", *stock.fill()))
         done = all(peer.ask(each).succeeded for each in steps)

@@ -20,6 +20,9 @@ from pgregress.workflows.reference.servers import Servers
 # The words of an error are free to differ from the reference's; its SQLSTATE is not.
 SQLSTATE_ONLY = b"\\set VERBOSITY sqlstate\n"
 
+# Given a script and its differences on the target: whether the one that matters is among them.
+ShowsFault = Callable[[bytes, list[Difference]], bool]
+
 
 @dataclass(frozen=True, slots=True)
 class Capture:
@@ -50,7 +53,7 @@ class Destination:
         self,
         servers: Servers,
         scripts: Iterable[bytes],
-        shows_fault: Callable[[bytes, list[Difference]], bool],
+        shows_fault: ShowsFault,
     ) -> Captured:
         """Saves the first of `scripts` that passes on the reference and fails on the target."""
         test = PlannedTest(self._capture.name, sql_file(self._folder, self._capture.name))

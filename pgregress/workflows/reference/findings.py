@@ -103,10 +103,11 @@ class Findings:
 
         tree = shrink_tree(tree, still_fails)
         assert outcome.symptom
-        essence = essence_of(tree, values_differ=outcome.symptom.text == OTHER_VALUES)
-        return self._file(
-            outcome, frozenset() if outcome.symptom.names_cause else essence, columns_of(tree)
+        symptom = outcome.symptom
+        essence = (
+            frozenset() if symptom.names_cause else essence_of(tree, symptom.text == OTHER_VALUES)
         )
+        return self._file(outcome, essence, [*columns_of(tree), *outcome.changed])
 
     def _file(
         self, outcome: Outcome, features: frozenset[str], columns: Sequence[Column]

@@ -1,11 +1,11 @@
 """Findings as a run's files: a script for each surface, and entries for known divergences."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pgregress.generate.samples import script_for
-from pgregress.generate.schema import PREFIX, TABLES
+from pgregress.generate.schema import TABLES, qualified
 from pgregress.judge.answers import describe
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Excuse, FileReport, Status
@@ -13,8 +13,9 @@ from pgregress.model.text import digest
 from pgregress.model.verdicts import RANK
 from pgregress.runs.folder import RESULTS
 from pgregress.suite.divergences import FILE_NAME, Divergence, format_divergences
-from pgregress.workflows.reference.capture import SQLSTATE_ONLY
+from pgregress.workflows.reference.capture import SQLSTATE_ONLY, ShowsFault
 from pgregress.workflows.reference.findings import Finding
+from pgregress.workflows.reference.servers import SHOW_NULLS
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -67,25 +68,22 @@ def write_divergences(folder: Path, findings: Sequence[Finding]) -> None:
         (folder / RESULTS / FILE_NAME).write_text(format_divergences(entries), encoding="utf-8")
 
 
-def test_script(
-    finding: Finding, schema: str
-) -> tuple[bytes, Callable[[bytes, list[Difference]], bool]]:
+def as_test(finding: Finding, schema: str) -> tuple[bytes, ShowsFault]:
     """The finding as a test, and how to tell that the test fails for it and not in its set-up."""
     lines, start = _script(finding)
-    own = {line.encode() for line in lines[start:]}
+    lines = [qualified(line, schema) for line in lines]
+    own = set(lines[start:])
     if schema and finding.columns:
         lines = [f"CREATE SCHEMA {schema};", *lines, f"DROP SCHEMA {schema};"]
-        lines = [line.replace(PREFIX, f"{schema}.{PREFIX}") for line in lines]
     text = "".join(f"{line}\n" for line in lines).encode()
 
     def shows_fault(_: bytes, differences: list[Difference]) -> bool:
-        return any(
-            each.sql.replace(f"{schema}.{PREFIX}", PREFIX).encode() in own for each in differences
-        )
+        return any(each.sql in own for each in differences)
 
-    outcome = finding.outcome
-    errs = outcome.reference.sqlstate is not None
-    return SQLSTATE_ONLY * errs + text, shows_fault
+    reference = finding.outcome.reference
+    errs = reference.sqlstate is not None
+    shows_rows = bool(reference.rows or reference.table)
+    return SQLSTATE_ONLY * errs + SHOW_NULLS * shows_rows + text, shows_fault
 
 
 def _script(finding: Finding) -> tuple[list[str], int]:

@@ -18,6 +18,7 @@ from pgregress.script.statements import script_lines
 from pgregress.suite.locate import BUNDLED, package_base
 from pgregress.suite.opening import open_suite
 from pgregress.suite.planning import plan_of, planned
+from pgregress.workflows.reference.servers import SHOW_NULLS
 from pgregress.workflows.show import files_named
 
 _NEW_SESSION = b"\\c\n"  # each file had its own
@@ -69,6 +70,8 @@ def failure_in(report: Report, folder: Path, place: str) -> Failure:
     span = difference.line, difference.end_line
     statement = b"".join(text for line, text in own if span[0] <= line <= span[1])
     leading = [text for line, text in own if line < span[0]]
+    if report.command == "compare":
+        leading.insert(0, SHOW_NULLS)
     return Failure(file, difference, statement, leading, prerequisites, others + leading)
 
 

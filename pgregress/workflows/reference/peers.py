@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from pgregress.generate.samples import Statement
-from pgregress.generate.schema import PREFIX
+from pgregress.generate.schema import qualified
 from pgregress.generate.types import OIDS
 from pgregress.judge.answers import Answer
 from pgregress.model.errors import HarnessError, Problem, harness_error
@@ -31,6 +31,7 @@ _ENV = {
     "PGAPPNAME": "pgregress",
 }
 _OPTIONS = "-c intervalstyle=postgres"
+_WIDE = Statement("SELECT length('é日')")
 _PING = Statement("SELECT 1")
 
 
@@ -66,7 +67,7 @@ class Peer:
 
     def send(self, statement: Statement) -> None:
         connection = self.connection
-        sql = self.qualified(statement.sql).encode()
+        sql = qualified(statement.sql, self.schema).encode()
         connection.start_clock()
         connection.allowance = ANSWER_LIMIT
         try:
@@ -88,9 +89,6 @@ class Peer:
         if answer.fault:
             self.close()
         return answer
-
-    def qualified(self, sql: str) -> str:
-        return sql.replace(PREFIX, f"{self.schema}.{PREFIX}") if self.schema else sql
 
     def close(self) -> None:
         if self._connection:
@@ -174,12 +172,8 @@ def connected(servers: Servers) -> Iterator[Peers]:
         target = peer("target", servers.target, timeout)
         reference = peer("reference", servers.reference, max(timeout, DEFAULT_TIMEOUT))
         servers.report.endpoint, servers.report.reference = target.info, reference.info
-        ours, theirs = (
-            each.connection.parameter("server_encoding") for each in (reference, target)
-        )
-        if servers.target.spec.use_existing and ours == "UTF8" and _is_narrow(theirs):
-            cause = f"the target's database is in {theirs} and the reference's in {ours}"
-            raise harness_error(cause, f"add --encoding {theirs}")
+        if servers.target.spec.use_existing:
+            _check_encoding(reference, target)
         yield Peers(reference, target)
 
 
@@ -203,6 +197,9 @@ def own_schema(target: Peer, endpoint: Endpoint) -> Iterator[None]:
             endpoint.warn(Problem(f"the schema {name} is left over", f"DROP SCHEMA {name} CASCADE"))
 
 
-def _is_narrow(encoding: str | None) -> bool:
-    """Engines that know only Unicode report it under several names, or not at all."""
-    return bool(encoding) and str(encoding).upper().replace("-", "") not in ("UTF8", "UNICODE")
+def _check_encoding(reference: Peer, target: Peer) -> None:
+    """It takes a trial too: some engines report an encoding that they do not use."""
+    ours, theirs = (each.connection.parameter("server_encoding") for each in (reference, target))
+    if theirs and theirs != ours and reference.ask(_WIDE).rows != target.ask(_WIDE).rows:
+        cause = f"the target's database is in {theirs} and the reference's in {ours}"
+        raise harness_error(cause, f"add --encoding {theirs}")

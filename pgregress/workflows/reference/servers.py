@@ -26,6 +26,10 @@ from pgregress.workflows.record import record_run
 
 T = TypeVar("T")
 
+# psql prints NULL as it does an empty string, which would hide a disagreement.
+NULL = b"[NULL]"
+SHOW_NULLS = b"\\pset null %b\n" % NULL
+
 _TARGET_FLAGS = ("--use-existing", "--dsn", "--pg", "--bindir")
 
 
@@ -44,6 +48,7 @@ class Servers:
     reference: Endpoint
     folder: Path
     report: Report
+    null: bytes | None = None  # how psql is to print one
     began: float = field(default_factory=time.monotonic)
 
     def database(self, endpoint: Endpoint, stack: ExitStack, *scripts: bytes) -> Database:
@@ -66,9 +71,11 @@ class Servers:
                 version = psql_version(asked, plan.upstream_tag, database.server_version)
                 self.options = options = replace(options, psql_version=str(version))
             client = client_for(endpoint, database, paths, plan, options)
-            setattr(
-                self.report, "endpoint" if endpoint is self.target else "reference", client.info
-            )
+            client = replace(client, options=replace(client.options, null=self.null))
+            if endpoint is self.target:
+                self.report.endpoint = client.info
+            else:
+                self.report.reference = client.info
             runner = Runner(
                 endpoint, _Ticking(self.progress), 1 if options.serial else options.jobs
             )
