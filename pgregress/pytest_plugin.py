@@ -4,9 +4,10 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
+from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -26,12 +27,14 @@ _SETTINGS = {
 }
 
 
-class Server(NamedTuple):
+@dataclass(frozen=True)
+class Server:
     """A private server's database, for a superuser."""
 
     dsn: str
     conninfo: dict[str, str]  # the same, as libpq keywords
-    env: dict[str, str]  # an environment in which psql and other programs reach it
+    # For psql and other programs. pytest would print it with a failure, secrets and all.
+    env: dict[str, str] = field(repr=False)
     version: str
     bindir: Path
 

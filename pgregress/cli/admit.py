@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pgregress.cli.campaigns import dry_run_option, print_written
+from pgregress.cli.completion import complete_tests
 from pgregress.cli.options import campaign_option, run_options
 from pgregress.model.lines import LineSet
 from pgregress.model.options import RunOptions, Selection
@@ -22,7 +23,7 @@ def _needs(text: str) -> LineSet:
 
 
 @click.command("admit")
-@click.argument("tests", metavar="[TEST[:A-B]]...", nargs=-1)
+@click.argument("tests", metavar="[TEST[:A-B]]...", nargs=-1, shell_complete=complete_tests)
 @campaign_option
 @click.option("--all", "everything", is_flag=True, help="Every strict and discovery file.")
 @click.option("--id", "slice_id", type=checked_slice_id, metavar="NAME", help="The slice's name.")

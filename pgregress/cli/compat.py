@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +14,10 @@ from pgregress.model.compat import RegressFlags
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME
 from pgregress.model.units import parse_duration
+from pgregress.suite.files import present_tests
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _FLAGS = {
     "inputdir=DIR": "Where sql/, expected/ and resultmap are.  [default: .]",
@@ -49,6 +54,13 @@ class _Unparsed(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.args = args
         return args
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        flags = [f"--{flag.partition('=')[0]}" for flag in _FLAGS]
+        words = flags if incomplete.startswith("-") else present_tests(Path.cwd())
+        return [CompletionItem(word) for word in words if word.startswith(incomplete)]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Options"):

@@ -67,7 +67,8 @@ _ENDPOINT = (
           help="Create this extension in it, with CASCADE."),
 )
 _SERVER = (
-    _flag("--pg", metavar="VERSION", help="The private server's version: 17, or 18.3."),
+    _flag("--pg", metavar="VERSION",
+          help="The private server's version: 17, or 18.3; for run and gate, also 17,18 or all."),
     _flag("--bindir", type=FOLDER, help="The private server's programs."),
     _flag("--port", type=click.IntRange(0, 65535),
           help="Also listen on this loopback port, behind a password; 0 picks a free one."),
