@@ -22,13 +22,14 @@ from pgregress.render.regress_tap import RegressTap
 from pgregress.runner.client import Client, client_for
 from pgregress.runner.real_psql import RealPsql, find_psql
 from pgregress.runs.folder import DIFFS, result_path
+from pgregress.script.layout import layout
 from pgregress.server.endpoint import Database, Endpoint, Paths
 from pgregress.suite.regress_layout import Agenda, Line
 from pgregress.workflows.examine import Examined, Examiner
 from pgregress.workflows.fixtures import with_included
 from pgregress.workflows.sitting import Sitting
 
-# A script cannot be run twice, so this is decided from its text. A false alarm costs only time.
+# A script cannot be run twice, so this is decided from its text.
 _BEYOND_THE_BUILT_IN_CLIENT = re.compile(
     rb"(?m)\\(?:(?:%b|conninfo)(?![^\s\\])|![ \t\r]*$|set\s+(?:ECHO_HIDDEN|SINGLESTEP))"
     % "|".join(map(re.escape, sorted(INTERACTIVE))).encode()
@@ -75,7 +76,8 @@ class CompatSitting(Sitting):
             options, needy = replace(options, psql=psql.program), None
         else:
             options = replace(options, psql_version=psql.version if psql else None)
-            needy = frozenset(test.name for test in self._plan.tests() if self._needs_psql(test))
+            tests = self._plan.tests()
+            needy = frozenset(t.name for t in tests if self._needs_psql(t, database.platform))
         client = client_for(self._endpoint, database, paths, self._plan, options)
         here = replace(client.options, cwd=self._flags.cwd)
         return replace(client, options=here, psql=psql, psql_for=needy, goes_on=False)
@@ -121,11 +123,18 @@ class CompatSitting(Sitting):
         hunks = examined.patch[examined.patch.index(b"\n@@ ") + 1 :]
         return title + _heading("---", expected) + _heading("+++", result) + hunks
 
-    def _needs_psql(self, test: PlannedTest) -> bool:
-        scripts = [test.sql_file.read_bytes()]
-        if _INCLUDES.search(scripts[0]):
-            folders = {self._flags.cwd, self._flags.inputdir}
-            scripts = [text for each in folders for _, text in with_included([test.sql_file], each)]
+    def _needs_psql(self, test: PlannedTest, platform: str) -> bool:
+        script = test.sql_file.read_bytes()
+        expected = self._expected.candidates(test.name, None, platform)
+        if expected and _BEYOND_THE_BUILT_IN_CLIENT.search(script):
+            # It may stand in a comment, or in a branch that is not taken.
+            layouts = (layout(script, file.read_bytes()) for file in expected)
+            script = b"".join(each.text for shown in layouts for each in shown.statements)
+        scripts = [script]
+        if _INCLUDES.search(script):
+            for folder in {self._flags.cwd, self._flags.inputdir}:
+                named = with_included([test.sql_file], folder)
+                scripts += (text for path, text in named if path != test.sql_file)
         return any(map(_BEYOND_THE_BUILT_IN_CLIENT.search, scripts))
 
 

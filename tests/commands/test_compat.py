@@ -139,6 +139,16 @@ def test_what_needs_a_real_psql(both):
     assert b"PG_SEEN=a b\n" in ours.files["results/around.out"]
 
 
+def test_a_real_psql_runs_only_the_tests_that_need_it(project, env, bindir):
+    wrapper = f'#!/bin/sh\necho "$PGAPPNAME" >> calls\nexec {bindir}/psql "$@"\n'
+    idle = golden("idle", "\\if false", "\\h abort", "\\endif")
+    project.write(idle | golden("help", "\\h abort") | {"bin/psql": wrapper})
+    (project.root / "bin/psql").chmod(0o755)
+    words = ["compat", "--bindir=bin", "--use-existing", "--dbname=compat", "idle", "help"]
+    assert "1 of 2 tests failed" in project.run(*words, env=env).err
+    assert project.read("calls").split() == ["pg_regress/help"]
+
+
 def test_a_database_that_is_not_there_fails_each_test(both):
     assert both("--use-existing", "--dbname=absent", "a").code == 1
 
