@@ -10,8 +10,7 @@ from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
-from pgregress.model.report import Cause, Report
-from pgregress.model.verdicts import Verdict
+from pgregress.model.report import Report
 from pgregress.runner.client import Client, client_for
 from pgregress.runner.order import INTERRUPTED, Groups, Runner
 from pgregress.runs.folder import SERVER_LOG
@@ -19,6 +18,7 @@ from pgregress.server.endpoint import Database, Endpoint, Paths
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.workflows.examine import Examined, Examiner
 from pgregress.workflows.fixtures import CachedStart
+from pgregress.workflows.server_evidence import weigh_server_log
 
 
 class Sitting:
@@ -154,41 +154,6 @@ class Sitting:
         if len(self._examined) < len(results) and not report.problems:
             report.problems.append(Problem("some tests did not run"))
         report.warnings += self._endpoint.warnings
-        _mark_bystanders(results, log.crashed_pids() if any(map(_crash_line, results)) else set())
-        report.problems += _blame_findings(results, log.valgrind_findings())
+        report.problems += weigh_server_log(results, log)
         log.save(self._folder / SERVER_LOG)
         return b"".join(each.patch for each in results)
-
-
-def _crash_line(examined: Examined) -> int | None:
-    crashes = (d.line for d in examined.file.differences if d.verdict is Verdict.CRASH)
-    return next(crashes, None)
-
-
-def _mark_bystanders(results: list[Examined], crashed: set[int]) -> None:
-    """One backend's crash ends every session; the log tells whose it was."""
-    culprits = [i for i, each in enumerate(results) if crashed.intersection(each.backend_pids)]
-    for index, each in enumerate(results):
-        if not culprits or index in culprits:
-            continue
-        culprit = results[min(culprits, key=lambda other: abs(other - index))]
-        cause = Cause(culprit.file.name, _crash_line(culprit) or 1, "bystander of a crash")
-        for difference in each.file.differences:
-            if difference.verdict is Verdict.CRASH:
-                difference.cause = cause
-
-
-def _blame_findings(results: list[Examined], findings: dict[int, str]) -> list[Problem]:
-    """A memory error fails its test. Returns those that no test's backend made."""
-    for each in results:
-        for pid in each.backend_pids:
-            if text := findings.pop(pid, None):
-                each.file.failures.append(f"Valgrind found a memory error:\n{text.rstrip()}")
-                each.file.passed = False
-    return [
-        Problem(
-            f"Valgrind found a memory error in server process {pid}, which ran no test",
-            f"see {SERVER_LOG}",
-        )
-        for pid in findings
-    ]
