@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _DEFINITION = re.compile(
-    rb"(?:\b(?:table|view|index|sequence|type|domain|function|procedure|aggregate|schema|role|user"
-    rb"|trigger|rule|policy|collation|server|wrapper|extension|publication|statistics|tablespace"
-    rb"|dictionary|configuration|family|class|method|rename\s+to|prepare|declare)|\\set|\\getenv)"
-    rb'\s+(?:if\s+not\s+exists\s+)?(?:\w+\.)?"?([\w\x80-\xff]+)'
+    rb"\s*(?:create\s+(?:\w+\s+){0,3}?(?:table|view|index|sequence|type|domain|function|procedure"
+    rb"|aggregate|schema|role|user|trigger|rule|policy|collation|server|wrapper|extension|method"
+    rb"|publication|statistics|tablespace|dictionary|configuration|family|class)"
+    rb"|alter\b[^;]*\brename\s+to|prepare|declare|\\set|\\getenv)"
+    rb'\s+(?:if\s+not\s+exists\s+)?(?:\w+\.)?"?(?!(?:on|mapping)\b)([\w\x80-\xff]+)'
 )
-_DEFINES = re.compile(rb"\s*(?:create|alter|prepare|declare|\\set|\\getenv)\b")
-_CREATES_TABLE = re.compile(rb"\s*create\s+(?:\w+\s+)?table\b")
+_BOUNDARY = re.compile(rb"\s*(?:(?P<opens>begin|start)|commit|end|abort|rollback(?!\s+to)|\\c)\b")
 _READS = re.compile(rb"\s*(?:[(]|(?:select|explain|values|table|show)\b|\\d)")
 _KEEPS_SOMETHING = re.compile(rb"\binto\b|\\gset|\\gexec")
 _SESSION = re.compile(
@@ -32,27 +32,44 @@ def guesses(earlier: Sequence[bytes], failing: bytes) -> Iterator[list[int]]:
         for index, text in enumerate(texts)
         if not _READS.match(text) or _KEEPS_SOMETHING.search(text)
     }
-    since_created, related = (_related(writes, failing.lower(), stop) for stop in (True, False))
+    # Any statement of the open transaction may be the one that aborted it.
+    opened = _open_transaction(texts)
+    seed = b"".join([failing.lower(), *(texts[index] for index in opened)])
+    since_created, related = (_related(writes, seed, stop) | set(opened) for stop in (True, False))
     session = {index for index, text in writes.items() if _SESSION.match(text)}
     size = 0
-    for guess in (since_created, related, related | session, writes, range(len(texts))):
+    for guess in (since_created, related, related | session, {*writes, *opened}, range(len(texts))):
         if len(guess) > size:
             size = len(guess)
             yield sorted(guess)
 
 
-def _related(writes: dict[int, bytes], failing: bytes, stop_at_creation: bool) -> set[int]:
-    """The statements that mention what the failing one does, or what later ones of them do."""
-    definitions = (_DEFINITION.findall(text) for text in writes.values() if _DEFINES.match(text))
-    names = {name for found in definitions for name in found}
+def _open_transaction(texts: list[bytes]) -> range:
+    for index in reversed(range(len(texts))):
+        if boundary := _BOUNDARY.match(texts[index]):
+            return range(index if boundary["opens"] else len(texts), len(texts))
+    return range(0)
+
+
+def _related(writes: dict[int, bytes], failing: bytes, stop_at_definition: bool) -> set[int]:
+    """The statements that mention what the failing one does, or what later ones of them do.
+
+    Tests use a name again and again, for objects that have nothing else in common, so it can pay
+    to follow each name only as far back as its last definition.
+    """
+    defines = {i: found[1] for i, text in writes.items() if (found := _DEFINITION.match(text))}
+    names = set(defines.values())
     needed = names.intersection(_WORD.findall(failing))
-    related = set()
+    related, settled = set(), set[bytes]()
     for index, text in reversed(writes.items()):
         mentioned = names.intersection(_WORD.findall(text))
-        if mentioned & needed:
+        subject = {defines[index]} if stop_at_definition and index in defines else mentioned
+        if subject & needed:
             related.add(index)
-            needed |= mentioned
-            # Tests use a name again and again, for tables that have nothing else in common.
-            if stop_at_creation and _CREATES_TABLE.match(text):
-                needed.difference_update(_DEFINITION.findall(text)[:1])
+            if stop_at_definition and index in defines:
+                settled.add(defines[index])
+            needed = (needed | mentioned) - settled
+    if not stop_at_definition:  # a name that is defined twice must be dropped in between
+        drops = (i for i, text in writes.items() if text.lstrip().startswith(b"drop"))
+        related.update(i for i in drops if needed.intersection(_WORD.findall(writes[i])))
     return related

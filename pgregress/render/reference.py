@@ -14,6 +14,7 @@ from pgregress.render.escape import one_line
 from pgregress.render.statement import numbered_sql, statement_view
 from pgregress.render.style import clip, echo, paint, plural, rule, table, terminal_width
 
+_LISTING = 400
 _STANDINGS = ("agree", "missing", "wrong", "untested")
 
 
@@ -51,7 +52,7 @@ def print_reduction(report: Report, folder: Path) -> None:
     width, file = terminal_width(), report.files[0]
     path = Path(file.sql_file)
     script = shown(path.read_bytes())
-    listing = numbered_sql(script, (1, script.count("\n")))
+    listing = numbered_sql(script, (1, script.count("\n")), limit=_LISTING)
     echo(f"{summary.origin(report)}\n\n{listing}\n")
     echo(statement_view(file, file.differences[-1], width))
     counts = file.counts

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pgregress.generate.relevance import guesses
 from pgregress.generate.shrink import shrink_list
 from pgregress.judge.agreement import Pairing
 from pgregress.judge.file import Judgement
@@ -26,6 +25,7 @@ from pgregress.workflows.reference.history import Failure, failure_in, setting_o
 from pgregress.workflows.reference.servers import Servers, both_servers
 
 _NAME = "reduced"
+_MOST_CAPTURED = 100  # statements, of a script that could still shrink
 
 
 def reduce(
@@ -109,12 +109,12 @@ class _Reducer:
         """Finds some list of statements to start from, trying the likelier and shorter first."""
         failure = self._failure
         try:
-            if any(map(self._still_differs, self._starts())):
+            if any(map(self._still_differs, failure.starts())):
                 return
             # The reference need not print what the expected file says, yet differ from the target.
             if actual := self._signature(failure.earlier, whatever=True):
                 self._wanted, self._seen = actual, {}
-                if any(map(self._still_differs, self._starts())):
+                if any(map(self._still_differs, failure.starts())):
                     return
         except _OutOfTime:
             fix = "allow more with --time-limit"
@@ -158,6 +158,9 @@ class _Reducer:
         self._servers.report.files.append(file)
 
     def capture(self, destination: Destination, name: str) -> Captured:
+        if not self._complete and len(self._kept) > _MOST_CAPTURED:
+            cause = f'"{name}" was not captured: {len(self._kept):,} statements are left'
+            raise harness_error(cause, "allow more with --time-limit")
         last = self._failure.statement
         by_sqlstate = self._lenient and self._wanted.verdict is Verdict.OTHER_ERROR
         statements = [SQLSTATE_ONLY] * by_sqlstate + [*self._kept, last]
@@ -168,11 +171,6 @@ class _Reducer:
             return found is not None and found.verdict is self._wanted.verdict
 
         return destination.save(self._servers, _as_tests(statements, name), shows_fault)
-
-    def _starts(self) -> Iterator[list[bytes]]:
-        for earlier in self._failure.histories():
-            for guess in guesses(earlier, self._failure.statement):
-                yield [earlier[index] for index in guess]
 
     def _drop_failed_statements(self) -> None:
         """Those that fail on both servers seldom matter, and one trial can tell."""

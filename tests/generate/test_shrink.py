@@ -34,6 +34,11 @@ def test_an_item_goes_once_what_needed_it_has_gone():
     assert shrink_list(["a", "b"], lambda _: True) == []
 
 
+def test_guesses_hold_the_open_transaction():
+    earlier = [b"BEGIN;", b"COMMIT;", b"CREATE TABLE t ();", b"BEGIN;", b"SELECT 1 / 0 FROM t;"]
+    assert list(guesses(earlier, b"SELECT 1;"))[1] == [2, 3, 4]
+
+
 def test_guesses_follow_names_before_they_take_everything():
     earlier = [
         b"CREATE TABLE pets (id int);",

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
+from pgregress.generate.relevance import guesses
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
@@ -31,15 +33,27 @@ class Failure:
     statement: bytes
     own: list[bytes]  # the statements before it in its file
     prerequisites: list[bytes]
-    earlier: list[bytes]  # all that the run did before it
+    others: list[bytes]  # those of all the files before its own
 
     @property
     def place(self) -> str:
         return f"{self.file.name}:{self.difference.line}"
 
-    def histories(self) -> list[list[bytes]]:
-        """What it may depend on, the likelier first."""
-        return [self.prerequisites + self.own, self.earlier]
+    @property
+    def earlier(self) -> list[bytes]:
+        return self.others + self.own
+
+    def starts(self) -> Iterator[list[bytes]]:
+        """Lists of statements that may be enough for it, the short and likely ones first."""
+        yield from _guessed(self.prerequisites + self.own, self.statement)
+        # By name alone: the other guesses would take in thousands of statements.
+        yield from islice(_guessed(self.earlier, self.statement), 3)
+        for needed in _guessed(self.others, b"".join([*self.own, self.statement])):
+            yield needed + self.own
+
+
+def _guessed(earlier: list[bytes], failing: bytes) -> Iterator[list[bytes]]:
+    return ([earlier[index] for index in guess] for guess in guesses(earlier, failing))
 
 
 def failure_in(report: Report, folder: Path, place: str) -> Failure:
@@ -65,14 +79,16 @@ def failure_in(report: Report, folder: Path, place: str) -> Failure:
     for each in before:
         statements = [text for _, text in _statements(report, each)] + [_NEW_SESSION]
         others += statements
-        prerequisites += statements if each.prerequisite else []
+        # Only a campaign names prerequisites. Elsewhere, the first file is the likely one.
+        if each.prerequisite or (each is before[0] and not report.suite.campaign):
+            prerequisites += statements
     own = list(_statements(report, file))
     span = difference.line, difference.end_line
     statement = b"".join(text for line, text in own if span[0] <= line <= span[1])
     leading = [text for line, text in own if line < span[0]]
     if report.command == "compare":
         leading.insert(0, SHOW_NULLS)
-    return Failure(file, difference, statement, leading, prerequisites, others + leading)
+    return Failure(file, difference, statement, leading, prerequisites, others)
 
 
 def setting_of(
