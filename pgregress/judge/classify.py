@@ -5,52 +5,43 @@ nothing worse is hiding behind it. Whatever is not understood is a wrong result.
 """
 
 import re
-from collections.abc import Callable
-from functools import cached_property
 
 from pgregress.judge.grids import compare_grids
-from pgregress.judge.ordering import outer_order
+from pgregress.judge.queries import Definitions, Query, queries_of
+from pgregress.judge.tables import compare_tables
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
-from pgregress.script.output import ROW_COUNT, Grid, Message, Part, Text, parse_output
-from pgregress.script.tokens import Token, statements
+from pgregress.script.output import Grid, Message, Part, Text, parse_output
 
-_LINE_END_SPACES = re.compile(rb"(?<! ) +$", re.MULTILINE)
-_QUERIES = frozenset(
-    {
-        b"select",
-        b"with",
-        b"values",
-        b"table",
-        b"",
-        b"copy",
-        b"insert",
-        b"update",
-        b"delete",
-        b"merge",
-    }
+_LINE_END_SPACES = re.compile(rb"(?<! ) ++$", re.MULTILINE)
+_PLAN_NODE = re.compile(
+    rb" ?(?:(?:[A-Z][a-z]+ ){1,3}(?:Scan|Join)\b|Nested Loop|(?:Insert|Update|Delete|Merge) on "
+    rb"|(?:Finalize |Incremental |Merge )?(?:Result|Sort|Limit|Unique|Append|Gather(?: Merge)?"
+    rb"|Group|WindowAgg|ProjectSet|LockRows|\w*SetOp \w+|\w*Aggregate) *(?:\(|$))"
 )
-_NO_ROWS = frozenset(
-    {b"create", b"alter", b"drop", b"do", b"truncate", b"vacuum", b"analyze", b"grant", b"revoke"}
-    | {b"reindex", b"cluster", b"refresh", b"set", b"commit", b"rollback", b"begin", b"import"}
-)
-
-# Given PREPARE or DECLARE and a name: the statement that last made it, if it can be found.
-Definitions = Callable[[bytes, bytes], bytes | None]
 
 
 def classify(
-    sql: bytes, expected: bytes, actual: bytes, definitions: Definitions | None = None
+    sql: bytes,
+    expected: bytes,
+    actual: bytes,
+    definitions: Definitions | None = None,
+    row_count: int | None = None,
 ) -> list[Verdict]:
-    """Worst first; empty if the outputs, which hold no echo, are equal."""
+    """Worst first; empty if the outputs, which hold no echo, are equal.
+
+    `row_count` is the number of rows in `actual`, where the client has counted them.
+    """
     if expected == actual:
         return []
     tidy = trimmed(expected), trimmed(actual)
     if tidy[0] == tidy[1]:
         return [Verdict.WHITESPACE]
-    source = _Source(sql, definitions)
-    ways = _compare(source, expected, actual)
-    if not ways <= TOLERABLE and (lesser := _compare(source, *tidy)) <= TOLERABLE:
-        ways = lesser | {Verdict.WHITESPACE}
+    queries = queries_of(sql, definitions)
+    ways = _compare(queries, expected, actual, row_count)
+    # An editor trims a whole file, so an expected output that has any spaces left was spared.
+    if not ways <= TOLERABLE and expected == tidy[0]:
+        lesser = _compare(queries, *tidy, row_count)
+        ways = lesser | {Verdict.WHITESPACE} if lesser <= TOLERABLE else ways
     return sorted(ways, key=RANK.__getitem__)
 
 
@@ -59,43 +50,9 @@ def trimmed(text: bytes) -> bytes:
     return _LINE_END_SPACES.sub(b"", text)
 
 
-class _Source:
-    """What the SQL says about its output."""
-
-    def __init__(self, sql: bytes, definitions: Definitions | None) -> None:
-        self._sql = sql
-        self._definitions = definitions
-
-    @cached_property
-    def _statements(self) -> list[list[Token]]:
-        return list(statements(self._sql))
-
-    @cached_property
-    def keyword(self) -> bytes | None:
-        """The first word, empty for a parenthesis; None unless it is one SQL statement."""
-        if len(self._statements) != 1:
-            return None
-        first = self._statements[0][0]
-        return first.word if first.word or first.text == b"(" else None
-
-    def sort_keys(self, names: list[bytes]) -> list[int | None]:
-        query: bytes | None = self._sql
-        if self.keyword in (b"execute", b"fetch") and self._definitions:
-            prepared = self.keyword == b"execute"
-            name = self._statements[0][1 if prepared and len(self._statements[0]) > 1 else -1]
-            query = self._definitions(b"prepare" if prepared else b"declare", name.text)
-        elif self.keyword not in _QUERIES or b"\\gexec" in self._sql:
-            # Several queries on a line are unordered only if none of them could be ordered.
-            plain = all(each[0].word in _QUERIES - {b""} | _NO_ROWS for each in self._statements)
-            return [] if plain and not re.search(rb"(?i)\border\b|\\gexec", self._sql) else [None]
-        return [None] if query is None else outer_order(query, names) or []
-
-    def prints_a_row_to_a_line(self) -> bool:
-        words = {token.word for token in self._statements[0]} if self.keyword == b"copy" else None
-        return words is not None and not words & {b"csv", b"header", b"binary", b"format"}
-
-
-def _compare(source: _Source, expected: bytes, actual: bytes) -> set[Verdict]:
+def _compare(
+    queries: list[Query], expected: bytes, actual: bytes, row_count: int | None
+) -> set[Verdict]:
     ours, theirs = parse_output(expected), parse_output(actual)
     our_errors, their_errors = _errors(ours), _errors(theirs)
     if len(our_errors) != len(their_errors):
@@ -109,11 +66,7 @@ def _compare(source: _Source, expected: bytes, actual: bytes) -> set[Verdict]:
         return {Verdict.OTHER_ERROR}
     if _notices(ours) != _notices(theirs):
         ways.add(Verdict.NOTICE)
-    our_results, their_results = _results(source, ours), _results(source, theirs)
-    if len(our_results) != len(their_results):
-        return {Verdict.WRONG_RESULT}
-    for our_result, their_result in zip(our_results, their_results, strict=True):
-        ways |= _compare_results(source, our_result, their_result)
+    ways |= _compare_results(queries, _results(queries, ours), _results(queries, theirs), row_count)
     if Verdict.WRONG_RESULT in ways:
         return {Verdict.WRONG_RESULT}
     if not ways and _without_notices(ours) == _without_notices(theirs) and ours != theirs:
@@ -139,50 +92,72 @@ def _compare_errors(ours: Message, theirs: Message) -> set[Verdict]:
     return {verdict for verdict, our, their in sections if our != their}
 
 
-def _results(source: _Source, parts: list[Part]) -> list[Part]:
+def _results(queries: list[Query], parts: list[Part]) -> list[Part]:
     """Everything that is, or could be, rows. An error stays as a bare mark, to hold its place."""
-    # One statement gives one result, so beside its table or error all else is the messages' own.
-    accounted_for = source.keyword in _NO_ROWS or (
-        source.keyword is not None
-        and any(isinstance(p, Grid) or (isinstance(p, Message) and p.is_error) for p in parts)
-    )
+    # A query's messages come before its one result, but for COPY's, which come between its rows.
+    is_plain = len(queries) == 1 and queries[0].keyword not in (b"", b"copy")
+    has_outcome = any(isinstance(p, Grid) and p.footer for p in parts) or bool(_errors(parts))
+    may_hide_rows = bool(queries) and not (is_plain and has_outcome)
     results: list[Part] = []
     for part in parts:
-        if not isinstance(part, Message):
+        last = results[-1] if results else None
+        if isinstance(part, Grid):
+            if isinstance(last, Text):  # a title, which is centred
+                last.lines[-1] = last.lines[-1].lstrip(b" ")
             results.append(part)
-            continue
-        if part.is_error:
-            results.append(Message(part.severity, []))
-        if not accounted_for and (tail := part.tail()):
-            results.append(Text(tail))
+        elif isinstance(part, Text) or (is_plain and last and not has_outcome):
+            _add_text(results, part.lines)
+        else:
+            results += [Message(part.severity, [])] * part.is_error
+            _add_text(results, part.tail() if may_hide_rows else [])
     return results
 
 
-def _compare_results(source: _Source, ours: Part, theirs: Part) -> set[Verdict]:
-    if ours == theirs:
-        return set()
-    if type(ours) is type(theirs) and (
-        source.keyword == b"explain"
-        or (isinstance(ours, Grid) and isinstance(theirs, Grid) and _are_plans(ours, theirs))
-    ):
-        return {Verdict.PLAN}
-    if isinstance(ours, Grid) and isinstance(theirs, Grid):
-        return compare_grids(ours, theirs, source.sort_keys)
-    if isinstance(ours, Text) and isinstance(theirs, Text):
-        return {_compare_text(source, ours.lines, theirs.lines)}
-    return {Verdict.WRONG_RESULT}
+def _add_text(results: list[Part], lines: list[bytes]) -> None:
+    if results and isinstance(results[-1], Text):
+        results[-1].lines += lines
+    elif lines:
+        results.append(Text(list(lines)))
 
 
-def _are_plans(*grids: Grid) -> bool:
-    return all(grid.names == [b"QUERY PLAN"] for grid in grids)
+def _compare_results(
+    queries: list[Query], ours: list[Part], theirs: list[Part], row_count: int | None
+) -> set[Verdict]:
+    # Fewer lines than rows: the rest looked like messages.
+    if len(ours) != len(theirs) or sum(len(part.lines) for part in theirs) < (row_count or 0):
+        return {Verdict.WRONG_RESULT}
+    ways = set()
+    for our, their, query in zip(ours, theirs, _origins(queries, ours), strict=True):
+        if our == their:
+            continue
+        if isinstance(our, Grid) and isinstance(their, Grid):
+            are_plans = _are_plans(query, our, their)
+            ways |= {Verdict.PLAN} if are_plans else compare_grids(our, their, query.sort_keys)
+        elif isinstance(our, Text) and isinstance(their, Text) and query.keyword == b"explain":
+            ways.add(Verdict.PLAN)
+        elif isinstance(our, Text) and isinstance(their, Text) and query.keyword:
+            ways |= compare_tables(our.lines, their.lines, query, row_count)
+        else:
+            ways.add(Verdict.WRONG_RESULT)
+    return ways
 
 
-def _compare_text(source: _Source, ours: list[bytes], theirs: list[bytes]) -> Verdict:
-    """Rows in other formats can be told apart only where each is surely one line."""
-    count = ROW_COUNT.match(ours[-1])
-    unaligned = bool(count and int(count[1]) == len(ours) - 2)
-    if unaligned and (ours[:1], ours[-1:]) != (theirs[:1], theirs[-1:]):
-        return Verdict.WRONG_RESULT
-    if (unaligned or source.prints_a_row_to_a_line()) and sorted(ours) == sorted(theirs):
-        return Verdict.WRONG_RESULT if source.sort_keys([]) else Verdict.ORDER
-    return Verdict.WRONG_RESULT
+def _origins(queries: list[Query], results: list[Part]) -> list[Query]:
+    """The query that printed each result, as far as that is sure."""
+    if len(queries) == 1 and (len(results) == 1 or queries[0].keyword == b"explain"):
+        return queries * len(results)
+    grids = sum(isinstance(result, Grid) for result in results)
+    is_sure = len(queries) == grids and all(q.keyword not in (b"", b"copy") for q in queries)
+    in_turn = iter(queries if is_sure else ())
+    return [next(in_turn, Query()) if isinstance(each, Grid) else Query() for each in results]
+
+
+def _are_plans(query: Query, ours: Grid, theirs: Grid) -> bool:
+    if query.keyword == b"explain" or ours.names == theirs.names == [b"QUERY PLAN"]:
+        return True
+    return (
+        query.may_explain
+        and ours.names == theirs.names
+        and len(ours.names) == 1
+        and all(grid.body and _PLAN_NODE.match(grid.body[0]) for grid in (ours, theirs))
+    )

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from pgregress.judge.classify import Definitions, classify, trimmed
+from pgregress.judge.classify import classify, trimmed
 from pgregress.judge.diff import Change, changes, hunks, split_lines, unified
 from pgregress.judge.internal import internal_signature
 from pgregress.judge.masks import Masker
 from pgregress.judge.pairing.sides import Sides, Stretch
+from pgregress.judge.queries import Definitions, queries_of
 from pgregress.model.report import Difference, Edit
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault, Step
 from pgregress.model.verdicts import TOLERABLE, Verdict
-from pgregress.script.output import first_line, starts_message
+from pgregress.script.output import Grid, Message, first_line, parse_output, starts_message
 from pgregress.script.statements import Statement
 
 # A report shows this much of any one text. The files in results/ and expected/ have all of it.
@@ -27,7 +28,7 @@ _FAULT_VERDICTS = {
     Fault.UNSUPPORTED: Verdict.NOT_RUN,
     Fault.INTERRUPTED: Verdict.NOT_RUN,
 }
-_DEFINITION = re.compile(rb"(?i)\s*(prepare|declare)\s+([^\s(]+)")
+_DEFINITION = re.compile(rb"(?i)\b(prepare|declare)\s++([^\s(]+)")
 
 
 def difference_between(
@@ -39,7 +40,9 @@ def difference_between(
     definitions: Definitions | None = None,
 ) -> Difference:
     """For the outputs of a statement that is known to differ. Its place is left to the caller."""
-    failed = next((step for step in steps if step.sqlstate is not None), None)
+    failures = [step for step in steps if step.sqlstate is not None]
+    surprise = next((step for step in failures if step.error not in expected), None)
+    failed = surprise or next(iter(failures), None)
     faulty = next((step for step in steps if step.fault), None)
     difference = Difference(0, 0, Verdict.NOT_RUN, sql=_cut(sql.rstrip(b"\n")))
     difference.expected, difference.actual = _cut(expected), _cut(actual)
@@ -53,12 +56,12 @@ def difference_between(
         if failed and failed.error and not starts_message(failed.error):
             # Some engines send no severity, so that psql prints the bare message.
             actual = actual.replace(failed.error, b"ERROR:  " + failed.error, 1)
-        verdicts = classify(sql, expected, actual, definitions) or [Verdict.WRONG_RESULT]
-        difference.verdict, *difference.also = verdicts
-        if failed and difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR):
+        verdicts = classify(sql, expected, actual, definitions, steps[-1].rows)
+        difference.verdict, *difference.also = verdicts or [Verdict.WRONG_RESULT]
+        if surprise and difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR):
             innocent = (difference.sql, difference.expected)
-            signature = internal_signature(shown(failed.error), failed.sqlstate, innocent, internal)
-            if signature:
+            error = shown(surprise.error)
+            if signature := internal_signature(error, surprise.sqlstate, innocent, internal):
                 difference.verdict, difference.group = Verdict.INTERNAL, signature
     return difference
 
@@ -77,11 +80,12 @@ class Describer:
         """None where masks make the two sides agree."""
         sides, indexes = self._sides, range(stretch.first, stretch.last)
         blocks = sides.blocks[stretch.first : stretch.last]
-        echo = [piece for block in blocks for piece in (block.lead, *block.echo) if piece]
+        echoed = [sides.blocks[index] for index in indexes if sides.echoes(index)]
+        echo = [piece for block in echoed for piece in (block.lead, *block.echo) if piece]
         old, new = sides.expected[stretch.start : stretch.end], sides.actual(*stretch[:2])
         old_echo = [sides.expected[stretch.start : stretch.echo_end]] if stretch.edit else echo
-        old, expected = self._masked(old, old_echo)
-        new, actual = self._masked(new, echo)
+        old, expected = mask_block(old, old_echo, self._masker)
+        new, actual = mask_block(new, echo, self._masker)
         troubled = any(map(sides.is_troubled, indexes))
         if old == new and not troubled:
             return None
@@ -91,7 +95,15 @@ class Describer:
         difference = difference_between(
             sql, expected, actual, steps, self._internal, self._definitions_before(stretch.first)
         )
-        self._settle(difference, stretch, troubled, only_spaces=trimmed(old) == trimmed(new))
+        only_spaces = trimmed(old) == trimmed(new)
+        if stretch.end == len(sides.expected) and _only_endings_differ(old, new) and not troubled:
+            difference.message = "the expected file ends in other newlines than psql prints"
+            only_spaces = old + b"\n" == new and not old.endswith(b"\n")
+            only_spaces |= not _may_end_in_an_empty_row(sql, actual)
+        if only_spaces and not troubled:
+            difference.verdict, difference.also = Verdict.WHITESPACE, []
+        else:
+            _settle(difference, stretch, troubled, was_reached=bool(new) or not echoed)
         self._place(difference, stretch, blocks)
         lines = (
             self._expected.number(difference.expected_span[0]),
@@ -116,25 +128,6 @@ class Describer:
             found += changes(old.lines, new.lines, within)
         return hunks(old.lines, new.lines, found)
 
-    def _masked(self, text: bytes, echo: Sequence[bytes]) -> tuple[bytes, bytes]:
-        return mask_block(text, echo, self._masker)
-
-    def _settle(
-        self, difference: Difference, stretch: Stretch, troubled: bool, only_spaces: bool
-    ) -> None:
-        """A lesser verdict on the output must not cover for edited SQL or an idle statement."""
-        if only_spaces and not troubled:
-            difference.verdict, difference.also = Verdict.WHITESPACE, []
-            return
-        difference.edit = stretch.edit
-        idle_block_differs = not troubled and difference.verdict is Verdict.NOT_RUN
-        if (idle_block_differs and stretch.edit is not Edit.REMOVED) or (
-            difference.verdict in TOLERABLE and (stretch.edit or troubled)
-        ):
-            difference.verdict, difference.also = Verdict.WRONG_RESULT, []
-        if stretch.edit and not difference.message:
-            difference.message = f"SQL was {stretch.edit} after the expected file was written"
-
     def _place(self, difference: Difference, stretch: Stretch, blocks: list[Statement]) -> None:
         sides = self._sides
         if blocks:
@@ -152,7 +145,10 @@ class Describer:
         def find(keyword: bytes, name: bytes) -> bytes | None:
             places = self._definitions.get((keyword, name.lower()), [])
             latest = bisect_right(places, index)
-            return self._sides.blocks[places[latest - 1]].text if latest else None
+            block = self._sides.blocks[places[latest - 1]] if latest else None
+            # On a shared line or in a function's body, it is only sure that the old one is gone.
+            is_whole = block and block.queries == 1 and _DEFINITION.match(block.text.lstrip())
+            return block.text if block and is_whole and block.counts else None
 
         return find
 
@@ -160,9 +156,34 @@ class Describer:
     def _definitions(self) -> dict[tuple[bytes, bytes], list[int]]:
         places: dict[tuple[bytes, bytes], list[int]] = {}
         for index, block in enumerate(self._sides.blocks):
-            if block.queries == 1 and (match := _DEFINITION.match(block.echo[0])):
-                places.setdefault((match[1].lower(), match[2].lower()), []).append(index)
+            for keyword, name in _DEFINITION.findall(block.text.lower()):
+                places.setdefault((keyword, name), []).append(index)
         return places
+
+
+def _settle(difference: Difference, stretch: Stretch, troubled: bool, was_reached: bool) -> None:
+    """A lesser verdict on the output must not cover for edited SQL or an idle statement."""
+    difference.edit = stretch.edit
+    # Comments and inactive branches run nothing, yet their text can differ.
+    idle_block_differs = was_reached and not troubled and difference.verdict is Verdict.NOT_RUN
+    if (idle_block_differs and stretch.edit is not Edit.REMOVED) or (
+        difference.verdict in TOLERABLE and (stretch.edit or troubled)
+    ):
+        difference.verdict, difference.also = Verdict.WRONG_RESULT, []
+    if stretch.edit and not difference.message:
+        difference.message = f"SQL was {stretch.edit} after the expected file was written"
+
+
+def _only_endings_differ(old: bytes, new: bytes) -> bool:
+    """As when an editor drops the blank line after a file's last table."""
+    old, new = trimmed(old), trimmed(new)
+    return old != new and old.rstrip(b"\n") == new.rstrip(b"\n")
+
+
+def _may_end_in_an_empty_row(sql: bytes, output: bytes) -> bool:
+    parts = parse_output(output)
+    is_closed = any(isinstance(p, Grid) or (isinstance(p, Message) and p.is_error) for p in parts)
+    return len(queries_of(sql)) > is_closed
 
 
 def mask_block(text: bytes, echo: Sequence[bytes], masker: Masker) -> tuple[bytes, bytes]:

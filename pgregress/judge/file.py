@@ -1,12 +1,14 @@
 """Judges one test: a case and its transcript in, its part of the report out."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from pgregress.judge.case import Case, Expectation
-from pgregress.judge.gating import apply_campaign, has_passed, judge_slices
+from pgregress.judge.gating import apply_campaign, has_passed, judge_slice, outdated_known
 from pgregress.judge.pairing.sides import Sides
+from pgregress.model.lines import LineSet
 from pgregress.model.plan import Slice
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
 from pgregress.model.text import digest
@@ -31,13 +33,6 @@ class _Comparison:
     masked: int = 0
     hunks: bytes = b""
 
-    def statements(self) -> list[tuple[int, int, bool]]:
-        return [
-            (block.line, block.end_line, bool(self.sides.steps(index)))
-            for index, block in enumerate(self.sides.blocks)
-            if block.counts
-        ]
-
 
 def judge_file(
     case: Case, transcript: Transcript | None, internal: Sequence[str] = ()
@@ -47,6 +42,7 @@ def judge_file(
     comparison = _closest(case, transcript or NOTHING_RAN, internal)
     file = _describe_file(case, comparison, transcript)
     apply_campaign(test, file)
+    file.failures += outdated_known(test, file)
     for name in dict.fromkeys(each.admitted_on for each in test.slices):
         slices = [each for each in test.slices if each.admitted_on == name]
         file.slices += _judge_slices(case, comparison, name, slices, internal)
@@ -183,8 +179,27 @@ def _judge_slices(
     case: Case, main: _Comparison, admitted_on: str, slices: list[Slice], internal: Sequence[str]
 ) -> list[SliceResult]:
     """Slices stay bound to the expected file that they were admitted on."""
-    comparison = main
+    comparison, transcript = main, main.sides.transcript
     if (own := case.admitted(admitted_on)) and own is not main.expectation:
-        comparison = _compare(case, own, main.sides.transcript, internal)
-    statements = comparison.statements() if comparison.expectation else []
-    return judge_slices(case.test, slices, comparison.differences, statements)
+        comparison = _compare(case, own, transcript, internal)
+    statements = comparison.sides.layout.statements if comparison.expectation else []
+    bypassed = _bypassed(comparison.sides)
+    if not own and case.main() is not comparison.expectation:
+        # An alternative that takes another path through the script is no excuse.
+        bypassed |= _bypassed(Sides(case.layout(case.main()), transcript))
+    differences = comparison.differences
+    return [judge_slice(case.test, each, differences, statements, bypassed) for each in slices]
+
+
+def _bypassed(sides: Sides) -> LineSet:
+    """The statements that did not run, and all that follows a `\\quit` that did, or may have."""
+    blocks, layout = sides.blocks, sides.layout
+    spans = [
+        (block.line, block.end_line)
+        for index, block in enumerate(blocks)
+        if block.counts and not sides.steps(index)
+    ]
+    exits = [blocks[-1]] if layout.skipped_itself else []
+    if not sides.transcript.exact:
+        exits += [each for i, each in enumerate(blocks) if each.quits and not layout.anchors[i]]
+    return LineSet.of([*spans, *((block.end_line + 1, sys.maxsize) for block in exits)])

@@ -5,8 +5,16 @@ from collections.abc import Sequence
 
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest, Slice
-from pgregress.model.report import Difference, Excuse, FileReport, SliceResult, Status
+from pgregress.model.report import (
+    Difference,
+    Excuse,
+    FileReport,
+    SliceResult,
+    Status,
+    differences_at,
+)
 from pgregress.model.verdicts import Verdict
+from pgregress.script.statements import Statement
 
 
 def apply_campaign(test: PlannedTest, file: FileReport) -> None:
@@ -25,40 +33,41 @@ def apply_campaign(test: PlannedTest, file: FileReport) -> None:
         elif _is_tolerated(test, each):
             each.excuse = Excuse.TOLERATED
         each.gates = test.gates and each.excuse is None
-    if not test.gates or file.status in (Status.NEW, Status.NOT_RUN):
-        return
-    places = _Places(file.differences)
-    file.failures += [
+
+
+def outdated_known(test: PlannedTest, file: FileReport) -> list[str]:
+    """Why each `known` entry that is no longer true fails the file."""
+    if not (test.gates and file.was_judged):
+        return []
+    return [
         f"lines {known.lines} are listed as a known {known.verdict}, but now match: "
         f"drop the entry with `pgregress admit {test.name}`"
         for known in test.known
-        if not places.touching(known.lines)
+        if all(each.excuse is Excuse.TOLERATED for each in _touching(file.differences, known.lines))
     ]
 
 
-def judge_slices(
+def judge_slice(
     test: PlannedTest,
-    slices: Sequence[Slice],
+    piece: Slice,
     differences: Sequence[Difference],
-    statements: Sequence[tuple[int, int, bool]],
-) -> list[SliceResult]:
-    """`statements` has each one's first line, last line, and whether it ran."""
-    places = _Places(differences)
-    firsts = [first for first, _, _ in statements]
-    results = []
-    for each in slices:
-        held = [
-            ran
-            for low, high in each.lines.ranges
-            for _, last, ran in statements[bisect_left(firsts, low) : bisect_right(firsts, high)]
-            if last <= high
-        ]
-        failing = [d for d in places.touching(each.lines) if not _is_tolerated(test, d)]
-        for difference in failing:
-            difference.gates, difference.excuse = True, None
-        passed = bool(held) and all(held) and not failing
-        results.append(SliceResult(each.id, passed, str(each.lines), len(held)))
-    return results
+    statements: Sequence[Statement],
+    bypassed: LineSet,
+) -> SliceResult:
+    """`bypassed` has the lines that should have run, and are not known to have."""
+    held = sum(
+        max(
+            bisect_right(statements, last, key=lambda each: each.end_line)
+            - bisect_left(statements, first, key=lambda each: each.line),
+            0,
+        )
+        for first, last in piece.lines.ranges
+    )
+    failing = [d for d in _touching(differences, piece.lines) if not _is_tolerated(test, d)]
+    for difference in failing:
+        difference.gates, difference.excuse = True, None
+    ran = bool(held) and not any(bypassed.overlaps(*each) for each in piece.lines.ranges)
+    return SliceResult(piece.id, ran and not failing, str(piece.lines), held)
 
 
 def has_passed(file: FileReport) -> bool:
@@ -75,19 +84,5 @@ def _is_tolerated(test: PlannedTest, difference: Difference) -> bool:
     return test.tolerate.issuperset((difference.verdict, *difference.also))
 
 
-class _Places:
-    """Finds differences by line. They are in order, and share at most an end."""
-
-    def __init__(self, differences: Sequence[Difference]) -> None:
-        self._differences = differences
-        self._firsts = [each.line for each in differences]
-        self._lasts = [each.end_line for each in differences]
-
-    def touching(self, lines: LineSet) -> list[Difference]:
-        return [
-            each
-            for low, high in lines.ranges
-            for each in self._differences[
-                bisect_left(self._lasts, low) : bisect_right(self._firsts, high)
-            ]
-        ]
+def _touching(differences: Sequence[Difference], lines: LineSet) -> list[Difference]:
+    return [each for span in lines.ranges for each in differences_at(differences, *span)]

@@ -1,10 +1,13 @@
 """Compares two tables. A lesser verdict is given only where the text proves it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from pgregress.model.verdicts import Verdict
 from pgregress.script.output import Grid, rough_width
+
+_NUMBER = re.compile(rb" *-?\d[\d.,]* ?")
 
 Value = tuple[bytes, ...]  # its lines
 Column = Sequence[Value]
@@ -24,8 +27,7 @@ def compare_grids(expected: Grid, actual: Grid, sort_keys: SortKeys) -> set[Verd
     if expected.body == actual.body:
         return ways
 
-    padded = _columns(expected)
-    ours, theirs = padded, _columns(actual)
+    ours, theirs = _columns(expected), _columns(actual)
     if ways:
         pairs = [
             _without_padding(expected, actual, index, ours[index], theirs[index])
@@ -41,11 +43,18 @@ def compare_grids(expected: Grid, actual: Grid, sort_keys: SortKeys) -> set[Verd
 
     if Counter(zip(*ours, strict=True)) != Counter(zip(*theirs, strict=True)):
         return wrong
-    # Rows have moved among ties only if every key runs through the same values on both sides.
-    for key in sort_keys(expected.names):
-        if key is None or ours[key] != theirs[key] or _hides_nulls(padded[key]):
-            return wrong
-    return ways | {Verdict.ORDER}
+    # In the wrapped format, and with old-ascii's marks, a row's further lines pass for rows.
+    if expected.row_count not in (None, len(ours[0])):
+        return wrong
+    keys = sort_keys(expected.names)
+    return ways | {Verdict.ORDER} if only_ties_moved(ours, theirs, keys) else wrong
+
+
+def only_ties_moved(ours: list[Column], theirs: list[Column], keys: list[int | None]) -> bool:
+    """For the same rows: whether every key runs through the same values on both sides."""
+    return all(
+        key is not None and ours[key] == theirs[key] and not _hides_nulls(ours[key]) for key in keys
+    )
 
 
 def _columns(grid: Grid) -> list[Column]:
@@ -88,12 +97,8 @@ def _fills(column: Column, width: int) -> bool:
 def _hides_nulls(column: Column) -> bool:
     """NULL and '' look alike yet sort apart. Only a column of numbers cannot hold both."""
     lines = [value[0] for value in column]
-    blank = [line for line in lines if not line.strip()]
-    if len(blank) < 2:
-        return False
     shown = [line for line in lines if line.strip()]
-    return not (shown and all(line[-1:].isdigit() for line in shown) and _same_length(lines))
-
-
-def _same_length(lines: list[bytes]) -> bool:
-    return len(set(map(len, lines))) == 1
+    if len(lines) - len(shown) < 2:
+        return False
+    is_right_aligned = len(set(map(len, lines))) == 1
+    return not (shown and is_right_aligned and all(map(_NUMBER.fullmatch, shown)))

@@ -2,19 +2,38 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pgregress.model.plan import Mask
-from pgregress.script.output import ROW_COUNT, Cell, Grid, Part, Text, parse_output, rough_width
+from pgregress.script.output import Cell, Grid, Text, parse_output, rough_width
 
 _RECORD_RULE = re.compile(rb"^(-\[ RECORD \d+ \])[-+]*$")
+_PADDING = re.compile(r"(?<! ) ++(?=\+|↵|$)".encode())  # before a line's end or its mark
+_REPEATED_FILL = re.compile(r"( |-|─|═)\1+".encode())
+
+
+class _Pattern:
+    def __init__(self, mask: Mask) -> None:
+        self._compiled, self._replacement = re.compile(mask.pattern), mask.replacement
+        self._is_stable = self._substitute(mask.replacement) == mask.replacement
+
+    def replace(self, text: str) -> str:
+        if self._is_stable:
+            return self._substitute(text)
+        return self._replacement.join(map(self._substitute, text.split(self._replacement)))
+
+    def _substitute(self, text: str) -> str:
+        """An empty match hides nothing."""
+        return self._compiled.sub(lambda match: match[0] and self._replacement, text)
 
 
 class Masker:
     def __init__(self, masks: Sequence[Mask]) -> None:
-        self._masks = [(re.compile(mask.pattern), mask.replacement) for mask in masks]
+        self._patterns = [_Pattern(mask) for mask in masks]
+        self._replacements = [mask.replacement.encode() for mask in masks if mask.replacement]
 
     def __bool__(self) -> bool:
-        return bool(self._masks)
+        return bool(self._patterns)
 
     def apply(self, output: bytes) -> bytes:
         """Masks a statement's output, line by line and cell by cell.
@@ -22,33 +41,34 @@ class Masker:
         A value's length decides the layout around it, so whatever holds a masked value is laid
         out afresh. Applying it twice changes nothing more, which lets masked text be stored.
         """
-        if not self._masks:
+        if not self._patterns:
             return output
         parts = parse_output(output)
-        lines: list[bytes] = []
-        for index, part in enumerate(parts):
-            masked = self._grid(part) if isinstance(part, Grid) else self._lines(part.lines)
-            if _is_title(part, parts[index + 1 : index + 2]) and self._concerns(output):
-                masked[-1] = masked[-1].lstrip(b" ")
-            lines += masked
-        return b"\n".join(lines) + (b"\n" if output.endswith(b"\n") else b"")
+        masked = [self._grid(p) if isinstance(p, Grid) else self._lines(p.lines) for p in parts]
+        for (part, lines), (table, rows) in pairwise(zip(parts, masked, strict=True)):
+            is_title = isinstance(part, Text) and isinstance(table, Grid)  # and so is centred
+            if is_title and (rows != table.lines or any(map(self._concerns, lines + rows))):
+                lines[-1] = lines[-1].lstrip(b" ")
+        return b"\n".join(map(b"\n".join, masked)) + (b"\n" if output.endswith(b"\n") else b"")
 
     def _replace(self, data: bytes) -> bytes:
         text = data.decode("utf-8", "surrogateescape")
-        for pattern, replacement in self._masks:
-            text = pattern.sub(replacement.replace("\\", r"\\"), text)
+        for pattern in self._patterns:
+            text = pattern.replace(text)
         return text.encode("utf-8", "surrogateescape")
 
     def _concerns(self, data: bytes) -> bool:
         """Whether `data` has something to mask, or has been masked before."""
-        return self._replace(data) != data or any(
-            replacement and replacement.encode() in data for _, replacement in self._masks
-        )
+        return self._replace(data) != data or any(each in data for each in self._replacements)
 
     def _lines(self, lines: list[bytes]) -> list[bytes]:
         if not any(map(self._concerns, lines)):
             return list(lines)
-        return [_RECORD_RULE.sub(rb"\1", self._replace(line)) for line in lines]
+        lines = [self._replace(line) for line in lines]
+        if any(map(_RECORD_RULE.match, lines)):
+            return [_PADDING.sub(b"", _RECORD_RULE.sub(rb"\1", line)) for line in lines]
+        # A blank line closes psql's other aligned formats, whose columns cannot be read back.
+        return lines if lines[-1] else [_squeezed(line) for line in lines]
 
     def _grid(self, grid: Grid) -> list[bytes]:
         names, widths, rows = grid.names, grid.widths, grid.cells()
@@ -65,21 +85,16 @@ class Masker:
             for cell, value in zip(column, values, strict=True):
                 padded = cell.continued or index < len(widths) - 1
                 cell.text = value + b" " * (widths[index] - rough_width(value)) * padded
-        if not touched:
-            return [*grid.lines[:2], *map(self._replace, grid.lines[2:])]
-        return [
-            b"|".join(map(_centred, names, widths)),
-            b"+".join(b"-" * (width + 2) for width in widths),
-            *map(_joined, rows),
-            *map(self._replace, grid.footer),
-        ]
+        lines = grid.lines
+        if touched:
+            header = b"|".join(map(_centred, names, widths))
+            rule = b"+".join(b"-" * (width + 2) for width in widths)
+            lines = [header, rule, *map(_joined, rows), *grid.footer]
+        return [*lines[:2], *map(self._replace, lines[2:])]  # a mask may span cells
 
 
-def _is_title(part: Part, following: Sequence[Part]) -> bool:
-    """A title is centred over its table, which then has no row count, as in `\\d NAME`."""
-    return isinstance(part, Text) and any(
-        isinstance(grid, Grid) and not any(map(ROW_COUNT.match, grid.footer)) for grid in following
-    )
+def _squeezed(line: bytes) -> bytes:
+    return _REPEATED_FILL.sub(rb"\1", _PADDING.sub(b"", line)).lstrip(b" ")
 
 
 def _unpadded(column: list[Cell], width: int) -> list[bytes]:

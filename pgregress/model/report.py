@@ -1,6 +1,7 @@
 """The result of a run, field for field as report.json holds it."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -126,10 +127,14 @@ class FileReport:
         return self.status in (Status.MATCH, Status.DIFFERS)
 
     def differences_at(self, first: int, last: int) -> list[Difference]:
-        """Those with a line from `first` to `last`. Differences are in order of their lines."""
-        start = bisect_left(self.differences, first, key=lambda each: each.end_line)
-        end = bisect_right(self.differences, last, key=lambda each: each.line)
-        return self.differences[start:end]
+        return differences_at(self.differences, first, last)
+
+
+def differences_at(differences: Sequence[Difference], first: int, last: int) -> list[Difference]:
+    """Those with a line from `first` to `last`. Differences are in order of their lines."""
+    start = bisect_left(differences, first, key=lambda each: each.end_line)
+    end = bisect_right(differences, last, key=lambda each: each.line)
+    return list(differences[start:end])
 
 
 @dataclass(slots=True)

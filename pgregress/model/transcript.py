@@ -27,6 +27,7 @@ class Step:
     error: bytes = b""  # that error as libpq words it
     fault: Fault | None = None
     detail: str = ""  # about the fault, for the user
+    rows: int | None = None  # in the last table that it printed, where the client counts them
 
 
 @dataclass(slots=True)

@@ -136,6 +136,8 @@ class Presenter:
         if request.prints_rows or not last:
             if visible:
                 self._print(table_of(result))
+                if request.target is None and self.session.output is self.session.console:
+                    self.session.recorder.printed(self.row_count)
         elif request.prefix is not None:
             self._store(request.prefix, table_of(result))
         elif request.crosstab is not None:

@@ -34,6 +34,10 @@ class Recorder:
             self.step.sqlstate = (sqlstate or b"").decode("ascii", "replace")
             self.step.error = text
 
+    def printed(self, rows: int) -> None:
+        if self.step:
+            self.step.rows = rows
+
     def forget_error(self) -> None:
         if self.step:
             self.step.sqlstate, self.step.error = None, b""

@@ -10,7 +10,7 @@ from pgregress.script.statements import Statement
 _OPEN_ENDED = re.compile(rb"\\q?echo\s+-n|\\warn\s+-n|\\!|\\i|\bbinary\b", re.IGNORECASE)
 
 # A query often follows its own EXPLAIN, whose echo then ends in a copy of the query's.
-_EXPLAIN_LINE = re.compile(rb"(?i)\s*explain(?:\s*\([^;]*\)|\s+analyze|\s+verbose)*\s*")
+_EXPLAIN_LINE = re.compile(rb"(?i)\s*explain(?:\s*+\([^;()]*+\)|\s++analyze|\s++verbose)*\s*")
 
 
 class Anchor(NamedTuple):
@@ -48,12 +48,13 @@ def _in_sequence(statements: Sequence[Statement], text: bytes) -> list[Anchor | 
 
 def _find(text: bytes, echo: bytes, position: int, previous: Statement | None) -> int:
     found = text.find(echo, position)
-    while found > position and text[found - 1] not in b"\n\0":
-        if previous and _OPEN_ENDED.search(previous.text):
+    while found > position:
+        if text[found - 1] not in b"\n\0" and not (previous and _OPEN_ENDED.search(previous.text)):
+            found = text.find(echo, found + 1)
+        elif _is_explained(text, found) and not (previous and previous.prints_sql):
+            found = text.find(echo, found + len(echo))
+        else:
             break
-        found = text.find(echo, found + 1)
-    if found > position and _is_explained(text, found) and not (previous and previous.prints_sql):
-        return _find(text, echo, found + len(echo), previous)
     return found
 
 

@@ -22,9 +22,7 @@ def clean_sql(raw: bytes, expected: Sequence[bytes]) -> bytes:
         return sql
     if expected:
         # psql echoes the CRs that it is given, so an expected file shows whether it had them.
-        lines = [line + b"\n" for line in sql.split(b"\n") if line.endswith(b"\r")]
-        recorded = max(lines, key=len)
-        are_data = any(recorded in text for text in expected)
+        are_data = not _cr_lines(sql).isdisjoint(_cr_lines(b"\n".join(expected)))
     else:
         are_data = not _all_crlf(sql)
     return sql if are_data else sql.replace(b"\r\n", b"\n")
@@ -45,6 +43,10 @@ def blank_lines(sql: bytes, drop: LineSet) -> bytes:
     for first, last in drop.ranges:
         lines[first - 1 : last] = [b""] * len(lines[first - 1 : last])
     return b"\n".join(lines)
+
+
+def _cr_lines(text: bytes) -> set[bytes]:
+    return {line for line in text.split(b"\n") if line.endswith(b"\r") and line != b"\r"}
 
 
 def _all_crlf(text: bytes) -> bool:

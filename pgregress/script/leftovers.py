@@ -9,11 +9,13 @@ from pgregress.script.output import ROW_COUNT, Grid, Message, Part, parse_output
 from pgregress.script.statements import script_lines, split_statements
 
 _LOOKS_LIKE_INPUT = re.compile(
-    rb"""(?ix) \s* (?: -- (?![-+]+$) | /\* | \\(?-i:[a-z!]) | [a-z:].*;\s*(?:--.*)?$ | \(* \s*
+    rb"""(?ix) \s*+ (?: -- (?![-+]++$) | /\* | \\(?-i:[a-z!]) | [a-z:].*;\s*+(?:--|$) | \(*+ \s*+
     (?: select | with | values | insert | update | delete | merge | create | alter | drop | explain
       | copy | do | prepare | declare | grant | revoke | comment | call | set ) (?:[ ]|$) )"""
 ).match
 _ENDS_STATEMENT = re.compile(rb";|\\(?!N)").search  # \N is COPY's null
+# Each line that opens a statement which never ends has all the rest read in vain.
+_MOST_UNFINISHED = 20
 
 
 class Leftover(NamedTuple):
@@ -31,13 +33,15 @@ def leftovers(expected: bytes, start: int, end: int, printed: frozenset[bytes]) 
         return []
     offsets = list(accumulate((len(line) + 1 for line in lines), initial=start))
     echoes: list[tuple[int, int]] = []
-    resume = 0
+    resume, tries = 0, _MOST_UNFINISHED
     for index in _candidates(text):
-        if index >= resume and index in inputs:
+        if index >= resume and index in inputs and tries:
             statement = next(split_statements(lines, lambda _, first: first, index), None)
             if statement and (_is_complete(statement.text) or not statement.counts):
                 resume = statement.end_line
                 echoes.append((offsets[index], min(offsets[resume], end)))
+            else:
+                tries -= 1
     ends = [echo[0] for echo in echoes[1:]] + [end]
     return [Leftover(*echo, stop) for echo, stop in zip(echoes, ends, strict=False)]
 
@@ -68,7 +72,8 @@ def _surely_output(part: Part, in_footers: bool) -> int:
         # A message that quotes SQL over several lines goes on until the quote closes.
         count = len(lines) - len(part.tail())
         quotes = lines[count - 1].count(b'"')
-        while quotes % 2 and any(b'"' in line for line in lines[count:]):
+        last_quoted = max((i for i, line in enumerate(lines) if b'"' in line), default=0)
+        while quotes % 2 and count <= last_quoted:
             quotes += lines[count].count(b'"')
             count += 1
         return count

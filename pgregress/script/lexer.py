@@ -85,6 +85,10 @@ class Lexer(Source):
         self._head: bytes | None = b""
 
     @property
+    def open_comments(self) -> int:
+        return self._comments
+
+    @property
     def in_quote(self) -> bool:
         """Inside quotes or a block comment, where even an empty line counts."""
         return self._closer is not None or self._comments > 0

@@ -17,7 +17,12 @@ _EXCERPT = re.compile(rb"LINE \d+: ")
 _CARET = re.compile(rb" *\^ *$")
 _TERSE_POSITION = re.compile(rb" at character \d+$")
 _RULE = re.compile(rb"--+(?:\+--+)*$")
-ROW_COUNT = re.compile(rb"\((\d+) rows?\)$")
+ROW_COUNT = re.compile(rb"\((\d{1,18}) rows?\)$")
+# What psql prints for a command when QUIET is off.
+_TAG = re.compile(
+    rb"(?:INSERT \d+|SELECT|UPDATE|DELETE|MERGE|COPY|MOVE) \d+$|(?:DO|CALL|SET|BEGIN|COMMIT"
+    rb"|ROLLBACK|GRANT|REVOKE|VACUUM|ANALYZE|(?:CREATE|ALTER|DROP|TRUNCATE)(?: [A-Z]+){1,3})$"
+)
 
 
 @dataclass(slots=True)
@@ -82,6 +87,12 @@ class Grid:
     def names(self) -> list[bytes]:
         return [cell.text.strip(b" ") for cell in _cells(self.header, self.widths)]
 
+    @property
+    def row_count(self) -> int | None:
+        """As its footer gives it."""
+        count = ROW_COUNT.match(self.footer[0]) if self.footer else None
+        return int(count[1]) if count else None
+
     def cells(self) -> list[list[Cell]]:
         """Each line of the body, cut into columns."""
         widths = self.widths
@@ -124,7 +135,7 @@ def parse_output(output: bytes) -> list[Part]:
             continue
         if opening := _MESSAGE.match(line):
             parts.append(Message(opening[1], [line]))
-        elif parts and not isinstance(parts[-1], Grid):
+        elif parts and _goes_on(parts[-1], line):
             parts[-1].lines.append(line)
         else:
             parts.append(Text([line]))
@@ -136,10 +147,6 @@ def starts_message(line: bytes) -> bool:
     return bool(_MESSAGE.match(line))
 
 
-def starts_field(line: bytes) -> bool:
-    return bool(_FIELD.match(line))
-
-
 def rough_width(text: bytes) -> int:
     """Columns on a terminal. It can differ from psql's count, so only compare it with itself."""
     if text.isascii():
@@ -149,6 +156,10 @@ def rough_width(text: bytes) -> int:
 
 def first_line(text: bytes) -> str:
     return shown(text.partition(b"\n")[0])
+
+
+def _goes_on(part: Part, line: bytes) -> bool:
+    return isinstance(part, Text) or (isinstance(part, Message) and not _TAG.match(line))
 
 
 def _grid_at(lines: list[bytes], start: int) -> Grid | None:
@@ -190,8 +201,8 @@ def _cut_by_width(line: bytes, widths: list[int]) -> list[bytes]:
     pieces = []
     for width in widths[:-1]:
         bar = line.find(b"|", width + 2)
-        while bar >= 0 and rough_width(line[:bar]) < width + 2:
-            bar = line.find(b"|", bar + 1)
+        while bar >= 0 and (lacking := width + 2 - rough_width(line[:bar])) > 0:
+            bar = line.find(b"|", bar + lacking)
         pieces.append(line[:bar] if bar >= 0 else line)
         line = line[bar + 1 :] if bar >= 0 else b""
     return [*pieces, line]

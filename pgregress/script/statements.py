@@ -11,6 +11,7 @@ _CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
 _INCLUDES = frozenset({"i", "ir", "include", "include_relative"})
 _PRINT_SQL = _INCLUDES | {"gexec", "p", "print", "sf", "sv", "echo", "qecho", "warn", "!"}
 _CONCERNS_LEXING = re.compile(rb"(?i)stdin|stdout|standard_conforming_strings")
+_LONE_VARIABLE = re.compile(rb":\w+\s*")
 _STRINGS_SETTING = re.compile(
     rb"(?i)\b(?:re)?set\s+(?:\w+\s+)?standard_conforming_strings\b\s*(?:=|to)?\s*'?(\w*)"
 )
@@ -76,7 +77,7 @@ def split_statements(
             continue
         first = index
         items = list(state.read(line))
-        if not items and not state.is_open(line):
+        if not items and not state.is_open():
             lead.append(line)
             continue
 
@@ -93,8 +94,11 @@ def split_statements(
                     queries += not isinstance(item, Command) or bool(item.query)
                     for _ in range(state.follow(item)):
                         index = data_end(echo[-1], index)
-                if not state.is_open(line):
+                if not state.is_open():
                     break
+            elif line[:1] == b":" and _LONE_VARIABLE.fullmatch(line):  # it may hold whole queries
+                echo.append(_joined(pending))
+                pending = []
             if index == len(lines):
                 echo += [_joined(pending)] if pending else []
                 queries += 1  # psql sends what is left at the end of the file
@@ -126,21 +130,28 @@ class _State:
         self.lexer = Lexer()
         self.echoed = True
         self._branches: list[int] = []  # the parentheses that were open at each \if
+        # How much of the buffer is known to be comments, and how many of them were open there.
+        self._comments = (0, 0)
+        self._has_begun = False
 
     def read(self, line: bytes) -> Iterator[bytes | Command]:
         for item in split_line(self.lexer, line):
+            if not self.lexer.query:
+                self._comments, self._has_begun = (0, 0), False
             if isinstance(item, Command) and item.name in _CONDITIONALS:
                 self._follow_branch(item.name)
             yield item
 
-    def is_open(self, line: bytes) -> bool:
+    def is_open(self) -> bool:
         """Whether a statement has begun. Block comments stay in the buffer, yet begin none."""
         query = self.lexer.query
         if not query.startswith(b"/*"):
             return bool(query)
-        if len(query) > len(line) + 1 and self.lexer.in_quote and b"*/" not in line:
-            return False
-        return any(tokens(bytes(query)))
+        if not self._has_begun:
+            size, depth = self._comments
+            self._has_begun = any(tokens(b"/* " * depth + query[size:]))
+            self._comments = len(query), self.lexer.open_comments
+        return self._has_begun
 
     def follow(self, item: bytes | Command) -> int:
         """Takes note of something that runs. Returns how many blocks of COPY data it asks for."""

@@ -5,6 +5,7 @@
 import pytest
 
 from pgregress.judge.classify import classify, trimmed
+from tests.support.golden import verdicts
 
 PAIRS = "SELECT * FROM (VALUES {}) t(a, b)"
 NOISY = "CREATE FUNCTION pg_temp.f(t text) RETURNS text LANGUAGE plpgsql AS $$ BEGIN RAISE NOTICE '%', {}; RETURN {}; END $$;"
@@ -78,6 +79,44 @@ CASES = {
         "SELECT f();", noisy("1", "1", "\\a\\t\n"), noisy("1", "2", "\\a\\t\n"), "wrong-result",
     ),
     "error in a cell": ("SELECT 1;", "SELECT 'ERROR:  a';", "SELECT 'ERROR:  b';", "wrong-result"),
+    "order in a variable": ("SELECT * FROM t :rest;", ROWS, KEYS_SWAPPED, "wrong-result"),
+    "query in a variable": ("WITH w AS (TABLE t) :query;", ROWS, KEYS_SWAPPED, "wrong-result"),
+    "value in a variable": ("SELECT * FROM :t WHERE a > :least;", ROWS, KEYS_SWAPPED, "order"),
+    "order before a LIMIT in parentheses": ("WITH w AS (TABLE t) (TABLE w ORDER BY a) LIMIT (9);", ROWS, KEYS_SWAPPED, "wrong-result"),
+    "columns described in another order": ("SELECT * FROM t \\gdesc", ROWS, KEYS_SWAPPED, "wrong-result"),
+    "order beside other work": ("BEGIN; SELECT 1 ORDER BY 1 \\gset \\\\ TABLE t; -- order by", ROWS, KEYS_SWAPPED, "order"),
+    "order of the second query": ("SELECT 1 ORDER BY 1; TABLE t;", "SELECT 1;" + ROWS, "SELECT 1;" + KEYS_SWAPPED, "order"),
+    "broken order of the second query": ("SELECT 1; TABLE t ORDER BY 1;", "SELECT 1;" + ROWS, "SELECT 1;" + KEYS_SWAPPED, "wrong-result"),
+    "ties by a qualified name": ("SELECT * FROM t ORDER BY t.a;", ROWS, TIES_SWAPPED, "order"),
+    "the same name in another table": ("SELECT t.a, b FROM t, u ORDER BY u.a;", ROWS, TIES_SWAPPED, "wrong-result"),
+    "ties under a collation": ('SELECT n a, b FROM t ORDER BY n COLLATE "C" DESC;', ROWS, TIES_SWAPPED, "order"),
+    "an alias hides no collated key": ('SELECT n AS a, b FROM t ORDER BY a COLLATE "C";', ROWS, TIES_SWAPPED, "wrong-result"),
+    "null and empty beside text that ends in a digit": (
+        "SELECT a, b FROM t ORDER BY a;",
+        PAIRS.format("('', 1), (NULL, 2), ('a1', 3)") + ";", PAIRS.format("(NULL, 2), ('', 1), ('a1', 3)") + ";",
+        "wrong-result",
+    ),
+    "wrapped lines of one value swapped": (
+        "TABLE t;", *(f"\\pset format wrapped \\pset columns 9\nSELECT 1 a, '{b}' b;" for b in ("xxxyyyzzzwww", "xxxzzzyyywww")), "wrong-result",
+    ),
+    "other name under a title": ("TABLE t;", "\\C it\nSELECT 1 a;", "\\C it\nSELECT 1 longer;", "header"),
+    "other name, unaligned": ("TABLE t;", "\\a\nSELECT 1 a, 2 b;", "\\a\nSELECT 1 a, 2 c;", "header"),
+    "other name, expanded": ("TABLE t;", "\\x\nSELECT 1 a, 2 b;", "\\x\nSELECT 1 a, 2 longer;", "header"),
+    "other first row, tuples only": ("TABLE t;", "\\a\\t\nVALUES (1), (2);", "\\a\\t\nVALUES (3), (2);", "wrong-result"),
+    "copied lines of one value": (
+        "COPY t TO STDOUT CSV;", *(rf"COPY (SELECT E'a\n{b}\nd') TO STDOUT CSV;" for b in (r"b\nc", r"c\nb")), "wrong-result",
+    ),
+    "copied ties": ("\\copy (SELECT a, b FROM t ORDER BY a) to stdout", f"COPY ({ROWS[:-1]}) TO STDOUT;", f"COPY ({TIES_SWAPPED[:-1]}) TO STDOUT;", "order"),
+    "plan from a function": ("SELECT explain_it();", "SELECT 'Seq Scan on t' p;", "SELECT 'Sort' p;", "plan"),
+    "number from a plan": ("SELECT planned_rows();", "SELECT 1 p;", "SELECT 2 p;", "wrong-result"),
+    "notice of several lines from a change": ("DELETE FROM t;", RAISE.format(r"NOTICE E'a\nb'"), RAISE.format(r"NOTICE E'a\nc'"), "notice"),
+    "notice before a tag": ("DROP TABLE t;", "\\echo DROP TABLE", RAISE.format("NOTICE 'a'") + "\n\\echo DROP TABLE", "notice"),
+    "tag after a notice": ("CREATE TABLE t AS TABLE u;", *(RAISE.format("NOTICE 'a'") + f"\n\\echo SELECT {n}" for n in "12"), "wrong-result"),
+    "echo after a notice": ("DO '' \\g \\echo :v", *(RAISE.format("NOTICE 'a'") + f"\n\\echo {n}" for n in "12"), "wrong-result"),
+    "copied row between a notice and an error": (
+        "COPY t TO STDOUT;", *(RAISE.format("NOTICE 'a'") + f"\n\\echo {n}\nSELECT 1 / 0;" for n in "12"), "wrong-result",
+    ),
+    "unaligned row like a notice": ("TABLE t;", "\\a\nSELECT 'LOG:  a';", "\\a\nSELECT 'LOG:  b';", "wrong-result"),
     "trailing space widens": ("SELECT 1;", "SELECT 'ab' a;", "SELECT 'ab ' a;", "wrong-result"),
 }  # fmt: skip
 
@@ -101,3 +140,43 @@ def test_trimmed_line_ends_are_whitespace_alone_or_beside_a_lesser_verdict(print
     moved = printed("VALUES ('b'), (''), ('a');")
     assert classify(b"TABLE t;", trimmed(rows), moved) == ["order", "whitespace"]
     assert classify(b"TABLE t;", trimmed(rows), printed("VALUES ('a');")) == ["wrong-result"]
+
+
+@pytest.mark.parametrize(
+    "setup", [r"\x", r"\a", r"\t", r"\a\t", r"\pset format csv", r"\pset border 0", r"\pset border 2"]
+)  # fmt: skip
+def test_order_in_other_formats(rejudge, setup):
+    rows = "(VALUES (1, 1, 'x'), (1, -1, 'y'), (2, 0, 'z')) t(a, s, b)"
+    file = rejudge(
+        f"""{setup}
+        SELECT a, b FROM (SELECT * FROM {rows} ORDER BY a * :v) s;
+        SELECT a, b FROM (SELECT * FROM {rows} ORDER BY s * :v) s ORDER BY a;
+        SELECT a, b FROM {rows} ORDER BY a * :v;
+        SELECT string_agg(a || '|' || b, E'\\n' ORDER BY a * :v) FROM {rows};
+        SELECT 'NOTICE:  ' || :v;
+        """,
+        1,
+        -1,
+    )
+    assert list(verdicts(file).values()) == ["order"] * 2 + ["wrong-result"] * 3
+
+
+def test_a_prepared_query_is_ordered_as_it_was_last_defined(rejudge):
+    rows = "SELECT * FROM (SELECT a FROM generate_series(1, 2) a ORDER BY a * :v) s"
+    file = rejudge(
+        f"""PREPARE p AS {rows};
+        EXECUTE p;
+        DEALLOCATE p; PREPARE p AS {rows} ORDER BY a * :v;
+        EXECUTE p;
+        PREPARE q (int) AS ({rows} ORDER BY a * :v);
+        EXECUTE q (1);
+        """,
+        1,
+        -1,
+    )
+    assert list(verdicts(file).values()) == ["order", "wrong-result", "wrong-result"]
+
+
+def test_an_expected_internal_error_does_not_taint_its_line(rejudge):
+    file = rejudge(RAISE.format("'x' USING ERRCODE = 'XX000'") + " SELECT 1 / :v;\n", 1, 0)
+    assert verdicts(file) == {2: "unexpected-error"}

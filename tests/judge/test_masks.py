@@ -30,3 +30,23 @@ def test_values_of_any_length_mask_alike_and_for_good(real_psql, sql):
 def test_a_table_with_nothing_to_mask_keeps_every_byte(real_psql):
     output = real_psql(b"SELECT 'a  '::char(5) AS c, 12 AS number, 'b ' AS t;\n")
     assert MASKER.apply(output) == output
+
+
+@pytest.mark.parametrize(
+    "setup", [r"\x", r"\t", r"\C title", r"\pset border 0", r"\pset border 2", r"\pset linestyle u"]
+)
+def test_other_layouts_mask_alike_and_hide_nothing_else(real_psql, setup):
+    def masked(number, other):
+        query = rf"SELECT 'id {number}' a, {other} b UNION ALL SELECT E'x\ny', 22;"
+        return MASKER.apply(real_psql(f"\\set ECHO none\n{setup}\n{query}\n".encode()))
+
+    assert masked(123, 1) == masked(123456789, 1) == MASKER.apply(masked(123456789, 1))
+    assert masked(123, 1) != masked(123, 2)
+
+
+@pytest.mark.parametrize(
+    ("mask", "masked"), [(Mask(r"\d*", "N"), b"job N\n"), (Mask(r"\d+", "id1"), b"job id1\n")]
+)
+def test_masks_that_match_nothing_or_their_own_text_settle(mask, masked):
+    masker = Masker([mask])
+    assert masker.apply(b"job 42\n") == masker.apply(masked) == masked

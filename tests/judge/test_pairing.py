@@ -11,27 +11,6 @@ from pgregress.script.replay import replay
 from tests.support.golden import judged, planned, spliced, verdicts
 
 
-@pytest.fixture
-def judge(real_psql, transcribe):
-    """Records `sql` with one value of :v, then runs it with another."""
-
-    def judge(sql, was, now, edited=None):
-        def with_value(script, value):
-            return f"SELECT current_setting('my.v') AS v \\gset\n{script}".encode(), {
-                "PGOPTIONS": f"-c my.v={value}"
-            }
-
-        script, env = with_value(sql, was)
-        expected = real_psql(script, env=env)
-        script, env = with_value(edited or sql, now)
-        transcript = transcribe(script, env=env)
-        file = judge_file(Case(planned(), script, [("t.out", expected)]), transcript).file
-        assert spliced(expected, transcript.output, file.differences) == transcript.output
-        return file
-
-    return judge
-
-
 def places(file):
     """Numbered without the line that sets :v."""
     return [(each.line - 1, each.end_line - 1, each.verdict) for each in file.differences]
@@ -50,73 +29,73 @@ def places(file):
         ("\\set ECHO queries\nSELECT 5;\nSELECT :v;\nSELECT 6;\n", 3),
     ],
 )
-def test_output_that_looks_like_input_or_has_none_beside_it(judge, sql, line):
-    assert places(judge(sql, 1, 2)) == [(line, line, "wrong-result")]
+def test_output_that_looks_like_input_or_has_none_beside_it(rejudge, sql, line):
+    assert places(rejudge(sql, 1, 2)) == [(line, line, "wrong-result")]
 
 
-def test_statements_that_share_a_line_are_one(judge):
-    file = judge("SELECT 1; SELECT\n:v; /* a\nb */\nSELECT 3;\n", 1, 2)
+def test_statements_that_share_a_line_are_one(rejudge):
+    file = rejudge("SELECT 1; SELECT\n:v; /* a\nb */\nSELECT 3;\n", 1, 2)
     assert (places(file), file.statements) == ([(1, 2, "wrong-result")], 3)
 
 
-def test_several_differences_with_echo_off_are_parted(judge):
+def test_several_differences_with_echo_off_are_parted(rejudge):
     sql = (
         "\\set ECHO none\n\\a\\t\nSELECT :v;\nSELECT 'a';\nSELECT 'b';\nSELECT -:v;\nSELECT 'c';\n"
     )
-    assert places(judge(sql, 1, 2)) == [(3, 3, "wrong-result"), (6, 6, "wrong-result")]
+    assert places(rejudge(sql, 1, 2)) == [(3, 3, "wrong-result"), (6, 6, "wrong-result")]
 
 
-def test_a_missing_error_with_echo_off_widens_to_all_who_could_have_raised_it(judge):
+def test_a_missing_error_with_echo_off_widens_to_all_who_could_have_raised_it(rejudge):
     sql = "\\set ECHO none\nSELECT 5;\nSET work_mem = 99;\nSELECT 1 / :v AS x \\gset\nSELECT 6;\n"
-    file = judge(sql, 0, 1)
+    file = rejudge(sql, 0, 1)
     assert places(file) == [(2, 5, "missing-error")]
     assert file.matched == file.statements - 4
 
 
-def test_an_included_file_belongs_to_the_line_that_asked_for_it(judge, tmp_path):
+def test_an_included_file_belongs_to_the_line_that_asked_for_it(rejudge, tmp_path):
     (tmp_path / "part.sql").write_text("SELECT 5;\nSELECT 6;\nSELECT :v;\n")
-    file = judge(f"\\i {tmp_path}/part.sql\nSELECT 5;\nSELECT 6;\n", 1, 2)
+    file = rejudge(f"\\i {tmp_path}/part.sql\nSELECT 5;\nSELECT 6;\n", 1, 2)
     assert places(file) == [(1, 1, "wrong-result")]
 
 
-def test_an_included_file_may_turn_echo_off(judge, tmp_path):
+def test_an_included_file_may_turn_echo_off(rejudge, tmp_path):
     (tmp_path / "quiet.sql").write_text("\\set ECHO none\n")
-    file = judge(f"\\i {tmp_path}/quiet.sql\nSELECT 5;\nSELECT :v;\nSELECT 6;\n", 1, 2)
+    file = rejudge(f"\\i {tmp_path}/quiet.sql\nSELECT 5;\nSELECT :v;\nSELECT 6;\n", 1, 2)
     assert places(file) == [(3, 3, "wrong-result")]
 
 
 COPY = "CREATE TEMP TABLE a (n int);\nCOPY :v FROM stdin;\n1\n\\.\nSELECT 5;\nSELECT 6;\n"
 
 
-def test_a_copy_refused_only_here_keeps_its_data_and_breaks_the_next_statement(judge):
-    file = judge(COPY, "a", "missing")
+def test_a_copy_refused_only_here_keeps_its_data_and_breaks_the_next_statement(rejudge):
+    file = rejudge(COPY, "a", "missing")
     assert places(file) == [(2, 4, "unexpected-error"), (5, 5, "unexpected-error")]
     assert file.statements == 5
 
 
-def test_a_copy_taken_only_here_swallows_statements(judge):
+def test_a_copy_taken_only_here_swallows_statements(rejudge):
     sql = "CREATE TEMP TABLE a (t text);\nCOPY :v FROM stdin;\nSET work_mem = 99;\nSELECT 5;\n"
-    file = judge(sql, "missing", "a")
+    file = rejudge(sql, "missing", "a")
     assert places(file) == [(2, 2, "missing-error"), (3, 3, "not-run"), (4, 4, "not-run")]
 
 
-def test_a_branch_that_only_the_expected_file_took_did_not_run(judge):
+def test_a_branch_that_only_the_expected_file_took_did_not_run(rejudge):
     sql = "\\if :v\nSET work_mem = 99;\nSELECT 5;\n\\else\nSELECT 6;\n\\endif\n"
-    file = judge(sql, "true", "false")
+    file = rejudge(sql, "true", "false")
     assert places(file) == [(2, 2, "not-run"), (3, 3, "not-run"), (5, 5, "wrong-result")]
     assert file.statements == 6
 
 
-def test_a_file_that_stops_early_keeps_its_denominator(judge):
+def test_a_file_that_stops_early_keeps_its_denominator(rejudge):
     sql = "\\if :v\n\\quit\n\\endif\nSET work_mem = 99;\nSELECT 5;\n"
-    file = judge(sql, "false", "true")
+    file = rejudge(sql, "false", "true")
     assert places(file) == [(3, 3, "not-run"), (4, 4, "not-run"), (5, 5, "not-run")]
     assert file.skipped_itself
-    assert file.statements == judge(sql, "false", "false").statements == 5
+    assert file.statements == rejudge(sql, "false", "false").statements == 5
 
 
-def test_a_quit_that_only_the_expected_file_took_was_bypassed(judge):
-    file = judge("\\if :v\n\\quit\n\\endif\nSELECT 5;\n", "true", "false")
+def test_a_quit_that_only_the_expected_file_took_was_bypassed(rejudge):
+    file = rejudge("\\if :v\n\\quit\n\\endif\nSELECT 5;\n", "true", "false")
     assert places(file) == [(2, 2, "not-run")]
 
 
@@ -132,15 +111,15 @@ def test_a_quit_that_only_the_expected_file_took_was_bypassed(judge):
         ("SELECT 1;\n-- two\nSELECT 2;\nSELECT 3;\n-- end\n", [(5, "added")]),
     ],
 )
-def test_edited_sql_leaves_the_other_statements_matching(judge, edited, found):
-    file = judge("SELECT 1;\n-- two\nSELECT 2;\nSELECT 3;\n", 1, 1, edited)
+def test_edited_sql_leaves_the_other_statements_matching(rejudge, edited, found):
+    file = rejudge("SELECT 1;\n-- two\nSELECT 2;\nSELECT 3;\n", 1, 1, edited)
     assert [(each.line - 1, each.edit) for each in file.differences] == found
     assert not file.passed
 
 
-def test_a_statement_removed_after_an_echo_is_not_taken_for_its_output(judge):
+def test_a_statement_removed_after_an_echo_is_not_taken_for_its_output(rejudge):
     echo = "\\echo SELECT :v ;\n"
-    file = judge(f"{echo}SELECT 5;\nSELECT 6;\n", 1, 2, f"{echo}SELECT 6;\n")
+    file = rejudge(f"{echo}SELECT 5;\nSELECT 6;\n", 1, 2, f"{echo}SELECT 6;\n")
     assert [(each.edit, each.statements) for each in file.differences] == [
         (None, 1),
         ("removed", 0),
@@ -151,8 +130,8 @@ def test_a_statement_removed_after_an_echo_is_not_taken_for_its_output(judge):
     "removed", ["EXPLAIN (costs off)\nSELECT 2;\n", "RESET work_mem; -- as it was\n"]
 )
 @pytest.mark.parametrize("added", ["", "SELECT 3;\n"])
-def test_removed_sql_is_not_charged_to_its_neighbours(judge, removed, added):
-    file = judge(f"SELECT 1;\n{removed}SELECT 2;\n", 1, 1, f"SELECT 1;\nSELECT 2;\n{added}")
+def test_removed_sql_is_not_charged_to_its_neighbours(rejudge, removed, added):
+    file = rejudge(f"SELECT 1;\n{removed}SELECT 2;\n", 1, 1, f"SELECT 1;\nSELECT 2;\n{added}")
     assert [each.edit for each in file.differences] == ["removed"] + ["added"] * bool(added)
 
 
@@ -163,8 +142,8 @@ def test_removed_sql_is_not_charged_to_its_neighbours(judge, removed, added):
         "\nCOPY (SELECT 'DELETE', g, NULL FROM generate_series(1, 3 - :v) g) TO STDOUT;\n",
     ],
 )
-def test_changed_output_that_looks_like_sql_is_not_taken_for_removed_sql(judge, query):
-    file = judge(f"{query}SELECT 6;\n", 1, 2)
+def test_changed_output_that_looks_like_sql_is_not_taken_for_removed_sql(rejudge, query):
+    file = rejudge(f"{query}SELECT 6;\n", 1, 2)
     assert [(each.line - 1, each.edit) for each in file.differences] == [(2, None)]
 
 
@@ -209,3 +188,31 @@ def test_differences_account_for_every_byte_of_any_text(texts, exact):
     assert file.statements == len(layout(sql, expected).statements)
     lines = [line for each in file.differences for line in (each.line, each.end_line)]
     assert lines == sorted(lines)
+
+
+def test_a_long_run_of_differences_with_echo_off_does_not_swallow_what_follows(rejudge):
+    differing = "".join(f"SELECT 'not ' || {n} + 100 * :v;\n" for n in range(30))
+    file = rejudge(f"\\set ECHO none\n\\a\\t\n{differing}SELECT 'ok';\nSELECT :v;\n", 1, 2)
+    assert [place[1] for place in places(file)] == [32, 34]
+
+
+def test_a_variable_that_holds_whole_queries_is_echoed_before_their_output(real_psql):
+    sql = b"\\getenv v V\n\\set q 'SELECT 1;'\n:q\nSELECT 2;\n:q\nSELECT :v;\n"
+    expected, actual = (real_psql(sql, env={"V": value}) for value in "12")
+    assert verdicts(judged(sql, expected, actual)) == {5: "wrong-result"}
+
+
+@pytest.mark.parametrize(
+    ("sql", "verdict"),
+    [
+        (b"SELECT 1;\n", "whitespace"),
+        (b"SET work_mem = 99;\n", "whitespace"),
+        (b"SELECT 1 / 0;\n", "whitespace"),
+        (b"\\a\\t\nVALUES (1), (NULL);\n", "wrong-result"),
+    ],
+)
+def test_newlines_that_close_the_expected_file_are_whitespace_unless_rows(real_psql, sql, verdict):
+    output = real_psql(sql)
+    for saved in (output.rstrip(b"\n"), output + b"\n"):
+        (difference,) = judged(sql, saved, output).differences
+        assert (difference.verdict, "newlines" in difference.message) == (verdict, True)

@@ -48,3 +48,26 @@ def transcribe(conninfo, regress_env, tmp_path):
         return run_script(script, options, Supervisor())
 
     return run
+
+
+@pytest.fixture
+def rejudge(real_psql, transcribe):
+    """Records `sql` with one value of :v, then runs it with another."""
+
+    def rejudge(sql, was, now, edited=None, **keys):
+        def with_value(script, value):
+            return f"SELECT current_setting('my.v') AS v \\gset\n{script}".encode(), {
+                "PGOPTIONS": f"-c my.v={value}"
+            }
+
+        script, env = with_value(sql, was)
+        expected = real_psql(script, env=env)
+        script, env = with_value(edited or sql, now)
+        case = Case(planned(**keys), script, [("t.out", expected)])
+        transcript = transcribe(case.script(), env=env)
+        file = judge_file(case, transcript).file
+        if not file.masked:
+            assert spliced(expected, transcript.output, file.differences) == transcript.output
+        return file
+
+    return rejudge

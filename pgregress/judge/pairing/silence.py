@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pgregress.judge.pairing.sides import Sides, Stretch
+from pgregress.judge.queries import queries_of
 from pgregress.script.output import Message, parse_output
 
-# How many blocks ahead to look for output that both sides have.
-_LOOKAHEAD = 20
+# How often to search the expected file in vain for output that both sides have.
+_MOST_MISSES = 20
 
 
 def through_silence(sides: Sides, region: Stretch) -> Iterator[Stretch]:
@@ -17,21 +18,29 @@ def through_silence(sides: Sides, region: Stretch) -> Iterator[Stretch]:
         if troubled or sides.actual(first, last) != sides.expected[start:end]:
             yield region
         return
-    copies = Counter(map(sides.actual, range(first, last)))
+    landmarks = _landmarks(sides, region)
     while first < last:
-        piece = _up_to_agreement(sides, Stretch(first, last, start, end), copies)
+        piece = _up_to_agreement(sides, Stretch(first, last, start, end), landmarks)
         if narrowed := _narrowed(sides, piece):
             yield narrowed
         first, start = piece.last, piece.end
 
 
-def _up_to_agreement(sides: Sides, region: Stretch, copies: Counter[bytes]) -> Stretch:
+def _landmarks(sides: Sides, region: Stretch) -> set[bytes]:
+    """The outputs that only one block printed, and whose lines the expected file has."""
+    copies = Counter(map(sides.actual, range(region.first, region.last)))
+    lines = {b"", *sides.expected[region.start : region.end].split(b"\n")}
+    unique = (text for text, count in copies.items() if text and count == 1)
+    return {text for text in unique if lines.issuperset(text.split(b"\n"))}
+
+
+def _up_to_agreement(sides: Sides, region: Stretch, landmarks: set[bytes]) -> Stretch:
     """Ends at the first block past the next disagreement whose output is unmistakable."""
     rest = _without_agreeing_front(sides, region)
-    tries = _LOOKAHEAD
+    tries = _MOST_MISSES
     for later in range(rest.first + 1, rest.last):
         text = sides.actual(later)
-        if text and copies[text] == 1:
+        if text in landmarks:
             found = sides.expected.find(b"\n" + text, max(rest.start - 1, 0), rest.end)
             if found >= 0:
                 return region._replace(last=later, end=found + 1)
@@ -63,18 +72,40 @@ def _narrowed(sides: Sides, region: Stretch) -> Stretch | None:
     if last - first == 1 and _shape(sides.actual(first)) == _shape(sides.expected[start:end]):
         return Stretch(first, last, start, end)
 
-    # Output is missing or of another kind, so each neighbour that printed nothing is a suspect.
-    # With no block left at all, so are the nearest that printed something.
-    none_left = first == last
+    if first < last:
+        return _with_suspects(sides, Stretch(first, last, start, end), region)
+
+    # With no block left at all, the nearest that printed something are suspects too.
+    first, last = _with_silent_neighbours(sides, first, last, region)
+    if first > region.first:
+        first, start = first - 1, start - len(sides.actual(first - 1))
+    if last < region.last:
+        last, end = last + 1, end + len(sides.actual(last))
+    return Stretch(first, last, start, end)
+
+
+def _with_suspects(sides: Sides, core: Stretch, region: Stretch) -> Stretch:
+    """Output is missing or of another kind, so it may be that of a neighbour that printed none."""
+    wanted = parse_output(sides.expected[core.start : core.end])
+    any_could = any(isinstance(part, Message) for part in wanted)
+    suspects = [
+        index
+        for index in range(*_with_silent_neighbours(sides, core.first, core.last, region))
+        if core.first <= index < core.last
+        or any_could
+        or (wanted and queries_of(sides.blocks[index].text))
+    ]
+    return core._replace(first=suspects[0], last=suspects[-1] + 1)
+
+
+def _with_silent_neighbours(
+    sides: Sides, first: int, last: int, region: Stretch
+) -> tuple[int, int]:
     while first > region.first and not sides.actual(first - 1):
         first -= 1
     while last < region.last and not sides.actual(last):
         last += 1
-    if none_left and first > region.first:
-        first, start = first - 1, start - len(sides.actual(first - 1))
-    if none_left and last < region.last:
-        last, end = last + 1, end + len(sides.actual(last))
-    return Stretch(first, last, start, end)
+    return first, last
 
 
 def _shape(output: bytes) -> list[object]:

@@ -1,0 +1,56 @@
+"""What slices, `known` and `skip` make of a run that takes another path than was recorded."""
+
+import pytest
+
+from pgregress.model.lines import LineSet
+from pgregress.model.plan import Known, Skip, Slice
+from pgregress.model.verdicts import Verdict
+from tests.support.golden import judged, verdicts
+
+SILENT = "\\set ECHO none\nSELECT 5;\nSET work_mem = 99;\n{}\nSET work_mem = 98;\nSELECT 6;\n"
+
+
+def sliced(lines):
+    return {"gates": False, "slices": (Slice("s", LineSet.parse(lines)),)}
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        b"SELECT 1;\n\\getenv v V\n\\if :v\n\\quit\n\\endif\nSELECT 2;\n",
+        b"SELECT 1;\n\\getenv v V\n\\if :v\n\\else\nSELECT 2;\n\\endif\n",
+    ],
+)
+def test_an_alternative_does_not_excuse_a_slice_from_running(real_psql, sql):
+    whole, short = (real_psql(sql, env={"V": value}) for value in "01")
+    assert judged(sql, [whole, short], whole, **sliced("1-6")).passed
+    assert not judged(sql, [whole, short], short, **sliced("1-6")).passed
+    assert judged(sql, [whole, short], short, **sliced("1")).passed
+
+
+def test_a_slice_fails_past_a_quit_that_its_only_expected_file_shows(real_psql):
+    sql = b"SELECT 1;\n\\quit\nSELECT 2;\n"
+    assert not judged(sql, real_psql(sql), real_psql(sql), **sliced("1-3")).passed
+
+
+def test_text_alone_cannot_show_that_a_slice_ran_past_an_unechoed_quit(real_psql):
+    sql = b"\\set ECHO none\n\\quit\nSET work_mem = 99;\n"
+    assert not judged(sql, real_psql(sql), real_psql(sql), **sliced("3")).passed
+
+
+def test_a_known_difference_that_became_a_tolerated_one_is_outdated(rejudge):
+    known = (Known(LineSet.parse("2"), Verdict.WRONG_RESULT, "why"),)
+    file = rejudge("SELECT 1 AS c:v;\n", 1, 2, known=known, tolerate=frozenset({Verdict.HEADER}))
+    assert (verdicts(file), file.passed) == ({2: "header"}, False)
+
+
+def test_skip_and_known_with_echo_off_spare_neighbours_that_print_no_rows(rejudge):
+    line = LineSet.parse("5")
+    assert rejudge(SILENT.format("SELECT 7;"), 1, 1, skips=(Skip(line, "why"),)).passed
+    known = (Known(line, Verdict.UNEXPECTED_ERROR, "why"),)
+    assert rejudge(SILENT.format("SELECT 1 / :v;"), 1, 0, known=known).passed
+
+
+def test_skip_may_hold_an_inactive_branch(rejudge):
+    sql = "\\if true\nSELECT 1;\n\\else\nSELECT 2;\n\\endif\nSELECT 3;\n"
+    assert rejudge(sql, 1, 1, skips=(Skip(LineSet.parse("2-6"), "why"),)).passed
