@@ -163,9 +163,11 @@ class Describer:
 
 def _settle(difference: Difference, stretch: Stretch, troubled: bool, was_reached: bool) -> None:
     """A lesser verdict on the output must not cover for edited SQL or an idle statement."""
+    if not was_reached:
+        return
     difference.edit = stretch.edit
     # Comments and inactive branches run nothing, yet their text can differ.
-    idle_block_differs = was_reached and not troubled and difference.verdict is Verdict.NOT_RUN
+    idle_block_differs = not troubled and difference.verdict is Verdict.NOT_RUN
     if (idle_block_differs and stretch.edit is not Edit.REMOVED) or (
         difference.verdict in TOLERABLE and (stretch.edit or troubled)
     ):

@@ -13,6 +13,7 @@ from pgregress.model.plan import Slice
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
+from pgregress.script.statements import Statement
 
 NOTHING_RAN = Transcript(b"", [], [])
 
@@ -82,7 +83,8 @@ def _compare(
     sides = Sides(case.layout(expectation), transcript)
     comparison = _Comparison(expectation, sides)
     faultless = not any(step.fault for step in transcript.steps)
-    if faultless and (expectation is None or expectation.text == transcript.output):
+    is_exact = expectation and expectation.text == transcript.output and not transcript.exit_status
+    if faultless and (expectation is None or is_exact):
         return comparison
 
     # A run in which all matches loads none of this.
@@ -129,14 +131,14 @@ def _describe_file(
         masks=[(mask.pattern, mask.replacement) for mask in test.masks],
         sql_digest=digest(case.raw_sql),
     )
-    statements = sides.layout.statements
+    # Counted by the one expected file, whichever fits: an endpoint must not change a total.
+    statements = case.layout(case.main()).statements
     if test.only is not None:
         statements = [each for each in statements if test.only.holds(each.line, each.end_line)]
     file.statements = len(statements)
     if expectation:
         file.expected_file, file.expected_digest = expectation.path, expectation.digest
-        differing = sum(difference.statements for difference in file.differences)
-        file.matched = max(file.statements - differing, 0)
+        file.matched = _count_matches(statements, file.differences, sides.transcript)
         if len(case.expectations) > 1 and expectation is not case.expectations[0]:
             file.notes.append(f"judged against {expectation.name}")
         if (
@@ -150,6 +152,19 @@ def _describe_file(
     if transcript:
         _add_ending(file, sides)
     return file
+
+
+def _count_matches(
+    statements: list[Statement], differences: list[Difference], transcript: Transcript
+) -> int:
+    """Where the expected file passes over a statement too, it neither differs nor matches."""
+    differing = LineSet.of((each.line, each.end_line) for each in differences if each.statements)
+    lines_run = {step.end_line for step in transcript.steps}
+    return sum(
+        (each.end_line in lines_run or not lines_run.isdisjoint(range(each.line, each.end_line)))
+        and not (differences and differing.overlaps(each.line, each.end_line))
+        for each in statements
+    )
 
 
 def _status(comparison: _Comparison, transcript: Transcript | None) -> Status:
@@ -171,8 +186,6 @@ def _add_ending(file: FileReport, sides: Sides) -> None:
     file.skipped_itself = quit_early or (sides.layout.skipped_itself and _ends_alike(sides))
     if file.skipped_itself:
         file.notes.append(f"skipped itself with \\quit on line {transcript.steps[-1].end_line}")
-    if quit_early and file.status is Status.MATCH:  # with ECHO off, no expected file shows a \quit
-        file.matched = sum(each.line <= reached for each in sides.layout.statements)
 
 
 def _judge_slices(

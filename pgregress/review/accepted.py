@@ -7,6 +7,7 @@ from pathlib import Path
 from pgregress.model.lines import LineSet
 from pgregress.model.report import Difference
 from pgregress.model.review import Decision, Item
+from pgregress.model.verdicts import Verdict
 from pgregress.review.campaigns import Draft
 from pgregress.suite.campaign import Entry
 from pgregress.suite.opening import Suite
@@ -22,7 +23,7 @@ def campaign_after(suite: Suite, accepted: Mapping[Item, Decision], as_known: bo
         if as_known:
             _list_as_known(draft, entry, {item: accepted[item].reason for item in items})
         else:
-            _follow_alternative(draft, items[0])
+            _follow_alternative(draft, items)
         for index in _outdated_known(entry, items):
             draft.drop_known(name, index)
     return draft.result()
@@ -36,15 +37,17 @@ def _list_as_known(draft: Draft, entry: Entry, reasons: Mapping[Item, str]) -> N
             draft.add_known(entry.name, lines, difference.verdict, reason)
 
 
-def _follow_alternative(draft: Draft, item: Item) -> None:
+def _follow_alternative(draft: Draft, items: Sequence[Item]) -> None:
     """An admission is judged against its own file alone, so it moves to the new one.
 
-    Never to the short file of a test that skipped itself: that is what admissions guard against.
-    A per-version file stands alone anyway.
+    Never to the file of a test that skipped itself or some statements: that is what admissions
+    guard against. A per-version file stands alone anyway.
     """
-    file, written = item.file, item.destination
+    file, written = items[0].file, items[0].destination
     compared = Path(file.expected_file or written).name
-    if file.skipped_itself or not written.stem[:-1].endswith("_"):
+    taken = filter(None, (item.difference for item in items))
+    bypassed = any(each.verdict is Verdict.NOT_RUN and each.statements for each in taken)
+    if file.skipped_itself or bypassed or not written.stem[:-1].endswith("_"):
         return
     for (test, owner), admitted_on in draft.lock.admissions.items():
         if (test, admitted_on) == (file.name, compared):

@@ -60,11 +60,20 @@ class Muted(Expander):
 class Source:
     """Patterns are matched against `text`; what is kept is cut from `raw`."""
 
-    __slots__ = ("_outer", "encoding", "expander", "position", "raw", "text")
+    __slots__ = (
+        "_outer",
+        "encoding",
+        "expander",
+        "position",
+        "raw",
+        "text",
+        "vertical_tab_is_space",
+    )
 
     def __init__(self, expander: Expander) -> None:
         self.expander = expander
         self.encoding = "UTF8"
+        self.vertical_tab_is_space = True
         self.raw = self.text = b""
         self.position = 0
         self._outer: list[tuple[bytes, bytes, bytes, int]] = []
@@ -72,6 +81,8 @@ class Source:
     def load(self, raw: bytes) -> None:
         self.raw = raw
         self.text = masked(raw, self.encoding) if self.encoding in _UNSAFE_PAIRS else raw
+        if not self.vertical_tab_is_space:
+            self.text = self.text.replace(b"\v", b"\x01")  # any byte with no meaning
         self.position = 0
 
     def drop_line(self) -> None:

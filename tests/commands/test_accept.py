@@ -155,6 +155,17 @@ def test_an_admission_follows_to_the_alternative(desk):
     assert desk.command("gate", "--dsn", desk.dsn, "--use-existing").code == 0
 
 
+def test_an_admission_stays_off_an_alternative_that_bypasses_its_statements(desk):
+    sql = "\\if :{?unset}\n\\echo here\n\\endif\n"
+    desk.write({"sql/t.sql": sql, OUT: sql.replace("here\n", "here\nhere\n")})
+    desk.write({CAMPAIGN: "files: {t: {mode: discovery, slices: {s: 1-3}}}\n"})
+    desk.write({LOCK: "expected\tt\tslice s\tt.out\n"})
+    assert desk.test().code == 1
+    assert desk.accept("t", "--yes", "--alternative").code == 0
+    assert "t_1.out" not in desk.read(LOCK)
+    assert desk.test().code == 1
+
+
 def test_a_known_entry_goes_when_its_statement_is_accepted_in_another_form(desk):
     campaign = (
         "files:\n  t:\n    mode: strict\n    known: [{lines: 1, verdict: order, reason: r}]\n"

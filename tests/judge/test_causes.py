@@ -47,6 +47,21 @@ def test_an_aborted_transaction_and_what_it_had_created(trace):
     assert found == {"a:3": "function shiny", "a:4": "a:3", "a:6": "a:3"}
 
 
+@pytest.mark.parametrize(
+    ("sql", "follower", "root"),
+    [
+        ("CREATE TABLE t ();\nBEGIN;\nINSERT INTO t SELECT;\nSELECT shiny();\nCOMMIT;\nTABLE t;", 6, 4),
+        ("CREATE TABLE t (n int);\nWITH w AS (SELECT shiny()) INSERT INTO t TABLE w;\nTABLE t;", 3, 2),
+        ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nSELECT 1 / count(*) FROM t;", 3, 2),
+        ("/* first */ SET work_mem = 99; CREATE TABLE t (n fancy);\nTABLE t;", 2, 1),
+        ("CREATE TYPE t AS (n fancy);\nSELECT NULL::t[];", 2, 1),
+        ("SELECT shiny() AS n \\gset\nSELECT :n;", 2, 1),
+    ],
+)  # fmt: skip
+def test_a_follower_finds_its_root(trace, sql, follower, root):
+    assert trace(a=sql + "\n")[0][f"a:{follower}"] == f"a:{root}"
+
+
 def test_what_was_to_be_rolled_back_anyway_explains_nothing(trace):
     load = "CREATE TABLE t AS SELECT count(*) FROM pg_type WHERE typname = 'fancy';\n"
     found, _ = trace(a=load + "BEGIN;\nSELECT shiny();\nDELETE FROM t;\nROLLBACK;\nTABLE t;\n")

@@ -26,6 +26,8 @@ def test_an_alternative_does_not_excuse_a_slice_from_running(real_psql, sql):
     assert judged(sql, [whole, short], whole, **sliced("1-6")).passed
     assert not judged(sql, [whole, short], short, **sliced("1-6")).passed
     assert judged(sql, [whole, short], short, **sliced("1")).passed
+    totals = [judged(sql, [whole, short], output) for output in (whole, short)]
+    assert totals[0].matched == totals[0].statements == totals[1].statements > totals[1].matched
 
 
 def test_a_slice_fails_past_a_quit_that_its_only_expected_file_shows(real_psql):
@@ -54,3 +56,9 @@ def test_skip_and_known_with_echo_off_spare_neighbours_that_print_no_rows(rejudg
 def test_skip_may_hold_an_inactive_branch(rejudge):
     sql = "\\if true\nSELECT 1;\n\\else\nSELECT 2;\n\\endif\nSELECT 3;\n"
     assert rejudge(sql, 1, 1, skips=(Skip(LineSet.parse("2-6"), "why"),)).passed
+
+
+def test_what_follows_a_recorded_stop_did_not_run(rejudge):
+    file = rejudge("\\set ON_ERROR_STOP on\nSELECT 1 / :v;\nSELECT 2;\n-- end\n", 0, 0)
+    assert set(verdicts(file).values()) == {"not-run"}
+    assert (file.matched, file.statements, file.passed) == (3, 4, False)

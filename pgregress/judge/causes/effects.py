@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from pgregress.model.text import shown
+from pgregress.script.tokens import statements
 
 
 class Action(Enum):
@@ -14,6 +15,7 @@ class Action(Enum):
     BEGIN = auto()
     COMMIT = auto()
     ROLLBACK = auto()
+    ROLLBACK_TO = auto()  # a savepoint
 
 
 class Effect(NamedTuple):
@@ -51,14 +53,21 @@ _DROPS = re.compile(
 )
 _TRANSACTION = re.compile(
     r"""(?: (?P<BEGIN>begin|start\s+transaction) | (?P<COMMIT>commit|end)
-          | (?P<ROLLBACK>abort|rollback) )\b(?![^;]*\bto\b)""",
+          | (?P<ROLLBACK_TO>rollback\s+(?:\w+\s+)?to) | (?P<ROLLBACK>abort|rollback) )\b""",
     _FLAGS,
 )
 _WORDS = re.compile(r"[^\W\d][\w$]*")
 
 
 def effects(sql: bytes) -> list[Effect]:
-    text = shown(sql[:1000]).lstrip()
+    sql = sql[:1000].strip()
+    if b";" not in sql[:-1] and not sql.startswith(b"/*"):
+        return _of_one(shown(sql))
+    texts = (sql[each[0].start : each[-1].end] for each in statements(sql))
+    return [effect for text in texts for effect in _of_one(shown(text))]
+
+
+def _of_one(text: str) -> list[Effect]:
     if match := _TRANSACTION.match(text):
         return [Effect(Action[match.lastgroup or ""])]
     if match := _DROPS.match(text):
@@ -67,7 +76,7 @@ def effects(sql: bytes) -> list[Effect]:
     if match := _CREATES.match(text):
         name = match["name"] or match["session"] or match["into"] or match["renamed"]
         found.append(Effect(Action.CREATE, _bare(name), bool(match["temp"] or match["session"])))
-    if match := _CHANGES.match(text):
+    if match := (_CHANGES.search if text[:4].lower() == "with" else _CHANGES.match)(text):
         found.append(Effect(Action.CHANGE, _bare(match["name"])))
     return found
 

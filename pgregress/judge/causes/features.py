@@ -35,7 +35,7 @@ _SEVERITY = re.compile(r"^(?:psql:.*?:\d+: )?(?:ERROR|FATAL):\s+")
 def missing_name(message: str) -> str | None:
     """The bare name of what an error says is not there."""
     found = _missing(message)
-    return found[1].rpartition(".")[2] if found else None
+    return found[1].rpartition(".")[2].removesuffix("[]") if found else None
 
 
 def is_syntax_error(difference: Difference) -> bool:

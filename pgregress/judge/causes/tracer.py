@@ -17,9 +17,11 @@ _ERRORS = (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR)
 _GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
 _FAILED = (Verdict.UNEXPECTED_ERROR, Verdict.NOT_RUN, *_GRAVE)
 _DEPENDS_ON_DATA = (Verdict.WRONG_RESULT, Verdict.MISSING_ERROR, Verdict.NOTICE, Verdict.PLAN)
+_DATA_ERRORS = ("21", "22", "23")  # SQLSTATE classes: cardinality, data, integrity
+_TRANSACTION_ACTIONS = (Action.BEGIN, Action.COMMIT, Action.ROLLBACK, Action.ROLLBACK_TO)
 _ABORTED = re.compile(r"current transaction is aborted", re.IGNORECASE)
 _ABSENT = re.compile(r"does not exist|not found|no such|unknown", re.IGNORECASE)
-_COPY_IN = re.compile(r"(?is)\bcopy\b.*\bfrom\s+stdin\b")
+_FROM_STDIN = re.compile(r"(?i)\bfrom\s+stdin\b")
 _EMPTY_HANDED = re.compile(rb"^(?:ERROR: |\(0 rows\))", re.MULTILINE)
 
 
@@ -42,7 +44,9 @@ class Tracer:
         self._aborted: Cause | None = None
         self._lost: Cause | None = None
         self._stray_data: Cause | None = None
-        self._created_in_transaction: list[Effect] | None = None  # None outside one
+        self._unset_variables: Cause | None = None
+        self._doomed: Cause | None = None  # the transaction fails here, and was not meant to
+        self._done_in_transaction: list[Effect] | None = None  # None outside one
         self._before_transaction: dict[str, _Damage] = {}
 
     def trace(self, file: FileReport, layout: Layout) -> LineSet:
@@ -69,14 +73,17 @@ class Tracer:
             return Cause(name, difference.line, reason)
 
         if verdict is not Verdict.NOT_RUN:
-            refused = verdict in _ERRORS and _COPY_IN.search(difference.sql)
+            refused = verdict in _ERRORS and _FROM_STDIN.search(difference.sql)
             stray = refused and ("\\." in difference.actual or not difference.expected)
             self._stray_data = because("COPY data read as SQL") if stray else None
         if verdict is Verdict.CRASH:
             self._start_session()
             self._lost = because("lost connection")
         elif verdict in (*_FAILED, *_ERRORS) and not _ABORTED.search(difference.message):
-            self._abort(because("aborted transaction"))
+            self._aborted = because("aborted transaction")
+            self._doomed = self._aborted if verdict in _FAILED else None
+        if "\\gset" in difference.sql:
+            self._unset_variables = because("its variables were not set")
         for effect in done:
             if verdict in _FAILED and effect.action is Action.CREATE:
                 self._damage(effect, because(f"{effect.name} was not created"), missing=True)
@@ -95,7 +102,8 @@ class Tracer:
             if difference.sqlstate == "25P02" or _ABORTED.search(message):
                 return self._aborted or self._lost
             if is_syntax_error(difference):
-                return self._stray_data
+                at_variable = 'near ":"' in message
+                return self._stray_data or (self._unset_variables if at_variable else None)
             if _ABSENT.search(message):
                 # H2 and others quote the whole statement, so only the name itself will do.
                 name = missing_name(message)
@@ -105,8 +113,8 @@ class Tracer:
                 return damage.cause if damage else self._lost
         if verdict is Verdict.NOT_RUN:
             return self._stray_data or self._lost
-        is_violation = (difference.sqlstate or "").startswith("23")
-        if (verdict in _DEPENDS_ON_DATA or is_violation) and (
+        is_data_error = (difference.sqlstate or "").startswith(_DATA_ERRORS)
+        if (verdict in _DEPENDS_ON_DATA or is_data_error) and (
             damage := self._first(words(difference.sql))
         ):
             return damage.cause
@@ -131,29 +139,29 @@ class Tracer:
 
     def _apply(self, effect: Effect, sources: set[str]) -> None:
         """For a statement that worked. What is filled from a damaged table is damaged too."""
-        if effect.action in (Action.BEGIN, Action.COMMIT, Action.ROLLBACK):
+        if effect.action in _TRANSACTION_ACTIONS:
             self._follow_transaction(effect.action)
             return
         earlier = None if effect.action is Action.CHANGE else self._damaged.pop(effect.name, None)
         if earlier and earlier.missing and effect.action is Action.DROP:
             # The file may go on to check that it is gone, which it never had a chance to show.
             self._damaged[effect.name] = replace(earlier, temporary=True)
-        if effect.action is Action.CREATE and self._created_in_transaction is not None:
-            self._created_in_transaction.append(effect)
+        if effect.action is not Action.DROP and self._done_in_transaction is not None:
+            self._done_in_transaction.append(effect)
         if effect.action is not Action.DROP and (source := self._first(sources, missing=False)):
             self._damage(effect, source.cause)
 
     def _follow_transaction(self, action: Action) -> None:
-        if action is Action.ROLLBACK and self._created_in_transaction is not None:
+        doomed, self._aborted, self._doomed = self._doomed, None, None
+        if action is Action.ROLLBACK_TO:
+            return
+        if action is Action.ROLLBACK and self._done_in_transaction is not None:
             self._damaged = self._before_transaction  # the expected file lost that work too
+        elif action is Action.COMMIT and doomed:
+            for effect in self._done_in_transaction or ():
+                self._damage(effect, doomed, missing=effect.action is Action.CREATE)
         self._before_transaction = dict(self._damaged) if action is Action.BEGIN else {}
-        self._created_in_transaction = [] if action is Action.BEGIN else None
-        self._aborted = None
-
-    def _abort(self, cause: Cause) -> None:
-        self._aborted = cause
-        for effect in self._created_in_transaction or ():
-            self._damage(effect, cause, missing=True)
+        self._done_in_transaction = [] if action is Action.BEGIN else None
 
     def _damage(self, effect: Effect, cause: Cause, missing: bool = False) -> None:
         if missing or effect.name not in self._damaged:
