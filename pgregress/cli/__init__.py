@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from pgregress.cli.exits import clean_exits
+
 # Listed here so that --help imports none of them. Each module has a `command`.
 COMMANDS = {
     "run": "Run tests and judge them statement by statement.",
@@ -40,9 +42,11 @@ class _LazyGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
-    def invoke(self, ctx: click.Context) -> object:
-        from pgregress.cli.exits import clean_exits
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with clean_exits():
+            return super().parse_args(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> object:
         with clean_exits():
             return super().invoke(ctx)
 

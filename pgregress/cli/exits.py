@@ -1,35 +1,65 @@
 """Every way a command can fail ends here, in a message and exit code 2."""
 
-import signal
+import _thread
 import sys
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import NoReturn
 
 import click
 
-from pgregress.model.errors import HarnessError, Problem
 from pgregress.render.escape import for_terminal
+from pgregress.server.signals import REPEAT, handle_ending, set_handlers
+
+
+class _Interrupter:
+    """A CI runner's SIGTERM, or a closed terminal, unwinds as Ctrl-C does, so clean-ups run."""
+
+    def __init__(self) -> None:
+        self.signal = 0  # the last one
+        self._deaf_until = 0.0
+
+    def __call__(self, number: int, _: object) -> None:
+        if time.monotonic() >= self._deaf_until:
+            self.signal, self._deaf_until = number, time.monotonic() + REPEAT
+            raise KeyboardInterrupt
+
+    def on_unraisable(self, lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops what is raised in a destructor, so such an interrupt is sent again."""
+        if lost.exc_type is KeyboardInterrupt:
+            self._deaf_until = 0.0
+            threading.Timer(0.01, _thread.interrupt_main, [self.signal]).start()
+        else:
+            sys.__unraisablehook__(lost)
 
 
 @contextmanager
 def clean_exits() -> Iterator[None]:
-    # A CI runner's SIGTERM, or a closed terminal, unwinds as Ctrl-C does, so clean-ups run.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    interrupter = _Interrupter()
+    hook, sys.unraisablehook = sys.unraisablehook, interrupter.on_unraisable
     try:
-        yield
-    except HarnessError as error:
-        _fail(*error.problems)
-    except KeyboardInterrupt:
-        _fail(Problem("interrupted"))
-    except BrokenPipeError:
-        raise  # click ends quietly, as a command in a pipe should
-    except OSError as error:
-        _fail(Problem.of_os_error(error))
+        before = handle_ending(interrupter)
+        try:
+            yield
+        finally:
+            set_handlers(before)
+            sys.unraisablehook = hook
+            sys.stdout.flush()
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        _fail(KeyboardInterrupt())
+    except Exception as error:
+        # An import or a class definition that is interrupted raises an error of its own.
+        _fail(KeyboardInterrupt() if interrupter.signal else error)
 
 
-def _fail(*problems: Problem) -> None:
-    for problem in problems:
-        click.echo(f"error: {for_terminal(str(problem))}", err=True)
+def _fail(error: BaseException) -> NoReturn:
+    from pgregress.server.mishaps import problems_of
+
+    with suppress(OSError):  # with nowhere to say it, the exit code still does
+        for problem in problems_of(error):
+            click.echo(f"error: {for_terminal(str(problem))}", err=True)
     sys.exit(2)

@@ -1,6 +1,12 @@
 """Errors as data: a place, a cause and a fix."""
 
+import errno
 from dataclasses import dataclass
+
+_FIXES: dict[int | None, str] = {
+    errno.ENOSPC: "free some space on that disk",
+    errno.EMFILE: "raise `ulimit -n`, or run fewer tests at once with -j",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +20,9 @@ class Problem:
 
     @classmethod
     def of_os_error(cls, error: OSError) -> "Problem":
-        return cls(error.strerror or str(error), file=str(error.filename or ""))
+        return cls(
+            error.strerror or str(error), _FIXES.get(error.errno, ""), str(error.filename or "")
+        )
 
     @property
     def place(self) -> str:

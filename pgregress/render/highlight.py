@@ -1,33 +1,39 @@
 """SQL split into the few kinds of token that get a colour."""
 
+import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import groupby
-from typing import Any
+from functools import lru_cache
 
 from pygments.lexers.sql import PostgresLexer
-from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.token import Keyword, Name
 
-_KINDS = (
-    (Keyword, "keyword"),
-    (Name.Builtin, "type"),
-    (String.Name, ""),  # a quoted identifier
-    (String, "string"),
-    (Number, "number"),
-    (Comment, "comment"),
+# pygments tries each of its rules at every character, which is too slow for a whole run's SQL.
+# So it is asked only what a word is, and once for each.
+_TOKEN = re.compile(
+    r"""(?P<comment> --[^\n]* | /\*.*?(?:\*/|\Z) )
+      | (?P<string> [Ee]'(?:[^'\\]|\\.|'')*'? | (?:'[^']*'?)+ )
+      | (?P<quoted> "[^"]*"? )
+      | (?P<word> [^\W\d][\w$]* )
+      | (?P<number> \.?\d[\w.]* )""",
+    re.VERBOSE | re.DOTALL,
 )
 
 
 def sql_tokens(sql: str) -> Iterator[tuple[str, str]]:
     """Pairs of kind and text, which together are exactly `sql`. Plain text has the kind ""."""
-    tokens = list(PostgresLexer().get_tokens_unprocessed(sql))  # type: ignore[no-untyped-call]
-    if "".join(text for _, _, text in tokens) != sql:  # it can drop parts of a function's body
-        yield "", sql
-        return
-    for kind, run in groupby(tokens, key=lambda token: _kind(token[1])):
-        yield kind, "".join(text for _, _, text in run)
+    done = 0
+    for token in _TOKEN.finditer(sql):
+        kind = _kind_of_word(token[0]) if token.lastgroup == "word" else token.lastgroup
+        if kind and kind != "quoted":
+            if token.start() > done:
+                yield "", sql[done : token.start()]
+            yield kind, token[0]
+            done = token.end()
+    if done < len(sql):
+        yield "", sql[done:]
 
 
-@cache
-def _kind(token: Any) -> str:
-    return next((kind for family, kind in _KINDS if token in family), "")
+@lru_cache(maxsize=50_000)
+def _kind_of_word(word: str) -> str:
+    _, token, _ = next(PostgresLexer().get_tokens_unprocessed(word))  # type: ignore[no-untyped-call]
+    return "keyword" if token in Keyword else "type" if token in Name.Builtin else ""

@@ -167,4 +167,6 @@ def _state(file: FileReport) -> tuple[str, str]:
         return file.status, "yellow" if file.passed else "bold red"
     if not file.passed:
         return "FAIL", "bold red"
-    return ("ok", "green") if file.status is Status.MATCH or file.gates else ("differs", "yellow")
+    if file.status is Status.MATCH or file.gates:
+        return "ok", "green"
+    return "differs", "yellow" if file.selected else "dim"

@@ -1,13 +1,17 @@
 """The one-screen summary for a terminal or a log."""
 
 import textwrap
+from operator import mul
 
 from pgregress.model.report import Report
 from pgregress.render import triage, words
 from pgregress.render.escape import one_line
 from pgregress.render.style import cells, clip, pad, paint, plural, rule, table
 
-_ROWS = 5  # of each section
+_HEIGHT = 35  # lines, to which the sections are cut
+_FRAME = 6  # of those: the title, the validity, a gap, the run, the next step and the conclusion
+_MOST_ROWS, _FEWEST_ROWS = 10, 2  # of a section
+_PROBLEMS = 10
 _LEAST_SQL = 20  # columns; less would tell nothing
 _WIDE = 120
 _HEADING = 14
@@ -26,15 +30,21 @@ def validity(report: Report, width: int) -> str:
     else:
         took = f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}"
         lines.append(f"The run is valid: {took}.")
-    lines += (f"{paint('error:', 'bold red')} {paint(str(each))}" for each in report.problems)
+    problems = [str(each) for each in report.problems[:_PROBLEMS]]
+    if rest := report.problems[_PROBLEMS:]:
+        problems.append(f"and {len(rest):,} more, which report.json lists")
+    lines += (f"{paint('error:', 'bold red')} {paint(each)}" for each in problems)
     lines += (f"{paint('warning:', 'yellow')} {paint(each)}" for each in triage.caveats(report))
     return "\n".join(lines)
 
 
 def findings(report: Report, width: int, slowest: int = 0) -> str:
     """All that follows `validity`."""
-    parts = [_section(section, width) for section in triage.sections(report)]
-    parts.append("\n".join(tally(name, text, width) for name, text in triage.tallies(report)))
+    sections = triage.sections(report)
+    tallies = "\n".join(tally(name, text, width) for name, text in triage.tallies(report))
+    room = _HEIGHT - _FRAME - len(tallies.split("\n")) - 2 * len(sections)
+    shown = zip(sections, _row_counts(sections, width, room), strict=True)
+    parts = [*(_section(section, count, width) for section, count in shown), tallies]
     if slowest:
         parts.append(_slowest(report, slowest))
     return "\n" * (len(parts) > 1) + "\n\n".join(parts)
@@ -57,10 +67,27 @@ def headed(heading: str, text: str, style: str = "bold") -> str:
     return (pad(paint(heading, style), _HEADING) + paint(text)).rstrip()
 
 
-def _section(section: triage.Section, width: int) -> str:
-    # A crash is always given with its SQL: beside it where there is room, else on its own line.
-    stacked = section.grave and width < _WIDE
-    groups = section.groups[: 2 * _ROWS if section.grave and not stacked else _ROWS]
+def _is_stacked(section: triage.Section, width: int) -> bool:
+    """A crash is always given with its SQL: beside it where there is room, else on its own line."""
+    return section.grave and width < _WIDE
+
+
+def _row_counts(sections: list[triage.Section], width: int, room: int) -> list[int]:
+    """Shares out `room` lines a row at a time, in the sections' order."""
+    counts = [min(len(section.groups), _FEWEST_ROWS) for section in sections]
+    heights = [1 + _is_stacked(section, width) for section in sections]
+    room -= sum(map(mul, counts, heights))
+    for _ in range(_MOST_ROWS - _FEWEST_ROWS):
+        for at, section in enumerate(sections):
+            if counts[at] < len(section.groups) and heights[at] <= room:
+                counts[at] += 1
+                room -= heights[at]
+    return counts
+
+
+def _section(section: triage.Section, shown: int, width: int) -> str:
+    stacked = _is_stacked(section, width)
+    groups = section.groups[:shown]
     counts = [f"{group.held:>5,}" for group in groups]
     places = [one_line(words.place(each.example.file, each.example.difference)) for each in groups]
     indent = 2 + max(map(len, counts)) + 2
@@ -77,13 +104,11 @@ def _section(section: triage.Section, width: int) -> str:
         rows.append((count, paint(place, "cyan"), paint(name, style), paint(beside, "dim")))
         below.append(clip(sql, width - indent) if stacked else "")
 
-    extent = clip(section.extent, width - len(section.title) - 2)
+    cut = f"; top {shown} of {len(section.groups):,}" * (shown < len(section.groups))
+    extent = clip(section.extent + cut, width - len(section.title) - 2)
     lines = [f"{paint(section.title, 'bold')}  {paint(extent, 'dim')}"]
     for row, sql in zip(table(rows, right={0}).split("\n"), below, strict=True):
         lines += [row, " " * indent + paint(sql, "dim")] if sql else [row]
-    if rest := section.groups[len(groups) :]:
-        held = plural(sum(group.held for group in rest), "statement")
-        lines.append(" " * indent + paint(f"and {len(rest):,} more, with {held}", "dim"))
     return "\n".join(lines)
 
 

@@ -113,19 +113,30 @@ def verdict_line(report: Report) -> str:
         return "the harness could not do its job, so these results are incomplete"
     if failed := [file for file in report.files if not file.passed]:
         return f"{plural(len(failed), 'file')}: {_names(failed)}"
-    if report.exit_code == 0 and any(file.status is not Status.MATCH for file in report.files):
-        return "nothing that gates differs"
-    return ""
+    differs = any(file.selected and file.status is not Status.MATCH for file in report.files)
+    return "nothing that gates differs" if differs and report.exit_code == 0 else ""
 
 
 def slowest_files(report: Report, count: int) -> list[FileReport]:
     return sorted(report.files, key=lambda file: -file.seconds)[:count]
 
 
+def _harmless_prerequisites(report: Report) -> list[FileReport]:
+    """Those that differ, though in nothing that gates, in a run whose chosen tests all match."""
+    differing = [file for file in report.files if any(not each.excuse for each in file.differences)]
+    serious = report.exit_code or any(
+        file.selected or any(each.verdict in GRAVE for each in file.differences)
+        for file in differing
+    )
+    return [] if serious else differing
+
+
 def _roots(report: Report) -> list[Root]:
+    harmless = set(map(id, _harmless_prerequisites(report)))
     everything = [
         Root(file, each, 0 if each.excuse else each.statements or 1)
         for file in report.files
+        if id(file) not in harmless
         for each in file.differences
     ]
     at = {(each.file.name, each.difference.line): each for each in reversed(everything)}
@@ -236,12 +247,18 @@ def _set_aside(report: Report) -> str:
     for difference in _differences(report):
         if difference.excuse:
             excused[difference.excuse][difference.verdict] += difference.statements
-    tolerated = excused[Excuse.TOLERATED]
+    tolerated, harmless = excused[Excuse.TOLERATED], _harmless_prerequisites(report)
     counts = {
         f"tolerated ({_by_verdict(tolerated)})": tolerated.total(),
         "known": excused[Excuse.KNOWN].total(),
         "skipped": excused[Excuse.SKIP].total(),
         "masked": sum(file.masked for file in report.files),
+        f"in prerequisites ({_names(harmless)})": sum(
+            each.statements or 1
+            for file in harmless
+            for each in file.differences
+            if not each.excuse
+        ),
     }
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 

@@ -14,6 +14,7 @@ from pgregress.model.transcript import Transcript
 from pgregress.psql.client import ClientOptions, Supervisor, run_script
 from pgregress.psql.versions import NEWEST, OLDEST_MAJOR, Version, parse_version
 from pgregress.runner.workers import Event, Line
+from pgregress.server.admin import Admin
 from pgregress.server.endpoint import Database, Endpoint, Paths
 from pgregress.server.environment import named_for, regress_environment
 from pgregress.server.remote.journal import Journal
@@ -33,6 +34,7 @@ class Client:
     timeout: float | None = None  # over each test's own
     psql: "RealPsql | None" = None  # in place of the built-in client
     psql_for: frozenset[str] | None = None  # the tests that get it, if not all do
+    connections: int | None = None  # how many tests the server has room for, if it tells
     goes_on: bool = True  # after a lost connection, which would end psql
     # Transcripts of tests whose work the database already holds, by name.
     recorded: Mapping[str, Transcript] = field(default_factory=dict)
@@ -109,7 +111,16 @@ def client_for(
         client_copy_inserts=options.client_inserts,
     )
     journal = database.journal.offline() if options.serial else database.journal
-    return Client(client_options, info, journal, options.timeout, psql)
+    together = not options.serial and any(len(group) > 1 for group in plan.groups)
+    connections = _room_for_tests(database) if together else None
+    return Client(client_options, info, journal, options.timeout, psql, connections=connections)
+
+
+def _room_for_tests(database: Database) -> int | None:
+    """Some connections are left spare, for `\\c`, for look-ups and for backends that are ending."""
+    with Admin(database.conninfo, database.env) as admin:
+        free = admin.free_connections()
+    return None if free is None else max(1, free * 3 // 4)
 
 
 def psql_version(asked: str | None, upstream_tag: str | None, server_version: str) -> Version:

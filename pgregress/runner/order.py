@@ -13,6 +13,8 @@ from pgregress.model.transcript import Transcript
 from pgregress.runner.client import Client
 from pgregress.runner.workers import Event, Line, Pool
 from pgregress.server.endpoint import Endpoint
+from pgregress.server.mishaps import INTERRUPTED
+from pgregress.server.signals import Held, uninterrupted
 
 R = TypeVar("R")
 Groups = Sequence[tuple[PlannedTest, ...]]
@@ -20,7 +22,6 @@ Send = Callable[[bytes], Transcript]
 # Runs in a worker, so it must pickle: gets a test's script, sends it, and makes a result of that.
 Job = Callable[[PlannedTest, Send], R]
 
-INTERRUPTED = Problem("interrupted")
 _SERVER_GONE = Problem(
     "the server went down and did not come back, so the rest did not run",
     "see its log; with --dsn, --restart-command can bring it back",
@@ -53,6 +54,7 @@ class _Run:
     tests: list[PlannedTest]
     client: Client
     reload: Job[None] | None
+    signals: Held
     started: int = 0
     finished: list[PlannedTest] = field(default_factory=list)
 
@@ -75,26 +77,38 @@ class Runner:
         `reload` runs each prerequisite again after a restart, which may have lost its work.
         """
         tests = [test for group in groups for test in group]
-        with closing(Pool(_Work(tests, client, job))) as pool:
-            run = _Run(pool, tests, client, reload)
+        # An interrupt waits for a moment when no message is half read, and no worker half made.
+        with uninterrupted() as signals, closing(Pool(_Work(tests, client, job))) as pool:
+            run = _Run(pool, tests, client, reload, signals)
             try:
-                for group in groups:
-                    yield from self._run_group(run, group)
-                while pool.busy:
-                    yield from self._handle_events(run)
-            except KeyboardInterrupt:
-                self._stop(INTERRUPTED)
-                pool.interrupt()
-                deadline = time.monotonic() + _GRACE
-                while pool.busy and time.monotonic() < deadline:
-                    yield from self._handle_events(run)
+                yield from self._run_all(run, groups)
+            except (Exception, GeneratorExit):
+                self.stopped = True
+                list(self._wind_down(run))  # or the tests' queries would run on
+                raise
+
+    def _run_all(self, run: _Run, groups: Groups) -> Iterator[Any]:
+        try:
+            for group in groups:
+                yield from self._run_group(run, group)
+            while run.pool.busy:
+                yield from self._handle_events(run)
+        except KeyboardInterrupt:
+            self._stop(INTERRUPTED)
+            yield from self._wind_down(run)
+
+    def _wind_down(self, run: _Run) -> Iterator[Any]:
+        deadline = time.monotonic() + _GRACE
+        while run.pool.busy and time.monotonic() < deadline:
+            run.pool.interrupt()  # each time, as a worker that is just starting can miss it
+            yield from self._handle_events(run)
 
     def _run_group(self, run: _Run, group: tuple[PlannedTest, ...]) -> Iterator[Any]:
         if self.stopped:
             return
         self._progress.group_started(group)
         pool, end = run.pool, run.started + len(group)
-        at_once = min(len(group), self._jobs or len(group))
+        at_once = min(len(group), self._jobs or len(group), run.client.connections or len(group))
         while pool.running or (run.started < end and not self.stopped):
             while run.started < end and pool.running < at_once and not self.stopped:
                 pool.start(run.started, at_once)
@@ -103,6 +117,7 @@ class Runner:
             yield from self._handle_events(run)
 
     def _handle_events(self, run: _Run) -> Iterator[Any]:
+        lost = []
         for worker, task, event, value in run.pool.events(_TICK):
             test = run.tests[task]
             if event is Event.DONE:
@@ -110,15 +125,19 @@ class Runner:
             elif event is Event.RAN:
                 run.finished.append(test)
             elif event is Event.LOST_CONNECTION:
-                worker.send(self._recover(run))
+                lost.append(worker)
             else:
                 self.problems += (p if p.file else replace(p, file=test.name) for p in value)
+        for worker in lost:
+            worker.send(self._recover(run))
+        run.signals.deliver()
         self._progress.tick()
 
     def _recover(self, run: _Run) -> bool:
         if self.stopped:
             return False
-        recovery = self._endpoint.recover()
+        with run.signals.released():
+            recovery = self._endpoint.recover()
         if not recovery.up:
             self._stop(_SERVER_GONE)
         elif recovery.restarted and run.reload:
@@ -126,6 +145,8 @@ class Runner:
             fixtures = [(test,) for test in run.finished if test.name in required]
             quiet = Runner(self._endpoint, Progress())
             list(quiet.run(fixtures, run.client, run.reload))
+            if INTERRUPTED in quiet.problems:
+                raise KeyboardInterrupt
             self.problems += quiet.problems
             self.stopped = quiet.stopped
         return not self.stopped

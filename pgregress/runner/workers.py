@@ -6,7 +6,6 @@ more than a small test does. So workers are forked on demand, and kept.
 
 import multiprocessing
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -17,7 +16,9 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import Problem
+from pgregress.server.mishaps import problems_of
+from pgregress.server.signals import handle_ending
 
 # macOS's system libraries do not survive a plain fork, and Windows has none.
 _START_METHOD = {"linux": "fork", "win32": "spawn"}.get(sys.platform, "forkserver")
@@ -155,9 +156,7 @@ class Pool:
 
 def _serve(work: Work, pipe: Connection) -> None:
     line = Line(pipe)
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), line.on_signal)
+    handle_ending(line.on_signal)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
@@ -166,12 +165,10 @@ def _serve(work: Work, pipe: Connection) -> None:
                 continue
             try:
                 line.tell(Event.DONE, work(task, line))
-            except HarnessError as error:
-                line.tell(Event.FAILED, error.problems)
-            except OSError as error:
-                line.tell(Event.FAILED, (Problem.of_os_error(error),))
             except KeyboardInterrupt:
-                line.tell(Event.FAILED, (Problem("interrupted before it ran"),))
+                line.tell(Event.FAILED, ())  # the main process knows why
+            except Exception as error:
+                line.tell(Event.FAILED, problems_of(error))
 
 
 def _die_with_parent() -> None:

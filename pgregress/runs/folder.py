@@ -165,6 +165,9 @@ def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if _RUN_NAME.fullmatch(folder.name):
+            with suppress(OSError):
+                folder.rmdir()  # only if it is empty
         raise harness_error(
             f"cannot write the run here: {error.strerror or error}",
             "give --out a folder that can be written to",

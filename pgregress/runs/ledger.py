@@ -1,6 +1,7 @@
 """accept.json: what has been accepted and rejected of a run, so that a review can be resumed."""
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -32,5 +33,5 @@ def load_ledger(folder: Path, report: Report) -> Ledger:
 
 
 def save_ledger(ledger: Ledger, folder: Path) -> None:
-    with suppress(PermissionError):  # a run that lies read-only can still be accepted, once
+    if os.access(folder, os.W_OK):  # a run that lies read-only can still be accepted, once
         write_whole(folder / LEDGER, json.dumps(asdict(ledger)))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
@@ -58,14 +59,16 @@ def holds_report(folder: Path) -> bool:
 
 def write_whole(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, never a part."""
-    pending = path.with_name(f".{path.name}.{os.getpid()}")
+    pending = path.with_name(f".{path.name[:40]}.{os.getpid()}")
     try:
         pending.write_bytes(content.encode() if isinstance(content, str) else content)
         pending.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        pending.unlink(missing_ok=True)
+    except BaseException as error:
+        with suppress(OSError):
+            pending.unlink()
+        if isinstance(error, OSError):
+            error.filename = str(path)
+        raise
 
 
 def _fields(record: object) -> dict[str, object]:

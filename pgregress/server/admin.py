@@ -21,6 +21,14 @@ NAME_BYTES = 63  # the server cuts longer names
 _LONGEST_ANSWER = 64 << 20
 # How an engine that takes one connection answers just after its last client has left.
 _STILL_BUSY = rb"(?i)closed the connection|reset by peer|too many|invalid response|error response"
+_FREE_CONNECTIONS = """
+SELECT least(
+    pg_catalog.current_setting('max_connections')::int + 1
+        - pg_catalog.current_setting('superuser_reserved_connections')::int
+        - (SELECT sum(numbackends) FROM pg_catalog.pg_stat_database),
+    (SELECT rolconnlimit FROM pg_catalog.pg_roles
+     WHERE rolname = session_user AND rolconnlimit > 0 AND NOT rolsuper))
+"""
 
 
 def identifier(name: str) -> str:
@@ -107,6 +115,11 @@ class Admin:
         finally:
             self.close()
         return True
+
+    def free_connections(self) -> int | None:
+        """How many this user could open, this one included. None if the endpoint cannot tell."""
+        free = self.value(_FREE_CONNECTIONS)
+        return int(free) if free and free.isdecimal() else None
 
     def address(self) -> str:
         pg = self.connect().pg

@@ -1,6 +1,7 @@
 """The folder that outlives runs: installations, cluster templates, staged files and journals."""
 
 import os
+import shutil
 import stat
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ _VARIABLE = "PGREGRESS_CACHE"
 _MOVE_IT = f"set {_VARIABLE} to a folder of your own"
 # Root's home is closed to the account that runs its servers.
 _ROOTS_CACHE = Path("/var/cache/pgregress")
+_LITTLE_ROOM = 64 << 20  # about one empty cluster
 
 
 def cache_root() -> Path:
@@ -55,6 +57,10 @@ def stamp(path: Path) -> tuple[str, int, int]:
     except OSError:
         return str(path), 0, 0
     return str(path), status.st_size, status.st_mtime_ns
+
+
+def is_nearly_full(folder: Path | str) -> bool:
+    return os.path.isdir(folder) and shutil.disk_usage(folder).free < _LITTLE_ROOM
 
 
 def _make(folder: Path, mode: int) -> None:

@@ -23,7 +23,8 @@ def bindirs(version: str = "*") -> list[Path]:
         return []
     pattern = version if "." in version else f"{version}.*"
     marks = cache_folder(_FOLDER).glob(f"{pattern}/{_COMPLETE}")
-    return [mark.parent / "bin" for mark in marks if mark.read_bytes() == _sizes(mark.parent)]
+    whole = (mark for mark in marks if mark.is_file() and mark.read_bytes() == _sizes(mark.parent))
+    return [mark.parent / "bin" for mark in whole]
 
 
 def install(version: str) -> Path:

@@ -5,13 +5,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgregress.model.errors import Problem
 from pgregress.model.text import shown
+from pgregress.server.cache import is_nearly_full
 
 LINE_PREFIX = "%m %b[%p] %q%a "  # pg_regress's
 
 # An entry goes on over the lines that start with a tab.
 _ENTRY = rb"^[-0-9]{10} [^[\n]*\[(%s)\] (.*(?:\n\t.*)*)"
 _ABOUT = re.compile(rb"LOG:  .*\(PID ([0-9]+)\) (was terminated by|exited with exit code (?!1$))")
+_NO_SPACE = b"No space left on device"
 _STARTUP_ERROR = re.compile(rb"\b(?:FATAL|PANIC|DETAIL|HINT):  .*|LOG:  (?!starting|listening).*")
 
 
@@ -55,6 +58,16 @@ class ServerLog:
         reports = {int(file.stem): shown(file.read_bytes()) for file in chosen}
         # Valgrind's warnings about itself come with no stack.
         return {pid: text for pid, text in reports.items() if " at 0x" in text}
+
+    def lack_of_space(self) -> Problem | None:
+        """Whether a full disk could explain a failure. It may have kept that out of the log."""
+        if self.file and (is_nearly_full(self.file.parent) or _NO_SPACE in self._read()):
+            return Problem(
+                "the private server has run out of disk space",
+                "free some, or set TMPDIR to a folder on another disk",
+                str(self.file.parent.parent),
+            )
+        return None
 
     def startup_failure(self) -> str:
         """The log's reason why the server is not up."""

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from pgregress.model.errors import harness_error
+from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
 from pgregress.model.progress import Progress
 from pgregress.server.admin import NAME_BYTES
 from pgregress.server.endpoint import Endpoint
+from pgregress.server.mishaps import problems_of
 from pgregress.wire.errors import WireError
 
 _PRIVATE_FLAGS = {
@@ -50,7 +51,7 @@ def open_endpoint(
         with _opened(spec, progress, campaign.dbname or DEFAULT_DBNAME, snapshot) as endpoint:
             yield endpoint
     except WireError as error:
-        raise harness_error(f"the endpoint failed outside any test: {error}") from None
+        raise HarnessError(*problems_of(error)) from None
 
 
 @contextmanager

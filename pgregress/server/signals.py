@@ -1,35 +1,73 @@
-"""Steps that must not be left half done."""
+"""Ctrl-C and its kin, and steps that they must not leave half done."""
 
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-_ENDING = [
+ENDING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
+# Signals that are closer than this, in seconds, are one: `timeout`, tox and fingers send two.
+REPEAT = 1.0
+
+Handler = Callable[[int, Any], object]
+
+
+def handle_ending(handler: Handler) -> dict[int, Any]:
+    """Returns the handlers that it replaced. What is ignored, as under nohup, stays ignored."""
+    heeded = [number for number in ENDING if signal.getsignal(number) is not signal.SIG_IGN]
+    return {number: signal.signal(number, handler) for number in heeded}
+
+
+def set_handlers(handlers: dict[int, Any]) -> None:
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+class Held:
+    """Stands in for signal handlers, and calls them when it is safe to."""
+
+    def __init__(self) -> None:
+        self.handlers: dict[int, Any] = {}
+        self._arrived: tuple[int, float] | None = None
+        self._released = False
+
+    def __call__(self, number: int, _: object) -> None:
+        self._arrived = self._arrived or (number, time.monotonic())
+        insists = number == signal.SIGINT and time.monotonic() > self._arrived[1] + REPEAT
+        if self._released or insists:
+            self.deliver()
+
+    def deliver(self) -> None:
+        if arrived := self._arrived:
+            self._arrived = None
+            self.handlers[arrived[0]](arrived[0], None)
+
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """For a long wait within the block."""
+        self._released = True
+        try:
+            self.deliver()
+            yield
+        finally:
+            self._released = False
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Holds back Ctrl-C and its kin until the block ends, unless the user presses it twice."""
-    if threading.current_thread() is not threading.main_thread():
-        yield  # handlers run in the main thread only
-        return
+def uninterrupted() -> Iterator[Held]:
+    """Holds signals back until the block ends, unless the user presses Ctrl-C again."""
     # Handlers are swapped, as a signal mask would pass to the programs that the block starts.
-    arrived: list[int] = []
-
-    def hold(number: int, _: object) -> None:
-        if number == signal.SIGINT and number in arrived:
-            raise KeyboardInterrupt
-        arrived.append(number)
-
-    handled = [number for number in _ENDING if callable(signal.getsignal(number))]
-    handlers = {each: signal.signal(each, hold) for each in handled}
+    held = Held()
+    if threading.current_thread() is threading.main_thread():  # they run in no other
+        handlers = {number: signal.getsignal(number) for number in ENDING}
+        held.handlers = {number: each for number, each in handlers.items() if callable(each)}
     try:
-        yield
+        set_handlers(dict.fromkeys(held.handlers, held))
+        yield held
     finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if arrived:
-            signal.raise_signal(arrived[0])
+        set_handlers(held.handlers)
+        held.deliver()

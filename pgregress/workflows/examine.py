@@ -12,6 +12,7 @@ from pgregress.model.text import digest
 from pgregress.model.transcript import Fault, Transcript
 from pgregress.runner.order import Send
 from pgregress.runs.folder import result_path
+from pgregress.runs.report_file import write_whole
 from pgregress.script.output import first_line
 from pgregress.server.log import ServerLog
 from pgregress.suite.expected import ExpectedFiles
@@ -43,7 +44,7 @@ class Examiner:
         log = self._log_from_now()
         transcript = send(case.script())
         result = result_path(self.folder, _result_name(test))
-        result.write_bytes(transcript.output)
+        write_whole(result, transcript.output)
 
         judgement = judge_file(case, transcript, self.plan.internal)
         file = self._with_paths(test, judgement.file)

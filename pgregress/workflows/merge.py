@@ -1,5 +1,6 @@
 """Joins the runs of a plan's shards into a run of its own."""
 
+import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ def merge_runs(root: Path, names: Sequence[str], out: Path | None) -> tuple[Repo
         for file, source in zip(report.files, merged.sources, strict=True):
             file.result_file = _copy_result(file, source, folder)
             if file.result_file:
-                diffs.append(shard_diffs[source].get(file.result_file.encode(), b""))
+                diffs.append(shard_diffs[source].get(os.fsencode(file.result_file), b""))
         record_run(report, folder, b"".join(diffs))
     return report, folder
 

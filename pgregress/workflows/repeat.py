@@ -16,10 +16,10 @@ from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import Edit, Excuse, FileReport, Report, Status
 from pgregress.model.text import digest
-from pgregress.runner.order import INTERRUPTED
 from pgregress.runs.folder import DIFFS
 from pgregress.script.replay import replay
 from pgregress.server.endpoint import Endpoint
+from pgregress.server.mishaps import INTERRUPTED
 from pgregress.server.opening import open_endpoint
 from pgregress.workflows.outcome import Run
 from pgregress.workflows.record import record_run

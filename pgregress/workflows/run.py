@@ -10,7 +10,9 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import Report
 from pgregress.runs.folder import new_run
 from pgregress.server.endpoint import Endpoint
+from pgregress.server.mishaps import INTERRUPTED
 from pgregress.server.opening import open_endpoint
+from pgregress.server.signals import uninterrupted
 from pgregress.workflows.fixtures import CachedStart, cached_start
 from pgregress.workflows.outcome import Run, conclude, new_report
 
@@ -40,9 +42,10 @@ def execute(
 
         sitting = Sitting(plan, options, progress, endpoint, folder, report)
         patches = sitting.run(start)
-        conclude(report)
-        report.seconds = round(time.monotonic() - began, 3)
-        record_run(report, folder, patches, latest)
+        with uninterrupted():
+            conclude(report)
+            report.seconds = round(time.monotonic() - began, 3)
+            record_run(report, folder, patches, latest)
     return Run(report, folder)
 
 
@@ -65,7 +68,5 @@ def execute_or_record(
 
 def raise_if_interrupted(report: Report) -> None:
     """A run takes Ctrl-C for itself, to save its report. Whatever called it must stop too."""
-    from pgregress.runner.order import INTERRUPTED
-
     if INTERRUPTED in report.problems:
         raise KeyboardInterrupt

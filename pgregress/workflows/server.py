@@ -17,6 +17,7 @@ from pgregress.server.installations import (
 )
 from pgregress.server.opening import check_platform, open_endpoint
 from pgregress.server.private.recipe import Recipe
+from pgregress.server.private.scratch import sweep
 from pgregress.server.private.warm import (
     WarmServer,
     start_warm_server,
@@ -78,4 +79,5 @@ def stop(version: str | None) -> list[WarmServer]:
     chosen = [each for each in warm_servers() if not version or is_version(each.version, version)]
     for server in chosen:
         stop_warm_server(server)
+    sweep()
     return chosen

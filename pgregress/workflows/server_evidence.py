@@ -7,11 +7,23 @@ from pgregress.runs.folder import SERVER_LOG
 from pgregress.server.log import ServerLog
 from pgregress.workflows.examine import Examined
 
+_DISK_FULL = "53100"
+
 
 def weigh_server_log(results: list[Examined], log: ServerLog) -> list[Problem]:
     if any(map(_crash_line, results)):
         _mark_bystanders(results, log.crashed_pids())
-    return _blame_findings(results, log.valgrind_findings())
+    problems = _blame_findings(results, log.valgrind_findings())
+    if any(map(_may_lack_space, results)) and (full := log.lack_of_space()):
+        problems.append(full)
+    return problems
+
+
+def _may_lack_space(examined: Examined) -> bool:
+    return any(
+        each.sqlstate == _DISK_FULL or each.verdict is Verdict.CRASH
+        for each in examined.file.differences
+    )
 
 
 def _crash_line(examined: Examined) -> int | None:

@@ -6,15 +6,16 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import Problem
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import Report
 from pgregress.runner.client import Client, client_for
-from pgregress.runner.order import INTERRUPTED, Groups, Runner
+from pgregress.runner.order import Groups, Runner
 from pgregress.runs.folder import SERVER_LOG
 from pgregress.server.endpoint import Database, Endpoint, Paths
+from pgregress.server.mishaps import problems_of
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.workflows.examine import Examined, Examiner
 from pgregress.workflows.fixtures import CachedStart
@@ -62,12 +63,10 @@ class Sitting:
                 for test in plan.standalone:
                     if not self._runner.stopped:
                         self._in_fresh_database([(test,)], paths, CachedStart())
-        except (HarnessError, KeyboardInterrupt) as error:
+        except (Exception, KeyboardInterrupt) as error:
             if not self._examiner:
                 raise
-            self._report.problems += (
-                error.problems if isinstance(error, HarnessError) else [INTERRUPTED]
-            )
+            self._report.problems += problems_of(error)
         return self._gather()
 
     # `compat` has its own ways of doing these three.
@@ -155,5 +154,6 @@ class Sitting:
             report.problems.append(Problem("some tests did not run"))
         report.warnings += self._endpoint.warnings
         report.problems += weigh_server_log(results, log)
-        log.save(self._folder / SERVER_LOG)
+        with suppress(OSError):  # on a full disk, saving the report fails too, and says so
+            log.save(self._folder / SERVER_LOG)
         return b"".join(each.patch for each in results)

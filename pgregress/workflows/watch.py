@@ -13,8 +13,8 @@ from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
-from pgregress.runner.order import INTERRUPTED
 from pgregress.server.endpoint import Endpoint
+from pgregress.server.mishaps import INTERRUPTED
 from pgregress.server.opening import open_endpoint
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.lock import lock_file

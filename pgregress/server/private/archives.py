@@ -1,25 +1,29 @@
-"""Saved states of a cluster, a file each: a line of facts, a blob, then a tar of the data folder.
+"""Saved states of a cluster, a file each: a line of facts, a blob, a tar of the data folder, a CRC.
 
 One file is put in place atomically, and stays whole for whoever has it open when it is pruned.
 """
 
 import json
 import os
+import shutil
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pgregress.server.cache import cache_folder
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 2 << 30  # of all archives together
+_CRC_OF_INTACT = 0x2144DF1C  # of any bytes that end in their own CRC
 _ABANDONED_AFTER = 3600  # seconds, for one that was never finished
 
 Facts = tuple[str, str]  # the server's version and platform
 
 
 class Archive(NamedTuple):
+    key: str
     tar: BinaryIO  # positioned at the tar's start
     facts: Facts
     blob: bytes | None  # None for a template
@@ -30,7 +34,7 @@ def archive_path(key: str) -> Path:
 
 
 def open_archive(key: str) -> Archive | None:
-    """None if it is missing or damaged."""
+    """None if it is missing, or has been written to."""
     path = archive_path(key)
     try:
         file = path.open("rb", buffering=0)
@@ -41,9 +45,10 @@ def open_archive(key: str) -> Archive | None:
         if int(status.st_mtime) == _seal(status.st_size):
             with suppress(OSError):  # a read-only cache serves too
                 os.utime(file.fileno(), (time.time(), status.st_mtime))
-            server_version, platform, size = json.loads(file.readline(1000))
+            server_version, platform, size, crc = json.loads(file.readline(1000))
             blob = None if size is None else file.read(size)
-            return Archive(file, (server_version, platform), blob)
+            if zlib.crc32(blob or b"") == crc:
+                return Archive(key, file, (server_version, platform), blob)
     file.close()
     return None
 
@@ -54,19 +59,43 @@ def save_archive(key: str, data: Path, facts: Facts, blob: bytes | None = None) 
     path = archive_path(key)
     unfinished = path.with_suffix(f".{os.urandom(4).hex()}.part")
     try:
-        with unfinished.open("xb") as file:
-            header = json.dumps([*facts, None if blob is None else len(blob)])
+        with unfinished.open("x+b") as file:
+            header = json.dumps(
+                [*facts, None if blob is None else len(blob), zlib.crc32(blob or b"")]
+            )
             file.write(header.encode() + b"\n" + (blob or b""))
             with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as tar:
                 for entry in sorted(data.iterdir()):
                     tar.add(entry, entry.name)
+            file.write(_checksum(file).to_bytes(4, "little"))
             file.flush()
             os.fsync(file.fileno())
         os.utime(unfinished, (time.time(), _seal(unfinished.stat().st_size)))
+        shutil.rmtree(path, ignore_errors=True)  # should damage have left a folder there
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
     _prune(path)
+
+
+def discard_if_damaged(key: str) -> bool:
+    """Reads all of it, so it is for when a server has failed to start, or time does not count."""
+    path = archive_path(key)
+    with suppress(OSError):
+        with path.open("rb") as file:
+            damaged = _checksum(file) != _CRC_OF_INTACT
+        if damaged:
+            path.unlink()
+            return True
+    return False
+
+
+def _checksum(file: BinaryIO) -> int:
+    file.seek(0)
+    crc = 0
+    while block := file.read(1 << 20):
+        crc = zlib.crc32(block, crc)
+    return crc
 
 
 def _seal(size: int) -> int:
@@ -88,4 +117,5 @@ def _prune(newest: Path) -> None:
         else:
             unwanted = path.suffix == ".part" and time.time() - status.st_ctime > _ABANDONED_AFTER
         if unwanted:
-            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.unlink()

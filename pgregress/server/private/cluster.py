@@ -167,6 +167,8 @@ class Cluster:
         return self._attempt_log.startup_failure() or "its log is empty"
 
     def _failure(self) -> HarnessError:
+        if full := self._attempt_log.lack_of_space():
+            return HarnessError(full)
         late = f" within {self._timeout:.0f} s" if self.postmaster.exit_status is None else ""
         taken = "could not bind" in self._reason()
         return harness_error(

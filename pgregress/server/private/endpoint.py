@@ -1,7 +1,7 @@
 """A private server as an endpoint."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,13 @@ from pgregress.server.databases import create_extensions
 from pgregress.server.endpoint import Database, Endpoint, Paths, Recovery
 from pgregress.server.environment import for_database
 from pgregress.server.private import staging
-from pgregress.server.private.archives import Archive, Facts, open_archive, save_archive
+from pgregress.server.private.archives import (
+    Archive,
+    Facts,
+    discard_if_damaged,
+    open_archive,
+    save_archive,
+)
 from pgregress.server.private.cluster import LOOPBACK, Cluster, temporary_cluster
 from pgregress.server.private.recipe import Recipe
 from pgregress.server.private.templates import open_template
@@ -26,6 +32,7 @@ class PrivateEndpoint(Endpoint):
     """What a run's own server and the warm one have in common."""
 
     kind = "private"
+    _archive: Archive  # that the server was last launched from
 
     def __init__(self, recipe: Recipe, cluster: Cluster, progress: Progress) -> None:
         super().__init__(recipe.spec, progress)
@@ -69,6 +76,15 @@ class PrivateEndpoint(Endpoint):
             return Session(env, dict(PG_REGRESS_SETTINGS))  # nothing stands between us
         return super()._check_session(database, env)
 
+    def _wait_for_start(self, launch_again: Callable[[], None]) -> None:
+        try:
+            self.cluster.wait()
+        except HarnessError:
+            if not discard_if_damaged(self._archive.key):
+                raise
+            launch_again()
+            self._wait_for_start(launch_again)
+
     def _create_extensions(self) -> None:
         with self.cluster.address.admin(self.dbname) as inside:
             create_extensions(inside, self.spec.extensions)
@@ -90,7 +106,6 @@ class PrivateEndpoint(Endpoint):
 class OwnEndpoint(PrivateEndpoint):
     """A server for one run. Each database comes in a new cluster: nothing else is as clean."""
 
-    _archive: Archive
     _unused: tuple[str | None] | None = None  # the snapshot asked of a launch that no test has seen
 
     @classmethod
@@ -109,8 +124,8 @@ class OwnEndpoint(PrivateEndpoint):
     ) -> Iterator[Database]:
         if self._unused != (snapshot,):
             self._launch(snapshot)
+        self._wait_for_start(lambda: self._launch(snapshot))
         self._unused = None
-        self.cluster.wait()
         self.cluster.protect_port()
         if self._archive.blob is None:
             self._create_extensions()

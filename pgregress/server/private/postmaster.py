@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 from pgregress.server.account import Account
 from pgregress.server.locks import is_locked, try_lock
+from pgregress.server.signals import uninterrupted
 from pgregress.server.waiting import wait_until
 
 DATA = "data"
@@ -37,6 +38,7 @@ class Postmaster:
         self._process: subprocess.Popen[bytes] | None = None
         self._watchdog: subprocess.Popen[bytes] | None = None
 
+    @uninterrupted()  # or a process could start that we have no record of
     def launch(
         self, command: Sequence[str], env: Mapping[str, str], archive: BinaryIO | None = None
     ) -> None:

@@ -30,10 +30,8 @@ class Scratch:
     @classmethod
     def create(cls, account: Account) -> "Scratch":
         """A new one that `account` may look into. Dead runs' folders are removed first."""
-        places = _places()
-        for place in places:
-            _sweep(place)
-        home = next((each for each in places if _suits(each, account)), None)
+        sweep()
+        home = next((each for each in _places() if _suits(each, account)), None)
         if not home:
             raise harness_error(
                 "there is no temporary folder for the private server",
@@ -90,9 +88,10 @@ def _suits(place: Path, account: Account) -> bool:
     return plain and os.access(place, os.W_OK) and account.can_reach(place)
 
 
-def _sweep(place: Path) -> None:
-    """Removes this user's folders whose runs have died."""
-    for folder in place.glob(_PREFIX + "[0-9a-f]" * 2 * _RANDOM_BYTES):
+def sweep() -> None:
+    """Removes this user's folders whose runs have died, or whose warm record is lost."""
+    pattern = _PREFIX + "[0-9a-f]" * 2 * _RANDOM_BYTES
+    for folder in (each for place in _places() for each in place.glob(pattern)):
         with suppress(OSError):
             status = folder.lstat()
             mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()

@@ -7,7 +7,13 @@ from pgregress.server.cache import key_of
 from pgregress.server.databases import apply_settings, creation
 from pgregress.server.installations import Installation
 from pgregress.server.locks import exclusively
-from pgregress.server.private.archives import Archive, archive_path, open_archive, save_archive
+from pgregress.server.private.archives import (
+    Archive,
+    archive_path,
+    discard_if_damaged,
+    open_archive,
+    save_archive,
+)
 from pgregress.server.private.cluster import Address, Cluster, Launch, temporary_cluster
 from pgregress.server.private.recipe import Recipe
 from pgregress.wire.errors import QueryError
@@ -51,6 +57,7 @@ def _build(key: str, recipe: Recipe) -> None:
 def _start_bare(cluster: Cluster, installation: Installation, options: tuple[str, ...]) -> None:
     """initdb's own result is saved too, for the templates of other databases."""
     key = key_of(installation.fingerprint, *options)
+    discard_if_damaged(key)
     if not (bare := open_archive(key)):
         cluster.initdb(installation, options)
         save_archive(key, cluster.data, ("", ""))

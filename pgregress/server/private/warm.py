@@ -129,9 +129,8 @@ class WarmEndpoint(PrivateEndpoint):
             return self._server
         installation, cluster = self.recipe.installation, self.cluster
         self._taint.touch()
-        bare = self.recipe._replace(spec=EndpointSpec(dbname="postgres"))
-        cluster.launch(open_template(bare, self.progress))
-        cluster.wait()
+        self._launch()
+        self._wait_for_start(self._launch)
         cluster.protect_port()
         address = cluster.address
         self._server = WarmServer(
@@ -160,6 +159,11 @@ class WarmEndpoint(PrivateEndpoint):
             admin.close()
             self._create_extensions()
             yield replace(self._database(facts), journal=journal)
+
+    def _launch(self) -> None:
+        bare = self.recipe._replace(spec=EndpointSpec(dbname="postgres"))
+        self._archive = open_template(bare, self.progress)
+        self.cluster.launch(self._archive)
 
     @contextmanager
     def _watching_for_taint(self, admin: Admin) -> Iterator[None]:
@@ -191,6 +195,8 @@ def _load(record: Path) -> WarmServer | None:
     """None unless it is running."""
     try:
         server = WarmServer(**json.loads(record.read_bytes()))
+        if list(map(type, server)) != list(WarmServer.__annotations__.values()):
+            return None
         ours = os.lstat(server.home).st_uid == os.geteuid()
         return server if ours and is_locked(Path(server.home, LOG)) else None
     except (OSError, ValueError, TypeError):

@@ -131,7 +131,7 @@ class JournalFile:
     @classmethod
     def of_dead_runs(cls, server: str) -> Iterator["JournalFile"]:
         for path in cache_folder("journals").glob(f"{key_of(FORMAT, server)}-*.jsonl"):
-            with suppress(FileNotFoundError):  # its run has just ended
+            with suppress(OSError):  # its run has just ended
                 lock = os.open(path, os.O_RDWR)
                 if os.fstat(lock).st_size and try_lock(lock):
                     yield cls(path, lock, alive=False)
@@ -141,9 +141,10 @@ class JournalFile:
     def ours(self, admin: Admin) -> list[Shared]:
         """What the run created and is still there, in the order in which to drop it."""
         header, *records = list(_read(self.path)) or [{}]
-        if header.get("format") != FORMAT:
-            return []
-        before = {tuple(each) for each in header["before"]}
+        try:
+            before = {(kind, oid) for kind, oid in header["before"]}
+        except (KeyError, TypeError, ValueError):
+            return []  # damaged, and we drop nothing on a guess
         claims = _claims(records)
         existing: list[Shared] = []
         for kind in Kind:
