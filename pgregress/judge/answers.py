@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from pgregress.judge.causes.features import feature_group
 from pgregress.judge.diff import unified
 from pgregress.judge.internal import internal_signature
-from pgregress.judge.ordering import outer_order
+from pgregress.judge.ordering import order_by
 from pgregress.model.report import Difference
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault
 from pgregress.model.verdicts import Verdict
 from pgregress.script.output import first_line
+from pgregress.script.tokens import tokens
 
 Row = tuple[bytes | None, ...]
 
@@ -125,7 +126,8 @@ def _wrong_rows(sql: str, ours: Sequence[Row], theirs: Sequence[Row]) -> str:
 
 
 def _is_ordered(sql: str) -> bool:
-    return outer_order(sql.encode(), ()) is not None
+    """Unlike in a script, nothing here can be a psql variable that hides an ORDER BY."""
+    return order_by(list(tokens(sql.encode())), 0) is not None
 
 
 def _text(answer: Answer, ordered: bool) -> bytes:

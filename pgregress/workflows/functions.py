@@ -17,8 +17,8 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import Difference, FileReport, Status
 from pgregress.model.text import shown
 from pgregress.model.verdicts import RANK, Verdict
-from pgregress.runner.order import INTERRUPTED
 from pgregress.script.output import first_line
+from pgregress.server.mishaps import INTERRUPTED
 from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference.fuzz_report import attach_script
 from pgregress.workflows.reference.peers import REFERENCE_DBNAME, Peers, connected

@@ -16,7 +16,7 @@ from pgregress.model.options import EndpointSpec, RunOptions
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport
-from pgregress.runner.order import INTERRUPTED
+from pgregress.server.mishaps import INTERRUPTED
 from pgregress.suite.divergences import FILE_NAME, Divergence, read_divergences
 from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference import fuzz_report
@@ -138,10 +138,9 @@ class _Fuzzer:
                 self._counts[_SCHEMA] = Counter(compared=len(bench.failures))
                 self._add_file(_SCHEMA)
         if lacking := sorted({each.type.sql for each in bench.lacking if each.name != "id"}):
-            cause = (
-                f"no sample used the columns that the target could not hold: {', '.join(lacking)}"
-            )
-            self._servers.report.warnings.append(Problem(cause, f"see `pgregress show {_SCHEMA}`"))
+            cause = f"no sample used the columns that a server could not hold: {', '.join(lacking)}"
+            fix = f"see `pgregress show {_SCHEMA}`" if bench.failures else ""
+            self._servers.report.warnings.append(Problem(cause, fix))
 
     def _check_known(self) -> None:
         """Each one's own example is run, so that going stale does not depend on the seed."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pgregress.generate.shrink import shrink_list
 from pgregress.judge.agreement import Pairing
 from pgregress.judge.file import Judgement
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
@@ -19,6 +19,7 @@ from pgregress.runs.folder import RESULTS, find_run, result_path
 from pgregress.runs.report_file import load_report
 from pgregress.script.output import Message, parse_output
 from pgregress.server.admin import identifier
+from pgregress.server.mishaps import INTERRUPTED
 from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference.capture import SQLSTATE_ONLY, Capture, Captured, Destination
 from pgregress.workflows.reference.history import Failure, failure_in, setting_of
@@ -138,7 +139,7 @@ class _Reducer:
         except HarnessError as error:
             self._servers.report.problems += error.problems
         except KeyboardInterrupt:
-            self._servers.report.problems.append(Problem("interrupted"))
+            self._servers.report.problems.append(INTERRUPTED)
 
     def report(self) -> None:
         """Puts the best script in the run."""

@@ -12,6 +12,7 @@ A, B, NULL, EMPTY = (b"a",), (b"b",), (None,), (b"",)
         ("SELECT x", Answer([A, B]), Answer([B, A]), None),
         ("SELECT x ORDER BY 1", Answer([A, B]), Answer([B, A]), "wrong-result"),
         ("SELECT x FROM (SELECT x ORDER BY 1) t", Answer([A, B]), Answer([B, A]), None),
+        ("SELECT x[1:n]", Answer([A, B]), Answer([B, A]), None),
         ("SELECT x", Answer([A, A, B]), Answer([A, B, B]), "wrong-result"),
         ("SELECT x", Answer([NULL]), Answer([EMPTY]), "wrong-result"),
         ("DELETE", Answer(count=b"1"), Answer(count=b"2"), "wrong-result"),

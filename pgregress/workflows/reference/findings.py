@@ -15,7 +15,9 @@ from pgregress.suite.divergences import Divergence
 from pgregress.workflows.reference.bench import Outcome
 
 _COSTLY = (Verdict.CRASH, Verdict.TIMEOUT)
-# After this many samples have shrunk to one group, others that look like it are only counted.
+# Once shrinking has cost this many statements, a sample that looks like a group with this many
+# samples is only counted.
+_FREE_TRIALS = 5000
 _CONFIRMATIONS = 5
 # Of one sample's shrinking, in seconds, after which no more crashes or timeouts are risked.
 _PATIENCE = 20.0
@@ -43,6 +45,7 @@ class Findings:
     ) -> None:
         self._try_out = try_out
         self._known = known
+        self._trials = 0
         self._found: dict[tuple[Symptom, frozenset[str]], Finding] = {}
         self._avoided: list[frozenset[str]] = []
         self._faulty = {frozenset(each.group.partition(": ")[2].split("; ")) for each in known}
@@ -70,6 +73,8 @@ class Findings:
         """A guess never excuses a sample: one is filed as known only once it has been shrunk."""
         if symptom.names_cause:
             return self._found.get((symptom, frozenset()))
+        if self._trials < _FREE_TRIALS:
+            return None
         features = features_of(tree)
         alike = (
             each
@@ -102,6 +107,7 @@ class Findings:
             return same
 
         tree = shrink_tree(tree, still_fails)
+        self._trials += len(tried)
         assert outcome.symptom
         symptom = outcome.symptom
         essence = (

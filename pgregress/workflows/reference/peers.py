@@ -59,6 +59,7 @@ class Peer:
         self._timeout = timeout
         self._admin = Admin(database.conninfo, session.env)
         self._connection: Connection | None = None
+        self._down = False  # for good
         self._refusal: WireError | None = None
 
     def ask(self, statement: Statement) -> Answer:
@@ -105,7 +106,9 @@ class Peer:
     def _connect(self) -> Connection:
         try:
             # Not only after a failed connect: a server that is going down can still accept one.
-            if self.reconnections and not self._endpoint.recover().up:
+            if self.reconnections and not self._down:
+                self._down = not self._endpoint.recover().up
+            if self._down:
                 raise harness_error(
                     f"the {self.role} went down and did not come back, so the rest did not run",
                     "see its log; --restart-command can bring a target back",
