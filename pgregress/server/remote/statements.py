@@ -1,18 +1,11 @@
 """Which role, database or tablespace a statement creates or renames."""
 
-import re
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from pgregress.script.tokens import statements
 from pgregress.server.admin import NAME_BYTES
-
-_TOKEN = rb"""(?xs)
-    (?P<skip> --[^\r\n]* | [eE]'(?:\\.|''|[^'\\])*' | '[^']*' | (?P<tag>\$\w*\$).*?(?P=tag) )
-    | "(?P<quoted>(?:[^"]|"")*)"
-    | (?P<word>[A-Za-z_\x80-\xff][\w$\x80-\xff]*)
-    | /\* | ;
-"""
 
 
 class Kind(StrEnum):
@@ -49,26 +42,6 @@ def changes_in(tag: bytes, sql: bytes) -> Iterator[Change]:
 
 def _statements(sql: bytes) -> Iterator[list[str]]:
     """Each statement's keywords and names, as the server folds and cuts them."""
-    token_pattern = re.compile(_TOKEN)
-    words: list[str] = []
-    position = 0
-    while token := token_pattern.search(sql, position):
-        position = token.end()
-        if token[0] == b"/*":
-            position = _after_comment(sql, position)
-        elif token[0] == b";":
-            yield words
-            words = []
-        elif not token["skip"]:
-            name = token["word"].lower() if token["word"] else token["quoted"].replace(b'""', b'"')
-            words.append(name[:NAME_BYTES].decode(errors="ignore"))
-    yield words
-
-
-def _after_comment(sql: bytes, position: int) -> int:
-    depth = 1
-    for mark in re.compile(rb"/\*|\*/").finditer(sql, position):
-        depth += 1 if mark[0] == b"/*" else -1
-        if not depth:
-            return mark.end()
-    return len(sql)
+    for statement in statements(sql):
+        names = (token.identifier for token in statement)
+        yield [name[:NAME_BYTES].decode(errors="ignore") for name in names if name]
