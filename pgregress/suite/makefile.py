@@ -36,7 +36,11 @@ def read_makefile(folder: Path) -> Makefile | None:
             variables.assign(*match.groups())
     if "REGRESS" not in variables.values:
         return None
+    # In PostgreSQL's tree this folder is $(top_srcdir)/$(subdir). Elsewhere it is still meant.
+    here = "".join(variables.words("$(top_srcdir)/$(subdir)/"))
     options = variables.words("$(REGRESS_OPTS)")
+    if "subdir" in variables.values:
+        options = [word.replace(here, "./") for word in options]
     options += [f"--encoding={name}" for name in variables.words("$(ENCODING)")]
     tests = variables.words("$(REGRESS)")
     # REGRESS = --schedule=FILE is a common way to hand pg_regress a schedule.
@@ -47,7 +51,7 @@ def read_makefile(folder: Path) -> Makefile | None:
 
 class _Variables:
     def __init__(self, folder: Path) -> None:
-        self.values = dict.fromkeys(_THE_FOLDER, ".")
+        self.values = dict.fromkeys(_THE_FOLDER, ".") | {"top_srcdir": "$(top_builddir)"}
         self.unknown: list[str] = []
         self._functions: dict[str, Callable[..., list[str]]] = {
             "wildcard": lambda patterns: [

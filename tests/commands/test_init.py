@@ -70,6 +70,15 @@ def test_a_makefile_is_expanded_but_never_run(project, text, tests, unknown):
     assert not (project.root / "ran").exists()
 
 
+@pytest.mark.parametrize("folder", ["$(top_srcdir)/contrib/thing", "$(top_srcdir)/$(subdir)"])
+def test_a_makefile_written_for_postgresqls_tree_finds_its_own_files(project, folder):
+    text = f"REGRESS = a\nREGRESS_OPTS = --temp-config {folder}/thing.conf\n"
+    text += "subdir = contrib/thing\ntop_builddir = ../..\n"
+    project.write(goldens("a") | {"Makefile": text, "thing.conf": ""})
+    started(project)
+    assert plan(project).endpoint.config_files == (project.root / "thing.conf",)
+
+
 def test_a_plain_run_says_when_it_departs_from_the_makefile(project):
     project.write(goldens("a", "b") | {"Makefile": "REGRESS = b a\n"})
     assert "pgregress init" in plan(project).warnings[0].fix
