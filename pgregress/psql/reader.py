@@ -18,6 +18,7 @@ from pgregress.psql.errors import (
     RunawayInclude,
     overflow,
 )
+from pgregress.psql.expansion import Expansion
 from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.input import BYTE_ORDER_MARK, Input
 from pgregress.psql.query import run_query
@@ -86,7 +87,8 @@ class Reader:
         self.session = session
         self.file = file
         self.depth = depth
-        self.lexer = Lexer(session)
+        self.lexer = Lexer(Expansion(session))
+        self.lexer.vertical_tab_is_space = session.behaviour.vertical_tab_is_space
         self.branches = Branches(self.lexer)
         self.previous_query = b""
         self.quitting = False

@@ -1,7 +1,6 @@
 """All that one psql process would hold, and its connection to the server."""
 
 import os
-import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +18,6 @@ from pgregress.psql.request import PLAIN
 from pgregress.psql.system import System
 from pgregress.psql.variables import Variables
 from pgregress.psql.versions import behaviour, has
-from pgregress.script import source
 from pgregress.wire.connection import Connection, connect
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive
 from pgregress.wire.result import Result
@@ -28,10 +26,9 @@ _RETRY_SECONDS = 2.0
 _RETRY_PAUSE = 0.05
 _VERBOSITIES = ("terse", "default", "verbose", "sqlstate")  # in libpq's order
 _CONTEXTS = ("never", "errors", "always")
-_SAFE_IN_SHELL = re.compile(rb"[\w./:-]+")
 
 
-class Session(source.Expander):
+class Session:
     connection: Connection
 
     def __init__(self, script: bytes, options: ClientOptions, supervisor: Supervisor) -> None:
@@ -215,36 +212,3 @@ class Session(source.Expander):
     def note_expiry(self) -> None:
         if self.connection.expired:
             self.recorder.fault(Fault.TIMEOUT, overdue(self.options.timeout).detail)
-
-    # What the lexer asks
-
-    def expand(self, name: bytes, form: int) -> bytes | None:
-        value = self.variables.values.get(name)
-        if form == source.EXISTS:
-            return b"FALSE" if value is None else b"TRUE"
-        if value is None or form == source.PLAIN:
-            return value
-        try:
-            return self.connection.quoted(value, identifier=form == source.IDENTIFIER)
-        except QueryError as error:
-            self.console.log(error.text)
-            return None
-
-    def expand_for_shell(self, name: bytes) -> bytes | None:
-        value = self.variables.values.get(name)
-        if value is None or _SAFE_IN_SHELL.fullmatch(value):
-            return value
-        if b"\n" in value or b"\r" in value:
-            message = b'shell command argument contains a newline or carriage return: "%b"'
-            self.console.error(message % value)
-            return None
-        return b"'%b'" % value.replace(b"'", b"'\"'\"'")
-
-    def run_backticks(self, command: bytes) -> bytes:
-        return self.system.capture(command)[1].removesuffix(b"\n")
-
-    def recursion_skipped(self, name: bytes) -> None:
-        self.console.warning(b'skipping recursive expansion of variable "%b"' % name)
-
-    def quote_unterminated(self) -> None:
-        self.console.error(b"unterminated quoted string")

@@ -1,6 +1,7 @@
 """A session's own environment and working directory, with its files and shell commands."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 _CHECK_INTERVAL = 0.05
+# To a script these are its result file. Opened here, they would be pgregress's own output.
+_OWN_OUTPUT = re.compile(rb"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/[12]")
 
 
 class System:
@@ -48,10 +51,10 @@ class System:
         return self.pipe(target[1:]) if target.startswith(b"|") else self.file(target)
 
     def file(self, name: bytes) -> Sink:
-        if name in (b"/dev/stdout", b"/dev/stderr"):
+        if _OWN_OUTPUT.fullmatch(name):
             return _Forwarder(self._console)
         try:
-            return _File(name, self.open(name, "wb"))
+            return _File(self.open(name, "wb"))
         except OSError as error:
             raise file_error(name, error) from None
 
@@ -70,14 +73,17 @@ class System:
         from subprocess import Popen
         from tempfile import TemporaryFile
 
+        # Python's own way starts the shell as "/bin/sh". Its errors have to say "sh", as psql's do.
+        on_windows = os.name == "nt"
         # Files, not pipes: a command may leave a process behind that keeps them open.
         try:
             with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as printed:
                 stdin.write(feed)
                 stdin.seek(0)
                 process = Popen(
-                    os.fsdecode(command),
-                    shell=True,
+                    os.fsdecode(command) if on_windows else [b"sh", b"-c", command],
+                    executable=None if on_windows else "/bin/sh",
+                    shell=on_windows,
                     stdin=stdin,
                     stdout=stdout if capture else printed,
                     stderr=printed,
@@ -157,8 +163,7 @@ class _Forwarder:
 
 
 class _File:
-    def __init__(self, name: bytes, file: IO[bytes]) -> None:
-        self._name = name
+    def __init__(self, file: IO[bytes]) -> None:
         self._file = file
 
     def write(self, text: bytes) -> None:

@@ -7,7 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 from pgregress.psql.errors import CommandError
-from pgregress.psql.formats.values import parse_boolean, parse_integer, require_boolean
+from pgregress.psql.formats.values import (
+    parse_boolean,
+    parse_integer,
+    read_integer,
+    require_boolean,
+)
 from pgregress.psql.versions import Version, has
 from pgregress.script.source import VARIABLE_NAME
 
@@ -137,7 +142,7 @@ class Variables:
             value = special.unset
         elif not value and special.unset == b"off":
             value = b"on"
-        elif name == b"IGNOREEOF" and not re.fullmatch(rb"[-+]?\d+", value):
+        elif name == b"IGNOREEOF" and read_integer(value) is None:
             value = b"10"
         if value is None:
             self.values.pop(name, None)

@@ -1,4 +1,8 @@
-"""The one table of differences between psql's versions."""
+"""The differences between psql's versions.
+
+`behaviour` tells how a version acts, and `has` which commands and variables it knows. The rest is
+data in describe/, where a column, footer or command gives its versions in `since` and `before`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -33,39 +37,64 @@ class Behaviour:
     """What one version of psql does where versions disagree."""
 
     version: Version
+    # Reading and sending
+    vertical_tab_is_space: bool
     fetches_by_cursor: bool  # FETCH_COUNT
     notes_late_failures: bool  # ERROR also tells of a failure in COPY data, \gset and the like
     sends_copy_terminator: bool  # and heeds it in files too
     skips_refused_copy_data: bool
     unrestrict_key_is_literal: bool
+    write_checks_exit_status: bool  # \w |COMMAND
+    # Printing
+    conninfo_is_a_table: bool
     checks_pager_min_lines: bool
     expanded_fills_record_line: bool  # the aligned format pads values to the record line's end
     has_xheader_width: bool
     record_line_breaks_past_border_2: bool  # it loses its corners, in expanded mode
     unicode_version: str  # of the display widths
+    # Describing
+    has_expanded_suffix: bool  # \dtx
+    titles_name_the_kind: bool  # "List of tables", and not "List of relations"
+    listings_show_null_string: bool
+    privileges_take_system_suffix: bool  # \dpS
+    marks_foreign_children: bool
+    shows_subscription_modes: bool
+    misreads_replica_identity: bool  # NOTHING goes with the wrong code, and shows as ???
+    definitions_drop_semicolons: bool  # after the name, in \sf and \sv
 
 
 def behaviour(version: Version) -> Behaviour:
     return Behaviour(
         version,
+        vertical_tab_is_space=version.major >= 17,
         fetches_by_cursor=version.major < 17,
         notes_late_failures=version.major >= 17,
         sends_copy_terminator=version.major < 18,
         skips_refused_copy_data=version >= _HARDENED[version.major],
         unrestrict_key_is_literal=version >= _HARDENED[version.major],
+        write_checks_exit_status=version.major >= 16,
+        conninfo_is_a_table=version.major >= 18,
         checks_pager_min_lines=version.major >= 16,
         expanded_fills_record_line=version >= (18, 6),
         has_xheader_width=version.major >= 16,
         record_line_breaks_past_border_2=version.major >= 16,
         unicode_version={15: "14.0", 16: "15.0", 17: "15.1"}.get(version.major, "16.0"),
+        has_expanded_suffix=version.major >= 18,
+        titles_name_the_kind=version.major >= 18,
+        listings_show_null_string=version.major >= 17,
+        privileges_take_system_suffix=version.major >= 16,
+        marks_foreign_children=version.major >= 16,
+        shows_subscription_modes=version.major >= 16,
+        misreads_replica_identity=version.major >= 18,
+        definitions_drop_semicolons=version.major >= 17,
     )
 
 
 # The first major version with each backslash command, variable or option that 15 lacks.
 _FIRST_MAJOR = {
-    **dict.fromkeys(("bind", "SHELL_ERROR", "write exit status", "watch i=", "watch c="), 16),
-    **dict.fromkeys(("watch m=",), 17),
-    **dict.fromkeys(("bind_named", "close_prepared", "parse", "conninfo table"), 18),
+    **dict.fromkeys(("bind", "SHELL_ERROR", "watch i=", "watch c="), 16),
+    "watch m=": 17,
+    **dict.fromkeys(("bind_named", "close_prepared", "parse"), 18),
     **dict.fromkeys(("startpipeline", "sendpipeline", "syncpipeline", "endpipeline"), 18),
     **dict.fromkeys(("flush", "flushrequest", "getresults", "WATCH_INTERVAL"), 18),
 }

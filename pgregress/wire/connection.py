@@ -12,17 +12,10 @@ from psycopg.errors import OperationalError
 from psycopg.pq.abc import PGconn, PGresult
 
 from pgregress.wire import libpq
-from pgregress.wire.dsn import format_dsn
-from pgregress.wire.errors import (
-    ConnectError,
-    ConnectionLost,
-    Flooded,
-    QueryError,
-    Unresponsive,
-    WireError,
-)
+from pgregress.wire.errors import ConnectionLost, Flooded, QueryError, Unresponsive, WireError
+from pgregress.wire.handshakes import Opening, request_cancel
 from pgregress.wire.result import Result, Row, Status, memory_of, rows_of
-from pgregress.wire.sockets import LibpqEnvironment, deadline_after, handshake, wait_for
+from pgregress.wire.sockets import deadline_after, wait_for
 
 NoticeHandler = Callable[[bytes], object]
 
@@ -53,26 +46,9 @@ def connect(
     libpq sees the PG* variables of `env` and no inherited ones. `timeout` (0 for none) limits the
     connect, and then each query.
     """
-    environment = LibpqEnvironment(env)
-    dsn = os.fsencode(format_dsn(conninfo))
-    pg = environment.call(lambda: pq.PGconn.connect_start(dsn))
-    connection = Connection(pg, env, timeout, on_notice)
-
-    def poll() -> int:
-        # Once the start-up packet is sent, libpq has read all that it wants.
-        if pg.status in (pq.ConnStatus.AUTH_OK, pq.ConnStatus.CHECK_WRITABLE):
-            return pg.connect_poll()
-        return environment.call(pg.connect_poll)
-
-    try:
-        if pg.status != _BAD and handshake(pg, poll, connection.deadline) is None:
-            raise ConnectError(pg.error_message + b"timeout expired\n", timed_out=True)
-        if pg.status == _BAD:
-            raise ConnectError(pg.error_message)
-    except BaseException:
-        pg.finish()
-        raise
-    pg.nonblocking = 1
+    opening = Opening(conninfo, env)
+    connection = Connection(opening.pg, env, timeout, on_notice)
+    opening.complete(connection.deadline)
     return connection
 
 
@@ -379,13 +355,7 @@ class Connection:
 
     def cancel(self) -> None:
         """Asks the server to cancel the running statement. It may not."""
-        with suppress(OperationalError):
-            request = self.pg.cancel_conn()
-            try:
-                request.start()
-                handshake(request, request.poll, deadline_after(CANCEL_GRACE))
-            finally:
-                request.finish()
+        request_cancel(self.pg, deadline_after(CANCEL_GRACE))
 
     def expire(self) -> None:
         """The deadline has passed."""

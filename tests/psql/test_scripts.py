@@ -37,6 +37,13 @@ def test_a_script_gives_psqls_output_and_status(path, bindir, conninfo, regress_
         b"\\set ON_ERROR_STOP on\n\\if true\n",
         b"\\set ON_ERROR_STOP on\n\\c absent\n",
         b"\\i -\nSELECT oops;\n",
+        b"\\! no_such_program\n\\setenv PATH /absent\n\\echo `no_such_program`\n",
+        b"\\set IGNOREEOF 0x3\n\\echo :IGNOREEOF\n\\set IGNOREEOF 08\n\\echo :IGNOREEOF\n",
+        b"\\copy (SELECT 1)\vto stdout\n\\copy (SELECT 1) to\fstdout\n",
+        b"BEGIN;\nSELECT 1/0;\n\\sf now\n\\errverbose\n\\dt\n\\errverbose\n",
+        b"\\c colour=red\n",
+        b"\\c '' '' '' ''\n\\echo :DBNAME :USER\n",
+        b"\\setenv PGUSER absent\n\\c dbname=template1\n",
     ],
 )
 def test_odd_files_give_psqls_output(script, bindir, conninfo, regress_env, tmp_path):

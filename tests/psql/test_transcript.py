@@ -26,6 +26,11 @@ def spans(transcript):
     return [(step.line, step.end_line) for step in transcript.steps]
 
 
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/2", "/proc/self/fd/1"])
+def test_the_standard_streams_by_name_are_the_result(run, name):
+    assert run(f"\\copy (SELECT 6 * 7) TO {name}\n".encode()).output.endswith(b"\n42\n")
+
+
 def test_output_and_steps_belong_to_their_lines(run):
     transcript = run(
         b"-- a comment\n\nCREATE TABLE t\n  (n int); COPY t\nFROM STDIN;\n1\n\\.\n"

@@ -69,6 +69,15 @@ def test_the_core_schedule(checkout, version, tmp_path):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
+def test_a_vertical_tab_is_space_only_where_psql_says_so(version, tmp_path):
+    script = b"\\set ECHO queries\n\vSELECT\v1;\n\\echo\va\n\\echo a\vb \v c\n\v-- last\n"
+    bindir = bindir_of(version)
+    with private_server(bindir=bindir) as server:
+        theirs, ours = both_ways(script, bindir, server.conninfo, server.env, tmp_path)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("version", VERSIONS)
 def test_our_own_scripts(version, tmp_path):
     bindir = bindir_of(version)
     with private_server(bindir=bindir) as server:

@@ -42,7 +42,7 @@ def write(reader: Reader, arguments: Arguments) -> None:
     query = _current(reader)
     sink.write(query + b"\n" if query else b"")
     sink.close()
-    if isinstance(sink, Pipe) and sink.status and reader.session.has("write exit status"):
+    if isinstance(sink, Pipe) and sink.status and reader.session.behaviour.write_checks_exit_status:
         raise CommandError(b"%b: %b" % (target, describe_exit(sink.status)))
 
 

@@ -31,7 +31,7 @@ def run(reader: Reader, arguments: Arguments) -> None:
 class _Host:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.psql_version = session.options.version
+        self.behaviour = session.behaviour
         self.server_version = session.connection.pg.server_version
         self.database = session.connection.pg.db
         self.client_encoding = session.settings.encoding
@@ -48,6 +48,7 @@ class _Host:
         except QueryError as error:
             if not (brief and error.result):
                 session.report(error)
+                session.last_error = error.result or session.last_error
                 raise DescribeError from None
             session.recorder.error(error.result.sqlstate, error.text)
             raise DescribeError(b"ERROR:  %b" % (error.result.message or b"")) from None

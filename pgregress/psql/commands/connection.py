@@ -34,7 +34,8 @@ def connect(reader: Reader, arguments: Arguments) -> None:
         reuse = require_boolean(_REUSE[:-1], first.removeprefix(_REUSE))
         first = _connect_argument(session, arguments)
     values = [first, *(_connect_argument(session, arguments) for _ in _POSITIONAL[1:])]
-    given = {key: os.fsdecode(v) for key, v in zip(_POSITIONAL, values, strict=True) if v}
+    pairs = zip(_POSITIONAL, values, strict=True)
+    given = {key: os.fsdecode(value) for key, value in pairs if value is not None}
     if is_dsn(given.get("dbname", "")):
         if len(given) > 1:
             raise CommandError(
@@ -43,7 +44,7 @@ def connect(reader: Reader, arguments: Arguments) -> None:
         try:
             given = read_keywords(given["dbname"])
         except ValueError as error:
-            raise _failure(session, os.fsencode(str(error))) from None
+            raise _failure(session, os.fsencode(str(error)), prefix=b"") from None
     elif reuse is None:
         reuse = True
     _switch(session, _conninfo(session, given, bool(reuse)))
@@ -58,18 +59,28 @@ def _connect_argument(session: Session, arguments: Arguments) -> bytes | None:
 
 def _conninfo(session: Session, given: Mapping[str, str], reuse: bool) -> dict[str, str]:
     current = session.connection.keywords()
-    if reuse:
-        base = dict(current)
-    else:
-        # pg_regress names its server in the environment, so that is where psql would go.
-        base = {key: value for key, value in session.options.conninfo.items() if key != "dbname"}
-        if "service" in given:
-            base.clear()
-    if given.get("host", base.get("host")) != base.get("host"):
-        base.pop("hostaddr", None)
-    if any(given[key] != base.get(key, current.get(key)) for key in _ACCOUNT if key in given):
-        base.pop("password", None)
-    return base | dict(given)
+    defaults = {} if "service" in given else _defaults(session)
+    base = current if reuse else defaults
+    # An empty value asks for the default.
+    changes = {key: value or defaults.get(key, "") for key, value in given.items()}
+    stale = set()
+    if changes.get("host", base.get("host")) != base.get("host"):
+        stale.add("hostaddr")
+    if any(changes[key] != base.get(key, current.get(key)) for key in _ACCOUNT if key in changes):
+        stale.add("password")
+    kept = {key: value for key, value in base.items() if key not in stale and key not in changes}
+    return kept | {key: value for key, value in changes.items() if value}
+
+
+def _defaults(session: Session) -> dict[str, str]:
+    """pg_regress names its server in the environment, so psql goes there, but for a \\setenv."""
+    first, now = session.options.env, session.system.env
+    changed = {name for name in first.keys() | now.keys() if first.get(name) != now.get(name)}
+    return {
+        key: value
+        for key, value in session.options.conninfo.items()
+        if key != "dbname" and f"PG{key.upper()}" not in changed
+    }
 
 
 def _switch(session: Session, conninfo: Mapping[str, str]) -> None:
@@ -113,9 +124,9 @@ def _server_is_up(session: Session) -> bool:
     return True
 
 
-def _failure(session: Session, text: bytes) -> Exit:
+def _failure(session: Session, text: bytes, prefix: bytes = b"\\connect: ") -> Exit:
     """A script must not go on in the wrong database, so psql ends."""
-    session.console.error(b"\\connect: " + text)
+    session.console.error(prefix + text)
     session.recorder.error(None, text)
     return Exit(EXIT_STOPPED_ON_ERROR if session.variables.on_error_stop else EXIT_BAD_CONNECTION)
 
@@ -140,7 +151,7 @@ def _whereabouts(connection: Connection, with_place: bool) -> bytes:
 def conninfo(reader: Reader, arguments: Arguments) -> None:
     session = reader.session
     connection = session.connection
-    if session.has("conninfo table"):
+    if session.behaviour.conninfo_is_a_table:
         facts = list(_facts(connection).items())
         table = Table([b"Parameter", b"Value"], facts, [False, False], b"Connection Information")
         session.output.write(render(table, session.settings))

@@ -19,11 +19,12 @@ from pgregress.script.source import masked
 _DOUBLE_QUOTED = rb'"(?:[^"]|"")*+"?'
 _SINGLE_QUOTED = rb"'(?:[^']|'')*+'?"
 _ESCAPED = rb"""'(?:[^'\\]|''|\\.?)*+'?|"(?:[^"\\]|""|\\.?)*+"?"""
+_SPACE = rb" \t\n\r"  # not a form feed or a vertical tab
 # What one token is depends on where it stands.
-_IN_NAME = rb'[.,()]|%b|[^\s.,()"]+' % _DOUBLE_QUOTED
-_IN_COLUMNS = rb'[()]|%b|[^\s()"]+' % _DOUBLE_QUOTED
-_IN_QUERY = rb"""[()]|[eE](?=')(?:%b)|%%b|[^\s()"']+""" % _ESCAPED
-_IN_TARGET = rb";|%b|[^\s;']+" % _SINGLE_QUOTED
+_IN_NAME = rb'[.,()]|%b|[^%b.,()"]+' % (_DOUBLE_QUOTED, _SPACE)
+_IN_COLUMNS = rb'[()]|%b|[^%b()"]+' % (_DOUBLE_QUOTED, _SPACE)
+_IN_QUERY = rb"""[()]|[eE](?=')(?:%b)|%%b|[^%b()"']+""" % (_ESCAPED, _SPACE)
+_IN_TARGET = rb";|%b|[^%b;']+" % (_SINGLE_QUOTED, _SPACE)
 _STREAMS = (b"stdin", b"stdout")
 _PROCESS_STREAMS = (b"pstdin", b"pstdout")
 
@@ -44,7 +45,8 @@ class _Words:
         self._position = 0
 
     def next(self, pattern: bytes) -> bytes:
-        match = re.compile(rb"\s*+(%b)\s?" % pattern, re.DOTALL).match(self._masked, self._position)
+        spaced = rb"[%b]*+(%b)[%b]?" % (_SPACE, pattern, _SPACE)
+        match = re.compile(spaced, re.DOTALL).match(self._masked, self._position)
         if not match:
             raise CommandError(b"\\copy: parse error at end of line")
         self._position = match.end()

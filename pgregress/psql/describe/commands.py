@@ -21,6 +21,7 @@ from pgregress.psql.describe.listings import (
 )
 from pgregress.psql.describe.relation.show import describe_relations
 from pgregress.psql.describe.request import Request
+from pgregress.psql.versions import Behaviour
 
 _WHOLE_LINE = -1
 _NAME_AND_TYPES = 101  # a function has at most a hundred arguments
@@ -97,7 +98,7 @@ _COMMANDS = (
 
 def describe(host: Host, command: str, arguments: Arguments) -> None:
     """Runs `command` (`dt+`, with no backslash). Raises DescribeError or UnknownCommandError."""
-    found = _find(command, host.psql_version.major)
+    found = _find(command, host.behaviour)
     if found.patterns == _WHOLE_LINE:
         patterns = [arguments.whole_line()]
     else:
@@ -105,10 +106,10 @@ def describe(host: Host, command: str, arguments: Arguments) -> None:
     found.run(Request(host, command.removeprefix(found.name), patterns))
 
 
-def _find(name: str, psql: int) -> _Command:
+def _find(name: str, psql: Behaviour) -> _Command:
     for command in _COMMANDS:
-        if name.startswith(command.name) and command.since <= psql:
-            suffixes = command.suffixes.format(x="x" if psql >= 18 else "")
+        if name.startswith(command.name) and command.since <= psql.version.major:
+            suffixes = command.suffixes.format(x="x" if psql.has_expanded_suffix else "")
             if re.fullmatch(suffixes, name.removeprefix(command.name)):
                 return command
     raise UnknownCommandError

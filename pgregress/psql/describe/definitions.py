@@ -63,7 +63,7 @@ def _options(catalog: Catalog, view: bytes) -> dict[bytes, bytes]:
 
 def _name(request: Request, kind: bytes) -> bytes:
     name = request.patterns[0]
-    if request.psql >= 17:
+    if request.behaviour.definitions_drop_semicolons:
         name = name.rstrip(b"; \t\n\r\f\v")
     if not name:
         raise DescribeError(kind + b" name is required")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from pgregress.psql.table import Table
-from pgregress.psql.versions import Version
+from pgregress.psql.versions import Behaviour
 
 
 class DescribeError(Exception):
@@ -31,7 +31,7 @@ class Arguments(Protocol):
 
 class Host(Protocol):
     @property
-    def psql_version(self) -> Version: ...
+    def behaviour(self) -> Behaviour: ...
 
     @property
     def server_version(self) -> int:

@@ -11,15 +11,16 @@ class Request:
     def __init__(self, host: Host, flags: str, patterns: Sequence[bytes]) -> None:
         self.host = host
         self.catalog = Catalog(host)
-        self.psql = host.psql_version.major
+        self.behaviour = host.behaviour
+        self.psql = host.behaviour.version.major  # for `since` and `before`
         self.flags = flags  # the letters and signs after the command's name
         self.patterns = patterns
         self.verbose = "+" in flags
 
     def show(self, table: Table, **settings: str) -> None:
-        if self.psql >= 18 and "x" in self.flags:
+        if self.behaviour.has_expanded_suffix and "x" in self.flags:
             settings.setdefault("expanded", "on")
-        if self.psql < 17:
+        if not self.behaviour.listings_show_null_string:
             settings["null"] = ""
         self.host.print_table(table, settings)
 

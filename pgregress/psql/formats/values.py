@@ -22,11 +22,16 @@ def require_boolean(name: bytes, value: bytes) -> bool:
     return state
 
 
-def parse_integer(name: bytes, value: bytes) -> int:
+def read_integer(value: bytes) -> int | None:
     """A 32-bit integer as C writes it: decimal, octal after 0, hexadecimal after 0x."""
     match = re.fullmatch(rb"\s*[-+]?(?:(0x[\da-f]+)|(0[0-7]*)|[1-9]\d{0,9})", value, re.IGNORECASE)
     number = int(value, 16 if match[1] else 8 if match[2] else 10) if match else None
-    if number is None or not -(2**31) <= number < 2**31:
+    return number if number is not None and -(2**31) <= number < 2**31 else None
+
+
+def parse_integer(name: bytes, value: bytes) -> int:
+    number = read_integer(value)
+    if number is None:
         raise FormatError(b'invalid value "%b" for "%b": integer expected' % (value, name))
     return number
 

@@ -54,7 +54,8 @@ _LETTERS = {
 
 def relations(request: Request) -> None:
     letters = [letter for letter in _LETTERS if letter in request.flags]
-    plural = _LETTERS[letters[0]][1] if len(letters) == 1 and request.psql >= 18 else "relations"
+    by_kind = request.behaviour.titles_name_the_kind
+    plural = _LETTERS[letters[0]][1] if len(letters) == 1 and by_kind else "relations"
     _list_relations(request, "".join(letters), plural)
 
 
@@ -86,7 +87,8 @@ def _list_relations(request: Request, letters: str, plural: str) -> None:
     if table.rows or request.host.is_on("QUIET"):
         request.show(table)
     else:
-        request.host.error(request.none_found(plural if request.psql >= 18 else "relation", plural))
+        singular = plural if request.behaviour.titles_name_the_kind else "relation"
+        request.host.error(request.none_found(singular, plural))
 
 
 def partitioned(request: Request) -> None:
@@ -159,7 +161,7 @@ _PRIVILEGES = Listing(
 
 
 def relation_privileges(request: Request) -> None:
-    if request.psql >= 16:
+    if request.behaviour.privileges_take_system_suffix:
         _PRIVILEGES(request)
     else:  # It has no S suffix, and shows pg_catalog and temporary tables only if told the schema.
         visible = "n.nspname !~ '^pg_' AND pg_table_is_visible(c.oid)"

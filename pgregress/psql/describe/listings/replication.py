@@ -61,7 +61,7 @@ _STREAMING = sql.label("s.substream", {"f": "off", "t": "on", "p": "parallel"})
 
 
 def subscriptions(request: Request) -> None:
-    has_modes = min(request.psql, request.catalog.server) >= 16
+    has_modes = request.behaviour.shows_subscription_modes and request.catalog.server >= 16
     Listing(
         "List of subscriptions",
         "pg_subscription s",

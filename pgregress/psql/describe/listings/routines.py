@@ -43,7 +43,7 @@ _LETTERS = {
 
 
 def functions(request: Request) -> None:
-    options = "anptwSx+" if request.psql >= 18 else "anptwS+"
+    options = "anptwSx+" if request.behaviour.has_expanded_suffix else "anptwS+"
     server = request.catalog.server
     if request.flags.strip(options):
         request.host.error(b"\\df only takes [%b] as options" % options.encode())

@@ -64,7 +64,7 @@ def _children(parent: Relation, _: bytes) -> list[bytes]:
     label = b"Partitions" if partitioned else b"Child tables"
     bound = "pg_get_expr(c.relpartbound, c.oid)"
     notes = {"p": ", PARTITIONED", "I": ", PARTITIONED"}
-    if parent.request.psql >= 16:
+    if parent.request.behaviour.marks_foreign_children:
         notes["f"] = ", FOREIGN"
     rows = parent.rows(
         f"""SELECT concat(c.oid::regclass, ' ' || {bound}, {sql.label("c.relkind", notes)},

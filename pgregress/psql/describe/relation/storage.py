@@ -58,8 +58,8 @@ def _replica_identity(table: Relation, identity: bytes) -> list[bytes]:
     usual = b"n" if table.schema == b"pg_catalog" else b"d"
     if identity in (usual, b"i"):  # an index is marked in the list of indexes
         return []
-    # psql 18 has the word NOTHING on the wrong code, and so shows that identity as unknown.
-    words = {b"f": b"FULL", b"d" if table.request.psql >= 18 else b"n": b"NOTHING"}
+    nothing = b"d" if table.request.behaviour.misreads_replica_identity else b"n"
+    words = {b"f": b"FULL", nothing: b"NOTHING"}
     return [b"Replica Identity: " + words.get(identity, b"???")]
 
 
