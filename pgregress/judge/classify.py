@@ -13,10 +13,12 @@ from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
 from pgregress.script.output import Grid, Message, Part, Text, parse_output
 
 _LINE_END_SPACES = re.compile(rb"(?<! ) ++$", re.MULTILINE)
-_PLAN_NODE = re.compile(
+_PLAN_OPENING = re.compile(
     rb" ?(?:(?:[A-Z][a-z]+ ){1,3}(?:Scan|Join)\b|Nested Loop|(?:Insert|Update|Delete|Merge) on "
     rb"|(?:Finalize |Incremental |Merge )?(?:Result|Sort|Limit|Unique|Append|Gather(?: Merge)?"
-    rb"|Group|WindowAgg|ProjectSet|LockRows|\w*SetOp \w+|\w*Aggregate) *(?:\(|$))"
+    rb"|Group|WindowAgg|ProjectSet|LockRows|\w*SetOp \w+|\w*Aggregate) *(?:\(|$)"
+    rb"""|\[[\s+]++\{[\s+]++"Plan": |<explain |- Plan: )""",
+    re.MULTILINE,
 )
 
 
@@ -38,10 +40,8 @@ def classify(
         return [Verdict.WHITESPACE]
     queries = queries_of(sql, definitions)
     ways = _compare(queries, expected, actual, row_count)
-    # An editor trims a whole file, so an expected output that has any spaces left was spared.
-    if not ways <= TOLERABLE and expected == tidy[0]:
-        lesser = _compare(queries, *tidy, row_count)
-        ways = lesser | {Verdict.WHITESPACE} if lesser <= TOLERABLE else ways
+    if not ways <= TOLERABLE and (lesser := _compare(queries, *tidy, row_count)) <= TOLERABLE:
+        ways = lesser | {Verdict.WHITESPACE}
     return sorted(ways, key=RANK.__getitem__)
 
 
@@ -159,5 +159,5 @@ def _are_plans(query: Query, ours: Grid, theirs: Grid) -> bool:
         query.may_explain
         and ours.names == theirs.names
         and len(ours.names) == 1
-        and all(grid.body and _PLAN_NODE.match(grid.body[0]) for grid in (ours, theirs))
+        and all(_PLAN_OPENING.match(b"\n".join(grid.body[:3])) for grid in (ours, theirs))
     )

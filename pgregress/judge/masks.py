@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from pgregress.model.plan import Mask
-from pgregress.script.output import Cell, Grid, Text, parse_output, rough_width
+from pgregress.script.output import Cell, Grid, parse_output, rough_width, starts_message
 
 _RECORD_RULE = re.compile(rb"^(-\[ RECORD \d+ \])[-+]*$")
-_PADDING = re.compile(r"(?<! ) ++(?=\+|↵|$)".encode())  # before a line's end or its mark
+_PADDING = re.compile(r"(?<! ) ++(?=\+|↵)".encode())  # before the mark of a line break
 _REPEATED_FILL = re.compile(r"( |-|─|═)\1+".encode())
 
 
@@ -46,7 +46,7 @@ class Masker:
         parts = parse_output(output)
         masked = [self._grid(p) if isinstance(p, Grid) else self._lines(p.lines) for p in parts]
         for (part, lines), (table, rows) in pairwise(zip(parts, masked, strict=True)):
-            is_title = isinstance(part, Text) and isinstance(table, Grid)  # and so is centred
+            is_title = isinstance(table, Grid) and not isinstance(part, Grid)  # and so centred
             if is_title and (rows != table.lines or any(map(self._concerns, lines + rows))):
                 lines[-1] = lines[-1].lstrip(b" ")
         return b"\n".join(map(b"\n".join, masked)) + (b"\n" if output.endswith(b"\n") else b"")
@@ -62,13 +62,18 @@ class Masker:
         return self._replace(data) != data or any(each in data for each in self._replacements)
 
     def _lines(self, lines: list[bytes]) -> list[bytes]:
-        if not any(map(self._concerns, lines)):
-            return list(lines)
-        lines = [self._replace(line) for line in lines]
+        """With ECHO off, one part may hold the tables of several statements."""
+        cuts = [0, *(index + 1 for index, line in enumerate(lines) if not line), len(lines)]
+        return [line for a, b in pairwise(cuts) for line in self._paragraph(lines[a:b])]
+
+    def _paragraph(self, lines: list[bytes]) -> list[bytes]:
+        masked = [self._replace(line) for line in lines]
+        if not any(self._concerns(line) for line in lines if not starts_message(line)):
+            return masked
         if any(map(_RECORD_RULE.match, lines)):
-            return [_PADDING.sub(b"", _RECORD_RULE.sub(rb"\1", line)) for line in lines]
+            return [_PADDING.sub(b"", _RECORD_RULE.sub(rb"\1", line)) for line in masked]
         # A blank line closes psql's other aligned formats, whose columns cannot be read back.
-        return lines if lines[-1] else [_squeezed(line) for line in lines]
+        return masked if lines[-1] else [_squeezed(line) for line in masked]
 
     def _grid(self, grid: Grid) -> list[bytes]:
         names, widths, rows = grid.names, grid.widths, grid.cells()
@@ -94,7 +99,9 @@ class Masker:
 
 
 def _squeezed(line: bytes) -> bytes:
-    return _REPEATED_FILL.sub(rb"\1", _PADDING.sub(b"", line)).lstrip(b" ")
+    if starts_message(line):
+        return line
+    return _REPEATED_FILL.sub(rb"\1", _PADDING.sub(b"", line)).strip(b" ") or line[:1]
 
 
 def _unpadded(column: list[Cell], width: int) -> list[bytes]:

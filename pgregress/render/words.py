@@ -59,7 +59,7 @@ def standing(file: FileReport) -> str:
     if file.status is Status.NOT_RUN:
         return "did not run"
     everything = plural(file.statements, "statement")
-    if file.status is Status.MATCH:
+    if file.status is Status.MATCH and file.matched == file.statements:
         return everything
     return f"{file.matched:,} of {everything} matched"
 

@@ -18,10 +18,11 @@ _CARET = re.compile(rb" *\^ *$")
 _TERSE_POSITION = re.compile(rb" at character \d+$")
 _RULE = re.compile(rb"--+(?:\+--+)*$")
 ROW_COUNT = re.compile(rb"\((\d{1,18}) rows?\)$")
-# What psql prints for a command when QUIET is off.
-_TAG = re.compile(
+# What psql itself may print after a statement's messages: a tag if QUIET is off, or a remark.
+_PSQLS_OWN = re.compile(
     rb"(?:INSERT \d+|SELECT|UPDATE|DELETE|MERGE|COPY|MOVE) \d+$|(?:DO|CALL|SET|BEGIN|COMMIT"
     rb"|ROLLBACK|GRANT|REVOKE|VACUUM|ANALYZE|(?:CREATE|ALTER|DROP|TRUNCATE)(?: [A-Z]+){1,3})$"
+    rb"|(?:no rows|more than one row) returned for \\gset$|Asynchronous notification "
 )
 
 
@@ -159,7 +160,7 @@ def first_line(text: bytes) -> str:
 
 
 def _goes_on(part: Part, line: bytes) -> bool:
-    return isinstance(part, Text) or (isinstance(part, Message) and not _TAG.match(line))
+    return isinstance(part, Text) or (isinstance(part, Message) and not _PSQLS_OWN.match(line))
 
 
 def _grid_at(lines: list[bytes], start: int) -> Grid | None:

@@ -62,6 +62,10 @@ def test_a_follower_finds_its_root(trace, sql, follower, root):
     assert trace(a=sql + "\n")[0][f"a:{follower}"] == f"a:{root}"
 
 
+def test_a_commit_that_rolled_back_proves_nothing(trace):
+    assert trace(a="BEGIN;\nSELECT shiny();\nCOMMIT;\n")[1] == {"a": "3"}
+
+
 def test_what_was_to_be_rolled_back_anyway_explains_nothing(trace):
     load = "CREATE TABLE t AS SELECT count(*) FROM pg_type WHERE typname = 'fancy';\n"
     found, _ = trace(a=load + "BEGIN;\nSELECT shiny();\nDELETE FROM t;\nROLLBACK;\nTABLE t;\n")

@@ -108,6 +108,10 @@ CASES = {
     ),
     "copied ties": ("\\copy (SELECT a, b FROM t ORDER BY a) to stdout", f"COPY ({ROWS[:-1]}) TO STDOUT;", f"COPY ({TIES_SWAPPED[:-1]}) TO STDOUT;", "order"),
     "plan from a function": ("SELECT explain_it();", "SELECT 'Seq Scan on t' p;", "SELECT 'Sort' p;", "plan"),
+    "JSON plan from a function": ("SELECT explain_it();", *(f"""SELECT jsonb_pretty('[{{"Plan": {n}}}]');""" for n in "12"), "plan"),
+    "no row to store after a notice": (
+        "SELECT f() \\gset", *(RAISE.format("NOTICE 'a'") + f"\nSELECT 1 a LIMIT {n} \\gset" for n in "10"), "wrong-result",
+    ),
     "number from a plan": ("SELECT planned_rows();", "SELECT 1 p;", "SELECT 2 p;", "wrong-result"),
     "notice of several lines from a change": ("DELETE FROM t;", RAISE.format(r"NOTICE E'a\nb'"), RAISE.format(r"NOTICE E'a\nc'"), "notice"),
     "notice before a tag": ("DROP TABLE t;", "\\echo DROP TABLE", RAISE.format("NOTICE 'a'") + "\n\\echo DROP TABLE", "notice"),

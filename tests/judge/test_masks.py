@@ -50,3 +50,13 @@ def test_other_layouts_mask_alike_and_hide_nothing_else(real_psql, setup):
 def test_masks_that_match_nothing_or_their_own_text_settle(mask, masked):
     masker = Masker([mask])
     assert masker.apply(b"job 42\n") == masker.apply(masked) == masked
+
+
+def test_unechoed_statements_mask_alike_together_and_apart(real_psql):
+    queries = ["SELECT 5 AS five;", "SELECT NULL, 123;", "SELECT NULL;", "SELECT 'n123'::int;"]
+
+    def masked(*sql):
+        output = real_psql("\n".join(["\\set ECHO none", "\\t", *sql, ""]).encode())
+        return MASKER.apply(output.partition(b"\n")[2])
+
+    assert masked(*queries) == b"".join(map(masked, queries))

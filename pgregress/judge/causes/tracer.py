@@ -19,6 +19,7 @@ _FAILED = (Verdict.UNEXPECTED_ERROR, Verdict.NOT_RUN, *_GRAVE)
 _DEPENDS_ON_DATA = (Verdict.WRONG_RESULT, Verdict.MISSING_ERROR, Verdict.NOTICE, Verdict.PLAN)
 _DATA_ERRORS = ("21", "22", "23")  # SQLSTATE classes: cardinality, data, integrity
 _TRANSACTION_ACTIONS = (Action.BEGIN, Action.COMMIT, Action.ROLLBACK, Action.ROLLBACK_TO)
+_COMMIT = Effect(Action.COMMIT)  # which quietly rolls back a transaction that has failed
 _ABORTED = re.compile(r"current transaction is aborted", re.IGNORECASE)
 _ABSENT = re.compile(r"does not exist|not found|no such|unknown", re.IGNORECASE)
 _FROM_STDIN = re.compile(r"(?i)\bfrom\s+stdin\b")
@@ -129,6 +130,7 @@ class Tracer:
         output = layout.expected_output(index) if suspect else b""
         hollow = bool(
             (self._aborted and _ABORTED.search(shown(output)))
+            or (self._doomed and self._done_in_transaction is not None and _COMMIT in done)
             or (self._first(mentioned, missing=True) and _ABSENT.search(shown(output)))
             or (mentioned - created and _EMPTY_HANDED.search(output))
         )
