@@ -1,6 +1,7 @@
 """The client's front door: a script in, a transcript out."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +36,10 @@ class Supervisor:
     def recover(self) -> bool:
         """The connection is gone. Wait for the server; True has the client reconnect and go on."""
         return False
+
+    def sending(self, sql: bytes) -> AbstractContextManager[object]:
+        """Surrounds each statement's round trip, `command_succeeded` included."""
+        return nullcontext()
 
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
         """Told of each CREATE or ALTER of a ROLE, DATABASE or TABLESPACE that the server took."""

@@ -34,12 +34,13 @@ class Exchange:
         connection.start_clock()
         connection.allowance = session.console.room
         try:
-            if not send(session, presenter.request, self._sql):
-                presenter.succeeded = False
-            elif not connection.pg.pipeline_status:
-                self._read_results()
-            elif session.pipeline.wanted:
-                self._read_pipeline()
+            with session.supervisor.sending(self._sql):
+                if not send(session, presenter.request, self._sql):
+                    presenter.succeeded = False
+                elif not connection.pg.pipeline_status:
+                    self._read_results()
+                elif session.pipeline.wanted:
+                    self._read_pipeline()
         finally:
             session.note_expiry()
         if not presenter.succeeded and not connection.alive:

@@ -31,6 +31,7 @@ INCLUDE_DEPTH = 100
 _TINY = 20  # statements
 # Temporary objects, session locks, statistics, replication slots; other files and sessions.
 _SIGNS_OF_TRACES = (b"temp", b"lock", b"stat", b"slot", b"\\i", b"\\c")
+_FLOOD = 1 << 20  # bytes printed by a statement that timed out
 _KEPT_OF_FLOOD = 1 << 16
 _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
 
@@ -224,6 +225,9 @@ class Reader:
                 raise
             detail = f"\\i {error} is over {INCLUDE_DEPTH} files deep: does it include itself?"
             session.recorder.fault(Fault.UNSUPPORTED, detail)
+        finally:
+            if len(session.console.text) - length > _FLOOD and session.recorder.timed_out:
+                _cut_flood(session.console.text, length)
         return False
 
     def _settle(self) -> None:
@@ -240,3 +244,4 @@ def _cut_flood(text: bytearray, start: int) -> None:
     """Keeps a sample of a runaway statement's output, which leaves room for the next ones."""
     sample = min(_KEPT_OF_FLOOD, (len(text) - start) // 8)
     del text[max(start, text.rfind(b"\n", start, start + sample) + 1) :]
+    text += b"pgregress: the rest of this output was cut\n"

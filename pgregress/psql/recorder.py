@@ -14,6 +14,10 @@ class Recorder:
         self.step: Step | None = None  # the current line's, once it has set something off
         self._started = 0.0
 
+    @property
+    def timed_out(self) -> bool:
+        return self.step is not None and self.step.fault is Fault.TIMEOUT
+
     def begin(self, first_line: int, line: int) -> None:
         """`line` is about to run something that began on `first_line`."""
         if self.step is None:

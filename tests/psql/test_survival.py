@@ -75,6 +75,16 @@ def test_endless_output_is_cut_and_the_script_goes_on(run, conninfo, line):
     assert query(conninfo, RUNNING) == []
 
 
+def test_only_a_sample_is_kept_of_what_a_statement_printed_before_its_deadline(run):
+    flood = b"DO $$ BEGIN RAISE NOTICE '%', repeat(E'x\\n', 600000); PERFORM pg_sleep(99); END $$;"
+    transcript = run(flood + b"\n" + AFTER, timeout=1)
+    assert faults(transcript) == {1: Fault.TIMEOUT}
+    assert transcript.output.endswith(
+        b"x\npgregress: the rest of this output was cut\n" + RAN_AFTER
+    )
+    assert len(transcript.output) < 100_000
+
+
 def test_a_script_that_includes_itself_ends(run, tmp_path):
     (tmp_path / "loop.sql").write_text("\\i loop.sql\n\\i loop.sql\n")
     transcript = run(b"\\i loop.sql\n" + AFTER)

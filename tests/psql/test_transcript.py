@@ -1,5 +1,6 @@
 """What the client records beside its output."""
 
+from contextlib import contextmanager
 from itertools import pairwise
 
 import pytest
@@ -29,6 +30,19 @@ def spans(transcript):
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/2", "/proc/self/fd/1"])
 def test_the_standard_streams_by_name_are_the_result(run, name):
     assert run(f"\\copy (SELECT 6 * 7) TO {name}\n".encode()).output.endswith(b"\n42\n")
+
+
+def test_the_supervisor_surrounds_a_statement_until_it_has_been_told_of_it(run):
+    class Surrounding(Watchful):
+        @contextmanager
+        def sending(self, sql):
+            self.events.append("enter")
+            yield
+            self.events.append("leave")
+
+    supervisor, sql = Surrounding(), b"ALTER ROLE CURRENT_USER RESET work_mem;"
+    run(sql, supervisor=supervisor)
+    assert supervisor.events == ["enter", (b"ALTER ROLE", sql), "leave", "idle"]
 
 
 def test_output_and_steps_belong_to_their_lines(run):
