@@ -216,3 +216,8 @@ def test_newlines_that_close_the_expected_file_are_whitespace_unless_rows(real_p
     for saved in (output.rstrip(b"\n"), output + b"\n"):
         (difference,) = judged(sql, saved, output).differences
         assert (difference.verdict, "newlines" in difference.message) == (verdict, True)
+
+
+def test_crlf_sql_is_sent_as_it_was_recorded_though_not_all_of_it_was_echoed(real_psql):
+    sql = b"SELECT 1;\r\n\\set ECHO none\r\nSELECT length('one line\r\n'), 'the longest one';\r\n"
+    assert Case(planned(), sql, [("t.out", real_psql(sql))]).script() == sql
