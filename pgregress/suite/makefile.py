@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ MAX_EXPANSIONS = 2000  # ends a variable that refers to itself
 MAX_LENGTH = 1 << 20
 
 _ASSIGNMENT = re.compile(r"(?:(?:override|export)\s+)*([\w.-]+)\s*(:{0,2}=|\+=|\?=)\s*(.*)")
+_INCLUDE = re.compile(r"[-s]?include\s+([^\0]*)")
 _INNERMOST = re.compile(r"\$\(([^$()]*)\)|\$\{([^${}]*)\}")
 _THE_FOLDER = ("srcdir", "CURDIR", "PWD")
 
@@ -30,9 +31,8 @@ def read_makefile(folder: Path) -> Makefile | None:
     if file is None:
         return None
     variables = _Variables(folder)
-    text = file.read_text(encoding="utf-8-sig", errors="replace")
-    for line in text.replace("\\\n", " ").splitlines():
-        if match := _ASSIGNMENT.fullmatch(line.partition("#")[0].strip()):
+    for line in _lines(file, folder.resolve(), {file.resolve()}):
+        if match := _ASSIGNMENT.fullmatch(line):
             variables.assign(*match.groups())
     if "REGRESS" not in variables.values:
         return None
@@ -47,6 +47,20 @@ def read_makefile(folder: Path) -> Makefile | None:
     options += [word for word in tests if word.startswith("--")]
     tests = [word for word in dict.fromkeys(tests) if not word.startswith("--")]
     return Makefile(file, tests, options, variables.unknown)
+
+
+def _lines(file: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
+    """Without comments, and with those of the included files that lie in `folder`."""
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    for line in text.replace("\\\n", " ").splitlines():
+        content = line.partition("#")[0].strip()
+        yield content
+        if include := _INCLUDE.fullmatch(content):
+            for name in include[1].split():
+                path = Path(os.path.realpath(folder / name.removeprefix("$(srcdir)/")))
+                if path.is_relative_to(folder) and os.path.isfile(path) and path not in seen:
+                    seen.add(path)
+                    yield from _lines(path, folder, seen)
 
 
 class _Variables:

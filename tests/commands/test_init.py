@@ -70,6 +70,13 @@ def test_a_makefile_is_expanded_but_never_run(project, text, tests, unknown):
     assert not (project.root / "ran").exists()
 
 
+def test_a_makefiles_own_includes_are_read_once(project):
+    makefile = "REGRESS = a\n-include absent.mk $(srcdir)/more.mk\nREGRESS += c\ninclude $(PGXS)\n"
+    project.write({"Makefile": makefile, "more.mk": "REGRESS += b\ninclude more.mk Makefile\n"})
+    found = read_makefile(project.root)
+    assert (found.tests, found.unknown) == (["a", "b", "c"], [])
+
+
 @pytest.mark.parametrize("folder", ["$(top_srcdir)/contrib/thing", "$(top_srcdir)/$(subdir)"])
 def test_a_makefile_written_for_postgresqls_tree_finds_its_own_files(project, folder):
     text = f"REGRESS = a\nREGRESS_OPTS = --temp-config {folder}/thing.conf\n"
