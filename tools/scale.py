@@ -19,6 +19,13 @@ from pgregress.wire.dsn import format_dsn
 from tests.support.postgres import private_server
 
 FACTORS = (1, 10)
+# A process starts with its parent's peak memory, so a small one stands in between.
+METER = """
+import resource, subprocess, sys
+code = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(code, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 Step = tuple[str, int]  # a command line, and the exit code that it must give
 
 
@@ -99,7 +106,7 @@ def many_slices(suite: Suite, factor: int) -> Iterator[Step]:
 
 def standalone_slices(suite: Suite, factor: int) -> Iterator[Step]:
     slices = ", ".join(f"s{at}: {{lines: {at + 2}, needs: 1}}" for at in range(10 * factor))
-    suite.add(500 * factor, f"{{mode: discovery, slices: {{{slices}}}}}")
+    suite.add(1_000, f"{{mode: discovery, slices: {{{slices}}}}}")
     suite.write_campaign()
     yield from [("rebase", 0), ("gate", 0)]
 
@@ -115,23 +122,18 @@ SHAPES = {
 
 def measure(root: Path, step: Step, dsn: str) -> Cost:
     line, wanted = step
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "pgregress", *line.split()],
-            cwd=root,
-            env={**os.environ, "PGREGRESS_DSN": dsn},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != wanted:
-            output.seek(0)
-            said = output.read()[-2000:].decode(errors="replace")
-            sys.exit(f"`pgregress {line}` exited with {process.returncode}:\n{said}")
-    unit = 1 << 20 if sys.platform == "darwin" else 1 << 10
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
+    done = subprocess.run(
+        [sys.executable, "-c", METER, sys.executable, "-m", "pgregress", *line.split()],
+        cwd=root,
+        env={**os.environ, "PGREGRESS_DSN": dsn},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    code, seconds, peak = map(float, done.stdout.split())
+    if code != wanted:
+        said = done.stderr[-2000:].decode(errors="replace")
+        sys.exit(f"`pgregress {line}` exited with {code:.0f}:\n{said}")
+    return Cost(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10))
 
 
 def compare(title: str, folder: Path, dsn: str) -> None:

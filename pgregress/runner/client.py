@@ -1,6 +1,7 @@
 """Runs one test's script in one database, with the built-in client or a real psql."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,6 +61,10 @@ class _Supervisor(Supervisor):
 
     def recover(self) -> bool:
         return self._line.ask(Event.LOST_CONNECTION) and self._goes_on
+
+    def sending(self, sql: bytes) -> AbstractContextManager[object]:
+        # If its answer went unread, the server would keep an object that no journal names.
+        return self._line.shielded() if self._journal.may_record(sql) else nullcontext()
 
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
         self._journal.command_succeeded(tag, sql)

@@ -13,10 +13,10 @@ from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.psql.external import run_external
 from pgregress.script.layout import Layout, layout
 from pgregress.script.replay import replay
+from pgregress.server.remote.journal import MAY_CREATE
 
 _CONNECTION_FAILED = 2
 _TAGS = (b"CREATE ROLE", b"CREATE DATABASE", b"CREATE TABLESPACE")
-_MAY_CREATE = re.compile(rb"(?i)\bcreate\s+(?:role|user|group|database|tablespace)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class RealPsql:
             transcript.steps[-1].fault, transcript.steps[-1].detail = run.fault, run.detail
         elif run.exit_status == _CONNECTION_FAILED and not supervisor.recover():
             return transcript  # psql cannot go on, but the next test needs the server back
-        if _MAY_CREATE.search(script) and run.fault is not Fault.INTERRUPTED:
+        if MAY_CREATE.search(script) and run.fault is not Fault.INTERRUPTED:
             _tell_creations(layout(script, run.output), supervisor)
         return transcript
 
@@ -57,6 +57,6 @@ def _tell_creations(shown: Layout, supervisor: Supervisor) -> None:
     for index, block in enumerate(shown.blocks):
         is_parted = all(shown.anchors[index : index + 2])
         if block.counts and is_parted and b"ERROR:" not in shown.expected_output(index):
-            for tag in _TAGS if _MAY_CREATE.search(block.text) else ():
+            for tag in _TAGS if MAY_CREATE.search(block.text) else ():
                 supervisor.command_succeeded(tag, block.text)
     supervisor.transaction_ended()

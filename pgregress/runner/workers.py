@@ -6,6 +6,7 @@ more than a small test does. So workers are forked on demand, and kept.
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -19,9 +20,11 @@ from typing import Any
 from pgregress.model.errors import Problem
 from pgregress.server.mishaps import problems_of
 from pgregress.server.signals import handle_ending
+from pgregress.server.waiting import wait_until
 
 # macOS's system libraries do not survive a plain fork, and Windows has none.
 _START_METHOD = {"linux": "fork", "win32": "spawn"}.get(sys.platform, "forkserver")
+_LAST_WORDS = 1.0  # seconds
 
 
 class Event(Enum):
@@ -37,6 +40,7 @@ class Line:
     """A worker's line to the main process."""
 
     def __init__(self, pipe: Connection) -> None:
+        self.at_work = False  # with the server
         self._pipe = pipe
         self._interruptible = False
         self._interrupted = False
@@ -51,17 +55,31 @@ class Line:
     @contextmanager
     def interruptible(self) -> Iterator[None]:
         """A signal stops this block, once. All else that a worker does is brief, and finishes."""
-        self._interruptible = True
+        self.at_work = True
         try:
-            if self._interrupted:
-                raise KeyboardInterrupt
+            self._allow_interrupt()
             yield
         finally:
-            self._interruptible = False
+            self.at_work = self._interruptible = False
+
+    @contextmanager
+    def shielded(self) -> Iterator[None]:
+        """A part of that block which a signal must wait for."""
+        was_interruptible, self._interruptible = self._interruptible, False
+        try:
+            yield
+        finally:
+            if was_interruptible:
+                self._allow_interrupt()
 
     def on_signal(self, *_: object) -> None:
         self._interrupted = True
         if self._interruptible:
+            self._allow_interrupt()
+
+    def _allow_interrupt(self) -> None:
+        self._interruptible = True
+        if self._interrupted:
             self._interruptible = False
             raise KeyboardInterrupt
 
@@ -157,7 +175,7 @@ class Pool:
 def _serve(work: Work, pipe: Connection) -> None:
     line = Line(pipe)
     handle_ending(line.on_signal)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    threading.Thread(target=_die_with_parent, args=[line], daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
             task = pipe.recv()
@@ -171,8 +189,10 @@ def _serve(work: Work, pipe: Connection) -> None:
                 line.tell(Event.FAILED, problems_of(error))
 
 
-def _die_with_parent() -> None:
+def _die_with_parent(line: Line) -> None:
     """After a SIGKILL, nothing may live on to hold the run's locks or its connections."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)  # cancels the test's query, or ends its shell command
+        wait_until(lambda: not line.at_work, _LAST_WORDS)
         os._exit(1)

@@ -2,9 +2,9 @@
 
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 ENDING = [
@@ -36,8 +36,8 @@ class Held:
         self._released = False
 
     def __call__(self, number: int, _: object) -> None:
-        self._arrived = self._arrived or (number, time.monotonic())
-        insists = number == signal.SIGINT and time.monotonic() > self._arrived[1] + REPEAT
+        self._arrived = self._arrived or (number, monotonic())
+        insists = number == signal.SIGINT and monotonic() > self._arrived[1] + REPEAT
         if self._released or insists:
             self.deliver()
 

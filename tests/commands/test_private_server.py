@@ -80,6 +80,13 @@ def test_the_server_reads_and_writes_files_of_a_checkout_in_a_closed_home(projec
     assert project.run("run", *PG).code == 1
 
 
+def test_the_server_can_overwrite_a_file_that_a_shell_command_made(project, bindir):
+    sql = "\\getenv dir PG_ABS_BUILDDIR\n\\set file :dir /results/shared\n"
+    sql += "\\! touch $PG_ABS_BUILDDIR/results/shared\nCOPY (SELECT 1) TO :'file';\n"
+    project.write({"sql/both.sql": sql, "expected/both.out": sql})
+    assert project.run("run", "--bindir", bindir).code == 0
+
+
 def test_a_killed_backend_is_a_crash_with_its_log_and_the_next_test_passes(project):
     kill = "SELECT pg_backend_pid() AS pid \\gset\n\\setenv PID :pid\n\\! kill -9 $PID\nSELECT 1;\n"
     project.write(ONE | golden("killed", kill, "1\n"))

@@ -104,6 +104,14 @@ def test_one_whose_record_is_lost_is_ended_by_the_next_run(warm, own_cache, scra
     assert not list(scratch_place.iterdir())
 
 
+def test_one_whose_record_is_cut_short_can_still_be_stopped(warm, own_cache, scratch_place):
+    warm.start()
+    for record in own_cache.glob("warm/*.json"):
+        os.truncate(record, record.stat().st_size - 5)
+    warm.call("server", "stop")
+    assert not list(scratch_place.iterdir())
+
+
 def test_install_says_where_a_version_is(project, bindir):
     assert str(bindir) in project.run("server", "install", VERSION).out
     assert re.search(rf"{VERSION} +{bindir}", project.run("server", "list").out)

@@ -53,8 +53,16 @@ def test_the_summary_goes_from_validity_to_the_slowest_files():
 def test_the_summary_fits_a_screen_however_much_differs(monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width))
     lines = summary(young_engine(300)).split("\n")
-    assert len(lines) <= 50
+    assert len(lines[3:]) <= 35  # after the suite and the endpoint
     assert max(map(len, lines)) <= width
+
+
+def test_a_prerequisite_that_differs_is_an_alarm_only_if_a_chosen_test_differs_too():
+    setup = file("setup", error(1, "library"), selected=False, prerequisite=True)
+    quiet = summary(report(setup, file("chosen")))
+    assert "1 in prerequisites (setup)" in quiet
+    assert "Failed fixtures" not in quiet and "Next" not in quiet
+    assert "Failed fixtures" in summary(report(setup, file("chosen", difference(1))))
 
 
 def test_groups_rank_by_what_they_hold_back_through_chains_and_across_files():

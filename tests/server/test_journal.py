@@ -11,7 +11,7 @@ from pgregress.model.options import EndpointSpec
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
 from pgregress.server.opening import open_endpoint
-from pgregress.server.remote.journal import shared_objects
+from pgregress.server.remote.journal import JournalFile, shared_objects
 from pgregress.wire.dsn import format_dsn
 from tests.support.postgres import private_server, query
 
@@ -117,6 +117,12 @@ def test_a_dead_runs_name_without_an_oid_is_left_alone(theirs):
     die_after(theirs, "CREATE ROLE unproven", offline=True)
     with run_on(theirs):
         assert "unproven" in objects(theirs)
+
+
+@pytest.mark.parametrize("text", ['{"format": 1}', '{"format": 1, "before": [1]}', "\0{"])
+def test_a_damaged_journal_claims_nothing(tmp_path, text):
+    (path := tmp_path / "journal").write_text(text)
+    assert JournalFile(path, lock=-1, alive=False).ours(admin=None) == []
 
 
 def test_a_live_run_is_left_alone(theirs):

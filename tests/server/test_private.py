@@ -170,13 +170,17 @@ def test_a_snapshot_holds_tablespaces_statistics_and_its_blob(in_own_cache, bind
         assert db.restored is None
 
 
-def test_a_damaged_template_is_built_again(in_own_cache):
+@pytest.mark.parametrize("unseen", [False, True], ids=["written to", "with its time unchanged"])
+def test_a_damaged_template_is_built_again(in_own_cache, unseen):
     with private_server():
         pass
     for file in in_own_cache.glob("clusters/*.cluster"):
+        before = file.stat()
         with file.open("r+b") as damaged:
             damaged.seek(1 << 20)
             damaged.write(b"\xff" * (8 << 20))
+        if unseen:
+            os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     with private_server() as db:
         assert query(db.conninfo, "SELECT count(*) > 0 FROM pg_proc") == [("t",)]
 

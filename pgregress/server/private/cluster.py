@@ -170,11 +170,12 @@ class Cluster:
         if full := self._attempt_log.lack_of_space():
             return HarnessError(full)
         late = f" within {self._timeout:.0f} s" if self.postmaster.exit_status is None else ""
-        taken = "could not bind" in self._reason()
-        return harness_error(
-            f"the private server did not start{late}:\n  {self._reason()}",
-            f"port {self.address.port} is not free; --port 0 picks one that is" if taken else "",
-        )
+        reason, fix = self._reason(), ""
+        if "could not bind" in reason:
+            fix = f"port {self.address.port} is not free; --port 0 picks one that is"
+        elif self.postmaster.exit_status not in (None, 1):  # 1 is the server's own refusal
+            fix = "if the installation is damaged, remove it or install it again"
+        return harness_error(f"the private server did not start{late}:\n  {reason}", fix)
 
     def _command(self) -> list[str]:
         home = self.address.home

@@ -6,6 +6,8 @@ A copy's path depends only on its sources, so results and snapshots that hold it
 import os
 import re
 import shutil
+import struct
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,6 +20,8 @@ LIBRARY_SUFFIXES = (".so", ".dylib")
 
 _UNUSED_FOR = 24 * 3600  # seconds until a copy is removed
 _USES_SRCDIR = rb"PG_ABS_SRCDIR|\\i(?:r|nclude|nclude_relative)?\s"
+_ACL_VERSION = b"\2\0\0\0"
+_OWNER_GROUP_OTHERS = (0x01, 0x04, 0x20)
 
 Layout = Mapping[Path, Path]  # a place in the staged folder, and its source
 
@@ -51,6 +55,7 @@ def staged_builddir(builddir: Path, home: Path, account: Account) -> Iterator[Pa
     """A folder that both the server and the tests can write to. Its files end up in `builddir`."""
     staged = home / f"build-{os.urandom(4).hex()}"
     staged.mkdir(0o700)
+    _share_new_files(staged)
     account.make_folder(staged / "results")
     account.give(staged)
     try:
@@ -92,6 +97,17 @@ def assemble(
             shutil.rmtree(unfinished, ignore_errors=True)
     folder.touch()
     return folder
+
+
+def _share_new_files(folder: Path) -> None:
+    """Lets the server write to what a real psql or a shell command, run by root, creates there.
+
+    A default ACL overrides their umask. The folder itself stays closed to everybody else.
+    """
+    if sys.platform == "linux":
+        entries = (struct.pack("<HHi", tag, 0o7, -1) for tag in _OWNER_GROUP_OTHERS)
+        with suppress(OSError):  # the file system may have no ACLs
+            os.setxattr(folder, "system.posix_acl_default", _ACL_VERSION + b"".join(entries))
 
 
 def _tree(top: Path) -> Iterator[Path]:

@@ -193,14 +193,21 @@ def _record_of(bindir: Path) -> Path:
 
 def _load(record: Path) -> WarmServer | None:
     """None unless it is running."""
-    try:
-        server = WarmServer(**json.loads(record.read_bytes()))
-        if list(map(type, server)) != list(WarmServer.__annotations__.values()):
-            return None
-        ours = os.lstat(server.home).st_uid == os.geteuid()
-        return server if ours and is_locked(Path(server.home, LOG)) else None
-    except (OSError, ValueError, TypeError):
-        return None
+    with suppress(OSError):
+        server = _parse(record.read_bytes())
+        if not server:
+            record.unlink()  # its server then counts as a dead run's, and is swept away
+        elif os.lstat(server.home).st_uid == os.geteuid() and is_locked(Path(server.home, LOG)):
+            return server
+    return None
+
+
+def _parse(text: bytes) -> WarmServer | None:
+    with suppress(ValueError, TypeError):
+        server = WarmServer(**json.loads(text))
+        if list(map(type, server)) == list(WarmServer.__annotations__.values()):
+            return server
+    return None
 
 
 def _take(server: WarmServer) -> Scratch:

@@ -5,6 +5,7 @@ One file a run, of JSON lines, locked for as long as the run lives. The first li
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ from pgregress.wire.errors import WireError
 
 FORMAT = 1
 GONE = 0  # the OID of what was rolled back or dropped again
+MAY_CREATE = re.compile(rb"(?i)\bcreate\s+(?:role|user|group|database|tablespace)\b")
 
 Record = Mapping[str, Any]
 
@@ -75,6 +77,9 @@ class Journal:
     def offline(self) -> "Journal":
         """For an endpoint that takes one connection: OIDs are looked up when the run ends."""
         return replace(self, conninfo=None)
+
+    def may_record(self, sql: bytes) -> bool:
+        return bool(self.file and MAY_CREATE.search(sql))
 
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
         if not self.file:
