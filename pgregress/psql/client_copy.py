@@ -117,7 +117,7 @@ def _rows(file: IO[bytes], layout: _Layout) -> Iterator[list[bytes | None]]:
     delimiter = re.escape(layout.delimiter or (b"," if layout.csv else b"\t"))
     null = layout.null if layout.null is not None else b"" if layout.csv else b"\\N"
     part, value = (_CSV_PART, _unquoted) if layout.csv else (_TEXT_PART, _unescaped)
-    field = re.compile(rb"((?:%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
+    field = re.compile(rb"((?>%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
     row: list[bytes | None] = []
     skip = layout.header
     for match in field.finditer(file.read()):
@@ -131,7 +131,7 @@ def _rows(file: IO[bytes], layout: _Layout) -> Iterator[list[bytes | None]]:
 
 
 def _unquoted(field: bytes) -> bytes:
-    return re.sub(rb'"((?:[^"]|"")*+)"', lambda match: match[1].replace(b'""', b'"'), field)
+    return re.sub(rb'"((?>[^"]|"")*+)"', lambda match: match[1].replace(b'""', b'"'), field)
 
 
 def _unescaped(field: bytes) -> bytes:

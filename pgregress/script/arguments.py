@@ -16,7 +16,7 @@ _IN_DOUBLE_QUOTES = re.compile(rb'[^"]+')
 _IN_BACKTICKS = re.compile(rb"[^`:]+")
 _ESCAPE = re.compile(rb"''|\\(?:[0-7]{1,3}|x[0-9A-Fa-f]{1,2}|.)?")
 _ESCAPED = {b"": b"\\", b"n": b"\n", b"t": b"\t", b"b": b"\b", b"r": b"\r", b"f": b"\f"}
-_IDENTIFIER_PART = re.compile(rb'"((?:[^"]|"")*+)"?|[^"]+')
+_IDENTIFIER_PART = re.compile(rb'"((?>[^"]|"")*+)"?|[^"]+')
 
 _WHOLE_LINE = re.compile(r"!|(?i:copy)|e[fv]|s[fv]\+?|h|help|unrestrict")
 _MAY_PIPE = frozenset({"g", "gx", "o", "out", "w", "write"})

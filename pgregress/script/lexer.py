@@ -17,14 +17,14 @@ _NUMBER = rb"%b[eE][-+](?!\d)|(?:\$\d++|%b(?:[eE][-+]\d++)?)(?:%b)?" % (_MANTISS
 _STRING_PREFIX = rb"(?:[eEbBxXnN]|[uU]&)'|[uU]&\""
 # What means the same in every mode and changes no state; most lines hold nothing else.
 _INERT = (
-    rb"""[^\w$\x80-\xff'";:\\()/.-]++|%b|'(?:[^'\\]++|'')*+'(?!\s*+(?:--|'))|"[^"]*+"|::|-(?!-)"""
+    rb"""[^\w$\x80-\xff'";:\\()/.-]++|%b|'(?>[^'\\]++|'')*+'(?!\s*+(?:--|'))|"[^"]*+"|::|-(?!-)"""
     rb"|/(?!\*)|\.\.?" % _NUMBER
 )
 _INERT_OR_WORD = rb"%b(?!['&])|%b" % (WORD, _INERT)
-_GROUP = rb"\((?:%b|\((?:%b)*+\))*+\)" % (_INERT_OR_WORD, _INERT_OR_WORD)
-_PAST_WORDS = re.compile(rb"(?:%b|%b)*+" % (_INERT_OR_WORD, _GROUP)).match
-_UP_TO_WORD = re.compile(rb"(?:%b)*+" % _INERT).match
-_BLANK = re.compile(rb"(?:\s++|--[^\n\r]*+)*+").match
+_GROUP = rb"\((?>%b|\((?>%b)*+\))*+\)" % (_INERT_OR_WORD, _INERT_OR_WORD)
+_PAST_WORDS = re.compile(rb"(?>%b|%b)*+" % (_INERT_OR_WORD, _GROUP)).match
+_UP_TO_WORD = re.compile(rb"(?>%b)*+" % _INERT).match
+_BLANK = re.compile(rb"(?>\s++|--[^\n\r]*+)*+").match
 _TOKEN = re.compile(
     rb"(?P<quote>%b|['\"]|%b)|(?P<word>%b)|(?P<comment>/\*)|--[^\n\r]*+|::|."
     % (_STRING_PREFIX, DOLLAR_TAG, WORD),
@@ -33,11 +33,11 @@ _TOKEN = re.compile(
 _COMMENT_MARK = re.compile(rb"/\*|\*/").search
 
 # Each matches up to and including the closing quote.
-_STANDARD_END = re.compile(rb"(?:[^']++|'')*+'")
-_ESCAPE_END = re.compile(rb"(?:[^'\\]++|''|\\.)*+'", re.DOTALL)
+_STANDARD_END = re.compile(rb"(?>[^']++|'')*+'")
+_ESCAPE_END = re.compile(rb"(?>[^'\\]++|''|\\.)*+'", re.DOTALL)
 _BITS_END = re.compile(rb"[^']*+'")
 _NAME_END = re.compile(rb'[^"]*+"')
-_CONTINUATION = re.compile(rb"(?:[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?:\s|--[^\n\r]*+[\n\r])*+'").match
+_CONTINUATION = re.compile(rb"(?>[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?>\s|--[^\n\r]*+[\n\r])*+'").match
 
 _ROUTINE_HEADS = frozenset(
     {b"create function", b"create procedure"}

@@ -16,9 +16,9 @@ from pgregress.psql.system import Pipe, describe_exit
 from pgregress.script.arguments import Arguments
 from pgregress.script.source import masked
 
-_DOUBLE_QUOTED = rb'"(?:[^"]|"")*+"?'
-_SINGLE_QUOTED = rb"'(?:[^']|'')*+'?"
-_ESCAPED = rb"""'(?:[^'\\]|''|\\.?)*+'?|"(?:[^"\\]|""|\\.?)*+"?"""
+_DOUBLE_QUOTED = rb'"(?>[^"]|"")*+"?'
+_SINGLE_QUOTED = rb"'(?>[^']|'')*+'?"
+_ESCAPED = rb"""'(?>[^'\\]|''|\\.?)*+'?|"(?>[^"\\]|""|\\.?)*+"?"""
 _SPACE = rb" \t\n\r"  # not a form feed or a vertical tab
 # What one token is depends on where it stands.
 _IN_NAME = rb'[.,()]|%b|[^%b.,()"]+' % (_DOUBLE_QUOTED, _SPACE)
