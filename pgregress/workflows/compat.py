@@ -15,6 +15,7 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report
 from pgregress.render.regress_tap import RegressTap
 from pgregress.runs.folder import DIFFS, RESULTS, new_run
+from pgregress.server.mishaps import problems_of
 from pgregress.server.regress import RegressEndpoint, temporary_instance
 from pgregress.suite.regress_layout import Missing, read_agenda
 from pgregress.wire.errors import WireError
@@ -29,16 +30,9 @@ def stand_in(flags: RegressFlags) -> int:
     tap = RegressTap()
     try:
         return _run(flags, tap)
-    except HarnessError as error:
-        problems = error.problems
-    except WireError as error:
-        problems = (Problem(f"the server failed outside any test: {error}"),)
-    except KeyboardInterrupt:
-        problems = (Problem("interrupted"),)
-    except OSError as error:
-        problems = (Problem.of_os_error(error),)
-    tap.bail_out(problems)
-    return 2
+    except (HarnessError, WireError, OSError, KeyboardInterrupt) as error:
+        tap.bail_out(problems_of(error))
+        return 2
 
 
 def _run(flags: RegressFlags, tap: RegressTap) -> int:

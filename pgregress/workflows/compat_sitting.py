@@ -73,14 +73,14 @@ class CompatSitting(Sitting):
         """Stands in for the very psql that pg_regress would use, and calls on it where it must."""
         psql, options = self._psql, self._options
         if psql and (self._flags.real_psql or not parse_version(psql.version)):
-            options, needy = replace(options, psql=psql.program), None
+            options, psql_for = replace(options, psql=psql.program), None
         else:
             options = replace(options, psql_version=psql.version if psql else None)
             tests = self._plan.tests()
-            needy = frozenset(t.name for t in tests if self._needs_psql(t, database.platform))
+            psql_for = frozenset(t.name for t in tests if self._needs_psql(t, database.platform))
         client = client_for(self._endpoint, database, paths, self._plan, options)
         here = replace(client.options, cwd=self._flags.cwd)
-        return replace(client, options=here, psql=psql, psql_for=needy, goes_on=False)
+        return replace(client, options=here, psql=psql, psql_for=psql_for, goes_on=False)
 
     def examiner(self, database: Database) -> Examiner:
         return replace(super().examiner(database), major=None, verbatim=True)
