@@ -87,10 +87,10 @@ def render_script(script: AnyStr, *, cwd: StrPath = ".", **keywords: Unpack[Opti
     """
     from pgregress.workflows import rendering
 
-    selection, options = _parse((), cwd, keywords)
+    _, options = _parse((), cwd, keywords)
     raw = script if isinstance(script, bytes) else script.encode(errors="surrogateescape")
     with _ONE_AT_A_TIME:
-        output = rendering.render_script(raw, options, selection.cwd)
+        output = rendering.render_script(raw, options, Path(cwd).resolve())
     return output if isinstance(script, bytes) else output.decode(errors="surrogateescape")
 
 

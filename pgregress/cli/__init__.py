@@ -38,6 +38,16 @@ class _LazyGroup(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from pgregress.suite.files import did_you_mean
+
+            fix = did_you_mean(args[0], COMMANDS, "see --help")
+            ctx.fail(f"No such command {args[0]!r}; {fix}")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -54,4 +64,7 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pgregress")
 def main() -> None:
-    """Golden-file SQL regression tests for anything that speaks PostgreSQL's protocol."""
+    """Golden-file SQL regression tests for anything that speaks PostgreSQL's protocol.
+
+    Exit codes: 0 if all that gates passed, 1 if not, 2 if pgregress could not do its job.
+    """

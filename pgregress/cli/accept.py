@@ -1,5 +1,3 @@
-"""pgregress accept"""
-
 import sys
 from pathlib import Path
 
@@ -7,13 +5,16 @@ import click
 
 from pgregress.cli.campaigns import print_problems
 from pgregress.cli.completion import complete_results
-from pgregress.cli.options import run_choice
+from pgregress.cli.options import past_run_options
+from pgregress.model.options import Selection
 from pgregress.model.review import Variant, Wishes
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
 from pgregress.render.review import next_steps, provenance, settlement_view
 from pgregress.render.style import echo, is_terminal, paint, terminal_width
+from pgregress.render.words import nearby
 from pgregress.workflows.accept import as_patch, settle, take_all
+from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.reviewing import open_review
 
 _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=False)
@@ -30,8 +31,10 @@ _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=
 @click.option("--dry-run", is_flag=True, help="Print a patch for `git apply`, and write nothing.")
 @click.option("--per-version", is_flag=True, help="Write NAME.pgN.out, for the server's major.")
 @click.option("--alternative", is_flag=True, help="Write the next free NAME_N.out.")
-@click.option("--reason", default="", help="Why a pinned file's differences are known.")
-@run_choice
+@click.option(
+    "--reason", default="", metavar="TEXT", help="Why a pinned file's differences are known."
+)
+@past_run_options
 def command(
     targets: tuple[str, ...],
     yes: bool,
@@ -42,6 +45,7 @@ def command(
     per_version: bool,
     alternative: bool,
     reason: str,
+    selection: Selection,
     run_name: str | None,
 ) -> None:
     """Review the last run's differences, and write the chosen ones to expected/.
@@ -57,7 +61,7 @@ def command(
         raise click.UsageError("give --new or --only, not both: a new test has no verdicts")
     variant = Variant.PER_VERSION if per_version else Variant.ALTERNATIVE if alternative else None
     wishes = Wishes(targets, tuple(map(Verdict, only)), new, errors, variant)
-    review = open_review(Path.cwd(), run_name, wishes, writes=not dry_run)
+    review = open_review(open_run(selection, run_name), wishes, writes=not dry_run)
     echo(provenance(review) + "\n", err=dry_run)
 
     asks = not (yes or dry_run) and is_terminal(sys.stdout) and sys.stdin.isatty()
@@ -71,6 +75,8 @@ def command(
     if dry_run:  # standard output has the patch alone
         _print_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
     echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
+    if not run_name and (selection.campaign or selection.suite):
+        run_name = nearby(review.folder)  # the next steps must be about this run too
     if not asks and (steps := next_steps(review, done.pending, wishes, run_name)):
         echo(f"\n{steps}", err=dry_run)
     print_problems("error", done.refusals)

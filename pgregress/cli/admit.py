@@ -7,6 +7,7 @@ import click
 
 from pgregress.cli.campaigns import dry_run_option, print_written
 from pgregress.cli.completion import complete_tests
+from pgregress.cli.help import WithHeadings, flag
 from pgregress.cli.options import campaign_option, run_options
 from pgregress.model.lines import LineSet
 from pgregress.model.options import RunOptions, Selection
@@ -22,7 +23,7 @@ def _needs(text: str) -> LineSet:
     return LineSet() if text.strip().lower() in ("", "none") else LineSet.parse(text)
 
 
-@click.command("admit")
+@click.command("admit", cls=WithHeadings)
 @click.argument("tests", metavar="[TEST[:A-B]]...", nargs=-1, shell_complete=complete_tests)
 @campaign_option
 @click.option("--all", "everything", is_flag=True, help="Every strict and discovery file.")
@@ -36,14 +37,14 @@ def _needs(text: str) -> LineSet:
 @click.option(
     "--evidence", default="", metavar="FILE[::TEST]", help="Your own test of the feature."
 )
-@click.option(
+@flag(
     "--confirm",
     "confirmations",
     type=click.IntRange(1),
     default=1,
     show_default=True,
     metavar="N",
-    help="Clean runs of the gate, in a row, that it takes.",
+    help="How many times in a row the gate must pass.",
 )
 @dry_run_option
 @run_options

@@ -1,17 +1,16 @@
-"""pgregress compare"""
-
 import sys
 
 import click
 
 from pgregress.cli.completion import complete_tests
+from pgregress.cli.help import WithHeadings
 from pgregress.cli.options import run_options, selection_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.render.progress import progress_display
 
 
-@click.command("compare")
+@click.command("compare", cls=WithHeadings)
 @click.argument("tests", nargs=-1, metavar="[TEST]...", shell_complete=complete_tests)
 @selection_options
 @reference_options

@@ -1,4 +1,4 @@
-"""pgregress compat. Makefiles count on getopt's habits, so click only hands the words over."""
+"""Makefiles count on getopt's habits, so click only hands the words over."""
 
 import getopt
 import os

@@ -9,6 +9,7 @@ import click
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
+from pgregress.suite.project import working_folder
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -29,7 +30,7 @@ def complete_campaigns(_: click.Context, __: click.Parameter, typed: str) -> lis
 
     from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names
 
-    names = _starting(typed, lambda: [*campaign_names(Path.cwd()), BUNDLED, KNOWN_UPSTREAM])
+    names = _starting(typed, lambda: [*campaign_names(_folder()), BUNDLED, KNOWN_UPSTREAM])
     return [*map(CompletionItem, names)] or [CompletionItem(typed, type="file")]
 
 
@@ -44,8 +45,7 @@ def _suite_tests(context: click.Context) -> list[str]:
     from pgregress.suite.locate import locate
     from pgregress.suite.opening import read_campaign
 
-    flags = context.params
-    location = locate(Selection(campaign=flags.get("campaign"), suite=flags.get("suite")))
+    location = locate(_selection(context))
     if not location.campaign_file:
         return present_tests(location.base)
     campaign = read_campaign(location.campaign_file)[0]
@@ -54,8 +54,16 @@ def _suite_tests(context: click.Context) -> list[str]:
 
 
 def _run_tests(context: click.Context) -> list[str]:
-    from pgregress.runs.folder import find_run
-    from pgregress.runs.report_file import load_report
+    from pgregress.workflows.past_runs import open_run
 
-    report = load_report(find_run(Path.cwd(), context.params.get("run_name")))
-    return [file.name for file in report.files]
+    run = open_run(_selection(context), context.params.get("run_name"))
+    return [file.name for file in run.report.files]
+
+
+def _selection(context: click.Context) -> Selection:
+    flags = context.params
+    return Selection(campaign=flags.get("campaign"), suite=flags.get("suite"), cwd=_folder())
+
+
+def _folder() -> Path:
+    return working_folder(Path.cwd())

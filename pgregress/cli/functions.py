@@ -1,16 +1,15 @@
-"""pgregress functions"""
-
 import sys
 
 import click
 
+from pgregress.cli.help import WithHeadings
 from pgregress.cli.options import run_options, suite_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.render.progress import progress_display
 
 
-@click.command("functions")
+@click.command("functions", cls=WithHeadings)
 @suite_options
 @reference_options
 @run_options

@@ -1,12 +1,10 @@
-"""pgregress fuzz"""
-
-import random
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from pgregress.cli.help import WithHeadings, flag
 from pgregress.cli.options import FILE, run_options, suite_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
@@ -17,21 +15,22 @@ if TYPE_CHECKING:
     from pgregress.workflows.reference.capture import Capture
 
 
-@click.command("fuzz")
+@click.command("fuzz", cls=WithHeadings)
 @click.argument(
     "surface",
     type=click.Choice(["select", "prepared", "dml", "all"], case_sensitive=False),
     default="all",
 )
-@click.option(
+@flag(
     "-n",
     "--samples",
     type=click.IntRange(1),
+    metavar="N",
     default=3000,
     show_default=True,
     help="How many statements, of all surfaces together.",
 )
-@click.option("--seed", type=int, help="Replays a run.  [default: a new one]")
+@click.option("--seed", type=int, metavar="N", help="Replays a run.  [default: a new one]")
 @click.option("--known", type=FILE, help="Known divergences.  [default: divergences.yaml]")
 @capture_options
 @suite_options
@@ -52,14 +51,12 @@ def command(
     Findings are shrunk and grouped; --capture saves the worst. Each statement's deadline is 10s
     unless --timeout gives another.
     """
-    from pgregress.generate.samples import Surface
     from pgregress.render.reference import fuzz_notes
     from pgregress.render.terminal import print_outcome
     from pgregress.workflows.fuzz import Sampling, fuzz
     from pgregress.workflows.reference.servers import plan_with_no_tests
 
-    surfaces = [each for each in Surface if surface in (each, "all")]
-    sampling = Sampling(surfaces, samples, random.randrange(10**6) if seed is None else seed, known)
+    sampling = Sampling.of(surface, samples, seed, known)
     progress = progress_display()
     plan = plan_with_no_tests(selection, progress)
     run, captured = fuzz(sampling, plan, options, reference, progress, capture)

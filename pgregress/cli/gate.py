@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from pgregress.cli.help import WithHeadings
 from pgregress.cli.options import (
     allow_failure_option,
     gate_options,
@@ -16,7 +17,7 @@ from pgregress.workflows.gate import checked_plan
 from pgregress.workflows.run import execute
 
 
-@click.command("gate")
+@click.command("gate", cls=WithHeadings)
 @gate_options
 @run_options
 @allow_failure_option

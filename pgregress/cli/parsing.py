@@ -1,7 +1,6 @@
 """`run`'s flags for the fronts that have no command line, with the same checks and messages."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -21,11 +20,11 @@ def _command(selection: Selection, options: RunOptions) -> tuple[Selection, RunO
 
 def parse_flags(words: Sequence[str], cwd: Path) -> tuple[Selection, RunOptions]:
     try:
-        with _command.make_context("run", list(words)) as context:
-            selection, options = _command.invoke(context)
+        with _command.make_context("run", list(words), obj=cwd) as context:
+            parsed: tuple[Selection, RunOptions] = _command.invoke(context)
     except click.UsageError as error:
         raise harness_error(error.format_message()) from None
-    return replace(selection, cwd=cwd), options
+    return parsed
 
 
 def as_flags(keywords: Mapping[str, object], cwd: Path) -> Iterator[str]:

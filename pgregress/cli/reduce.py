@@ -1,12 +1,11 @@
-"""pgregress reduce"""
-
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from pgregress.cli.completion import complete_results
-from pgregress.cli.options import run_choice, run_options, suite_options
+from pgregress.cli.help import WithHeadings
+from pgregress.cli.options import past_run_options, run_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.units import parse_duration
@@ -16,9 +15,9 @@ if TYPE_CHECKING:
     from pgregress.workflows.reference.capture import Capture
 
 
-@click.command("reduce")
+@click.command("reduce", cls=WithHeadings)
 @click.argument("place", metavar="TEST:LINE", shell_complete=complete_results)
-@run_choice
+@past_run_options
 @click.option(
     "--time-limit",
     "seconds",
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
     help="When to settle for the best so far; 0 for never.",
 )
 @capture_options
-@suite_options
 @reference_options
 @run_options
 def command(
@@ -46,12 +44,12 @@ def command(
     Name the target as you did for the run. Each trial has fresh databases on both servers.
     """
     from pgregress.render.reference import print_reduction
+    from pgregress.workflows.past_runs import open_run
     from pgregress.workflows.reduce import reduce
 
     progress = progress_display()
-    run, captured = reduce(
-        place, run_name, seconds, selection, options, reference, progress, capture
-    )
+    past = open_run(selection, run_name)
+    run, captured = reduce(past, place, seconds, options, reference, progress, capture)
     print_reduction(run.report, run.folder)
     if captured:
         print_captured(captured)

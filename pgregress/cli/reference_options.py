@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pgregress.cli.options import Command
+from pgregress.cli.help import Command, flag
 from pgregress.model.options import EndpointSpec
 from pgregress.render import words
 from pgregress.render.style import echo, paint
@@ -13,17 +13,20 @@ from pgregress.render.style import echo, paint
 if TYPE_CHECKING:
     from pgregress.workflows.reference.capture import Captured
 
+_HEADING = "The reference; the flags below name the target"
+
 
 def reference_options(command: Command) -> Command:
     """Passes `reference`, an EndpointSpec."""
 
-    @click.option(
+    @flag(
         "--reference",
+        heading=_HEADING,
         envvar="PGREGRESS_REFERENCE",
         metavar="DSN",
-        help="The reference server (also PGREGRESS_REFERENCE). Without it, a private PostgreSQL.",
+        help="That server (also PGREGRESS_REFERENCE). Without it, a private PostgreSQL.",
     )
-    @click.option("--reference-pg", metavar="VERSION", help="The private reference's version.")
+    @flag("--reference-pg", heading=_HEADING, metavar="VERSION", help="A private one's version.")
     @functools.wraps(command)
     def gathered(reference: str | None, reference_pg: str | None, **values: Any) -> Any:
         return command(**values, reference=EndpointSpec(dsn=reference, pg=reference_pg))

@@ -1,17 +1,17 @@
-"""pgregress report"""
-
 import sys
 from pathlib import Path
 
 import click
 
-from pgregress.cli.options import NEW_PATH, Command, run_choice, slowest_option
+from pgregress.cli.help import Command
+from pgregress.cli.options import NEW_PATH, past_run_options, slowest_option
+from pgregress.model.options import Selection
 from pgregress.model.report import Report
 from pgregress.render import words
 from pgregress.render.escape import for_terminal
 from pgregress.render.style import echo
-from pgregress.runs.folder import HTML, find_run
-from pgregress.runs.report_file import load_report
+from pgregress.runs.folder import HTML
+from pgregress.workflows.past_runs import open_run, runs_root
 
 _STDOUT = "-"
 _FORMATS = {
@@ -31,15 +31,16 @@ def _format_options(command: Command) -> Command:
 
 
 @click.command()
-@click.argument("shards", nargs=-1, metavar="[RUN]...")
-@run_choice
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@past_run_options
 @slowest_option
 @_format_options
 @click.option("--against", metavar="RUN", help="List regressions and progress since that run.")
 @click.option("--merge", is_flag=True, help="Join the RUNs, the shards of one plan, into one run.")
-@click.option("--out", type=NEW_PATH, help="Write the merged run here, not under .internal/.")
+@click.option("--out", type=NEW_PATH, metavar="DIR", help="Where to write the merged run.")
 def command(
-    shards: tuple[str, ...],
+    runs: tuple[str, ...],
+    selection: Selection,
     run_name: str | None,
     slowest: int,
     against: str | None,
@@ -57,10 +58,10 @@ def command(
     ]
     if len(printed) + bool(against) > 1:
         raise click.UsageError(f"only one output can be printed; give --{printed[-1]} a FILE")
-    report, folder = _chosen_run(shards, run_name, merge, out)
+    report, folder = _chosen_run(runs, selection, run_name, merge, out)
 
     if against:
-        _print_changes(load_report(find_run(Path.cwd(), against)), report)
+        _print_changes(open_run(selection, against).report, report)
     elif not targets or (merge and not printed):
         from pgregress.render.terminal import summary_view
 
@@ -79,20 +80,20 @@ def command(
 
 
 def _chosen_run(
-    shards: tuple[str, ...], run_name: str | None, merge: bool, out: Path | None
+    runs: tuple[str, ...], selection: Selection, run_name: str | None, merge: bool, out: Path | None
 ) -> tuple[Report, Path]:
     if merge:
         from pgregress.workflows.merge import merge_runs
 
-        if run_name or not shards:
+        if run_name or not runs:
             raise click.UsageError("--merge takes the shards' runs as arguments, and no --run")
-        return merge_runs(Path.cwd(), shards, out)
-    if shards:
-        raise click.UsageError("pick one run with --run, or join several with --merge")
+        return merge_runs(runs_root(selection), runs, out)
+    if len(runs) + bool(run_name) > 1:
+        raise click.UsageError("name one run, or join several with --merge")
     if out:
         raise click.UsageError("--out goes with --merge; a format takes its own FILE: --html FILE")
-    folder = find_run(Path.cwd(), run_name)
-    return load_report(folder), folder
+    run = open_run(selection, runs[0] if runs else run_name)
+    return run.report, run.folder
 
 
 def _print_changes(before: Report, after: Report) -> None:

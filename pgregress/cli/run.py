@@ -3,6 +3,7 @@ import sys
 import click
 
 from pgregress.cli.completion import complete_tests
+from pgregress.cli.help import WithHeadings, flag
 from pgregress.cli.options import (
     allow_failure_option,
     is_matrix,
@@ -16,12 +17,12 @@ from pgregress.suite.planning import plan_run
 from pgregress.workflows.run import execute
 
 
-@click.command("run")
+@click.command("run", cls=WithHeadings)
 @click.argument("tests", nargs=-1, metavar="[TEST]...", shell_complete=complete_tests)
 @selection_options
 @click.option("--failed", is_flag=True, help="Only the files that failed or differed last time.")
 @click.option("--watch", is_flag=True, help="Stay, and rerun the tests whose files change.")
-@click.option(
+@flag(
     "--repeat",
     type=click.IntRange(1),
     default=1,

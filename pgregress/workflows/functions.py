@@ -10,7 +10,7 @@ from pgregress.generate.calls import CATALOG, Overload, type_probe
 from pgregress.generate.samples import Statement
 from pgregress.judge.answers import OTHER_VALUES, Answer, describe, nearly_equal, symptom_of
 from pgregress.judge.causes.features import missing_name
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import EndpointSpec, RunOptions
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
@@ -18,10 +18,9 @@ from pgregress.model.report import Difference, FileReport, Status
 from pgregress.model.text import shown
 from pgregress.model.verdicts import RANK, Verdict
 from pgregress.script.output import first_line
-from pgregress.server.mishaps import INTERRUPTED
 from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference.fuzz_report import attach_script
-from pgregress.workflows.reference.peers import REFERENCE_DBNAME, Peers, connected
+from pgregress.workflows.reference.peers import Peers, beside_the_target, connected
 from pgregress.workflows.reference.servers import both_servers
 
 _UNDEFINED_FUNCTION = "42883"
@@ -45,27 +44,19 @@ class Checked:
 def check_functions(
     plan: Plan, options: RunOptions, reference: EndpointSpec, progress: Progress
 ) -> Run:
-    if reference.dsn:
-        reference = replace(reference, dbname=REFERENCE_DBNAME)
     checked: list[Checked] = []
+    reference = beside_the_target(reference)
     with both_servers("functions", plan, options, reference, progress) as servers:
         report = servers.report
         with connected(servers) as peers:
             overloads = _overloads(peers)
             test = PlannedTest("functions", Path())
-            progress.run_started(replace(plan, groups=((test,),)), report)
-            progress.test_started(test)
-            try:
+            with servers.working_on([test]):
+                progress.test_started(test)
                 caller = _Caller(peers, plan)
                 for overload in overloads:
                     checked.append(caller.check(overload))
                     progress.tick()
-            except HarnessError as error:
-                report.problems += error.problems
-            except KeyboardInterrupt:
-                report.problems.append(INTERRUPTED)
-            finally:
-                progress.run_ended()
         by_type: dict[str, list[Checked]] = {}
         for each in checked:
             by_type.setdefault(each.overload.family, []).append(each)

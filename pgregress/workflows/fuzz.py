@@ -1,29 +1,29 @@
 """`fuzz`: generated statements on the target and a reference server."""
 
+import random
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from pgregress.generate.samples import Statement, Surface, sample, statement_of
 from pgregress.generate.tree import Node
 from pgregress.generate.types import OIDS
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import Problem
 from pgregress.model.options import EndpointSpec, RunOptions
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport
-from pgregress.server.mishaps import INTERRUPTED
 from pgregress.suite.divergences import FILE_NAME, Divergence, read_divergences
 from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference import fuzz_report
 from pgregress.workflows.reference.bench import Bench
 from pgregress.workflows.reference.capture import Capture, Captured, Destination
 from pgregress.workflows.reference.findings import Finding, Findings
-from pgregress.workflows.reference.peers import REFERENCE_DBNAME, connected, own_schema
+from pgregress.workflows.reference.peers import beside_the_target, connected, own_schema
 from pgregress.workflows.reference.servers import Servers, both_servers
 
 _SCHEMA = "schema"  # the part of the report about setting the tables up
@@ -36,6 +36,12 @@ class Sampling:
     samples: int  # of all surfaces together
     seed: int
     known_file: Path | None = None
+
+    @classmethod
+    def of(cls, surface: str, samples: int, seed: int | None, known: Path | None) -> "Sampling":
+        """`surface` may be "all". With no seed, a new one is drawn."""
+        surfaces = [each for each in Surface if surface in (each, "all")]
+        return cls(surfaces, samples, random.randrange(10**6) if seed is None else seed, known)
 
     def shares(self) -> dict[Surface, int]:
         count = len(self.surfaces)
@@ -54,8 +60,7 @@ def fuzz(
     destination = Destination(capture, plan) if capture else None
     known_file = sampling.known_file or plan.root / FILE_NAME
     known = read_divergences(known_file, OIDS) if known_file.exists() else []
-    if reference.dsn:
-        reference = replace(reference, dbname=REFERENCE_DBNAME)
+    reference = beside_the_target(reference)
     with both_servers("fuzz", plan, options, reference, progress) as servers:
         report = servers.report
         report.seed = sampling.seed
@@ -76,14 +81,12 @@ def _capture(
     servers: Servers, destination: Destination, finding: Finding, schema: str
 ) -> Captured | None:
     script, shows_fault = fuzz_report.as_test(finding, schema)
-    report, infos = servers.report, (servers.report.endpoint, servers.report.reference)
-    try:
-        return destination.save(servers, [script], shows_fault)
-    except HarnessError as error:
-        report.problems += error.problems
-        return None
-    finally:
-        report.endpoint, report.reference = infos
+    report, captured = servers.report, None
+    fuzzed_with = report.endpoint, report.reference  # running a script puts its own there
+    with servers.keeping_problems():
+        captured = destination.save(servers, [script], shows_fault)
+    report.endpoint, report.reference = fuzzed_with
+    return captured
 
 
 class _Fuzzer:
@@ -104,28 +107,19 @@ class _Fuzzer:
         self.findings = Findings(bench.try_out, known)
 
     def run(self) -> None:
-        """Whatever stops it is a problem in the report, so that no finding is lost."""
-        servers, shares = self._servers, self._sampling.shares()
-        report, progress = servers.report, servers.progress
-        tests = tuple((PlannedTest(surface, Path()),) for surface in shares)
-        progress.run_started(replace(servers.plan, groups=tests), report)
-        try:
+        shares, progress = self._sampling.shares(), self._servers.progress
+        tests = {surface: PlannedTest(surface, Path()) for surface in shares}
+        with self._servers.working_on(tests.values()):
             self._set_up()
             self._check_known()
-            for (test,), (surface, share) in zip(tests, shares.items(), strict=True):
-                progress.test_started(test)
+            for surface, share in shares.items():
+                progress.test_started(tests[surface])
                 began = time.monotonic()
                 try:
                     self._sample(surface, share)
                 finally:
                     progress.test_judged(self._add_file(surface, time.monotonic() - began))
             self._check_coverage(shares)
-        except HarnessError as error:
-            report.problems += error.problems
-        except KeyboardInterrupt:
-            report.problems.append(INTERRUPTED)
-        finally:
-            progress.run_ended()
 
     def _set_up(self) -> None:
         bench = self._bench

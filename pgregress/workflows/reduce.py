@@ -2,27 +2,27 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pgregress.generate.shrink import shrink_list
 from pgregress.judge.agreement import Pairing
 from pgregress.judge.file import Judgement
-from pgregress.model.errors import HarnessError, harness_error
-from pgregress.model.options import EndpointSpec, RunOptions, Selection
+from pgregress.model.errors import harness_error
+from pgregress.model.options import EndpointSpec, RunOptions
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import Difference, Report
 from pgregress.model.text import shown
 from pgregress.model.transcript import Transcript
 from pgregress.model.verdicts import Verdict
-from pgregress.runs.folder import RESULTS, find_run, result_path
-from pgregress.runs.report_file import load_report
+from pgregress.runs.folder import RESULTS, result_path
 from pgregress.script.output import Message, parse_output
 from pgregress.server.admin import identifier
-from pgregress.server.mishaps import INTERRUPTED
 from pgregress.workflows.outcome import Run
+from pgregress.workflows.past_runs import PastRun
 from pgregress.workflows.reference.capture import SQLSTATE_ONLY, Capture, Captured, Destination
-from pgregress.workflows.reference.history import Failure, failure_in, setting_of
+from pgregress.workflows.reference.history import Failure, failure_in, plan_behind
 from pgregress.workflows.reference.servers import Servers, both_servers
 
 _NAME = "reduced"
@@ -30,10 +30,9 @@ _MOST_CAPTURED = 100  # statements, of a script that could still shrink
 
 
 def reduce(
+    past: PastRun,
     place: str,
-    run_name: str | None,
     seconds: float,
-    selection: Selection,
     options: RunOptions,
     reference: EndpointSpec,
     progress: Progress,
@@ -44,10 +43,9 @@ def reduce(
             "`reduce` runs pieces of tests again and again, which is safe only in fresh databases",
             "leave out --use-existing",
         )
-    folder = find_run(selection.cwd, run_name)
-    report = load_report(folder)
-    failure = failure_in(report, folder, place)
-    plan, test = setting_of(report, failure.file.name, selection, progress)
+    report = past.report
+    failure = failure_in(report, place)
+    plan, test = plan_behind(past, failure.file.name, progress)
     destination = Destination(capture, plan) if capture else None
     with both_servers("reduce", plan, options, reference, progress) as servers:
         reducer = _Reducer(servers, test, failure, report.command == "compare", seconds)
@@ -56,10 +54,8 @@ def reduce(
         reducer.report()
         captured = None
         if destination and not servers.report.problems:
-            try:
-                captured = reducer.capture(destination, capture.name if capture else "")
-            except HarnessError as error:
-                servers.report.problems += error.problems
+            with servers.keeping_problems():
+                captured = reducer.capture(destination)
         # `latest` stays on the run that was reduced, which has other failures too.
         return servers.record(latest=False), captured
 
@@ -113,7 +109,7 @@ class _Reducer:
             if any(map(self._still_differs, failure.starts())):
                 return
             # The reference need not print what the expected file says, yet differ from the target.
-            if actual := self._signature(failure.earlier, whatever=True):
+            if actual := self._signature(failure.earlier, exploring=True):
                 self._wanted, self._seen = actual, {}
                 if any(map(self._still_differs, failure.starts())):
                     return
@@ -130,16 +126,10 @@ class _Reducer:
 
     def shrink(self) -> None:
         """However it ends, the best so far is kept."""
-        try:
+        with self._servers.keeping_problems(), suppress(_OutOfTime):
             self._drop_failed_statements()
             shrink_list(self._kept, self._still_differs)
             self._complete = True
-        except _OutOfTime:
-            pass
-        except HarnessError as error:
-            self._servers.report.problems += error.problems
-        except KeyboardInterrupt:
-            self._servers.report.problems.append(INTERRUPTED)
 
     def report(self) -> None:
         """Puts the best script in the run."""
@@ -158,7 +148,8 @@ class _Reducer:
         file.notes.append("each is needed" if self._complete else "it was stopped, so more may go")
         self._servers.report.files.append(file)
 
-    def capture(self, destination: Destination, name: str) -> Captured:
+    def capture(self, destination: Destination) -> Captured:
+        name = destination.name
         if not self._complete and len(self._kept) > _MOST_CAPTURED:
             cause = f'"{name}" was not captured: {len(self._kept):,} statements are left'
             raise harness_error(cause, "allow more with --time-limit")
@@ -187,13 +178,14 @@ class _Reducer:
     def _still_differs(self, earlier: list[bytes]) -> bool:
         return self._signature(earlier) == self._wanted
 
-    def _signature(self, earlier: Sequence[bytes], whatever: bool = False) -> _Signature | None:
+    def _signature(self, earlier: Sequence[bytes], exploring: bool = False) -> _Signature | None:
+        """`exploring` asks how the servers differ at all, even if not in the wanted way."""
         script = b"".join([*earlier, self._failure.statement])
-        if whatever or script not in self._seen:
-            self._seen[script] = self._try(list(earlier), script, whatever)
+        if exploring or script not in self._seen:
+            self._seen[script] = self._try(list(earlier), script, exploring)
         return self._seen[script]
 
-    def _try(self, earlier: list[bytes], script: bytes, whatever: bool) -> _Signature | None:
+    def _try(self, earlier: list[bytes], script: bytes, exploring: bool) -> _Signature | None:
         servers = self._servers
         left = self._deadline - time.monotonic()
         if left <= 0:
@@ -205,7 +197,7 @@ class _Reducer:
         fails = any(number >= line for number in _failed_lines(reference))
         if any(step.fault for step in reference.steps):
             return None
-        if not whatever and fails and not self._wanted.expected_error:
+        if not exploring and fails and not self._wanted.expected_error:
             return None  # it has lost something that it needs, so the target need not be asked
         target = servers.run_one(servers.target, test, script)
         pairing = Pairing(test, script, reference, target, servers.plan.internal)

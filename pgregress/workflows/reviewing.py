@@ -13,21 +13,19 @@ from pgregress.model.verdicts import Verdict
 from pgregress.review.destinations import Destinations
 from pgregress.review.expected import Golden, Site
 from pgregress.review.offers import Offers, Subject
-from pgregress.runs.folder import RUNS, find_run
+from pgregress.runs.folder import RUNS
 from pgregress.runs.ledger import load_ledger
-from pgregress.runs.report_file import load_report
 from pgregress.suite.campaign import Entry
-from pgregress.suite.locate import BUNDLED, package_base
 from pgregress.suite.opening import Suite, open_suite
+from pgregress.workflows.past_runs import PastRun, campaign_flag
 from pgregress.workflows.show import files_named
 
 
-def open_review(cwd: Path, run_name: str | None, wishes: Wishes, writes: bool = True) -> Review:
+def open_review(run: PastRun, wishes: Wishes, writes: bool = True) -> Review:
     """With `writes` false, as for a dry run, a read-only folder is no obstacle."""
-    folder = find_run(cwd, run_name)
-    report = load_report(folder)
+    report, folder = run.report, run.folder
     _check_run(report, folder, wishes)
-    _follow_move(report, folder, cwd.resolve())
+    _follow_move(report, folder, run.root)
     review = Review(report, folder)
     reviewer = _Reviewer(review, wishes, writes)
     namings = _namings(report, wishes.targets)
@@ -58,11 +56,8 @@ def campaign_of(report: Report) -> Suite | None:
         return None
     from pgregress.review.campaigns import editable_file
 
-    file, root = Path(report.suite.campaign), Path(report.suite.root)
-    name = str(file)
-    if file.parent.parent == package_base() != root:
-        name = BUNDLED if file.stem == "default" else file.stem
-    suite = open_suite(Selection(campaign=name, cwd=root), Progress())
+    root = Path(report.suite.root)
+    suite = open_suite(Selection(campaign=campaign_flag(report, root), cwd=root), Progress())
     editable_file(suite)
     return suite
 

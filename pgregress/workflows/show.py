@@ -8,10 +8,11 @@ from pgregress.judge.case import Case
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest, Skip
-from pgregress.model.report import Difference, Excuse, FileReport, Report, Status
-from pgregress.model.text import digest, shown
+from pgregress.model.report import Difference, FileReport, Report, Status
+from pgregress.model.text import shown
 from pgregress.script.layout import Layout, layout
 from pgregress.suite.files import did_you_mean
+from pgregress.workflows.past_runs import skipped_lines, sql_as_run
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,15 +73,10 @@ def _layout(report: Report, folder: Path, file: FileReport) -> Layout:
     if file.status is Status.NOT_RUN or not file.result_file:
         raise harness_error(f"{file.name} has no output in this run")
     path = Path(report.suite.directory, file.sql_file)
-    raw = path.read_bytes()
-    if digest(raw) != file.sql_digest:
-        raise harness_error("this file has changed since the run", "run it again", path)
+    raw = sql_as_run(report, file)
     output = (folder / file.result_file).read_bytes()
-    skipped = LineSet.of(
-        (each.line, each.end_line) for each in file.differences if each.excuse is Excuse.SKIP
-    )
     only = LineSet.parse(file.only) if file.only else None
-    test = PlannedTest(file.name, path, skips=(Skip(skipped, ""),), only=only)
+    test = PlannedTest(file.name, path, skips=(Skip(skipped_lines(file), ""),), only=only)
     return layout(Case(test, raw, [(file.result_file, output)]).script(), output)
 
 

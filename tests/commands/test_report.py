@@ -78,7 +78,7 @@ def test_shards_of_which_only_the_report_was_kept_merge(ran):
         ("--merge shard1", "shard 2/2 is missing"),
         ("--merge shard1 shard2 --out shard1", "one of the runs"),
         ("--tap --junit", "only one output"),
-        ("whole", "--run"),
+        ("whole whole", "--merge"),
     ],
 )
 def test_misuse_is_refused(ran, arguments, message):

@@ -12,6 +12,7 @@ from pgregress.server.opening import open_endpoint
 from pgregress.suite.planning import plan_run
 from pgregress.wire.dsn import format_dsn
 from pgregress.workflows.accept import settle, take_all
+from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.reviewing import open_review
 from pgregress.workflows.run import execute
 
@@ -94,7 +95,7 @@ class Bench:
         }
 
     def review(self):
-        review = open_review(self.project.root, None, Wishes(errors=True))
+        review = open_review(open_run(Selection(cwd=self.project.root)), Wishes(errors=True))
         assert not review.refusals
         return review
 

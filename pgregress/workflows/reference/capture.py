@@ -40,7 +40,8 @@ class Destination:
     """Checked before the work begins, so that none is wasted."""
 
     def __init__(self, capture: Capture, plan: Plan) -> None:
-        self._capture = capture
+        self.name = capture.name
+        self._issue = capture.issue
         self._root = plan.root
         # A pinned or built-in suite is not the user's to add to, and has no place for their tests.
         theirs = not (plan.upstream_tag or plan.built_in)
@@ -49,14 +50,9 @@ class Destination:
         self._folder = plan.suite_dir if inside else plan.root
         self._check()
 
-    def save(
-        self,
-        servers: Servers,
-        scripts: Iterable[bytes],
-        shows_fault: ShowsFault,
-    ) -> Captured:
+    def save(self, servers: Servers, scripts: Iterable[bytes], shows_fault: ShowsFault) -> Captured:
         """Saves the first of `scripts` that passes on the reference and fails on the target."""
-        test = PlannedTest(self._capture.name, sql_file(self._folder, self._capture.name))
+        test = PlannedTest(self.name, sql_file(self._folder, self.name))
         cause = "it does not fail on the target when psql runs it"
         for script in scripts:
             script = self._heading() + script
@@ -74,11 +70,11 @@ class Destination:
         raise harness_error(f'"{test.name}" was not captured: {cause}')
 
     def _heading(self) -> bytes:
-        issue = " ".join(self._capture.issue.split())
+        issue = " ".join(self._issue.split())
         return f"-- {issue}\n".encode(errors="surrogateescape") if issue else b""
 
     def _check(self) -> Suite | None:
-        name = self._capture.name
+        name = self.name
         if not is_safe_name(name) or "/" in name:
             raise HarnessError(unsafe_name(name))
         suite = None
@@ -92,7 +88,7 @@ class Destination:
 
     def _write(self, path: Path, script: bytes, output: bytes) -> Captured:
         suite = self._check()
-        files = {self._folder / "expected" / f"{self._capture.name}.out": output, path: script}
+        files = {self._folder / "expected" / f"{self.name}.out": output, path: script}
         try:
             for file, content in files.items():
                 file.parent.mkdir(exist_ok=True)
@@ -100,7 +96,7 @@ class Destination:
             edited = []
             if suite:
                 draft = Draft(suite)
-                draft.add_file(self._capture.name, Mode.STRICT, issue=self._capture.issue)
+                draft.add_file(self.name, Mode.STRICT, issue=self._issue)
                 edited = save(suite, draft.result())
         except (HarnessError, OSError):
             for file in files:

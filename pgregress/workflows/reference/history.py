@@ -1,7 +1,7 @@
 """A difference in a past run, with the statements that ran before it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -11,15 +11,14 @@ from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
-from pgregress.model.report import Difference, Excuse, FileReport, Report
-from pgregress.model.text import digest
+from pgregress.model.report import Difference, FileReport, Report
 from pgregress.model.verdicts import Verdict
 from pgregress.script.golden import clean_expected, clean_sql
 from pgregress.script.layout import layout
 from pgregress.script.statements import script_lines
-from pgregress.suite.locate import BUNDLED, package_base
 from pgregress.suite.opening import open_suite
 from pgregress.suite.planning import plan_of, planned
+from pgregress.workflows.past_runs import PastRun, campaign_flag, skipped_lines, sql_as_run
 from pgregress.workflows.reference.servers import SHOW_NULLS
 from pgregress.workflows.show import files_named
 
@@ -56,7 +55,7 @@ def _guessed(earlier: list[bytes], failing: bytes) -> Iterator[list[bytes]]:
     return ([earlier[index] for index in guess] for guess in guesses(earlier, failing))
 
 
-def failure_in(report: Report, folder: Path, place: str) -> Failure:
+def failure_in(report: Report, place: str) -> Failure:
     if report.command in ("fuzz", "functions"):
         cause = f"the run is one of `{report.command}`, whose findings are as small as they get"
         raise harness_error(cause, "name a run of tests with --run")
@@ -91,34 +90,24 @@ def failure_in(report: Report, folder: Path, place: str) -> Failure:
     return Failure(file, difference, statement, leading, prerequisites, others)
 
 
-def setting_of(
-    report: Report, name: str, selection: Selection, progress: Progress
-) -> tuple[Plan, PlannedTest]:
-    """The keys of the run's campaign, unless `selection` names another."""
-    root, campaign = selection.cwd.resolve(), report.suite.campaign
-    if campaign and not (selection.campaign or selection.suite):
-        path = Path(campaign)
-        if path.parent.parent == package_base() != root:
-            campaign = BUNDLED if path.stem == "default" else path.stem
-        selection = replace(selection, campaign=campaign)
-    if not (selection.campaign or selection.suite):
-        return Plan(root, Path(report.suite.directory), ()), PlannedTest(name, Path())
-    suite = open_suite(selection, progress)
+def plan_behind(run: PastRun, name: str, progress: Progress) -> tuple[Plan, PlannedTest]:
+    """The keys of the run's campaign, if it had one, and those of the test called `name`."""
+    campaign = campaign_flag(run.report, run.root)
+    if not campaign:
+        return Plan(run.root, Path(run.report.suite.directory), ()), PlannedTest(name, Path())
+    suite = open_suite(Selection(campaign=campaign, cwd=run.root), progress)
     return plan_of(suite, []), planned(suite, suite.campaign.entry(name))
 
 
 def _statements(report: Report, file: FileReport) -> Iterator[tuple[int, bytes]]:
     """Those that ran, each with its first line. With only these, `\\if` has no more to do."""
-    path = Path(report.suite.directory, file.sql_file)
-    raw = path.read_bytes()
-    if digest(raw) != file.sql_digest:
-        raise harness_error("this file has changed since the run", "run it again", path)
+    raw = sql_as_run(report, file)
     expected = b""
     if file.expected_file:
         expected = clean_expected(Path(report.suite.directory, file.expected_file).read_bytes())
     sql = clean_sql(raw, [expected] if expected else [])
     lines = script_lines(sql)
-    skipped = LineSet.of((d.line, d.end_line) for d in file.differences if d.excuse is Excuse.SKIP)
+    skipped = skipped_lines(file)
     only = LineSet.parse(file.only) if file.only else None
     for each in layout(sql, expected).statements:
         span = each.line, each.end_line

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 from pgregress.generate.samples import Statement
 from pgregress.generate.schema import qualified
 from pgregress.generate.types import OIDS
 from pgregress.judge.answers import Answer
 from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.options import EndpointSpec
 from pgregress.model.report import EndpointInfo
 from pgregress.model.transcript import Fault
 from pgregress.script.output import first_line
@@ -19,9 +21,8 @@ from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unre
 from pgregress.workflows.reference.servers import Servers
 
 # Generated statements take a millisecond or so.
-DEFAULT_TIMEOUT = 10.0
-ANSWER_LIMIT = 64 << 20  # bytes
-REFERENCE_DBNAME = "pgregress_reference"  # both databases exist at once, perhaps in one cluster
+_TIMEOUT = 10.0
+_ANSWER_LIMIT = 64 << 20  # bytes
 
 # PostgreSQL's own defaults rather than pg_regress's, as an engine with no settings follows those.
 _ENV = {
@@ -70,7 +71,7 @@ class Peer:
         connection = self.connection
         sql = qualified(statement.sql, self.schema).encode()
         connection.start_clock()
-        connection.allowance = ANSWER_LIMIT
+        connection.allowance = _ANSWER_LIMIT
         try:
             if statement.parameters:
                 values = [None if each is None else each.encode() for each in statement.parameters]
@@ -162,9 +163,14 @@ class Peers:
         return self.receive(statement)
 
 
+def beside_the_target(reference: EndpointSpec) -> EndpointSpec:
+    """Both databases exist at once, perhaps in one cluster."""
+    return replace(reference, dbname="pgregress_reference") if reference.dsn else reference
+
+
 @contextmanager
 def connected(servers: Servers) -> Iterator[Peers]:
-    timeout = DEFAULT_TIMEOUT if servers.options.timeout is None else servers.options.timeout
+    timeout = _TIMEOUT if servers.options.timeout is None else servers.options.timeout
     with ExitStack() as stack:
 
         def peer(role: str, endpoint: Endpoint, timeout: float) -> Peer:
@@ -173,7 +179,7 @@ def connected(servers: Servers) -> Iterator[Peers]:
             return opened
 
         target = peer("target", servers.target, timeout)
-        reference = peer("reference", servers.reference, max(timeout, DEFAULT_TIMEOUT))
+        reference = peer("reference", servers.reference, max(timeout, _TIMEOUT))
         servers.report.endpoint, servers.report.reference = target.info, reference.info
         if servers.target.spec.use_existing:
             _check_encoding(reference, target)

@@ -1,7 +1,7 @@
 """The two servers of a command, and the run that it leaves behind."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from pgregress.runner.client import client_for, psql_version
 from pgregress.runner.order import Groups, Runner, Send
 from pgregress.runs.folder import SERVER_LOG, new_run
 from pgregress.server.endpoint import Database, Endpoint
+from pgregress.server.mishaps import problems_of
 from pgregress.server.opening import open_endpoint
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.opening import open_suite
@@ -88,6 +89,25 @@ class Servers:
         if ran.problems:
             raise HarnessError(*ran.problems)
         return ran.by_test[test.name]
+
+    @contextmanager
+    def keeping_problems(self) -> Iterator[None]:
+        """What stops the block goes into the report, so that nothing found before is lost."""
+        try:
+            yield
+        except (HarnessError, KeyboardInterrupt) as error:
+            self.report.problems += problems_of(error)
+
+    @contextmanager
+    def working_on(self, tests: Iterable[PlannedTest]) -> Iterator[None]:
+        """As `keeping_problems`, and the display counts `tests`, which are no files."""
+        plan = replace(self.plan, groups=tuple((each,) for each in tests))
+        self.progress.run_started(plan, self.report)
+        try:
+            with self.keeping_problems():
+                yield
+        finally:
+            self.progress.run_ended()
 
     def record(self, diffs: bytes = b"", latest: bool = True) -> Run:
         report = self.report
