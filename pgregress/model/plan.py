@@ -81,6 +81,7 @@ class Plan:
     groups: tuple[tuple[PlannedTest, ...], ...]
     # Slices that stand alone, each in a fresh database where one can be made. `only` is set.
     standalone: tuple[PlannedTest, ...] = ()
+    workdir: Path | None = None  # where the tests run, if not in suite_dir
     campaign_file: Path | None = None
     upstream_tag: str | None = None  # set when suite_dir is a pinned checkout, never to be edited
     endpoint: EndpointSpec = field(default_factory=EndpointSpec)  # the campaign's keys

@@ -53,6 +53,9 @@ def makefile_keys(makefile: Makefile, root: Path) -> tuple[dict[str, Any], list[
             keys[key] = value
         elif flag not in _NEEDLESS:
             left.append(f"{flag}={value}" if value else flag)
+    folder = relative(makefile.file.parent, root)
+    if keys.get("suite", folder) != folder:
+        keys["workdir"] = folder  # make runs pg_regress there, whatever --inputdir says
     return keys, left
 
 

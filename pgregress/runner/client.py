@@ -105,7 +105,7 @@ def client_for(
     client_options = ClientOptions(
         database.conninfo,
         session.env,
-        plan.suite_dir,
+        plan.workdir or plan.suite_dir,
         _VARIABLES,
         version,
         setup_sql=session.setup_sql,

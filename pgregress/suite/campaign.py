@@ -70,6 +70,7 @@ class Campaign:
     defaults: Entry = Entry("")  # for a test that is not listed
     upstream: Upstream | None = None
     suite: str = ""
+    workdir: str = ""
     schedule: str = ""
     endpoint: EndpointSpec = field(default_factory=EndpointSpec)  # its paths are still relative
     env: tuple[tuple[str, str], ...] = ()

@@ -20,7 +20,7 @@ _SHARED_KEYS = ("timeout", "tolerate", "masks")
 _CAMPAIGN_KEYS = (
     *("format", "upstream", "suite", "schedule", "files", "internal", *_SHARED_KEYS),
     *("pg", "dbname", "encoding", "locale", "env", "settings", "extensions", "preload"),
-    *("config", "port", "extension-dir"),
+    *("config", "port", "extension-dir", "workdir"),
 )
 _FILE_KEYS = (
     *("mode", "reason", "issue", "requires", "cache", "wave", "tags", "budget"),
@@ -56,6 +56,7 @@ def parse_campaign(text: str, file: Path) -> Campaign:
         defaults=defaults,
         upstream=_upstream(top),
         suite=top.get("suite", str) or "",
+        workdir=top.get("workdir", str) or "",
         schedule=top.get("schedule", str) or "",
         endpoint=_endpoint(top),
         env=top.assignments("env"),

@@ -78,6 +78,13 @@ def assemble(location: Location, campaign: Campaign, lock: Lock, progress: Progr
         line = campaign.key_lines.get("suite", 0)
         problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
         raise HarnessError(*campaign.problems, problem)
+    if not (location.base / campaign.workdir).is_dir():
+        cause, fix = (
+            f'there is no folder "{campaign.workdir}"',
+            "give its path from the project root",
+        )
+        problem = campaign.problem(campaign.key_lines["workdir"], cause, fix)
+        raise HarnessError(*campaign.problems, problem)
     return Suite(location, campaign, lock, directory, _schedule(location, campaign, directory))
 
 

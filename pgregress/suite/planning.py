@@ -84,6 +84,7 @@ def plan_of(suite: Suite, names: list[str], strict: bool = False) -> Plan:
         root=suite.location.root,
         suite_dir=suite.directory,
         groups=groups,
+        workdir=(suite.location.base / campaign.workdir).resolve() if campaign.workdir else None,
         campaign_file=campaign.file,
         upstream_tag=campaign.upstream.tag if campaign.upstream else None,
         endpoint=_endpoint(suite),

@@ -1,6 +1,8 @@
 """A plan's tests on an open endpoint, each in its database, gathered into a report."""
 
+import os
 import pickle
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -58,6 +60,7 @@ class Sitting:
                 self._display,
                 endpoint.paths(plan.suite_dir, self._folder, dlpath, self._scripts()) as paths,
             ):
+                self._make_results_folders()
                 if plan.groups:
                     self._in_fresh_database(plan.groups, paths, start)
                 for test in plan.standalone:
@@ -86,6 +89,16 @@ class Sitting:
 
     def judged(self, test: PlannedTest, examined: Examined) -> None:
         self._progress.test_judged(examined.file)
+
+    def _make_results_folders(self) -> None:
+        """Scripts write to pg_regress's results/ by relative path, and count on its being there."""
+        workdir = self._plan.workdir or self._plan.suite_dir
+        for folder in {workdir / "results", self._plan.suite_dir / "results"}:
+            path = os.fsencode(Path(os.path.relpath(folder, workdir)).as_posix()) + b"/"
+            named = re.compile(rb"(?<![\w/.])(?:\./)?" + re.escape(path))
+            if any(path in script and named.search(script) for script in self._scripts()):
+                with suppress(OSError):  # the script's own error will say why
+                    folder.mkdir()
 
     def _scripts(self) -> Iterator[bytes]:
         return (test.sql_file.read_bytes() for test in self._plan.tests())

@@ -86,6 +86,16 @@ def test_a_makefile_written_for_postgresqls_tree_finds_its_own_files(project, fo
     assert plan(project).endpoint.config_files == (project.root / "thing.conf",)
 
 
+@pytest.mark.parametrize("results", ["results", "test/results"])
+def test_scripts_find_files_where_make_installcheck_would(project, dsn, results):
+    script = f"\\copy (SELECT 7) TO '{results}/n'\n\\! cat {results}/n test/data/m\n"
+    files = {"test/sql/io.sql": script, "test/expected/io.out": script + "7\n8\n"}
+    makefile = "REGRESS = io\nREGRESS_OPTS = --inputdir=test\n"
+    project.write(files | {"test/data/m": "8\n", "Makefile": makefile})
+    started(project)
+    assert project.run("run", "--dsn", dsn, "--dbname", "init_workdir").code == 0
+
+
 def test_a_plain_run_says_when_it_departs_from_the_makefile(project):
     project.write(goldens("a", "b") | {"Makefile": "REGRESS = b a\n"})
     assert "pgregress init" in plan(project).warnings[0].fix
