@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.suite.campaign import Entry
@@ -20,6 +21,7 @@ def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem
     entries = suite.campaign.entries
     problems = [*structure_problems(suite), *omissions(suite), *upstream_problems(suite, entries)]
     if lacking is Lacking.ERROR:
+        problems += absent_paths(suite)
         problems += _unpinned_upstream(suite)
     for entry in entries.values():
         if gone := missing_sql(suite, entry.name):
@@ -29,6 +31,16 @@ def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem
         problems += range_problems(suite, entry, lacking)
         problems += _missing_evidence(suite, entry)
     return [*problems, *_lost_admissions(suite)]
+
+
+def absent_paths(suite: Suite) -> Iterator[Problem]:
+    campaign = suite.campaign
+    named = [("workdir", Path(campaign.workdir), Path.is_dir)]
+    named += [("config", file, Path.is_file) for file in campaign.endpoint.config_files]
+    for key, path, exists in named:
+        if not exists(suite.location.base / path):
+            cause, fix = f'there is no {key} "{path}"', "give its path from the project root"
+            yield campaign.problem(campaign.key_lines[key], cause, fix)
 
 
 def refuse(problems: Iterable[Problem]) -> None:

@@ -13,6 +13,7 @@ from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.files import present_tests, read_text, sql_file
 from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
+from pgregress.suite.makefile import read_makefile
 from pgregress.suite.schedule import Group, read_schedules
 from pgregress.suite.scripts import Script
 from pgregress.suite.upstream import checkout_dir
@@ -78,13 +79,6 @@ def assemble(location: Location, campaign: Campaign, lock: Lock, progress: Progr
         line = campaign.key_lines.get("suite", 0)
         problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
         raise HarnessError(*campaign.problems, problem)
-    if not (location.base / campaign.workdir).is_dir():
-        cause, fix = (
-            f'there is no folder "{campaign.workdir}"',
-            "give its path from the project root",
-        )
-        problem = campaign.problem(campaign.key_lines["workdir"], cause, fix)
-        raise HarnessError(*campaign.problems, problem)
     return Suite(location, campaign, lock, directory, _schedule(location, campaign, directory))
 
 
@@ -119,6 +113,14 @@ def _plain_suite(location: Location, schedules: list[Path]) -> Suite:
     groups = read_schedules(schedules)
     if schedules and not groups:
         raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
-    names = [name for group in groups for name in group.names] or present_tests(location.base)
+    names = [name for group in groups for name in group.names] or _unscheduled(location.base)
     campaign = Campaign(entries={name: Entry(name) for name in names})
     return Suite(location, campaign, Lock(), location.base, groups)
+
+
+def _unscheduled(folder: Path) -> list[str]:
+    """By name, but an extension's tests count on the order that its Makefile gives them."""
+    present = dict.fromkeys(present_tests(folder))
+    makefile = read_makefile(folder)
+    listed = [name for name in makefile.tests if name in present] if makefile else []
+    return list(dict.fromkeys(listed) | present)

@@ -13,6 +13,7 @@ from pgregress.suite.choosing import choose
 from pgregress.suite.coverage import count_statements
 from pgregress.suite.locate import BUNDLED
 from pgregress.suite.lock import WHOLE_FILE
+from pgregress.suite.makefile import read_makefile
 from pgregress.suite.opening import Suite, open_suite
 from pgregress.suite.ordering import in_order
 from pgregress.suite.ranges import Lacking, range_problems
@@ -29,7 +30,7 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
     mine = _shard(suite, names, selection)
     plan = plan_of(suite, mine, strict=selection.strict)
     to_run = [test.name for test in plan.tests()]
-    problems = list(checks.upstream_problems(suite, to_run))
+    problems = [*checks.upstream_problems(suite, to_run), *checks.absent_paths(suite)]
     for name in to_run:
         if gone := checks.missing_sql(suite, name):
             problems.append(gone)
@@ -165,11 +166,8 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
     if suite.campaign.file:
         yield from checks.omissions(suite)
     elif not suite.scheduled:
-        from pgregress.suite.makefile import read_makefile
-
         makefile = read_makefile(suite.directory)
-        if makefile and makefile.tests != suite.present:
-            cause = "tests run by name, not in the order of REGRESS"
-            yield Problem(
-                cause, "`pgregress init` adopts its order and options", str(makefile.file)
-            )
+        if makefile and (makefile.options or set(makefile.tests) != set(suite.present)):
+            cause = "every file in sql/ runs, with none of this Makefile's options"
+            fix = "`pgregress init` adopts REGRESS and REGRESS_OPTS"
+            yield Problem(cause, fix, str(makefile.file))

@@ -22,7 +22,10 @@ def read_schedules(paths: Iterable[Path]) -> list[Group]:
 
 
 def parse_schedule(text: str, file: str) -> list[Group]:
-    """More lenient than pg_regress about spaces, letter case and comments after the names."""
+    """More lenient than pg_regress about spaces, letter case and comments after the names.
+
+    `ignore:` lines, which schedules had up to 15, are passed over: what gates is a campaign's say.
+    """
     groups, problems = [], []
     for number, line in enumerate(text.splitlines(), 1):
         content = line.partition("#")[0].strip()
@@ -31,10 +34,7 @@ def parse_schedule(text: str, file: str) -> list[Group]:
         if keyword == "test" and names:
             groups.append(Group(names, file, number))
             problems += [unsafe_name(n, file, number) for n in names if not is_safe_name(n)]
-        elif keyword == "ignore" and colon:
-            fix = "remove the line; a campaign can run such a test as discovery"
-            problems.append(Problem('"ignore:" is not supported', fix, file, number))
-        elif content:
+        elif content and not (keyword == "ignore" and colon):
             fix = 'write "test: NAME...", or start a comment with #'
             problems.append(Problem(f'"{content[:80]}" is not a schedule line', fix, file, number))
     if problems:

@@ -42,6 +42,7 @@ def test_an_empty_folder_gets_a_suite_whose_gate_is_green(project, dsn):
 
 
 def test_a_makefile_gives_order_and_options(project):
+    project.write({"thing.conf": ""})
     tests = goldens("setup", "zebra", "apple", "on", "spare")
     project.write({f"test/{path}": text for path, text in tests.items()} | {"Makefile": MAKEFILE})
     (remark,) = started(project).remarks
@@ -96,9 +97,22 @@ def test_scripts_find_files_where_make_installcheck_would(project, dsn, results)
     assert project.run("run", "--dsn", dsn, "--dbname", "init_workdir").code == 0
 
 
-def test_a_plain_run_says_when_it_departs_from_the_makefile(project):
+def test_a_plain_run_keeps_the_makefiles_order_and_says_what_it_leaves(project):
     project.write(goldens("a", "b") | {"Makefile": "REGRESS = b a\n"})
+    assert ([test.name for test in plan(project).tests()], plan(project).warnings) == (
+        ["b", "a"],
+        (),
+    )
+    project.write({"Makefile": "REGRESS = b\n"})
+    assert [test.name for test in plan(project).tests()] == ["b", "a"]
     assert "pgregress init" in plan(project).warnings[0].fix
+
+
+def test_a_config_file_that_is_gone_is_named(project):
+    project.write(goldens("a") | {"schedules/default.yaml": "config: x.conf\nfiles: {a: strict}\n"})
+    result = project.run("check")
+    assert result.code == 2
+    assert 'default.yaml:1: there is no config "x.conf"' in result.err
 
 
 def test_a_schedule_is_adopted_under_another_name(project):

@@ -126,12 +126,12 @@ def test_yaml_that_expands_without_bound_is_refused(text, message):
 
 
 def test_a_schedule_as_people_type_it_means_the_same():
-    typed = "  # first\r\nTest:setup  \r\n \r\ntest:\ta  b.c 010 # together"
+    typed = "  # first\r\nTest:setup  \r\n \r\ntest:\ta  b.c 010 # together\nignore: a"
     assert parse_schedule(typed, "s") == parse_schedule(SCHEDULE, "s")
 
 
 def test_every_bad_line_of_a_schedule_is_listed():
-    message = refusal(parse_schedule, "tset: a\ntest: b\ntest:\nignore: b\n", "s")
+    message = refusal(parse_schedule, "tset: a\ntest: b\ntest:\nignore b\n", "s")
     assert [line[:3] for line in message.splitlines()[::2]] == ["s:1", "s:3", "s:4"]
 
 
