@@ -9,7 +9,8 @@ import click
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
-from pgregress.suite.project import working_folder
+from pgregress.suite.files import present_tests
+from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names, locate, working_folder
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -28,8 +29,6 @@ def complete_results(context: click.Context, _: click.Parameter, typed: str) -> 
 def complete_campaigns(_: click.Context, __: click.Parameter, typed: str) -> list["CompletionItem"]:
     from click.shell_completion import CompletionItem
 
-    from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names
-
     names = _starting(typed, lambda: [*campaign_names(_folder()), BUNDLED, KNOWN_UPSTREAM])
     return [*map(CompletionItem, names)] or [CompletionItem(typed, type="file")]
 
@@ -41,8 +40,6 @@ def _starting(typed: str, names: Callable[[], Iterable[str]]) -> list[str]:
 
 
 def _suite_tests(context: click.Context) -> list[str]:
-    from pgregress.suite.files import present_tests
-    from pgregress.suite.locate import locate
     from pgregress.suite.opening import read_campaign
 
     location = locate(_selection(context))

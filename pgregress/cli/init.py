@@ -38,3 +38,5 @@ def command(selection: Selection, tag: str | None, source: str) -> None:
     which = f" -c {shlex.quote(selection.campaign)}" if selection.campaign else ""
     then = f", then `pgregress admit{which} --all`" if tag else ""
     echo(paint(f"Next: `pgregress run{which}`{then}"))
+    if started.extension:
+        echo("Add `--extension-dir .` to test the extension without installing it.")

@@ -14,7 +14,7 @@ from pgregress.cli.help import Command, Decorator, flag
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.plan import Mode
 from pgregress.model.units import parse_duration
-from pgregress.suite.project import working_folder
+from pgregress.suite.locate import working_folder
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
@@ -62,7 +62,7 @@ _campaign = partial(
 # fmt: off
 _SUITE = (
     _campaign(heading="What to run",
-              help="The campaign: schedules/NAME.yaml, a file, or bundled or postgres-18."),
+              help="schedules/NAME.yaml, a file, or the built-in bundled or postgres-18."),
     _what("--suite", type=FOLDER, metavar="DIR", help="A plain folder with sql/ and expected/."),
     _what("--schedule", "schedules", type=FILE, multiple=True,
           help="A pg_regress schedule, which orders a plain folder."),

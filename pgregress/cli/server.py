@@ -29,7 +29,7 @@ def list_versions() -> None:
     echo(table(rows, indent="") if rows else nothing)
 
 
-@command.command()
+@command.command(short_help="Install versions from conda-forge.")
 @click.argument("versions", nargs=-1, metavar="[VERSION]...")
 def install(versions: tuple[str, ...]) -> None:
     """Install versions such as 17 or 18.3 from conda-forge, unless the machine has them."""
@@ -38,7 +38,7 @@ def install(versions: tuple[str, ...]) -> None:
         echo(paint(f"PostgreSQL {found.version} is in {found.bindir}"))
 
 
-@command.command()
+@command.command(short_help="Keep a private server warm for later runs.")
 @campaign_option
 @server_options
 def start(selection: Selection, endpoint: EndpointSpec) -> None:

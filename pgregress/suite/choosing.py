@@ -13,6 +13,8 @@ from pgregress.suite.checks import unlisted
 from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
 from pgregress.suite.opening import Suite
 
+_FOLDERS = {".sql": "sql", ".out": "expected"}
+
 
 def choose(suite: Suite, selection: Selection) -> list[Entry]:
     """In the order asked for; never empty."""
@@ -86,12 +88,13 @@ def _matching(suite: Suite, pattern: str) -> list[Entry]:
 
 
 def _without_path(suite: Suite, text: str) -> str:
-    """Takes what a shell completes, sql/NAME.sql, for NAME."""
-    if not text.endswith(".sql") or (is_safe_name(text) and suite.sql_file(text).is_file()):
+    """Takes what a shell completes, sql/NAME.sql or expected/NAME.out, for NAME."""
+    path = Path(text)
+    if path.suffix not in _FOLDERS or (is_safe_name(text) and suite.sql_file(text).is_file()):
         return text
-    folder, path = suite.directory / "sql", Path(text)
+    folder = suite.directory / _FOLDERS[path.suffix]
     for start in (suite.location.root, suite.directory):
         parent = (start / path.parent).resolve()
         if parent.is_relative_to(folder):
             return (parent.relative_to(folder) / path.stem).as_posix()
-    return text.removesuffix(".sql")
+    return text.removesuffix(path.suffix)

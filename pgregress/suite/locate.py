@@ -10,6 +10,8 @@ from pgregress.suite.files import did_you_mean, present_tests
 KNOWN_UPSTREAM = "postgres-18"  # the package's campaign over PostgreSQL's own suite
 BUNDLED = "bundled"  # the name, under -c, of the package's own default campaign
 
+_OWN_FOLDERS = ("sql", "expected", "schedules")
+
 
 @dataclass(frozen=True, slots=True)
 class Location:
@@ -40,9 +42,30 @@ def locate(selection: Selection) -> Location:
         return _plain(cwd, (cwd / (selection.suite or "")).resolve())
     if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
-    if not (cwd / "sql").is_dir() and not campaign_names(cwd) and _are_bundled(selection.tests):
+    if not (_is_project(cwd) or enclosing_project(cwd)) and _are_bundled(selection.tests):
         return Location(cwd, package_base(), campaign_in(package_base(), "default"), unasked=True)
     return _plain(cwd, cwd)
+
+
+def enclosing_project(here: Path) -> Path | None:
+    """The nearest folder above with a campaign, else with a plain suite. None if `here` is one."""
+    if _is_project(here):
+        return None
+    plain = (at for at in here.parents if (at / "sql").is_dir() and (at / "expected").is_dir())
+    return next(filter(campaign_names, here.parents), None) or next(plain, None)
+
+
+def working_folder(here: Path) -> Path:
+    """From a suite's own folders, its project.
+
+    No other sub-folder leads there: a job for one part of a tree must not pass on another's tests.
+    """
+    is_own = here.name in _OWN_FOLDERS and enclosing_project(here) == here.parent
+    return here.parent if is_own else here
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / "sql").is_dir() or bool(campaign_names(folder))
 
 
 def _named_campaign(name: str, cwd: Path) -> Location:
@@ -74,6 +97,8 @@ def _plain(cwd: Path, folder: Path) -> Location:
         fix = f"pick a campaign with -c: {', '.join(names)}"
     elif (folder / "test/sql").is_dir():
         fix = f"use --suite {folder / 'test'}"
+    elif project := enclosing_project(cwd):
+        fix = f"run it from the project's root, {project}"
     else:
         fix = f"start one with `pgregress init`, or run pgregress's own suite with -c {BUNDLED}"
     raise harness_error(f"{folder} is not a suite: it has no sql/ folder", fix)

@@ -29,13 +29,14 @@ class Started:
     campaign: Campaign = field(default_factory=Campaign)
     written: list[Path] = field(default_factory=list)
     remarks: list[Problem] = field(default_factory=list)
+    extension: bool = False  # the project's root is an extension's source
 
 
 def init(selection: Selection, tag: str | None, source: str, progress: Progress) -> Started:
     """Overwrites nothing."""
     location = _new_location(selection)
     assert location.campaign_file
-    started = Started()
+    started = Started(extension=any(location.root.glob("*.control")))
     if tag and (selection.suite or selection.schedules):
         raise harness_error("--upstream cannot be combined with --suite or --schedule")
     if tag:

@@ -12,8 +12,7 @@ from pgregress.model.report import Excuse, FileReport, Report
 from pgregress.model.text import digest
 from pgregress.runs.folder import RUNS, find_run
 from pgregress.runs.report_file import load_report
-from pgregress.suite.locate import BUNDLED, Location, locate, package_base
-from pgregress.suite.project import enclosing_project
+from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate, package_base
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,12 @@ def test_an_empty_folder_gets_a_suite_whose_gate_is_green(project, dsn):
     assert project.read(CAMPAIGN) == before
 
 
+def test_an_extensions_author_is_told_how_to_test_it_uninstalled(project):
+    assert "--extension-dir" not in project.run("init").out
+    project.write({"thing.control": ""})
+    assert "--extension-dir ." in project.run("init", "-c", "again").out
+
+
 def test_a_makefile_gives_order_and_options(project):
     project.write({"thing.conf": ""})
     tests = goldens("setup", "zebra", "apple", "on", "spare")

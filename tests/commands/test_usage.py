@@ -39,8 +39,9 @@ def test_commands_work_from_the_suites_own_folders(project, dsn):
 def test_another_sub_folder_reads_the_projects_runs_but_makes_none(project, dsn):
     project.write(ONE | {"src/deep/main.c": ""})
     deep = Project(project.root / "src/deep")
-    assert deep.run("run", "--dsn", dsn).code == 2
-    assert project.run("run", "--dsn", dsn).code == 0
+    refused = deep.run("run", "jsonb", "--dsn", dsn)  # the bundled suite must not stand in here
+    assert (refused.code, f"root, {project.root}" in refused.err) == (2, True)
+    assert project.run("run", "expected/one.out", "--dsn", dsn).code == 0
     assert "SELECT 7" in deep.run("show", "one:1").out
 
 
