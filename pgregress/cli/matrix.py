@@ -8,7 +8,7 @@ from pgregress.model.progress import Progress
 from pgregress.render.matrix import matrix_table
 from pgregress.render.style import echo, paint, rule, terminal_width
 from pgregress.render.terminal import print_outcome
-from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, legs_of, run_legs
+from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, legs_of, run_leg
 from pgregress.workflows.run import raise_if_interrupted
 
 
@@ -21,12 +21,12 @@ def run_matrix(
     slowest: int,
 ) -> int:
     """Returns the exit code."""
-    legs = legs_of(options.endpoint)
+    legs = legs_of(options)
     allowed = allowed_to_fail(legs, allow_failure)
-    runs, coming = {}, run_legs(plan, options, progress, command, legs)
+    runs = {}
     for leg in legs:
         echo(rule(paint(f"PostgreSQL {leg}", "bold"), terminal_width()))
-        run = runs[leg] = next(coming)
+        run = runs[leg] = run_leg(plan, options, progress, command, leg)
         print_outcome(run.report, run.folder, slowest)
         echo()
         raise_if_interrupted(run.report)

@@ -38,7 +38,7 @@ class Changes:
             self._refused_update: 4,
             self._double_upsert: 1,
         }
-        return self._random.choices(list(shapes), list(shapes.values()))[0]()
+        return self._expressions.one_of(shapes)
 
     def _insert_values(self) -> Node:
         columns = self._some_columns()

@@ -1,6 +1,6 @@
 """Random expressions of a wanted type."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -27,6 +27,10 @@ class Expressions:
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
+
+    def one_of(self, weights: Mapping[Callable[[], Node], int]) -> Node:
+        """What one of the builders makes, drawn by its weight."""
+        return self.random.choices(list(weights), list(weights.values()))[0]()
 
     def value(self, wanted: Type, scope: Scope, depth: int = 2) -> Node:
         """Never raises an error, whatever the values in scope."""

@@ -73,7 +73,7 @@ class Queries:
             self._common_table: 4,
             self._recursive: 3,
         }
-        return self._random.choices(list(shapes), list(shapes.values()))[0]()
+        return self._expressions.one_of(shapes)
 
     def scope(self, columns: Sequence[Node]) -> Scope:
         return Scope(columns, self._subquery if self._nesting > 0 else None)

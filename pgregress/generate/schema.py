@@ -57,8 +57,7 @@ class Table:
 
 
 def _cell(column: Column, value: str | None) -> str:
-    bare = value is not None and column.type.sql in ("integer", "boolean")
-    return str(value) if bare else quoted(value)
+    return value if value is not None and column.type.bare else quoted(value)
 
 
 def _table(name: str, size: int, constraints: dict[str, str], /, **types: Type) -> Table:

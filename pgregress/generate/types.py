@@ -23,6 +23,11 @@ class Type:
         """Whether sorting on it leaves only one way to print the result."""
         return self.exact and self.ordered
 
+    @property
+    def bare(self) -> bool:
+        """Whether its constants need neither quotes nor a cast."""
+        return self.sql in ("integer", "boolean")
+
     def fits(self, wanted: "Type") -> bool:
         return self is wanted or (self.within is not None and self.within.fits(wanted))
 
@@ -30,7 +35,7 @@ class Type:
         return replace(self, values=values, edges=(), within=self, **promises)  # type: ignore[arg-type]
 
     def literal(self, value: str | None) -> str:
-        if value is not None and self.sql in ("integer", "boolean"):
+        if value is not None and self.bare:
             return f"({value})" if value.startswith("-") else value
         return f"{quoted(value)}::{self.sql}"
 

@@ -50,6 +50,10 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
     else:
         plan = plan_with_no_tests(selection, progress)
     loose = [PlannedTest(_name_of(path, cwd, folder), path) for path in dict.fromkeys(paths)]
+    return _with_loose_files(plan, loose)
+
+
+def _with_loose_files(plan: Plan, loose: list[PlannedTest]) -> Plan:
     plan = replace(
         plan,
         groups=plan.groups + tuple((each,) for each in loose if not _is_logic_test(each)),
@@ -62,6 +66,7 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
 
 
 def _loose_file(name: str, cwd: Path, folder: Path) -> Path | None:
+    """The file that `name` means, unless it is a test of the suite."""
     path = cwd / name
     if path.suffix.lower() in SUFFIXES and path.is_file():
         return path.resolve()
@@ -202,6 +207,7 @@ def _unanswered(reference: Transcript, sql_file: str) -> list[Problem]:
 
 
 def _asking(script: bytes, questions: _Questions) -> bytes:
+    """The script with each question in the place of its query."""
     lines = script.split(b"\n")
     for difference, question in reversed(questions):
         lines[difference.line - 1 : difference.end_line] = [question.sql]
@@ -209,6 +215,7 @@ def _asking(script: bytes, questions: _Questions) -> bytes:
 
 
 def _settled(questions: _Questions, transcript: Transcript) -> set[int]:
+    """The lines whose rows only tie, by what that script printed."""
     settled, shift, ends = set(), 0, transcript.line_ends
     for difference, question in questions:
         last = difference.line + shift + question.sql.count(b"\n")

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
-from pgregress.model.options import EndpointSpec, RunOptions
+from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
 from pgregress.psql.versions import NEWEST, OLDEST_MAJOR
@@ -20,9 +20,12 @@ from pgregress.workflows.run import execute_or_record
 _LEG_FOLDER = re.compile(r"pg[0-9.]+")
 
 
-def legs_of(flags: EndpointSpec) -> list[str]:
+def legs_of(options: RunOptions) -> list[str]:
     """The versions that --pg names. A mistake shows now, and not after the legs before it."""
+    flags = options.endpoint
     check_flags(flags)
+    if options.out:
+        _check_out(options.out)
     if flags.bindir:
         raise harness_error("--bindir names one server, so --pg cannot choose among several")
     words = [word.strip().lower() for word in (flags.pg or "").split(",") if word.strip()]
@@ -48,19 +51,14 @@ def allowed_to_fail(legs: Sequence[str], wishes: Sequence[str]) -> set[str]:
     return allowed
 
 
-def run_legs(
-    plan: Plan, options: RunOptions, progress: Progress, command: str, legs: Sequence[str]
-) -> Iterator[Run]:
-    """A version whose server cannot be had is an invalid run, and the others go on."""
-    if options.out:
-        _check_out(options.out)
-    for leg in legs:
-        own = replace(
-            options,
-            endpoint=replace(options.endpoint, pg=leg),
-            out=options.out and options.out / f"pg{leg}",
-        )
-        yield execute_or_record(plan, own, progress, command, latest=False)
+def run_leg(plan: Plan, options: RunOptions, progress: Progress, command: str, leg: str) -> Run:
+    """A version whose server cannot be had is an invalid run, so that the others go on."""
+    own = replace(
+        options,
+        endpoint=replace(options.endpoint, pg=leg),
+        out=options.out and options.out / f"pg{leg}",
+    )
+    return execute_or_record(plan, own, progress, command, latest=False)
 
 
 def conclude_matrix(plan: Plan, runs: Mapping[str, Run], allowed: Collection[str]) -> int:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.faulty import WRONG_SQLSTATE, Replace, Rewrite, Rows, faulty
+from tests.support.faulty import WRONG_SQLSTATE, Replace, Rewrite, Rows, against_faults
 
 SET_UP = """\
 CREATE TABLE runners (name text, place int);
@@ -15,11 +15,7 @@ REVERSES = Rows(rb"reversed", lambda rows: rows[::-1])
 
 @pytest.fixture
 def compare(project, server, dsn):
-    def run(*arguments, faults=()):
-        with faulty(server.conninfo, *faults) as target:
-            return project.run("compare", *arguments, "--dsn", target, "--reference", dsn)
-
-    return run
+    return against_faults("compare", project, server, dsn)
 
 
 def test_what_sql_leaves_open_is_no_disagreement(project, compare):

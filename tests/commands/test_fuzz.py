@@ -5,7 +5,7 @@ import pytest
 
 from pgregress.wire.dsn import format_dsn
 from tests.support import faulty as planted
-from tests.support.faulty import HangUp, Rewrite, Rows, faulty
+from tests.support.faulty import HangUp, Rewrite, Rows, against_faults, faulty
 from tests.support.postgres import query
 from tests.support.project import COMMAND, ONE
 
@@ -14,11 +14,7 @@ SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname ~ '^pgregress'"
 
 @pytest.fixture
 def fuzz(project, server, dsn):
-    def run(*arguments, faults=()):
-        with faulty(server.conninfo, *faults) as target:
-            return project.run("fuzz", *arguments, "--dsn", target, "--reference", dsn)
-
-    return run
+    return against_faults("fuzz", project, server, dsn)
 
 
 def findings(project):

@@ -130,6 +130,16 @@ class _Session:
         return sql
 
 
+def against_faults(command, project, server, dsn):
+    """Runs `command` with `server` behind the given faults as its target, and as its reference."""
+
+    def run(*arguments, faults=()):
+        with faulty(server.conninfo, *faults) as target:
+            return project.run(command, *arguments, "--dsn", target, "--reference", dsn)
+
+    return run
+
+
 def _body(stream):
     return stream.read(struct.unpack("!i", stream.read(4))[0] - 4)
 
