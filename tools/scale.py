@@ -72,7 +72,7 @@ def many_files(suite: Suite, factor: int) -> Iterator[Step]:
         suite.add(10, "discovery", differs=lambda line: line == 5)
     suite.write_campaign()
     yield from [("run", 0), ("report", 0), ("admit --all", 0), ("check", 0), ("status", 0)]
-    yield from [("gate", 0), ("run --strict", 1), ("accept --yes", 0)]
+    yield from [("gate", 0), ("run", 0), ("accept --yes t*", 0)]
 
 
 def long_file(suite: Suite, factor: int) -> Iterator[Step]:
@@ -80,7 +80,7 @@ def long_file(suite: Suite, factor: int) -> Iterator[Step]:
     suite.write_campaign()
     yield from [("run", 0), ("show t0:9999", 0), ("admit t0", 0), ("check", 0), ("status", 0)]
     suite.move_lines_down()
-    yield from [("rebase", 0), ("gate", 0), ("run --strict", 1), ("accept --yes", 0)]
+    yield from [("rebase", 0), ("gate", 0), ("run", 0), ("accept --yes t*", 0)]
 
 
 def many_differences(suite: Suite, factor: int) -> Iterator[Step]:

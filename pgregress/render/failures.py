@@ -1,5 +1,6 @@
 """Why a file or a slice failed: bounded, yet enough to act on from a CI log."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from pgregress.render.style import LOG_WIDTH, clip, paint, plural, rule
 STATEMENTS = 20  # shown of one file
 DIFF_LINES = 30  # shown of one statement
 _LOG_LINES = 10
+_ONLY_LOGGED = re.compile(r" (?:LOG|FATAL|PANIC):  ")
 
 
 @dataclass(slots=True)
@@ -96,8 +98,9 @@ def failure_view(
         )
     notes = [*_folded(failure, folded), *(f"{file.name}: {note}" for note in file.notes)]
     closing = [paint(note, "yellow") for note in notes]
-    # Among many failures, a log that only repeats their errors would bury them.
-    if statements >= STATEMENTS or any(each.verdict in words.GRAVE for each in shown):
+    # A log that only repeats the file's errors, expected ones included, would bury the diffs.
+    tells_more = statements >= STATEMENTS and any(map(_ONLY_LOGGED.search, file.server_log))
+    if tells_more or any(each.verdict in words.GRAVE for each in shown):
         closing += server_log(file, _LOG_LINES)
     return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
 

@@ -65,6 +65,12 @@ def test_a_prerequisite_that_differs_is_an_alarm_only_if_a_chosen_test_differs_t
     assert "Failed fixtures" in summary(report(setup, file("chosen", difference(1))))
 
 
+@pytest.mark.parametrize(("level", "shown"), [("ERROR", False), ("LOG", True)])
+def test_a_failure_has_its_server_log_only_if_that_tells_more_than_the_output(level, shown):
+    failed = file("a", difference(1), mode="strict", server_log=[f"[7] {level}:  something"])
+    assert ("Server log" in failure_text(failed)) is shown
+
+
 def test_groups_rank_by_what_they_hold_back_through_chains_and_across_files():
     run = report(
         file("a", error(1, "type t"), error(2, "function f"), error(3, "function f")),
