@@ -86,11 +86,19 @@ def _paths(folder: Path, stems: frozenset[str], wanted: list[str]) -> tuple[Path
 
 
 def _stems(folder: Path) -> frozenset[str]:
+    """What cannot be read must be an error, or its test would seem new."""
     found: list[str] = []
-    for parent, _, files in os.walk(folder):
+    for parent, folders, files in os.walk(folder, onerror=_unless_absent):
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        found += (prefix + file[: -len(".out")] for file in files if file.endswith(".out"))
+        found += (
+            prefix + each.removesuffix(".out") for each in files + folders if each.endswith(".out")
+        )
     return frozenset(found)
+
+
+def _unless_absent(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 def _read_resultmap(path: Path) -> dict[str, list[_Mapped]]:

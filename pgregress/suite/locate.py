@@ -1,5 +1,6 @@
 """Which campaign or folder a command means."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,8 +106,9 @@ def _plain(cwd: Path, folder: Path) -> Location:
 
 
 def campaign_in(base: Path, name: str) -> Path | None:
+    """A broken one counts: passing over it would run the folder with nothing admitted."""
     files = (base / "schedules" / f"{name}{suffix}" for suffix in (".yaml", ".yml"))
-    return next((file for file in files if file.is_file()), None)
+    return next(filter(os.path.lexists, files), None)
 
 
 def campaign_names(base: Path) -> list[str]:

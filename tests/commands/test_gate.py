@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.campaigns import CAMPAIGN, LOCK, answer, golden, goldens, rebased
+from tests.support.project import ONE
 
 WRONG = ("SELECT 8 AS n;", 9)
 
@@ -59,3 +60,11 @@ def test_a_file_over_its_budget_fails(project, gate):
     project.write(golden("t", "DO 'BEGIN PERFORM pg_sleep(0.05); END';"))
     result = gate("files: {t: {mode: strict, budget: 10ms}}")
     assert (result.code, "budget" in result.out) == (1, True)
+
+
+def test_a_campaign_that_cannot_be_read_is_not_taken_for_none(project, dsn):
+    project.write(ONE)
+    (project.root / "schedules").mkdir()
+    (project.root / "schedules/default.yaml").symlink_to("gone.yaml")
+    result = project.run("gate", "--dsn", dsn)
+    assert (result.code, "default.yaml" in result.err) == (2, True)

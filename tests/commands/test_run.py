@@ -217,3 +217,9 @@ def test_a_cached_prerequisite_is_restored_until_what_it_reads_changes(project, 
     assert [outcome("read"), outcome("read"), outcome()] == [(0, False), (0, True), (0, False)]
     project.write({"data/t.txt": "8\n"})
     assert outcome("read") == (1, False)
+
+
+def test_an_expected_file_that_cannot_be_read_does_not_make_its_test_new(project, run):
+    project.write({"sql/one.sql": ONE_SQL, "expected/one.out/stray": ""})
+    result = run()
+    assert (result.code, "one.out" in result.text) == (2, True)
