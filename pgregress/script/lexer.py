@@ -24,7 +24,10 @@ _INERT_OR_WORD = rb"%b(?!['&])|%b" % (WORD, _INERT)
 _GROUP = rb"\((?>%b|\((?>%b)*+\))*+\)" % (_INERT_OR_WORD, _INERT_OR_WORD)
 _PAST_WORDS = re.compile(rb"(?>%b|%b)*+" % (_INERT_OR_WORD, _GROUP)).match
 _UP_TO_WORD = re.compile(rb"(?>%b)*+" % _INERT).match
-_BLANK = re.compile(rb"(?>\s++|--[^\n\r]*+)*+").match
+# What psql drops before a statement. The group tells at once that no routine begins there.
+_BLANK = re.compile(
+    rb"(?>\s++|--[^\n\r]*+)*+(?i:(?=(?!create)[a-z]{3}|create +(?:table|view|index) )())?"
+).match
 _TOKEN = re.compile(
     rb"(?P<quote>%b|['\"]|%b)|(?P<word>%b)|(?P<comment>/\*)|--[^\n\r]*+|::|."
     % (_STRING_PREFIX, DOLLAR_TAG, WORD),
@@ -119,7 +122,11 @@ class Lexer(Source):
                 continue
             text, start = self.text, self.position
             if not query:
-                start = _BLANK(text, start).end()  # type: ignore[union-attr]
+                blank = _BLANK(text, start)
+                assert blank
+                start = blank.end()
+                if blank.lastindex and self._head == b"" and not self.parentheses:
+                    self._head = None
             skip = _PAST_WORDS if self._head is None or self.parentheses else _UP_TO_WORD
             self.position = end = skip(text, start).end()  # type: ignore[union-attr]
             query += self.raw[start:end]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from pgregress.model.errors import Problem
@@ -22,6 +23,8 @@ from pgregress.suite.expected import ExpectedFiles
 from pgregress.workflows.examine import Examined, Examiner
 from pgregress.workflows.fixtures import CachedStart
 from pgregress.workflows.server_evidence import weigh_server_log
+
+_FEW = 4
 
 
 class Sitting:
@@ -124,6 +127,8 @@ class Sitting:
 
     def _examine(self, groups: Groups, client: Client) -> None:
         assert self._examiner
+        if any(len(group) > _FEW for group in groups):
+            _import_for_workers()
         for test, examined in self._runner.run(
             groups, client, self._examiner, self._examiner.reload
         ):
@@ -170,3 +175,9 @@ class Sitting:
         with suppress(OSError):  # on a full disk, saving the report fails too, and says so
             log.save(self._folder / SERVER_LOG)
         return b"".join(each.patch for each in results)
+
+
+def _import_for_workers() -> None:
+    """What is otherwise loaded on use costs less once, before the fork, than in many workers."""
+    for name in ("psql.describe.commands", "psql.commands.catalog", "judge.differences"):
+        import_module(f"pgregress.{name}")

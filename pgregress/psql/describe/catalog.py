@@ -6,6 +6,7 @@ the schema to every catalog, function and cast, and stands in for columns that t
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pgregress.psql.describe.host import Host
 from pgregress.psql.table import Table
@@ -42,9 +43,9 @@ _STAND_INS = {
     "conperiod": (18, "false"),
 }
 
+_CONSTANT = re.compile(r"('[^']*'|\b\d{3,}\b)")
 _TOKEN = re.compile(
-    r"""'[^']*'
-    | (?P<alias>\b\w+) \. (?P<column>\w+)
+    r"""(?P<alias>\b\w+) \. (?P<column>\w+)
     | (?P<name> \bpg_\w+ | \b[a-z]\w*(?=\() | (?<=::)\w+ )
     | (?P<operator> !?~ | \|\| )""",
     re.VERBOSE,
@@ -57,7 +58,7 @@ class Catalog:
         self.server = host.server_version // 10_000  # the major version
 
     def table(self, sql: str, *, brief: bool = False) -> Table:
-        text = self._qualified(sql).encode("ascii", "surrogateescape")
+        text = _qualified(sql, self.server).encode("ascii", "surrogateescape")
         return self._host.query(text, brief=brief)
 
     def rows(self, sql: str, *, brief: bool = False) -> list[Sequence[bytes]]:
@@ -76,15 +77,24 @@ class Catalog:
         prefix = "E" if b"\\" in text else ""
         return f"{prefix}'{doubled.decode('ascii', 'surrogateescape')}'"
 
-    def _qualified(self, sql: str) -> str:
-        return _TOKEN.sub(self._rewrite, sql)
 
-    def _rewrite(self, token: re.Match[str]) -> str:
+@lru_cache(maxsize=4096)
+def _qualified_piece(piece: str, server: int) -> str:
+    def rewrite(token: re.Match[str]) -> str:
         if token["name"]:
             return f"pg_catalog.{token[0]}"
         if token["operator"]:
             return f"OPERATOR(pg_catalog.{token[0]})"
         first_server, stand_in = _STAND_INS.get(token["column"], (0, ""))
-        if self.server < first_server:
-            return self._qualified(stand_in.format(token["alias"]))
+        if server < first_server:
+            return _qualified(stand_in.format(token["alias"]), server)
         return token[0]
+
+    return _TOKEN.sub(rewrite, piece)
+
+
+def _qualified(sql: str, server: int) -> str:
+    """Piece by piece: a query's constants change with each call, and the text between them not."""
+    pieces = _CONSTANT.split(sql)
+    pieces[::2] = [_qualified_piece(piece, server) for piece in pieces[::2]]
+    return "".join(pieces)

@@ -52,10 +52,8 @@ def _render_plain(sheet: Sheet, settings: PrintSettings) -> bytes:
     lengths = list(map(len, headers + cells))
     widths = tuple([max(lengths[column::count]) for column in range(count)])
     head, template = _plain_frame(headers, widths, tuple(sheet.numeric))
-    text = template * sheet.row_count % cells
-    if sheet.shows_headers:
-        text = head + text
-    return text + lines_of(sheet.grid_footers) + b"\n" if sheet.chunk.last else text
+    foot = lines_of(sheet.grid_footers) + b"\n" if sheet.chunk.last else b""
+    return b"".join((head * sheet.shows_headers, template * sheet.row_count % cells, foot))
 
 
 @lru_cache(maxsize=256)
