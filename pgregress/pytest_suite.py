@@ -24,7 +24,7 @@ from pgregress.render.failures import Failure, plain_text
 from pgregress.server.opening import check_flags
 from pgregress.suite.opening import open_suite
 from pgregress.suite.planning import plan_for, planned
-from pgregress.workflows.shared_run import run_once
+from pgregress.workflows.running.shared_run import run_once
 
 _MEETING_PLACE = "pgregress_meeting_place"
 

@@ -10,7 +10,7 @@ from pgregress.model.options import Selection
 from pgregress.model.review import Variant, Wishes
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
-from pgregress.render.review import next_steps, provenance, settlement_view
+from pgregress.render.console.review import next_steps, provenance, settlement_view
 from pgregress.render.style import echo, is_terminal, paint, terminal_width
 from pgregress.render.words import nearby
 from pgregress.workflows.accept import as_patch, settle, take_all

@@ -11,7 +11,7 @@ from pgregress.cli.help import WithHeadings, flag
 from pgregress.cli.options import campaign_option, run_options
 from pgregress.model.lines import LineSet
 from pgregress.model.options import RunOptions, Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural, table
 from pgregress.render.words import nearby, some
 from pgregress.review.admission import Candidate

@@ -5,7 +5,7 @@ import click
 from pgregress.cli.campaigns import print_problems
 from pgregress.cli.options import suite_options
 from pgregress.model.options import Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural
 from pgregress.render.words import nearby
 from pgregress.workflows.check import check

@@ -7,7 +7,7 @@ from pgregress.cli.help import WithHeadings
 from pgregress.cli.options import run_options, selection_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 
 
 @click.command("compare", cls=WithHeadings)
@@ -21,7 +21,7 @@ def command(selection: Selection, reference: EndpointSpec, options: RunOptions) 
     A TEST is a name or glob of the suite, or the path of a .sql, .slt or .test file. Errors agree
     when their SQLSTATEs do, and rows may come in any order that the query allows.
     """
-    from pgregress.render.terminal import print_outcome
+    from pgregress.render.console.terminal import print_outcome
     from pgregress.workflows.compare import compare, plan_comparison
 
     progress = progress_display()

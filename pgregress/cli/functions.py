@@ -6,7 +6,7 @@ from pgregress.cli.help import WithHeadings
 from pgregress.cli.options import run_options, suite_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 
 
 @click.command("functions", cls=WithHeadings)
@@ -18,7 +18,7 @@ def command(selection: Selection, reference: EndpointSpec, options: RunOptions) 
 
     Lists the missing and the wrong, with counts by type. It does not gate.
     """
-    from pgregress.render.reference import print_functions
+    from pgregress.render.console.reference import print_functions
     from pgregress.workflows.functions import check_functions
     from pgregress.workflows.reference.servers import plan_with_no_tests
 

@@ -8,7 +8,7 @@ from pgregress.cli.help import WithHeadings, flag
 from pgregress.cli.options import FILE, run_options, suite_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo
 
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ def command(
     Findings are shrunk and grouped; --capture saves the worst. Each statement's deadline is 10s
     unless --timeout gives another.
     """
-    from pgregress.render.reference import fuzz_notes
-    from pgregress.render.terminal import print_outcome
+    from pgregress.render.console.reference import fuzz_notes
+    from pgregress.render.console.terminal import print_outcome
     from pgregress.workflows.fuzz import Sampling, fuzz
     from pgregress.workflows.reference.servers import plan_with_no_tests
 

@@ -11,8 +11,8 @@ from pgregress.cli.options import (
     slowest_option,
 )
 from pgregress.model.options import RunOptions, Selection
-from pgregress.render.progress import progress_display
-from pgregress.render.terminal import print_outcome
+from pgregress.render.console.progress import progress_display
+from pgregress.render.console.terminal import print_outcome
 from pgregress.workflows.gate import checked_plan
 from pgregress.workflows.run import execute
 

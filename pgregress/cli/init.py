@@ -6,7 +6,7 @@ import click
 from pgregress.cli.campaigns import print_problems, print_written, source_option
 from pgregress.cli.options import suite_options
 from pgregress.model.options import Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural
 from pgregress.suite.upstream import checked_tag
 from pgregress.workflows.init import init

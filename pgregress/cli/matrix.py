@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
-from pgregress.render.matrix import matrix_table
+from pgregress.render.console.matrix import matrix_table
+from pgregress.render.console.terminal import print_outcome
 from pgregress.render.style import echo, paint, rule, terminal_width
-from pgregress.render.terminal import print_outcome
 from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, legs_of, run_leg
 from pgregress.workflows.run import raise_if_interrupted
 

@@ -6,7 +6,7 @@ import click
 from pgregress.cli.campaigns import dry_run_option, print_problems, print_written, source_option
 from pgregress.cli.options import campaign_option
 from pgregress.model.options import Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint
 from pgregress.suite.upstream import checked_tag
 from pgregress.workflows.rebase import RebaseOptions, rebase

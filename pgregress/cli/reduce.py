@@ -9,7 +9,7 @@ from pgregress.cli.options import past_run_options, run_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.units import parse_duration
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 
 if TYPE_CHECKING:
     from pgregress.workflows.reference.capture import Capture
@@ -43,7 +43,7 @@ def command(
 
     Name the target as you did for the run. Each trial has fresh databases on both servers.
     """
-    from pgregress.render.reference import print_reduction
+    from pgregress.render.console.reference import print_reduction
     from pgregress.workflows.past_runs import open_run
     from pgregress.workflows.reduce import reduce
 

@@ -63,7 +63,7 @@ def command(
     if against:
         _print_changes(open_run(selection, against).report, report)
     elif not targets or (merge and not printed):
-        from pgregress.render.terminal import summary_view
+        from pgregress.render.console.terminal import summary_view
 
         echo(summary_view(report, folder, slowest))
     for name, file in targets.items():
@@ -97,7 +97,7 @@ def _chosen_run(
 
 
 def _print_changes(before: Report, after: Report) -> None:
-    from pgregress.render.changes import changes_view
+    from pgregress.render.console.changes import changes_view
     from pgregress.runs.changes import changes_between
 
     echo(changes_view(changes_between(before, after), before, after))

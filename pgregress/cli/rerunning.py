@@ -8,13 +8,13 @@ from pgregress.model.options import RunOptions, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
 from pgregress.model.report import Report
+from pgregress.render.console.terminal import print_outcome
 from pgregress.render.style import echo, paint, rule, terminal_width
-from pgregress.render.terminal import print_outcome
 from pgregress.render.words import nearby, some
 from pgregress.server.endpoint import Endpoint
-from pgregress.workflows.outcome import Run
 from pgregress.workflows.repeat import repeat
 from pgregress.workflows.run import execute
+from pgregress.workflows.running.outcome import Run
 from pgregress.workflows.watch import watch
 
 

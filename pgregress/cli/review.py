@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from pgregress.cli import terminal
 from pgregress.model.review import Decision, Item, Review
-from pgregress.render import review_screen as view
-from pgregress.render.review_screen import Key
+from pgregress.render.console import review_screen as view
+from pgregress.render.console.review_screen import Key
 from pgregress.render.style import paint, plural
-from pgregress.review.walk import Kin, Walk
+from pgregress.review.accepting.walk import Kin, Walk
 
 _KIN = {"f": Kin.FILE, "v": Kin.VERDICT, "c": Kin.CAUSE, "A": Kin.RUN}
 _MOVES = {"left": -1, "h": -1, "right": 1, "l": 1}

@@ -12,7 +12,7 @@ from pgregress.cli.options import (
     slowest_option,
 )
 from pgregress.model.options import RunOptions, Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.suite.planning import plan_run
 from pgregress.workflows.run import execute
 
@@ -48,7 +48,7 @@ def command(
     progress = progress_display()
     plan = plan_run(selection, progress)
     if failed:
-        from pgregress.workflows.rerun import only_failed
+        from pgregress.workflows.running.rerun import only_failed
 
         plan = plan_run(only_failed(selection, plan), progress)
     if is_matrix(options, allow_failure):
@@ -63,7 +63,7 @@ def command(
         sys.exit(rerun(selection, plan, options, progress, repeat, watch, slowest))
     run = execute(plan, options, progress)
 
-    from pgregress.render.terminal import print_outcome
+    from pgregress.render.console.terminal import print_outcome
 
     print_outcome(run.report, run.folder, slowest)
     sys.exit(run.report.exit_code)

@@ -2,7 +2,7 @@ import click
 
 from pgregress.cli.options import campaign_option, server_options
 from pgregress.model.options import EndpointSpec, Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, table
 from pgregress.server.installations import DEFAULT_VERSION
 from pgregress.workflows import server

@@ -3,7 +3,7 @@ import click
 from pgregress.cli.campaigns import source_option
 from pgregress.cli.options import campaign_option
 from pgregress.model.options import Selection
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural
 from pgregress.render.words import nearby
 from pgregress.suite.lock import lock_file

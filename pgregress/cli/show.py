@@ -4,8 +4,8 @@ from pgregress.cli.completion import complete_results
 from pgregress.cli.options import past_run_options
 from pgregress.model.options import Selection
 from pgregress.model.report import Difference
-from pgregress.render.file import file_view
-from pgregress.render.statement import matching_view, statement_view
+from pgregress.render.console.file import file_view
+from pgregress.render.console.statement import matching_view, statement_view
 from pgregress.render.style import echo, terminal_width
 from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.show import files_named, statements_at

@@ -9,7 +9,7 @@ from pgregress.cli.options import suite_options
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
-from pgregress.render.progress import progress_display
+from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural, table
 from pgregress.render.words import share
 from pgregress.workflows.status import Coverage, Status, Tally, status

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from pgregress.judge.classify import classify, trimmed
 from pgregress.judge.diff import Change, changes, hunks, split_lines, unified
-from pgregress.judge.internal import internal_signature
-from pgregress.judge.masks import Masker
+from pgregress.judge.outputs.classify import classify, trimmed
+from pgregress.judge.outputs.internal import internal_signature
+from pgregress.judge.outputs.masks import Masker
+from pgregress.judge.outputs.queries import Definitions, queries_of
 from pgregress.judge.pairing.sides import Sides, Stretch
-from pgregress.judge.queries import Definitions, queries_of
 from pgregress.model.report import Difference, Edit
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault, Step

@@ -89,7 +89,7 @@ def _compare(
 
     # A run in which all matches loads none of this.
     from pgregress.judge.differences import Describer
-    from pgregress.judge.masks import Masker
+    from pgregress.judge.outputs.masks import Masker
     from pgregress.judge.pairing.walk import disagreements
 
     only = case.test.only

@@ -82,7 +82,7 @@ def failure_view(
             reasons.append(f"and {rest:,} more")
         parts.append("\n".join([rule(title, width), *map(paint, reasons)]))
     if shown:
-        from pgregress.render.statement import statement_view
+        from pgregress.render.console.statement import statement_view
 
         parts += (
             statement_view(

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from pgregress.judge.diff import unified
 from pgregress.judge.differences import mask_block
-from pgregress.judge.masks import Masker
+from pgregress.judge.outputs.masks import Masker
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.plan import Mask
 from pgregress.model.review import Decision, History, Item, Review, Rewrite, Settlement
-from pgregress.review.expected import Golden
+from pgregress.review.accepting.expected import Golden
 from pgregress.review.files import write_atomically
 from pgregress.runs.ledger import Ledger, load_ledger, save_ledger
 from pgregress.suite.exclusive import exclusively
@@ -129,7 +129,7 @@ def _texts(golden: Golden, items: Sequence[Item]) -> dict[int, bytes]:
 
 
 def _update_campaign(review: Review, decisions: Decisions, done: Settlement, dry_run: bool) -> None:
-    from pgregress.review.accepted import campaign_after
+    from pgregress.review.accepting.accepted import campaign_after
     from pgregress.review.campaigns import changes, save
 
     suite = campaign_of(review.report)

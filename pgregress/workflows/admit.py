@@ -20,8 +20,8 @@ from pgregress.suite.choosing import choose, named
 from pgregress.suite.opening import Suite, open_suite
 from pgregress.suite.planning import plan_for, plan_gate
 from pgregress.suite.ranges import Lacking
-from pgregress.workflows.outcome import hollow_matches
 from pgregress.workflows.run import execute
+from pgregress.workflows.running.outcome import hollow_matches
 
 # Runs beyond those asked for. Each is made because the one before it found a flaky statement.
 MAX_EXTRA_RUNS = 6

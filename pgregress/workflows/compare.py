@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pgregress.judge.agreement import Pairing
 from pgregress.judge.case import Case
-from pgregress.judge.ties import TieQuestion
+from pgregress.judge.reference.agreement import Pairing
+from pgregress.judge.reference.ties import TieQuestion
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.plan import Plan, PlannedTest
@@ -22,7 +22,6 @@ from pgregress.suite.files import is_safe_name
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_run
 from pgregress.suite.sqllogictest import SUFFIXES, read_logic_test
-from pgregress.workflows.outcome import Run, conclude
 from pgregress.workflows.reference.servers import (
     NULL,
     Servers,
@@ -30,6 +29,7 @@ from pgregress.workflows.reference.servers import (
     of_reference,
     plan_with_no_tests,
 )
+from pgregress.workflows.running.outcome import Run, conclude
 
 _Questions = list[tuple[Difference, TieQuestion]]
 

@@ -19,8 +19,8 @@ from pgregress.server.mishaps import problems_of
 from pgregress.server.regress import RegressEndpoint, temporary_instance
 from pgregress.suite.regress_layout import Missing, read_agenda
 from pgregress.wire.errors import WireError
-from pgregress.workflows.fixtures import CachedStart
-from pgregress.workflows.outcome import conclude, new_report
+from pgregress.workflows.running.fixtures import CachedStart
+from pgregress.workflows.running.outcome import conclude, new_report
 
 _COPY = "regression.out"
 
@@ -75,8 +75,8 @@ def _sit(flags: RegressFlags, endpoint: RegressEndpoint, tap: RegressTap) -> Rep
     """Records the run, also when it then raises because pg_regress would abort."""
     began = time.monotonic()
     # These take about as long to import as a private server takes to start.
-    from pgregress.workflows.compat_sitting import CompatSitting, psql_at_hand
-    from pgregress.workflows.record import record_run
+    from pgregress.workflows.running.compat_sitting import CompatSitting, psql_at_hand
+    from pgregress.workflows.running.record import record_run
 
     psql = psql_at_hand(flags)
     database = endpoint.prepare(psql.program if psql else None)

@@ -8,8 +8,14 @@ from pathlib import Path
 
 from pgregress.generate.calls import CATALOG, Overload, type_probe
 from pgregress.generate.samples import Statement
-from pgregress.judge.answers import OTHER_VALUES, Answer, describe, nearly_equal, symptom_of
 from pgregress.judge.causes.features import missing_name
+from pgregress.judge.reference.answers import (
+    OTHER_VALUES,
+    Answer,
+    describe,
+    nearly_equal,
+    symptom_of,
+)
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import EndpointSpec, RunOptions
 from pgregress.model.plan import Mode, Plan, PlannedTest
@@ -18,10 +24,10 @@ from pgregress.model.report import Difference, FileReport, Status
 from pgregress.model.text import shown
 from pgregress.model.verdicts import RANK, Verdict
 from pgregress.script.output import first_line
-from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference.fuzz_report import attach_script
 from pgregress.workflows.reference.peers import Peers, beside_the_target, connected
 from pgregress.workflows.reference.servers import both_servers
+from pgregress.workflows.running.outcome import Run
 
 _UNDEFINED_FUNCTION = "42883"
 _FLOATS = ("real", "double precision")

@@ -18,13 +18,13 @@ from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport
 from pgregress.suite.divergences import FILE_NAME, Divergence, read_divergences
-from pgregress.workflows.outcome import Run
 from pgregress.workflows.reference import fuzz_report
 from pgregress.workflows.reference.bench import Bench
 from pgregress.workflows.reference.capture import Capture, Captured, Destination
 from pgregress.workflows.reference.findings import Finding, Findings
 from pgregress.workflows.reference.peers import beside_the_target, connected, own_schema
 from pgregress.workflows.reference.servers import Servers, both_servers
+from pgregress.workflows.running.outcome import Run
 
 _SCHEMA = "schema"  # the part of the report about setting the tables up
 _KNOWN = "known"  # and about the examples of known divergences

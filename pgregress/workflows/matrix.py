@@ -14,8 +14,8 @@ from pgregress.psql.versions import NEWEST, OLDEST_MAJOR
 from pgregress.runs.folder import mark_latest
 from pgregress.server.installations import check_version, is_version
 from pgregress.server.opening import check_flags
-from pgregress.workflows.outcome import Run
 from pgregress.workflows.run import execute_or_record
+from pgregress.workflows.running.outcome import Run
 
 _LEG_FOLDER = re.compile(r"pg[0-9.]+")
 

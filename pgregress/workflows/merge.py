@@ -12,7 +12,7 @@ from pgregress.model.report import FileReport, Report
 from pgregress.runs.folder import DIFFS, RESULTS, find_run, new_run
 from pgregress.runs.merge import merge_reports
 from pgregress.runs.report_file import load_report
-from pgregress.workflows.record import record_run
+from pgregress.workflows.running.record import record_run
 
 _HEADER = re.compile(rb"^(--- .*\n\+\+\+ .*/(results/.*)\n)(?=@@ )", re.MULTILINE)
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pgregress.generate.shrink import shrink_list
-from pgregress.judge.agreement import Pairing
 from pgregress.judge.file import Judgement
+from pgregress.judge.reference.agreement import Pairing
 from pgregress.model.errors import harness_error
 from pgregress.model.options import EndpointSpec, RunOptions
 from pgregress.model.plan import Mode, PlannedTest
@@ -19,11 +19,11 @@ from pgregress.model.verdicts import Verdict
 from pgregress.runs.folder import RESULTS, result_path
 from pgregress.script.output import Message, parse_output
 from pgregress.server.admin import identifier
-from pgregress.workflows.outcome import Run
 from pgregress.workflows.past_runs import PastRun
 from pgregress.workflows.reference.capture import SQLSTATE_ONLY, Capture, Captured, Destination
 from pgregress.workflows.reference.history import Failure, failure_in, plan_behind
 from pgregress.workflows.reference.servers import Servers, both_servers
+from pgregress.workflows.running.outcome import Run
 
 _NAME = "reduced"
 _MOST_CAPTURED = 100  # statements, of a script that could still shrink

@@ -21,9 +21,9 @@ from pgregress.script.replay import replay
 from pgregress.server.endpoint import Endpoint
 from pgregress.server.mishaps import INTERRUPTED
 from pgregress.server.opening import open_endpoint
-from pgregress.workflows.outcome import Run
-from pgregress.workflows.record import record_run
 from pgregress.workflows.run import execute
+from pgregress.workflows.running.outcome import Run
+from pgregress.workflows.running.record import record_run
 
 _NAMED = 20  # flaky statements of one file; the report's `flaky` has all
 

@@ -10,9 +10,9 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report, Status
 from pgregress.model.review import History, Item, Naming, Review, Variant, Wishes
 from pgregress.model.verdicts import Verdict
-from pgregress.review.destinations import Destinations
-from pgregress.review.expected import Golden, Site
-from pgregress.review.offers import Offers, Subject
+from pgregress.review.accepting.destinations import Destinations
+from pgregress.review.accepting.expected import Golden, Site
+from pgregress.review.accepting.offers import Offers, Subject
 from pgregress.runs.folder import RUNS
 from pgregress.runs.ledger import load_ledger
 from pgregress.suite.campaign import Entry

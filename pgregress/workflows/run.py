@@ -13,8 +13,8 @@ from pgregress.server.endpoint import Endpoint
 from pgregress.server.mishaps import INTERRUPTED
 from pgregress.server.opening import open_endpoint
 from pgregress.server.signals import uninterrupted
-from pgregress.workflows.fixtures import CachedStart, cached_start
-from pgregress.workflows.outcome import Run, conclude, new_report
+from pgregress.workflows.running.fixtures import CachedStart, cached_start
+from pgregress.workflows.running.outcome import Run, conclude, new_report
 
 
 def execute(
@@ -37,8 +37,8 @@ def execute(
         folder = stack.enter_context(new_run(plan.root, options.out))
 
         # These take about as long to import as a private server takes to start.
-        from pgregress.workflows.record import record_run
-        from pgregress.workflows.sitting import Sitting
+        from pgregress.workflows.running.record import record_run
+        from pgregress.workflows.running.sitting import Sitting
 
         sitting = Sitting(plan, options, progress, endpoint, folder, report)
         patches = sitting.run(start)
@@ -56,7 +56,7 @@ def execute_or_record(
     try:
         return execute(plan, options, progress, command, latest)
     except HarnessError as error:
-        from pgregress.workflows.record import record_run
+        from pgregress.workflows.running.record import record_run
 
         report = new_report(plan, command)
         report.problems += error.problems

@@ -19,7 +19,7 @@ from pgregress.server.opening import open_endpoint
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.lock import lock_file
 from pgregress.suite.planning import plan_run
-from pgregress.workflows.outcome import Run
+from pgregress.workflows.running.outcome import Run
 
 _PAUSE = 0.15  # seconds between looks; polling works on every file system, and needs no library
 _SCRIPTS = (".sql", ".psql")

@@ -12,7 +12,7 @@ from pgregress.generate.samples import Surface, columns_of, sample, statement_of
 from pgregress.generate.schema import ITEMS, STOCK, TABLES
 from pgregress.generate.shrink import shrink_tree
 from pgregress.generate.types import OIDS
-from pgregress.judge.answers import Answer, symptom_of
+from pgregress.judge.reference.answers import Answer, symptom_of
 from pgregress.wire.connection import connect
 from pgregress.wire.errors import QueryError
 from tests.support.postgres import query

@@ -1,6 +1,6 @@
 import pytest
 
-from pgregress.judge.answers import Answer, nearly_equal, symptom_of
+from pgregress.judge.reference.answers import Answer, nearly_equal, symptom_of
 from pgregress.model.transcript import Fault
 
 A, B, NULL, EMPTY = (b"a",), (b"b",), (None,), (b"",)

@@ -7,7 +7,7 @@ import pyte
 import pytest
 
 from pgregress.model.plan import Plan, PlannedTest
-from pgregress.render import progress
+from pgregress.render.console import progress
 from tests.support.reports import difference, file, report
 
 TESTS = tuple(PlannedTest(name, Path(name)) for name in ("one", "two", "three"))

@@ -6,9 +6,9 @@ from click import unstyle
 from pgregress.model.errors import Problem
 from pgregress.model.report import Cause, Excuse, SliceResult, Status
 from pgregress.render import triage
+from pgregress.render.console.matrix import matrix_table
+from pgregress.render.console.terminal import print_outcome, summary_view
 from pgregress.render.failures import failure_text
-from pgregress.render.matrix import matrix_table
-from pgregress.render.terminal import print_outcome, summary_view
 from tests.support.reports import difference, file, report
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pgregress.judge.outputs.queries import queries_of
 from pgregress.judge.pairing.sides import Sides, Stretch
-from pgregress.judge.queries import queries_of
 from pgregress.script.output import Message, parse_output
 
 # How often to search the expected file in vain for output that both sides have.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgregress.generate.samples import Statement
 from pgregress.generate.schema import STOCK, TABLES, Column, Table
-from pgregress.judge.answers import Answer, Symptom, symptom_of
+from pgregress.judge.reference.answers import Answer, Symptom, symptom_of
 from pgregress.model.errors import harness_error
 from pgregress.script.output import first_line
 from pgregress.workflows.reference.peers import Peer, Peers

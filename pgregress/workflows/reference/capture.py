@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgregress.judge.agreement import Pairing
+from pgregress.judge.reference.agreement import Pairing
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest

@@ -9,7 +9,7 @@ from pgregress.generate.samples import Statement, columns_of, essence_of, featur
 from pgregress.generate.schema import Column
 from pgregress.generate.shrink import shrink_tree
 from pgregress.generate.tree import Node
-from pgregress.judge.answers import OTHER_VALUES, Symptom
+from pgregress.judge.reference.answers import OTHER_VALUES, Symptom
 from pgregress.model.verdicts import Verdict
 from pgregress.suite.divergences import Divergence
 from pgregress.workflows.reference.bench import Outcome

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgregress.generate.samples import script_for
 from pgregress.generate.schema import TABLES, qualified
-from pgregress.judge.answers import describe
+from pgregress.judge.reference.answers import describe
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Excuse, FileReport, Status
 from pgregress.model.text import digest

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pgregress.generate.samples import Statement
 from pgregress.generate.schema import qualified
 from pgregress.generate.types import OIDS
-from pgregress.judge.answers import Answer
+from pgregress.judge.reference.answers import Answer
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import EndpointSpec
 from pgregress.model.report import EndpointInfo

@@ -22,8 +22,8 @@ from pgregress.server.opening import open_endpoint
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.opening import open_suite
 from pgregress.suite.planning import plan_of
-from pgregress.workflows.outcome import Run, new_report
-from pgregress.workflows.record import record_run
+from pgregress.workflows.running.outcome import Run, new_report
+from pgregress.workflows.running.record import record_run
 
 T = TypeVar("T")
 

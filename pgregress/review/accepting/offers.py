@@ -10,8 +10,8 @@ from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Edit, Excuse, FileReport, Report, Status
 from pgregress.model.review import WHOLE, Item, Naming, Wishes
 from pgregress.model.verdicts import Verdict
-from pgregress.review.expected import Golden
-from pgregress.review.new_errors import errors_of_differences, errors_of_printouts
+from pgregress.review.accepting.expected import Golden
+from pgregress.review.accepting.new_errors import errors_of_differences, errors_of_printouts
 from pgregress.suite.campaign import Entry
 
 _FLAKY = "flaky: its output changed from run to run; make it steady, or mask it"

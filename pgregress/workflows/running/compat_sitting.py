@@ -25,9 +25,9 @@ from pgregress.runs.folder import DIFFS, result_path
 from pgregress.script.layout import layout
 from pgregress.server.endpoint import Database, Endpoint, Paths
 from pgregress.suite.regress_layout import Agenda, Line
-from pgregress.workflows.examine import Examined, Examiner
-from pgregress.workflows.fixtures import with_included
-from pgregress.workflows.sitting import Sitting
+from pgregress.workflows.running.examine import Examined, Examiner
+from pgregress.workflows.running.fixtures import with_included
+from pgregress.workflows.running.sitting import Sitting
 
 # A script cannot be run twice, so this is decided from its text.
 _BEYOND_THE_BUILT_IN_CLIENT = re.compile(

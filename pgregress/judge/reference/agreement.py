@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pgregress.judge.case import Case
 from pgregress.judge.file import Judgement, judge_file
 from pgregress.judge.gating import apply_campaign, has_passed
-from pgregress.judge.ties import TieQuestion, tie_question
+from pgregress.judge.reference.ties import TieQuestion, tie_question
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, FileReport

@@ -9,8 +9,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
-from pgregress.judge.grids import Column, Value, only_ties_moved
-from pgregress.judge.queries import Query
+from pgregress.judge.outputs.grids import Column, Value, only_ties_moved
+from pgregress.judge.outputs.queries import Query
 from pgregress.model.verdicts import Verdict
 from pgregress.script.output import ROW_COUNT
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from pgregress.model.review import Item, NewError, Review, Settlement, Wishes
 from pgregress.render import words
+from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
 from pgregress.render.style import cells, clip, pad, paint, plural, table
-from pgregress.render.summary import origin
 
 _ROWS = 200  # of a list of items
 _ERRORS = 10  # pointed out for one item

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from pgregress.judge.causes.features import feature_group
 from pgregress.judge.diff import unified
-from pgregress.judge.internal import internal_signature
-from pgregress.judge.ordering import order_by
+from pgregress.judge.outputs.internal import internal_signature
+from pgregress.judge.outputs.ordering import order_by
 from pgregress.model.report import Difference
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault

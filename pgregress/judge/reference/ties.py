@@ -7,7 +7,7 @@ then put to the reference again, so that it ranks the rows, those past the LIMIT
 from collections import Counter
 from dataclasses import dataclass
 
-from pgregress.judge import ordering
+from pgregress.judge.outputs import ordering
 from pgregress.script.output import Grid, parse_output
 from pgregress.script.tokens import Token, statements
 

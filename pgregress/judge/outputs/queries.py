@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from pgregress.judge.ordering import outer_order, selected_names
+from pgregress.judge.outputs.ordering import outer_order, selected_names
 from pgregress.script.lexer import Command, Lexer, split_line
 from pgregress.script.statements import script_lines
 from pgregress.script.tokens import statements

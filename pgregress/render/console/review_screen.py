@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pgregress.model.report import Difference, Edit, FileReport
 from pgregress.model.review import Decision, Item, Printout, Review
 from pgregress.render import words
-from pgregress.render.cells import changed_cells
+from pgregress.render.console.cells import changed_cells
+from pgregress.render.console.review import kind_style, new_errors
+from pgregress.render.console.statement import numbered_sql, statement_view
 from pgregress.render.escape import one_line
-from pgregress.render.review import kind_style, new_errors
-from pgregress.render.statement import numbered_sql, statement_view
 from pgregress.render.style import cells, clip, pad, paint, plural, table
 
 WIDE = 150  # columns, from which there is room for a list of the items

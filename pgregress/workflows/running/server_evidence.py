@@ -5,7 +5,7 @@ from pgregress.model.report import Cause
 from pgregress.model.verdicts import Verdict
 from pgregress.runs.folder import SERVER_LOG
 from pgregress.server.log import ServerLog
-from pgregress.workflows.examine import Examined
+from pgregress.workflows.running.examine import Examined
 
 _DISK_FULL = "53100"
 

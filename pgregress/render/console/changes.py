@@ -3,9 +3,9 @@
 from pgregress.model.changes import Change, Changes, Trend
 from pgregress.model.report import Report
 from pgregress.render import triage, words
+from pgregress.render.console.summary import tally
 from pgregress.render.escape import one_line
 from pgregress.render.style import cells, clip, paint, plural, table, terminal_width
-from pgregress.render.summary import tally
 
 _HEADINGS = {
     Trend.REGRESSION: ("Regressions", "red"),

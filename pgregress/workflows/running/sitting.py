@@ -1,8 +1,6 @@
 """A plan's tests on an open endpoint, each in its database, gathered into a report."""
 
-import os
 import pickle
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -20,9 +18,10 @@ from pgregress.runs.folder import SERVER_LOG
 from pgregress.server.endpoint import Database, Endpoint, Paths
 from pgregress.server.mishaps import problems_of
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.workflows.examine import Examined, Examiner
-from pgregress.workflows.fixtures import CachedStart
-from pgregress.workflows.server_evidence import weigh_server_log
+from pgregress.workflows.running.examine import Examined, Examiner
+from pgregress.workflows.running.fixtures import CachedStart
+from pgregress.workflows.running.results_folders import make_results_folders
+from pgregress.workflows.running.server_evidence import weigh_server_log
 
 _FEW = 4
 
@@ -63,7 +62,7 @@ class Sitting:
                 self._display,
                 endpoint.paths(plan.suite_dir, self._folder, dlpath, self._scripts()) as paths,
             ):
-                self._make_results_folders()
+                make_results_folders(plan)
                 if plan.groups:
                     self._in_fresh_database(plan.groups, paths, start)
                 for test in plan.standalone:
@@ -92,16 +91,6 @@ class Sitting:
 
     def judged(self, test: PlannedTest, examined: Examined) -> None:
         self._progress.test_judged(examined.file)
-
-    def _make_results_folders(self) -> None:
-        """Scripts write to pg_regress's results/ by relative path, and count on its being there."""
-        workdir = self._plan.workdir or self._plan.suite_dir
-        for folder in {workdir / "results", self._plan.suite_dir / "results"}:
-            path = os.fsencode(Path(os.path.relpath(folder, workdir)).as_posix()) + b"/"
-            named = re.compile(rb"(?<![\w/.])(?:\./)?" + re.escape(path))
-            if any(path in script and named.search(script) for script in self._scripts()):
-                with suppress(OSError):  # the script's own error will say why
-                    folder.mkdir()
 
     def _scripts(self) -> Iterator[bytes]:
         return (test.sql_file.read_bytes() for test in self._plan.tests())

@@ -11,12 +11,12 @@ from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report, Status
 from pgregress.render import words
+from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
 from pgregress.render.style import echo, is_terminal, pad, paint, plural
-from pgregress.render.summary import origin
 
 if TYPE_CHECKING:
-    from pgregress.render.live import StatusLine
+    from pgregress.render.console.live import StatusLine
 
 _PATIENCE = 0.5  # seconds before anything is said about waiting
 _FRAME = 0.1
@@ -127,7 +127,7 @@ class LiveProgress(PlainProgress):
             self._line.erase()
 
     def _draw(self) -> None:
-        from pgregress.render.live import StatusLine
+        from pgregress.render.console.live import StatusLine
 
         with self._lock:
             now = time.monotonic()

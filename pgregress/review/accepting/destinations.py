@@ -10,7 +10,7 @@ from pathlib import Path
 from pgregress.model.errors import harness_error
 from pgregress.model.report import FileReport
 from pgregress.model.review import Variant
-from pgregress.review.expected import Golden, Site
+from pgregress.review.accepting.expected import Golden, Site
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.files import present_tests, sql_file
 from pgregress.suite.upstream import checkout_dir

@@ -11,7 +11,7 @@ from pathlib import Path
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan, PlannedTest
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 # Shell commands, and files in a run's own folder, leave traces that no snapshot holds.
 _REACHES_OUTSIDE = re.compile(
     rb"(?im)^\s*\\(?:!|o\b|out\b|w\b|set\b.*`)|PG_ABS_BUILDDIR|\bprogram\s+'"

@@ -6,9 +6,9 @@ nothing worse is hiding behind it. Whatever is not understood is a wrong result.
 
 import re
 
-from pgregress.judge.grids import compare_grids
-from pgregress.judge.queries import Definitions, Query, queries_of
-from pgregress.judge.tables import compare_tables
+from pgregress.judge.outputs.grids import compare_grids
+from pgregress.judge.outputs.queries import Definitions, Query, queries_of
+from pgregress.judge.outputs.tables import compare_tables
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
 from pgregress.script.output import Grid, Message, Part, Text, parse_output
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pgregress.model.report import Report, Status
-from pgregress.render import summary, triage, words
+from pgregress.render import triage, words
+from pgregress.render.console import summary
 from pgregress.render.failures import STATEMENTS, failure_view, file_failure, leading
 from pgregress.render.style import echo, has_colour, paint, plural, terminal_width
 

@@ -1,0 +1,1 @@
+"""Names the way in which two outputs of one statement differ."""

@@ -1,0 +1,1 @@
+"""Judges against a live reference server, where there is no expected file."""

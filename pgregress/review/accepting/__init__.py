@@ -1,0 +1,1 @@
+"""What `accept` offers, and how a decision reaches an expected file."""

@@ -1,0 +1,1 @@
+"""What every workflow that runs tests shares: the sitting, its verdicts, and its report."""
