@@ -46,10 +46,9 @@ def existing(conninfo):
 
 @pytest.mark.parametrize(
     "broken",
-    ["workflows.examine.judge_file", "workflows.run.new_report"],
+    ["workflows.running.examine.judge_file", "workflows.run.new_report"],
     ids=["in a worker", "in the main process"],
 )
-@pytest.mark.skipif(sys.platform != "linux", reason="only a forked worker inherits the fault")
 def test_an_unforeseen_exception_is_no_test_difference(project, existing, broken, tmp_path):
     project.write(ONE)
     module, _, name = f"pgregress.{broken}".rpartition(".")
