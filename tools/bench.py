@@ -111,6 +111,9 @@ class Bench:
         yield Race("tiny test, private server", 2, theirs, ours)
         with self.kept_server():
             yield Race("tiny test, after `server start`", 2.5, theirs, ours)
+        theirs = [
+            each for each in theirs if each != "--no-locale"
+        ]  # with it, pg_regress runs initdb
         yield Race("tiny test, INITDB_TEMPLATE", None, theirs, ours, self.initdb_template())
 
         for folder in sorted(self.checkout.glob("contrib/*/schedule")):

@@ -27,6 +27,8 @@ _SERVER_GONE = Problem(
     "see its log; with --dsn, --restart-command can bring it back",
 )
 _TICK = 0.1
+# Judging waits this long, so that it does not hold a core which the next test needs to connect.
+_HANDOVER = 0.0015
 _GRACE = 10.0  # for interrupted tests to cancel their queries and report
 
 
@@ -43,6 +45,7 @@ class _Work(Generic[R]):
             with line.interruptible():
                 transcript = self.client.run(test, script, line)
             line.tell(Event.RAN)
+            time.sleep(_HANDOVER)
             return transcript
 
         return self.job(test, send)
