@@ -22,6 +22,7 @@ class ClientOptions:
     timeout: float = 0  # per statement; 0 for none
     setup_sql: Sequence[bytes] = ()  # sent after each connect, with output and errors dropped
     output_limit: int = OUTPUT_LIMIT  # bytes, for one script
+    spare_core: bool = False  # waiting for the server may keep it busy
     one_connection: bool = False  # \c closes the old session before it opens the new
     # A server-side COPY FROM of a file under this folder is sent with the file's data instead:
     # as COPY FROM STDIN, or as INSERTs if the engine lacks that or `client_copy_inserts` is set.

@@ -131,6 +131,7 @@ class Session:
     def adopt(self, connection: Connection) -> None:
         self.disconnect()
         self.connection = connection
+        connection.eager = self.options.spare_core
         pg = connection.pg
         self.backend_pids.append(pg.backend_pid)
         self.variables.values |= {

@@ -40,13 +40,14 @@ class Client:
     # Transcripts of tests whose work the database already holds, by name.
     recorded: Mapping[str, Transcript] = field(default_factory=dict)
 
-    def run(self, test: PlannedTest, script: bytes, line: Line) -> Transcript:
+    def run(self, test: PlannedTest, script: bytes, line: Line, spare_core: bool) -> Transcript:
         if test.name in self.recorded:
             return self.recorded[test.name]
         options = replace(
             self.options,
             env=named_for(self.options.env, test.name),
             timeout=test.timeout if self.timeout is None else self.timeout,
+            spare_core=spare_core,
         )
         psql = self.psql if self.psql_for is None or test.name in self.psql_for else None
         run = psql.run if psql else run_script

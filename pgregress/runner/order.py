@@ -1,5 +1,7 @@
 """Runs groups of tests in turn, and a group's tests at the same time."""
 
+import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -35,6 +37,7 @@ _GRACE = 10.0  # for interrupted tests to cancel their queries and report
 @dataclass(frozen=True, slots=True)
 class _Work(Generic[R]):
     tests: Sequence[PlannedTest]
+    spare_core: Sequence[bool]  # while each runs
     client: Client
     job: Job[R]
 
@@ -43,7 +46,7 @@ class _Work(Generic[R]):
 
         def send(script: bytes) -> Transcript:
             with line.interruptible():
-                transcript = self.client.run(test, script, line)
+                transcript = self.client.run(test, script, line, self.spare_core[task])
             line.tell(Event.RAN)
             time.sleep(_HANDOVER)
             return transcript
@@ -80,8 +83,11 @@ class Runner:
         `reload` runs each prerequisite again after a restart, which may have lost its work.
         """
         tests = [test for group in groups for test in group]
+        cores = _cores()  # a test takes one, and its backend another
+        spare_core = [2 * len(group) <= cores for group in groups for _ in group]
+        work = _Work(tests, spare_core, client, job)
         # An interrupt waits for a moment when no message is half read, and no worker half made.
-        with uninterrupted() as signals, closing(Pool(_Work(tests, client, job))) as pool:
+        with uninterrupted() as signals, closing(Pool(work)) as pool:
             run = _Run(pool, tests, client, reload, signals)
             try:
                 yield from self._run_all(run, groups)
@@ -157,3 +163,7 @@ class Runner:
     def _stop(self, problem: Problem) -> None:
         self.stopped = True
         self.problems.append(problem)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -66,6 +66,7 @@ class Connection:
         self.timeout = timeout
         self.deadline = deadline_after(timeout)
         self.expired = False
+        self.eager = False  # there is a core to spare for watching the socket
         self.allowance = sys.maxsize  # bytes that may still arrive; past it: Flooded
         self.on_notice = on_notice
         self._env = env
@@ -267,7 +268,7 @@ class Connection:
         """Waits until the socket has moved, either way."""
         pg = self.pg
         try:
-            if not wait_for(pg.socket, self.deadline, True, pg.flush() == 1):
+            if not wait_for(pg.socket, self.deadline, True, pg.flush() == 1, self.eager):
                 self.expire()
             pg.consume_input()
         except OperationalError:
