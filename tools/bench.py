@@ -35,6 +35,14 @@ MANY_ROWS = (
     "SELECT i, md5(i::text), i * 1.5 AS n, i % 2 = 0 AS even FROM generate_series(1, 500000) i;\n"
 )
 
+AFTER_SETUP = """\
+suite: {}
+files:
+  test_setup: {{mode: discovery, cache: true}}
+  jsonb: {{requires: test_setup}}
+  expressions: {{requires: test_setup}}
+"""
+
 
 @dataclass
 class Race:
@@ -129,17 +137,17 @@ class Bench:
 
         core = self.checkout / "src/test/regress"
         self.time([*PGREGRESS, "setup", "-c", "postgres-18", "--from", self.checkout])
-        for names, before, target in (
-            (["jsonb", "expressions"], [], 2),
-            (["join"], ["test_setup", "create_misc", "create_index"], 2.5),
+        # postgres-18 gives jsonb and expressions no prerequisite, since they need none.
+        with_setup = self.scratch / "with_setup.yaml"
+        with_setup.write_text(AFTER_SETUP.format(core))
+        for name, target, campaign, tests, before in (
+            ("jsonb expressions", 2, "postgres-18", ["jsonb", "expressions"], []),
+            ("jsonb..., test_setup", 2, with_setup, ["jsonb", "expressions"], ["test_setup"]),
+            ("join", 2.5, "postgres-18", ["join"], ["test_setup", "create_misc", "create_index"]),
         ):
-            yield Race(
-                f"upstream {' '.join(names)}",
-                target,
-                self.on_new_servers(core, *before, *names),
-                [*run, "-c", "postgres-18", f"--dlpath={DLPATH}", *names],
-                failing=True,
-            )
+            ours = [*run, "-c", campaign, f"--dlpath={DLPATH}", *tests]
+            theirs = self.on_new_servers(core, *before, *tests)
+            yield Race(f"upstream {name}", target, theirs, ours, failing=True)
         schedule = f"--schedule={core}/parallel_schedule"
         ours = [*run, "--suite", core, schedule, f"--dlpath={DLPATH}"]
         yield Race(
