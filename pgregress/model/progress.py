@@ -15,6 +15,9 @@ class Progress:
         """Wraps a slow step, such as "Installing PostgreSQL 18.3"."""
         yield
 
+    def advanced(self, done: int, total: int) -> None:
+        """How far the slow step has come, where it can tell."""
+
     def announce(self, what: str) -> None:
         """Says what the next run is for, in a command that makes several."""
 

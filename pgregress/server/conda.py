@@ -1,12 +1,15 @@
 """Installs conda-forge's PostgreSQL into the cache."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
+from pgregress.model.progress import Progress
 from pgregress.server.account import server_account
 from pgregress.server.cache import cache_folder, cache_root, shared_cache_folder, stamp
 from pgregress.server.locks import exclusively
@@ -27,23 +30,34 @@ def bindirs(version: str = "*") -> list[Path]:
     return [mark.parent / "bin" for mark in whole]
 
 
-def install(version: str) -> Path:
+def install(version: str, progress: Progress) -> Path:
     """The bindir of the newest release that `version` names."""
     folder = shared_cache_folder(_FOLDER, server_account())
+    said = []
     # In a process of its own: the installer leaves threads behind, and the runner forks.
-    done = subprocess.run(
+    with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, version, folder],
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
         umask=0o022,
         env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-    )
-    if done.returncode:
+    ) as installer:
+        try:
+            for line in installer.stdout or ():
+                if packages := re.fullmatch(r"(\d+)/(\d+)\n", line):
+                    progress.advanced(int(packages[1]), int(packages[2]))
+                else:
+                    said.append(line.strip())
+        except BaseException:
+            installer.kill()
+            raise
+    if installer.returncode or not (found := bindirs(version)):
         raise harness_error(
-            f"cannot install PostgreSQL {version} from conda-forge: {done.stderr.strip()}",
+            f"cannot install PostgreSQL {version} from conda-forge: {' '.join(said)}",
             "check the version and the network, or name an installation with --bindir",
         )
-    return Path(done.stdout.strip())
+    return found[0]
 
 
 def _sizes(prefix: Path) -> bytes:
@@ -51,8 +65,14 @@ def _sizes(prefix: Path) -> bytes:
     return str([stamp(prefix / "bin" / name)[1] for name in _PROGRAMS]).encode()
 
 
-async def _fetch(version: str, folder: Path) -> Path:
+async def _fetch(version: str, folder: Path) -> None:
     import rattler
+
+    installed = count(1)
+
+    class Reporter(rattler.InstallerReporter):
+        def on_transaction_operation_complete(self, operation: int) -> None:
+            os.write(sys.stdout.fileno(), b"%d/%d\n" % (next(installed), len(records)))
 
     downloads = folder / "downloads"
     try:
@@ -66,22 +86,26 @@ async def _fetch(version: str, folder: Path) -> Path:
         prefix = folder / str(exact)
         shutil.rmtree(prefix, ignore_errors=True)
         await rattler.install(
-            records, prefix, cache_dir=downloads / "packages", show_progress=False
+            records,
+            prefix,
+            cache_dir=downloads / "packages",
+            show_progress=False,
+            reporter=Reporter(),  # type: ignore[abstract]
         )
     finally:
         # Installed files are hard links to these, so damage to one would return with a reinstall.
         shutil.rmtree(downloads, ignore_errors=True)
     (prefix / _COMPLETE).write_bytes(_sizes(prefix))
-    return prefix / "bin"
 
 
 def _main(version: str, folder: Path) -> None:
     import asyncio
 
     with exclusively(folder / "install.lock"):
-        found = bindirs(version)  # another run may have installed it while we waited
+        if bindirs(version):  # another run installed it while we waited
+            return
         try:
-            print(found[0] if found else asyncio.run(_fetch(version, folder)), flush=True)
+            asyncio.run(_fetch(version, folder))
         except Exception as error:  # the installer's errors share no base class
             sys.exit(" ".join(str(error).split()))
 

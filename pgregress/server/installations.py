@@ -118,7 +118,7 @@ def _of_version(version: str, progress: Progress) -> Installation:
         if each and is_version(each.version, version):
             return each
     with progress.waiting(f"Installing PostgreSQL {version}"):
-        return _named(conda.install(version))
+        return _named(conda.install(version, progress))
 
 
 def _check_age(version: str) -> None:

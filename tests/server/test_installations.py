@@ -21,7 +21,7 @@ def machine(scratch_place, monkeypatch):
             (bindir / program).chmod(0o755)
         return bindir
 
-    monkeypatch.setattr(conda, "install", lambda version: add(f"{version}.99"))
+    monkeypatch.setattr(conda, "install", lambda version, _: add(f"{version}.99"))
     return add
 
 

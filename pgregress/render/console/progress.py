@@ -76,6 +76,7 @@ class LiveProgress(PlainProgress):
         self._running: dict[str, float] = {}  # since when
         self._waits: list[str] = []
         self._total = self._done = self._failed = 0
+        self._step: tuple[int, int] | None = None  # of a wait: done, and total
         self._started = self._next_frame = time.monotonic()
 
     def run_started(self, plan: Plan, report: Report) -> None:
@@ -96,6 +97,9 @@ class LiveProgress(PlainProgress):
             super().test_judged(file)
             self.tick()
 
+    def advanced(self, done: int, total: int) -> None:
+        self._step = done, total
+
     def tick(self) -> None:
         if self._total and time.monotonic() >= self._next_frame:
             self._draw()
@@ -113,6 +117,7 @@ class LiveProgress(PlainProgress):
             self._draw()
         with self._lock:
             self._waits.remove(what)
+            self._step = None
             self._erase()
 
     def _print(self, text: str) -> None:
@@ -138,6 +143,8 @@ class LiveProgress(PlainProgress):
                 for name, since in self._running.items()
             ]
             counts = self._done, self._total, self._failed
+            if self._waits and self._step:
+                counts = *self._step, 0
             self._line.draw(one_line(", ".join(doing)), now - self._started, *counts)
 
 
