@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,6 @@ from pgregress.model.errors import harness_error
 from pgregress.model.transcript import Fault
 from pgregress.psql.client import ClientOptions
 from pgregress.psql.errors import overdue, overflow
-from pgregress.psql.input import BYTE_ORDER_MARK
 from pgregress.psql.system import kill_group, output_sizes
 from pgregress.wire.connection import CANCEL_GRACE
 from pgregress.wire.dsn import format_dsn, without_secrets
@@ -74,7 +74,7 @@ def _with_setup(script: bytes, options: ClientOptions) -> bytes:
     statements = b"".join(sql + b";\n" for sql in options.setup_sql)
     echo = os.fsencode(options.variables.get("ECHO", "all"))
     setup = b"\\echo %b%b\\echo %b\\set ECHO %b\n" % (_SETUP_START, statements, _SETUP_END, echo)
-    return setup + script.removeprefix(BYTE_ORDER_MARK)
+    return setup + script.removeprefix(BOM_UTF8)
 
 
 def _start(

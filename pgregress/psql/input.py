@@ -2,7 +2,6 @@
 
 from itertools import islice
 
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _TERMINATORS = (b"\\.", b"\\.\r")
 
 

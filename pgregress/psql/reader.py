@@ -1,5 +1,6 @@
 """The main loop: echo each line, and run what it completes."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from time import perf_counter
 from typing import TypeVarTuple
@@ -20,7 +21,7 @@ from pgregress.psql.errors import (
 )
 from pgregress.psql.expansion import Expansion
 from pgregress.psql.formats.settings import FormatError
-from pgregress.psql.input import BYTE_ORDER_MARK, Input
+from pgregress.psql.input import Input
 from pgregress.psql.query import run_query
 from pgregress.psql.session import Session
 from pgregress.script.arguments import Arguments
@@ -101,7 +102,7 @@ class Reader:
         lines, text, variables = file.lines, session.console.text, session.variables
         recorder = session.recorder
         if lines and not file.position and session.settings.encoding == "UTF8":
-            lines[0] = lines[0].removeprefix(BYTE_ORDER_MARK)
+            lines[0] = lines[0].removeprefix(BOM_UTF8)
         while file.position < len(lines):
             line = lines[file.position]
             file.position += 1

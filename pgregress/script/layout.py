@@ -10,6 +10,7 @@ from functools import cached_property
 from pgregress.script.anchors import Anchor, find_anchors
 from pgregress.script.branches import live_statements
 from pgregress.script.copies import CopyWitness
+from pgregress.script.golden import clean_expected, clean_sql
 from pgregress.script.statements import Statement, script_lines, split_statements
 
 # psql complains of an unknown command even in a branch that it passes over.
@@ -22,7 +23,7 @@ _ALWAYS_PRINTS = re.compile(
 class Layout:
     def __init__(self, sql: bytes, expected: bytes) -> None:
         self.expected = expected
-        lines = script_lines(sql)
+        self.lines = lines = script_lines(sql)
         # Everything that psql echoes, in order: inactive branches and closing comments too.
         self.blocks = list(split_statements(lines, CopyWitness(lines, expected).data_end))
         if not self.blocks:  # whatever the expected file holds needs a place to differ
@@ -75,3 +76,9 @@ class Layout:
 def layout(sql: bytes, expected: bytes) -> Layout:
     """Both as `golden` cleans them. `expected` is empty for a test that has none yet."""
     return Layout(sql, expected)
+
+
+def layout_as_saved(raw_sql: bytes, expected_file: bytes | None) -> Layout:
+    """From the contents of the two files as they lie on disk."""
+    expected = [] if expected_file is None else [clean_expected(expected_file)]
+    return Layout(clean_sql(raw_sql, expected), b"".join(expected))

@@ -76,13 +76,11 @@ class Script:
         return max(shown, key=lambda each: len(each.all)) if shown else self._shown_by(None)
 
     def _shown_by(self, file: Path | None) -> "Statements":
-        from pgregress.script.golden import clean_expected, clean_sql
-        from pgregress.script.layout import layout
+        from pgregress.script.layout import layout_as_saved
 
         if str(file) not in self._statements:
-            expected = clean_expected(file.read_bytes()) if file else b""
-            sql = clean_sql(self._raw, [expected] if file else [])
-            self._statements[str(file)] = Statements(layout(sql, expected).statements)
+            shown = layout_as_saved(self._raw, file.read_bytes() if file else None)
+            self._statements[str(file)] = Statements(shown.statements)
         return self._statements[str(file)]
 
 

@@ -13,13 +13,11 @@ from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import Difference, FileReport, Report
 from pgregress.model.verdicts import Verdict
-from pgregress.script.golden import clean_expected, clean_sql
-from pgregress.script.layout import layout
-from pgregress.script.statements import script_lines
 from pgregress.suite.opening import open_suite
 from pgregress.suite.planning import plan_of, planned
 from pgregress.workflows.past_runs import PastRun, campaign_flag, skipped_lines, sql_as_run
 from pgregress.workflows.reference.servers import SHOW_NULLS
+from pgregress.workflows.running.outcome import layout_of
 from pgregress.workflows.show import files_named
 
 _NEW_SESSION = b"\\c\n"  # each file had its own
@@ -101,16 +99,11 @@ def plan_behind(run: PastRun, name: str, progress: Progress) -> tuple[Plan, Plan
 
 def _statements(report: Report, file: FileReport) -> Iterator[tuple[int, bytes]]:
     """Those that ran, each with its first line. With only these, `\\if` has no more to do."""
-    raw = sql_as_run(report, file)
-    expected = b""
-    if file.expected_file:
-        expected = clean_expected(Path(report.suite.directory, file.expected_file).read_bytes())
-    sql = clean_sql(raw, [expected] if expected else [])
-    lines = script_lines(sql)
+    script = layout_of(report, file, sql_as_run(report, file))
     skipped = skipped_lines(file)
     only = LineSet.parse(file.only) if file.only else None
-    for each in layout(sql, expected).statements:
+    for each in script.statements:
         span = each.line, each.end_line
         ran = not skipped.holds(*span) and (only is None or only.holds(*span))
         if ran and each.is_work and not each.quits:
-            yield each.line, b"\n".join(lines[each.line - 1 : each.end_line]) + b"\n"
+            yield each.line, b"\n".join(script.lines[each.line - 1 : each.end_line]) + b"\n"

@@ -14,6 +14,7 @@ from pgregress.model.plan import Plan
 from pgregress.model.report import FileReport, Report, Status, SuiteInfo
 from pgregress.model.text import digest
 from pgregress.model.verdicts import Verdict
+from pgregress.suite.files import sql_file
 
 if TYPE_CHECKING:
     from pgregress.script.layout import Layout
@@ -57,16 +58,12 @@ def hollow_matches(report: Report) -> dict[str, LineSet]:
     return _trace(report, [file for file in report.files if file.only is None])
 
 
-def layout_of(report: Report, file: FileReport) -> "Layout":
-    """The statements of a judged file, from its SQL and expected file as they are now."""
-    from pgregress.script.golden import clean_expected, clean_sql
-    from pgregress.script.layout import layout
+def layout_of(report: Report, file: FileReport, raw_sql: bytes) -> "Layout":
+    """The statements of a judged file, as its expected file now shows them."""
+    from pgregress.script.layout import layout_as_saved
 
-    suite = Path(report.suite.directory)
-    expected = (
-        [clean_expected((suite / file.expected_file).read_bytes())] if file.expected_file else []
-    )
-    return layout(clean_sql((suite / file.sql_file).read_bytes(), expected), b"".join(expected))
+    suite, expected = report.suite.directory, file.expected_file
+    return layout_as_saved(raw_sql, Path(suite, expected).read_bytes() if expected else None)
 
 
 def _trace(report: Report, files: list[FileReport]) -> dict[str, LineSet]:
@@ -77,7 +74,8 @@ def _trace(report: Report, files: list[FileReport]) -> dict[str, LineSet]:
         if file.status is not Status.NOT_RUN:
             tracer = shared if file.only is None else Tracer()  # that had a database of its own
             with suppress(OSError):  # causes are hints, and no reason to lose a report
-                hollow[file.name] = tracer.trace(file, layout_of(report, file))
+                raw_sql = Path(report.suite.directory, file.sql_file).read_bytes()
+                hollow[file.name] = tracer.trace(file, layout_of(report, file, raw_sql))
     return hollow
 
 
@@ -103,7 +101,7 @@ def _unreadable_data(report: Report, files: list[FileReport]) -> list[Problem]:
 
 def _plan_digest(plan: Plan) -> str:
     """The same on every machine that has the same campaign and SQL, whatever its line ends."""
-    files = [plan.suite_dir / "sql" / f"{name}.sql" for name in plan.whole]
+    files = [sql_file(plan.suite_dir, name) for name in plan.whole]
     files += [plan.campaign_file] if plan.campaign_file else []
     contents = [digest(file.read_bytes().replace(b"\r\n", b"\n")) for file in files]
     return digest(repr((plan.whole, contents)).encode())

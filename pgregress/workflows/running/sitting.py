@@ -23,7 +23,7 @@ from pgregress.workflows.running.fixtures import CachedStart
 from pgregress.workflows.running.results_folders import make_results_folders
 from pgregress.workflows.running.server_evidence import weigh_server_log
 
-_FEW = 4
+_FEW = 4  # workers; up to so many, each imports for itself what it turns out to need
 
 
 class Sitting:
@@ -62,7 +62,7 @@ class Sitting:
                 self._display,
                 endpoint.paths(plan.suite_dir, self._folder, dlpath, self._scripts()) as paths,
             ):
-                make_results_folders(plan)
+                make_results_folders(plan, self._scripts)
                 if plan.groups:
                     self._in_fresh_database(plan.groups, paths, start)
                 for test in plan.standalone:
