@@ -8,7 +8,7 @@ from contextlib import suppress
 
 def start() -> None:
     try:
-        from pgregress.server.signals import handle_ending
+        from pgregress.host.signals import handle_ending
 
         handle_ending(_leave_at_once)
     except KeyboardInterrupt:

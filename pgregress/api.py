@@ -85,12 +85,12 @@ def render_script(script: AnyStr, *, cwd: StrPath = ".", **keywords: Unpack[Opti
 
     It runs on a fresh private server, or in the DSN's own database. Text is taken to be UTF-8.
     """
-    from pgregress.workflows import rendering
+    from pgregress.workflows import run
 
     _, options = _parse((), cwd, keywords)
     raw = script if isinstance(script, bytes) else script.encode(errors="surrogateescape")
     with _ONE_AT_A_TIME:
-        output = rendering.render_script(raw, options, Path(cwd).resolve())
+        output = run.render_script(raw, options, Path(cwd).resolve())
     return output if isinstance(script, bytes) else output.decode(errors="surrogateescape")
 
 

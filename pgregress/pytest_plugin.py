@@ -115,7 +115,7 @@ def pgregress_connection(pgregress_server: Server) -> Iterator["psycopg.Connecti
     """A psycopg connection to that server, in a transaction that is rolled back after the test."""
     import psycopg
 
-    from pgregress.wire.handshakes import LibpqEnvironment
+    from pgregress.wire.sockets import LibpqEnvironment
 
     environment = LibpqEnvironment(pgregress_server.env)
     connection = environment.call(lambda: psycopg.connect(pgregress_server.dsn))

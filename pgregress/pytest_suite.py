@@ -21,10 +21,10 @@ from pgregress.model.progress import Progress
 from pgregress.render.cases import Case, cases
 from pgregress.render.escape import for_terminal
 from pgregress.render.failures import Failure, plain_text
-from pgregress.server.opening import check_flags
-from pgregress.suite.opening import open_suite
+from pgregress.server.factory import check_flags
+from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_for, planned
-from pgregress.workflows.running.shared_run import run_once
+from pgregress.workflows.run import run_once
 
 _MEETING_PLACE = "pgregress_meeting_place"
 

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgregress.server.account import server_account
+from pgregress.host.account import server_account
 from pgregress.wire.dsn import format_dsn
 from tests.support.pg_regress import DLPATH, pg_regress_program
 from tests.support.postgres import VERSION, bindir_of, private_server

@@ -7,7 +7,7 @@ from pgregress.cli.campaigns import print_problems
 from pgregress.cli.completion import complete_results
 from pgregress.cli.options import past_run_options
 from pgregress.model.options import Selection
-from pgregress.model.review import Variant, Wishes
+from pgregress.model.review import AcceptOptions, Variant
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
 from pgregress.render.console.review import next_steps, provenance, settlement_view
@@ -15,7 +15,7 @@ from pgregress.render.style import echo, is_terminal, paint, terminal_width
 from pgregress.render.words import nearby
 from pgregress.workflows.accept import as_patch, settle, take_all
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.reviewing import open_review
+from pgregress.workflows.pending import open_review
 
 _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=False)
 
@@ -60,7 +60,7 @@ def command(
     if new and only:
         raise click.UsageError("give --new or --only, not both: a new test has no verdicts")
     variant = Variant.PER_VERSION if per_version else Variant.ALTERNATIVE if alternative else None
-    wishes = Wishes(targets, tuple(map(Verdict, only)), new, errors, variant)
+    wishes = AcceptOptions(targets, tuple(map(Verdict, only)), new, errors, variant)
     review = open_review(open_run(selection, run_name), wishes, writes=not dry_run)
     echo(provenance(review) + "\n", err=dry_run)
 

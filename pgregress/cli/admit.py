@@ -7,8 +7,7 @@ import click
 
 from pgregress.cli.campaigns import dry_run_option, print_written
 from pgregress.cli.completion import complete_tests
-from pgregress.cli.help import WithHeadings, flag
-from pgregress.cli.options import campaign_option, run_options
+from pgregress.cli.options import WithHeadings, campaign_option, flag, run_options
 from pgregress.model.lines import LineSet
 from pgregress.model.options import RunOptions, Selection
 from pgregress.render.console.progress import progress_display
@@ -90,8 +89,8 @@ def _gains(candidate: Candidate) -> Iterator[str]:
         yield f"known {candidate.entry.known[index].lines} dropped"
     if candidate.unconfirmed:
         yield f"{candidate.unconfirmed:,} left out: did not match again"
-    if candidate.hollow and not candidate.promote:
-        yield f"{len(candidate.hollow):,} left out: would prove nothing"
+    if candidate.vacuous and not candidate.promote:
+        yield f"{len(candidate.vacuous):,} left out: would prove nothing"
 
 
 def _total(done: Admitted, dry_run: bool) -> str:

@@ -3,8 +3,7 @@ import sys
 import click
 
 from pgregress.cli.completion import complete_tests
-from pgregress.cli.help import WithHeadings
-from pgregress.cli.options import run_options, selection_options
+from pgregress.cli.options import WithHeadings, run_options, selection_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.render.console.progress import progress_display
@@ -21,8 +20,8 @@ def command(selection: Selection, reference: EndpointSpec, options: RunOptions) 
     A TEST is a name or glob of the suite, or the path of a .sql, .slt or .test file. Errors agree
     when their SQLSTATEs do, and rows may come in any order that the query allows.
     """
+    from pgregress.reference.compare import compare, plan_comparison
     from pgregress.render.console.terminal import print_outcome
-    from pgregress.workflows.compare import compare, plan_comparison
 
     progress = progress_display()
     run = compare(plan_comparison(selection, progress), options, reference, progress)

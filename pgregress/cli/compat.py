@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgregress.model.compat import RegressFlags
 from pgregress.model.errors import harness_error
-from pgregress.model.options import DEFAULT_DBNAME
-from pgregress.model.units import parse_duration
+from pgregress.model.options import DEFAULT_DBNAME, parse_duration
+from pgregress.model.regress_flags import RegressFlags
 from pgregress.suite.files import present_tests
 
 if TYPE_CHECKING:

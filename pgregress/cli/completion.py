@@ -40,7 +40,7 @@ def _starting(typed: str, names: Callable[[], Iterable[str]]) -> list[str]:
 
 
 def _suite_tests(context: click.Context) -> list[str]:
-    from pgregress.suite.opening import read_campaign
+    from pgregress.suite.loader import read_campaign
 
     location = locate(_selection(context))
     if not location.campaign_file:

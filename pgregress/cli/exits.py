@@ -10,8 +10,8 @@ from typing import NoReturn
 
 import click
 
+from pgregress.host.signals import REPEAT, handle_ending, set_handlers
 from pgregress.render.escape import for_terminal
-from pgregress.server.signals import REPEAT, handle_ending, set_handlers
 
 
 class _Interrupter:
@@ -57,7 +57,7 @@ def clean_exits() -> Iterator[None]:
 
 
 def _fail(error: BaseException) -> NoReturn:
-    from pgregress.server.mishaps import problems_of
+    from pgregress.host.exceptions import problems_of
 
     with suppress(OSError):  # with nowhere to say it, the exit code still does
         for problem in problems_of(error):

@@ -2,8 +2,7 @@ import sys
 
 import click
 
-from pgregress.cli.help import WithHeadings
-from pgregress.cli.options import run_options, suite_options
+from pgregress.cli.options import WithHeadings, run_options, suite_options
 from pgregress.cli.reference_options import reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.render.console.progress import progress_display
@@ -18,9 +17,9 @@ def command(selection: Selection, reference: EndpointSpec, options: RunOptions) 
 
     Lists the missing and the wrong, with counts by type. It does not gate.
     """
+    from pgregress.reference.functions import check_functions
+    from pgregress.reference.servers import plan_with_no_tests
     from pgregress.render.console.reference import print_functions
-    from pgregress.workflows.functions import check_functions
-    from pgregress.workflows.reference.servers import plan_with_no_tests
 
     progress = progress_display()
     run = check_functions(plan_with_no_tests(selection, progress), options, reference, progress)

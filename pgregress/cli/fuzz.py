@@ -4,15 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgregress.cli.help import WithHeadings, flag
-from pgregress.cli.options import FILE, run_options, suite_options
+from pgregress.cli.options import FILE, WithHeadings, flag, run_options, suite_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo
 
 if TYPE_CHECKING:
-    from pgregress.workflows.reference.capture import Capture
+    from pgregress.reference.capture import Capture
 
 
 @click.command("fuzz", cls=WithHeadings)
@@ -51,10 +50,10 @@ def command(
     Findings are shrunk and grouped; --capture saves the worst. Each statement's deadline is 10s
     unless --timeout gives another.
     """
+    from pgregress.reference.fuzz import Sampling, fuzz
+    from pgregress.reference.servers import plan_with_no_tests
     from pgregress.render.console.reference import fuzz_notes
     from pgregress.render.console.terminal import print_outcome
-    from pgregress.workflows.fuzz import Sampling, fuzz
-    from pgregress.workflows.reference.servers import plan_with_no_tests
 
     sampling = Sampling.of(surface, samples, seed, known)
     progress = progress_display()

@@ -2,8 +2,8 @@ import sys
 
 import click
 
-from pgregress.cli.help import WithHeadings
 from pgregress.cli.options import (
+    WithHeadings,
     allow_failure_option,
     gate_options,
     is_matrix,
@@ -13,7 +13,7 @@ from pgregress.cli.options import (
 from pgregress.model.options import RunOptions, Selection
 from pgregress.render.console.progress import progress_display
 from pgregress.render.console.terminal import print_outcome
-from pgregress.workflows.gate import checked_plan
+from pgregress.workflows.check import checked_plan
 from pgregress.workflows.run import execute
 
 

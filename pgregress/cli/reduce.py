@@ -4,15 +4,13 @@ from typing import TYPE_CHECKING
 import click
 
 from pgregress.cli.completion import complete_results
-from pgregress.cli.help import WithHeadings
-from pgregress.cli.options import past_run_options, run_options
+from pgregress.cli.options import WithHeadings, past_run_options, run_options
 from pgregress.cli.reference_options import capture_options, print_captured, reference_options
-from pgregress.model.options import EndpointSpec, RunOptions, Selection
-from pgregress.model.units import parse_duration
+from pgregress.model.options import EndpointSpec, RunOptions, Selection, parse_duration
 from pgregress.render.console.progress import progress_display
 
 if TYPE_CHECKING:
-    from pgregress.workflows.reference.capture import Capture
+    from pgregress.reference.capture import Capture
 
 
 @click.command("reduce", cls=WithHeadings)
@@ -43,9 +41,9 @@ def command(
 
     Name the target as you did for the run. Each trial has fresh databases on both servers.
     """
+    from pgregress.reference.reduce import reduce
     from pgregress.render.console.reference import print_reduction
     from pgregress.workflows.past_runs import open_run
-    from pgregress.workflows.reduce import reduce
 
     progress = progress_display()
     past = open_run(selection, run_name)

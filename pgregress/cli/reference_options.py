@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pgregress.cli.help import Command, flag
+from pgregress.cli.options import Command, flag
 from pgregress.model.options import EndpointSpec
 from pgregress.render import words
 from pgregress.render.style import echo, paint
 
 if TYPE_CHECKING:
-    from pgregress.workflows.reference.capture import Captured
+    from pgregress.reference.capture import Captured
 
 _HEADING = "The reference; the flags below name the target"
 
@@ -41,7 +41,7 @@ def capture_options(command: Command) -> Command:
     @click.option("--issue", metavar="LINK", help="With --capture: the issue that it is about.")
     @functools.wraps(command)
     def gathered(capture: str | None, issue: str | None, **values: Any) -> Any:
-        from pgregress.workflows.reference.capture import Capture
+        from pgregress.reference.capture import Capture
 
         if capture is None and issue:
             raise click.UsageError("--issue goes with --capture")

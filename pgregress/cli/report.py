@@ -3,8 +3,7 @@ from pathlib import Path
 
 import click
 
-from pgregress.cli.help import Command
-from pgregress.cli.options import NEW_PATH, past_run_options, slowest_option
+from pgregress.cli.options import NEW_PATH, Command, past_run_options, slowest_option
 from pgregress.model.options import Selection
 from pgregress.model.report import Report
 from pgregress.render import words
@@ -97,8 +96,8 @@ def _chosen_run(
 
 
 def _print_changes(before: Report, after: Report) -> None:
-    from pgregress.render.console.changes import changes_view
-    from pgregress.runs.changes import changes_between
+    from pgregress.model.trends import changes_between
+    from pgregress.render.console.trends import changes_view
 
     echo(changes_view(changes_between(before, after), before, after))
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pgregress.cli.campaigns import print_problems
+from pgregress.engine.finish import Run
 from pgregress.model.errors import Problem
 from pgregress.model.options import RunOptions, Selection
 from pgregress.model.plan import Plan
@@ -11,10 +12,9 @@ from pgregress.model.report import Report
 from pgregress.render.console.terminal import print_outcome
 from pgregress.render.style import echo, paint, rule, terminal_width
 from pgregress.render.words import nearby, some
-from pgregress.server.endpoint import Endpoint
+from pgregress.server.base import Endpoint
 from pgregress.workflows.repeat import repeat
 from pgregress.workflows.run import execute
-from pgregress.workflows.running.outcome import Run
 from pgregress.workflows.watch import watch
 
 

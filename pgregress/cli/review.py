@@ -8,9 +8,9 @@ from pgregress.model.review import Decision, Item, Review
 from pgregress.render.console import review_screen as view
 from pgregress.render.console.review_screen import Key
 from pgregress.render.style import paint, plural
-from pgregress.review.accepting.walk import Kin, Walk
+from pgregress.review.navigation import Grouping, Navigator
 
-_KIN = {"f": Kin.FILE, "v": Kin.VERDICT, "c": Kin.CAUSE, "A": Kin.RUN}
+_KIN = {"f": Grouping.FILE, "v": Grouping.VERDICT, "c": Grouping.CAUSE, "A": Grouping.RUN}
 _MOVES = {"left": -1, "h": -1, "right": 1, "l": 1}
 _LINES = {"up": -1, "k": -1, "down": 1, "j": 1}
 _PAGES = {"page up": -1, "b": -1, "page down": 1, " ": 1}
@@ -25,7 +25,7 @@ def ask(review: Review, reason: str) -> Mapping[Item, Decision]:
 class _Dialogue:
     def __init__(self, review: Review, reason: str) -> None:
         self._review = review
-        self._walk = Walk([item for item in review.items if not item.obstacle])
+        self._walk = Navigator([item for item in review.items if not item.obstacle])
         self._keys = terminal.keys()
         self._item_body = lru_cache(maxsize=1)(view.item_body)
         self._reason = reason

@@ -3,9 +3,10 @@ import sys
 import click
 
 from pgregress.cli.completion import complete_tests
-from pgregress.cli.help import WithHeadings, flag
 from pgregress.cli.options import (
+    WithHeadings,
     allow_failure_option,
+    flag,
     is_matrix,
     run_options,
     selection_options,
@@ -48,7 +49,7 @@ def command(
     progress = progress_display()
     plan = plan_run(selection, progress)
     if failed:
-        from pgregress.workflows.running.rerun import only_failed
+        from pgregress.workflows.run import only_failed
 
         plan = plan_run(only_failed(selection, plan), progress)
     if is_matrix(options, allow_failure):

@@ -23,7 +23,7 @@ class Variant(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class AcceptOptions:
     targets: tuple[str, ...] = ()  # TEST or TEST:LINES
     only: tuple[Verdict, ...] = ()
     new: bool = False  # only tests with no expected file
@@ -109,7 +109,7 @@ class Rewrite:
 
 
 @dataclass(slots=True)
-class Settlement:
+class AcceptResult:
     rewrites: list[Rewrite] = field(default_factory=list)
     rejected: list[Item] = field(default_factory=list)
     pending: list[Item] = field(default_factory=list)

@@ -1,9 +1,46 @@
 """psql's stdout and stderr, which are one file."""
 
+from itertools import islice
 from typing import Protocol
 
 from pgregress.psql.errors import OutputFull
-from pgregress.psql.input import Input
+
+_TERMINATORS = (b"\\.", b"\\.\r")
+
+
+class Input:
+    __slots__ = ("_final_newline", "lines", "name", "position")
+
+    def __init__(self, script: bytes, name: bytes | None = None) -> None:
+        self.name = name  # None for psql's standard input
+        self.lines = script.split(b"\n")
+        self._final_newline = not self.lines[-1]
+        if self._final_newline:
+            self.lines.pop()
+        self.position = 0  # the number of lines read
+
+    def rejoined(self, line: bytes) -> bytes:
+        """A zero byte hides the rest of its line from psql, newline included."""
+        while 0 in line:
+            line = line.partition(b"\0")[0]
+            if self.position < len(self.lines):
+                line += self.lines[self.position]
+                self.position += 1
+        return line
+
+    def take_copy_data(self) -> tuple[bytes, bytes]:
+        """The lines before the next `\\.`, and that line if there is one."""
+        lines, start = self.lines, self.position
+        end = next((n for n in range(start, len(lines)) if lines[n] in _TERMINATORS), None)
+        if end is None or (end == len(lines) - 1 and not self._final_newline):
+            return self.take_rest(), b""
+        self.position = end + 1
+        return b"\n".join([*lines[start:end], b""]), lines[end] + b"\n"
+
+    def take_rest(self) -> bytes:
+        rest = list(islice(self.lines, self.position, None))
+        self.position = len(self.lines)
+        return b"\n".join(rest + [b""] * self._final_newline)
 
 
 class Sink(Protocol):

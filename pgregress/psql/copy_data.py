@@ -7,9 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import IO
 
-from pgregress.psql.console import Sink
+from pgregress.psql.console import Input, Sink
 from pgregress.psql.errors import WriteError
-from pgregress.psql.input import Input
 from pgregress.psql.session import Session
 
 _BLOCK = 1 << 18

@@ -1,5 +1,6 @@
 """The main loop: echo each line, and run what it completes."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from time import perf_counter
@@ -10,6 +11,7 @@ from pgregress.model.transcript import Fault, Transcript
 from pgregress.psql import commands
 from pgregress.psql.branches import Branches
 from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.psql.console import Input
 from pgregress.psql.errors import (
     EXIT_STOPPED_ON_ERROR,
     Abandoned,
@@ -19,11 +21,10 @@ from pgregress.psql.errors import (
     RunawayInclude,
     overflow,
 )
-from pgregress.psql.expansion import Expansion
 from pgregress.psql.formats.settings import FormatError
-from pgregress.psql.input import Input
 from pgregress.psql.query import run_query
 from pgregress.psql.session import Session
+from pgregress.script import source
 from pgregress.script.arguments import Arguments
 from pgregress.script.lexer import Lexer, Stop
 from pgregress.wire.errors import ConnectionLost, Flooded, QueryError
@@ -246,3 +247,42 @@ def _cut_flood(text: bytearray, start: int) -> None:
     sample = min(_KEPT_OF_FLOOD, (len(text) - start) // 8)
     del text[max(start, text.rfind(b"\n", start, start + sample) + 1) :]
     text += b"pgregress: the rest of this output was cut\n"
+
+
+_SAFE_IN_SHELL = re.compile(rb"[\w./:-]+")
+
+
+class Expansion(source.Expander):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def expand(self, name: bytes, form: int) -> bytes | None:
+        value = self._session.variables.values.get(name)
+        if form == source.EXISTS:
+            return b"FALSE" if value is None else b"TRUE"
+        if value is None or form == source.PLAIN:
+            return value
+        try:
+            return self._session.connection.quoted(value, identifier=form == source.IDENTIFIER)
+        except QueryError as error:
+            self._session.console.log(error.text)
+            return None
+
+    def expand_for_shell(self, name: bytes) -> bytes | None:
+        value = self._session.variables.values.get(name)
+        if value is None or _SAFE_IN_SHELL.fullmatch(value):
+            return value
+        if b"\n" in value or b"\r" in value:
+            message = b'shell command argument contains a newline or carriage return: "%b"'
+            self._session.console.error(message % value)
+            return None
+        return b"'%b'" % value.replace(b"'", b"'\"'\"'")
+
+    def run_backticks(self, command: bytes) -> bytes:
+        return self._session.system.capture(command)[1].removesuffix(b"\n")
+
+    def recursion_skipped(self, name: bytes) -> None:
+        self._session.console.warning(b'skipping recursive expansion of variable "%b"' % name)
+
+    def quote_unterminated(self) -> None:
+        self._session.console.error(b"unterminated quoted string")

@@ -8,13 +8,11 @@ from contextlib import suppress
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault
 from pgregress.psql.client import ClientOptions, Supervisor
-from pgregress.psql.console import Console, Sink
+from pgregress.psql.console import Console, Input, Sink
 from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit, WriteError, overdue
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.input import Input
-from pgregress.psql.pipeline import Pipeline
 from pgregress.psql.recorder import Recorder
-from pgregress.psql.request import PLAIN
+from pgregress.psql.request import PLAIN, Pipeline
 from pgregress.psql.system import System
 from pgregress.psql.variables import Variables
 from pgregress.psql.versions import behaviour, has

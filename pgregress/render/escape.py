@@ -10,27 +10,27 @@ _LINE_COMMAND = re.compile(r"^([^\S\n]*)::", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"(##(?:vso)?)\[")
 
 
-def spelled(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Spells out every control character but tab and newline, and all that XML forbids."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def defused(lines: str) -> str:
+def escape_ci_commands(lines: str) -> str:
     """Whole lines that a CI runner, reading its log, will not take for commands."""
     return _INLINE_COMMAND.sub(r"\1\\x5b", _LINE_COMMAND.sub(r"\1\\x3a:", lines))
 
 
 def for_terminal(text: str) -> str:
-    return defused(spelled(text))
+    return escape_ci_commands(escape_controls(text))
 
 
 def one_line(text: str) -> str:
-    return " ".join(spelled(text).split())
+    return " ".join(escape_controls(text).split())
 
 
 def for_xml(text: str) -> str:
     """Fit for an element's content or a double-quoted attribute."""
-    text = spelled(text).replace("&", "&amp;")
+    text = escape_controls(text).replace("&", "&amp;")
     return text.replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
 
 
@@ -57,7 +57,7 @@ def markdown_code(text: str, *, in_table: bool = False) -> str:
 
 def markdown_block(text: str, language: str = "") -> str:
     fence = _more_ticks_than(text + " ``")
-    return f"{fence}{language}\n{spelled(text)}\n{fence}"
+    return f"{fence}{language}\n{escape_controls(text)}\n{fence}"
 
 
 def _more_ticks_than(text: str) -> str:

@@ -11,7 +11,7 @@ from pgregress.model.lines import LineSet
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
 from pgregress.model.verdicts import RANK, Verdict
 from pgregress.render import words
-from pgregress.render.escape import defused
+from pgregress.render.escape import escape_ci_commands
 from pgregress.render.style import LOG_WIDTH, clip, paint, plural, rule
 
 STATEMENTS = 20  # shown of one file
@@ -66,7 +66,9 @@ def failure_text(file: FileReport, slice_id: str | None = None) -> str:
 
 
 def plain_text(failure: Failure, statements: int = STATEMENTS) -> str:
-    return defused(unstyle(failure_view(failure, LOG_WIDTH, statements, highlight=False)))
+    return escape_ci_commands(
+        unstyle(failure_view(failure, LOG_WIDTH, statements, highlight=False))
+    )
 
 
 def failure_view(

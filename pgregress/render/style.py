@@ -11,7 +11,7 @@ from typing import TextIO
 
 from click import unstyle
 
-from pgregress.render.escape import defused, spelled
+from pgregress.render.escape import escape_ci_commands, escape_controls
 
 _CODES = {
     "bold": 1,
@@ -29,7 +29,7 @@ LOG_WIDTH = 160
 
 def paint(text: str, style: str = "") -> str:
     """`text`, escaped, in a style such as "bold red". Painting twice would show the codes."""
-    text = spelled(text)
+    text = escape_controls(text)
     if not (style and text):
         return text
     return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"
@@ -39,7 +39,7 @@ def echo(text: str = "", err: bool = False) -> None:
     """Prints whole lines, every part of which has been painted or escaped."""
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
-    text = defused(text if has_colour(stream) else unstyle(text))
+    text = escape_ci_commands(text if has_colour(stream) else unstyle(text))
     stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
     stream.flush()
 

@@ -2,7 +2,7 @@
 
 from pgregress.model.report import Report
 from pgregress.render.cases import cases
-from pgregress.render.escape import defused, for_tap, one_line
+from pgregress.render.escape import escape_ci_commands, for_tap, one_line
 from pgregress.render.failures import plain_text
 
 
@@ -20,4 +20,4 @@ def tap(report: Report) -> str:
             lines.append(point)
     if report.problems:
         lines.append(f"Bail out! {one_line('; '.join(map(str, report.problems)))}")
-    return defused("\n".join(lines)) + "\n"
+    return escape_ci_commands("\n".join(lines)) + "\n"

@@ -8,10 +8,10 @@ from pathlib import PurePath
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
 from pgregress.model.report import Excuse, FileReport, Status
-from pgregress.review.campaigns import Draft
+from pgregress.review.campaign_edits import Draft
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.lock import WHOLE_FILE, Lock
-from pgregress.suite.scripts import Statements
+from pgregress.suite.sources import Statements
 
 BULK_SLICE = "admitted"
 
@@ -29,7 +29,7 @@ class Candidate:
     promote: bool = False
     matching_known: set[int] = field(default_factory=set)  # indexes into the entry's `known`
     untied: list[str] = field(default_factory=list)  # passing owners with no expected file locked
-    hollow: set[int] = field(default_factory=set)  # matches that prove nothing: in no slice
+    vacuous: set[int] = field(default_factory=set)  # matches that prove nothing: in no slice
     unconfirmed: int = 0  # matches that a later run did not repeat
     refusal: str = ""
 
@@ -39,7 +39,7 @@ class Candidate:
     @property
     def gain(self) -> int:
         """The statements that would begin to gate."""
-        return len(self.new | self.hollow if self.promote else self.new)
+        return len(self.new | self.vacuous if self.promote else self.new)
 
     def lines(self) -> LineSet:
         if self.asked:
@@ -66,12 +66,12 @@ def unfit(file: FileReport) -> str:
 
 
 def whole_file(
-    entry: Entry, file: FileReport, statements: Statements, hollow: LineSet, lock: Lock
+    entry: Entry, file: FileReport, statements: Statements, vacuous: LineSet, lock: Lock
 ) -> Candidate:
     """Every matching statement that nothing gates yet."""
     expected = expected_name(file)
     candidate = Candidate(entry, statements, expected, _bulk_slice(entry, expected, lock))
-    differing, empty = _differing(file, statements), statements.held_by(hollow)
+    differing, empty = _differing(file, statements), statements.held_by(vacuous)
     blocked = differing.union(*(statements.held_by(skip.lines) for skip in entry.skips))
     for index, known in enumerate(entry.known):
         held = statements.held_by(known.lines)
@@ -88,7 +88,7 @@ def whole_file(
         for piece in entry.slices if entry.runs_by_default else ():
             blocked |= statements.held_by(piece.lines)
         matching = set(range(len(statements.all))) - blocked
-        candidate.new, candidate.hollow = matching - empty, matching & empty
+        candidate.new, candidate.vacuous = matching - empty, matching & empty
         candidate.promote = excused and len(differing | empty) < len(statements.all)
     candidate.untied = [owner for owner in owners if (entry.name, owner) not in lock.admissions]
     return candidate
@@ -111,7 +111,7 @@ def one_slice(
     return candidate
 
 
-def confirm(candidate: Candidate, files: list[FileReport], hollow: LineSet) -> bool:
+def confirm(candidate: Candidate, files: list[FileReport], vacuous: LineSet) -> bool:
     """Takes out whatever a run of the gate, with `files` of this name, did not bear out.
 
     Returns whether all stood.
@@ -121,7 +121,7 @@ def confirm(candidate: Candidate, files: list[FileReport], hollow: LineSet) -> b
         if candidate.asked:
             _confirm_slice(candidate, file, candidate.asked)
         elif file.only is None:
-            _confirm_file(candidate, file, hollow)
+            _confirm_file(candidate, file, vacuous)
         if file.failures and not candidate.entry.has_something_to_gate and not file.gates:
             candidate.refuse(file.failures[0])
     return _extent(candidate) == before
@@ -138,15 +138,15 @@ def _confirm_slice(candidate: Candidate, file: FileReport, asked: LineSet) -> No
         candidate.refuse(f"lines {asked} did not match {how}: {failing}")
 
 
-def _confirm_file(candidate: Candidate, file: FileReport, hollow: LineSet) -> None:
+def _confirm_file(candidate: Candidate, file: FileReport, vacuous: LineSet) -> None:
     if unfit(file) or expected_name(file) != candidate.expected:
         candidate.refuse(f"in a second run, {unfit(file) or 'another expected file fitted'}")
         return
     statements = candidate.statements
     differing = _differing(file, statements)
     lost = candidate.new & differing
-    candidate.hollow |= candidate.new & statements.held_by(hollow)
-    candidate.new -= lost | candidate.hollow
+    candidate.vacuous |= candidate.new & statements.held_by(vacuous)
+    candidate.new -= lost | candidate.vacuous
     candidate.unconfirmed += len(lost)
     candidate.promote &= file.passed and not lost
     candidate.matching_known = {

@@ -8,11 +8,11 @@ import sys
 from itertools import count
 from pathlib import Path
 
+from pgregress.host.account import server_account
+from pgregress.host.cache import cache_folder, cache_root, shared_cache_folder, stamp
+from pgregress.host.locks import exclusively
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
-from pgregress.server.account import server_account
-from pgregress.server.cache import cache_folder, cache_root, shared_cache_folder, stamp
-from pgregress.server.locks import exclusively
 
 _FOLDER = "postgresql"
 # An installation cannot be moved, so it is made in place and marked when whole.

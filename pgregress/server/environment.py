@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping
 
 from pgregress.model.options import EndpointSpec
-from pgregress.server.endpoint import Database, Paths
-from pgregress.server.session import INTERVAL_STYLE_OPTION, STARTUP_VARIABLES
+from pgregress.server.base import Database, Paths
+from pgregress.server.session_settings import INTERVAL_STYLE_OPTION, STARTUP_VARIABLES
 
 _LIBPQ = re.compile(
     r"PG(HOST|PORT|DATA|USER|PASS|SERVICE|OPTIONS|APPNAME|SSL|REQUIRE|KRB|GSS|CONNECT_|CHANNEL"
@@ -23,7 +23,7 @@ def without_libpq(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _LIBPQ.match(name)}
 
 
-def impersonal(env: Mapping[str, str]) -> dict[str, str]:
+def without_locale_vars(env: Mapping[str, str]) -> dict[str, str]:
     kept = {name: value for name, value in env.items() if not _PERSONAL.fullmatch(name)}
     return kept | {"LC_MESSAGES": "C"}
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pgregress.host.account import server_account
+from pgregress.host.cache import stamp
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
 from pgregress.server import conda
-from pgregress.server.account import server_account
-from pgregress.server.cache import stamp
 
 DEFAULT_VERSION = "18"
 OLDEST_MAJOR = 13

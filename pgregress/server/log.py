@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgregress.host.cache import is_nearly_full
 from pgregress.model.errors import Problem
 from pgregress.model.text import shown
-from pgregress.server.cache import is_nearly_full
 
 LINE_PREFIX = "%m %b[%p] %q%a "  # pg_regress's
 
@@ -42,13 +42,13 @@ class ServerLog:
             return []
         text, wanted = self._read(), b"|".join(b"%d" % pid for pid in pids)
         entries = list(re.finditer(_ENTRY % wanted, text, re.MULTILINE))
-        entries += (entry for pid, entry in _obituaries(text) if pid in pids)
+        entries += (entry for pid, entry in _crash_entries(text) if pid in pids)
         entries.sort(key=lambda entry: entry.start())
         return [line for entry in entries for line in shown(entry[0]).split("\n")]
 
     def crashed_pids(self) -> set[int]:
         """The processes whose deaths took the other sessions down."""
-        return {pid for pid, _ in _obituaries(self._read())}
+        return {pid for pid, _ in _crash_entries(self._read())}
 
     def valgrind_findings(self, pids: Collection[int] | None = None) -> dict[int, str]:
         """Memcheck's reports by process; of every process if `pids` is None."""
@@ -84,7 +84,7 @@ class ServerLog:
             return log.read()
 
 
-def _obituaries(text: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
+def _crash_entries(text: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
     """The postmaster's entries about each crashed process, with that process's pid."""
     if b"(PID " not in text:
         return

@@ -10,21 +10,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pgregress.model.compat import RegressFlags
+from pgregress.host.processes import wait_until
 from pgregress.model.errors import harness_error
 from pgregress.model.options import EndpointSpec
 from pgregress.model.progress import Progress
+from pgregress.model.regress_flags import RegressFlags
 from pgregress.server.admin import PATIENCE, Admin, identifier, literal
+from pgregress.server.base import Database, Endpoint, Paths, Recovery
 from pgregress.server.databases import apply_settings
-from pgregress.server.endpoint import Database, Endpoint, Paths, Recovery
 from pgregress.server.environment import without_libpq
-from pgregress.server.opening import check_platform
-from pgregress.server.session import INTERVAL_STYLE_OPTION, Session, wanted_settings
-from pgregress.server.waiting import wait_until
+from pgregress.server.factory import check_platform
+from pgregress.server.session_settings import INTERVAL_STYLE_OPTION, Session, wanted_settings
 from pgregress.wire.errors import ConnectError, WireError
 
 if TYPE_CHECKING:
-    from pgregress.server.private.endpoint import OwnEndpoint
+    from pgregress.server.private.server import OwnEndpoint
 
 _UNSET = ("LANGUAGE", "LC_ALL", "PGDATABASE", "PGCLIENTENCODING")
 _NAMES_A_SERVER = ("PGHOST", "PGHOSTADDR", "PGSERVICE")
@@ -133,8 +133,8 @@ class TemporaryInstance(RegressEndpoint):
 @contextmanager
 def temporary_instance(flags: RegressFlags, progress: Progress) -> Iterator[TemporaryInstance]:
     """Only launches it. Its log is left in the output folder."""
-    from pgregress.server.private.endpoint import OwnEndpoint
     from pgregress.server.private.recipe import Recipe
+    from pgregress.server.private.server import OwnEndpoint
 
     check_platform()
     for name in flags.temp_configs:

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import EndpointSpec, parse_duration
 from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
-from pgregress.model.units import parse_duration
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.suite.campaign import FORMAT, Campaign, Claim, Entry, Upstream, slice_owner
-from pgregress.suite.fields import BadValue, Fields, Reporter, one_of
 from pgregress.suite.files import is_safe_name, unsafe_name
-from pgregress.suite.nodes import Node, parse_yaml
 from pgregress.suite.upstream import checked_tag
+from pgregress.suite.yaml_fields import BadValue, Fields, Reporter, one_of
+from pgregress.suite.yaml_tree import Node, parse_yaml
 
 _SHARED_KEYS = ("timeout", "tolerate", "masks")
 _CAMPAIGN_KEYS = (

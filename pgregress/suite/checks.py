@@ -7,9 +7,9 @@ from pathlib import Path
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.suite.campaign import Entry
 from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
+from pgregress.suite.loader import Suite
 from pgregress.suite.lock import lock_file
-from pgregress.suite.opening import Suite
-from pgregress.suite.ordering import circles
+from pgregress.suite.prerequisites import circles
 from pgregress.suite.ranges import Lacking, range_problems
 from pgregress.suite.upstream import departures
 

@@ -9,14 +9,13 @@ from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry, slice_owner
-from pgregress.suite.choosing import choose
-from pgregress.suite.coverage import count_statements
+from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.locate import BUNDLED
 from pgregress.suite.lock import WHOLE_FILE
 from pgregress.suite.makefile import read_makefile
-from pgregress.suite.opening import Suite, open_suite
-from pgregress.suite.ordering import in_order
-from pgregress.suite.ranges import Lacking, range_problems
+from pgregress.suite.prerequisites import in_order
+from pgregress.suite.ranges import Lacking, count_statements, range_problems
+from pgregress.suite.selection import choose
 
 
 def plan_run(selection: Selection, progress: Progress) -> Plan:

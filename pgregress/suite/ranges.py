@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from typing import NamedTuple
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
+from pgregress.model.plan import Mode
 from pgregress.suite.campaign import Claim, Entry
-from pgregress.suite.lock import Lock, Range
-from pgregress.suite.opening import Suite
-from pgregress.suite.scripts import Script, Statements
+from pgregress.suite.loader import Suite
+from pgregress.suite.lock import WHOLE_FILE, Lock, Range
+from pgregress.suite.sources import Script, Statements
 
 Fault = tuple[str, str]  # a cause and its fix
 
@@ -93,3 +95,19 @@ def in_words(lines: LineSet, most: int = 8) -> str:
         return f"line {lines}"
     more = f" and {len(lines.ranges) - most} more ranges" if len(lines.ranges) > most else ""
     return f"lines {LineSet(lines.ranges[:most])}{more}"
+
+
+class Count(NamedTuple):
+    statements: int
+    admitted: int
+
+
+def count_statements(suite: Suite, entry: Entry) -> Count:
+    expected = suite.lock.admissions.get((entry.name, WHOLE_FILE), "")
+    statements = suite.script(entry.name).statements(expected)
+    sliced = LineSet.of(each for piece in entry.slices for each in piece.lines.ranges)
+    admitted = statements.held_by(sliced) if entry.runs_by_default else set()
+    if entry.mode is Mode.STRICT:
+        excused = [*(each.lines for each in entry.known), *(each.lines for each in entry.skips)]
+        admitted |= set(range(len(statements.all))).difference(*map(statements.held_by, excused))
+    return Count(len(statements.all), len(admitted))

@@ -13,9 +13,8 @@ from psycopg.pq.abc import PGconn, PGresult
 
 from pgregress.wire import libpq
 from pgregress.wire.errors import ConnectionLost, Flooded, QueryError, Unresponsive, WireError
-from pgregress.wire.handshakes import Opening, request_cancel
 from pgregress.wire.result import Result, Row, Status, memory_of, rows_of
-from pgregress.wire.sockets import deadline_after, wait_for
+from pgregress.wire.sockets import PendingConnection, deadline_after, request_cancel, wait_for
 
 NoticeHandler = Callable[[bytes], object]
 
@@ -46,7 +45,7 @@ def connect(
     libpq sees the PG* variables of `env` and no inherited ones. `timeout` (0 for none) limits the
     connect, and then each query.
     """
-    opening = Opening(conninfo, env)
+    opening = PendingConnection(conninfo, env)
     connection = Connection(opening.pg, env, timeout, on_notice)
     opening.complete(connection.deadline)
     return connection

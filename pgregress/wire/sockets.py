@@ -1,8 +1,20 @@
-"""Waiting on a socket, up to a deadline."""
+"""libpq's two handshakes, each within a deadline: opening a session, and asking for a cancel."""
 
+import os
 import select
 import sys
+import threading
 import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+from psycopg import pq
+from psycopg.errors import OperationalError
+from psycopg.pq.abc import PGconn
+
+from pgregress.wire.dsn import format_dsn
+from pgregress.wire.errors import ConnectError
 
 NEVER = float("inf")
 _LONGEST_WAIT = 3600.0
@@ -37,3 +49,89 @@ def wait_for(
             if poller.poll(left * 1000):
                 return True
     return False
+
+
+_ENVIRONMENT_LOCK = threading.Lock()
+
+T = TypeVar("T")
+
+
+class PendingConnection:
+    """A session that is not open yet. Set the notice handler of `pg` before `complete`."""
+
+    def __init__(self, conninfo: Mapping[str, str], env: Mapping[str, str]) -> None:
+        self._environment = LibpqEnvironment(env)
+        dsn = os.fsencode(format_dsn(conninfo))
+        self.pg = self._environment.call(lambda: pq.PGconn.connect_start(dsn))
+
+    def complete(self, deadline: float) -> None:
+        """Raises ConnectError."""
+        pg = self.pg
+        try:
+            if pg.status != pq.ConnStatus.BAD and _drive(pg, self._poll, deadline) is None:
+                raise ConnectError(pg.error_message + b"timeout expired\n", timed_out=True)
+            if pg.status == pq.ConnStatus.BAD:
+                raise ConnectError(pg.error_message)
+        except BaseException:
+            pg.finish()
+            raise
+        pg.nonblocking = 1
+
+    def _poll(self) -> int:
+        # Once the start-up packet is sent, libpq has read all that it wants.
+        if self.pg.status in (pq.ConnStatus.AUTH_OK, pq.ConnStatus.CHECK_WRITABLE):
+            return self.pg.connect_poll()
+        return self._environment.call(self.pg.connect_poll)
+
+
+def request_cancel(pg: PGconn, deadline: float) -> None:
+    with suppress(OperationalError):
+        request = pg.cancel_conn()
+        try:
+            request.start()
+            _drive(request, request.poll, deadline)
+        finally:
+            request.finish()
+
+
+class _HasSocket(Protocol):
+    @property
+    def socket(self) -> int: ...
+
+
+def _drive(connection: _HasSocket, poll: Callable[[], int], deadline: float) -> int | None:
+    """Drives one of libpq's connection state machines to OK or FAILED; None if time ran out."""
+    status: int = pq.PollingStatus.WRITING
+    while status in (pq.PollingStatus.READING, pq.PollingStatus.WRITING):
+        reading = status == pq.PollingStatus.READING
+        if not wait_for(connection.socket, deadline, read=reading, write=not reading):
+            return None
+        status = poll()
+    return status
+
+
+class LibpqEnvironment:
+    """Shows libpq the PG* variables of `env` and no others.
+
+    Some, such as PGTZ, have no connection keyword. The C environment is changed only for the
+    length of a call that does not wait, and os.environ never is.
+    """
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._inherited = {name: os.environ[name] for name in os.environ if name[:2] == "PG"}
+        self._wanted = {name: env[name] for name in env if name[:2] == "PG"}
+
+    def call(self, function: Callable[[], T]) -> T:
+        with _ENVIRONMENT_LOCK:
+            try:
+                _switch(self._inherited, self._wanted)
+                return function()
+            finally:
+                _switch(self._wanted, self._inherited)
+
+
+def _switch(old: Mapping[str, str], new: Mapping[str, str]) -> None:
+    for name in old.keys() - new.keys():
+        os.unsetenv(name)
+    for name, value in new.items():
+        os.putenv(name, value)

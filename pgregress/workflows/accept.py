@@ -7,17 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pgregress.host.files import write_atomically
 from pgregress.judge.diff import unified
-from pgregress.judge.differences import mask_block
-from pgregress.judge.outputs.masks import Masker
+from pgregress.judge.masks import Masker
+from pgregress.kinds.script.differences import mask_block
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.plan import Mask
-from pgregress.model.review import Decision, History, Item, Review, Rewrite, Settlement
-from pgregress.review.accepting.expected import Golden
-from pgregress.review.files import write_atomically
+from pgregress.model.review import AcceptResult, Decision, History, Item, Review, Rewrite
+from pgregress.review.judged_files import JudgedFiles
 from pgregress.runs.ledger import Ledger, load_ledger, save_ledger
 from pgregress.suite.exclusive import exclusively
-from pgregress.workflows.reviewing import campaign_of, site_of
+from pgregress.workflows.pending import campaign_of, paths_of
 
 Decisions = Mapping[Item, Decision]
 
@@ -34,9 +34,9 @@ def take_all(review: Review, reason: str = "", lines_only: bool = False) -> Deci
     return dict.fromkeys(taken, Decision(True, reason))
 
 
-def settle(review: Review, decisions: Decisions, dry_run: bool = False) -> Settlement:
+def settle(review: Review, decisions: Decisions, dry_run: bool = False) -> AcceptResult:
     """Files are checked once more: a review can take long, and an editor may be open beside it."""
-    done = Settlement(refusals=list(review.refusals))
+    done = AcceptResult(refusals=list(review.refusals))
     accepted: dict[str, list[Item]] = defaultdict(list)
     for item in review.items:
         if item not in decisions:
@@ -51,11 +51,11 @@ def settle(review: Review, decisions: Decisions, dry_run: bool = False) -> Settl
     if not decisions:
         return done
 
-    site = site_of(review)
+    paths = paths_of(review)
     if dry_run:
-        done.rewrites = _prepare(review, load_ledger(site.folder, review.report), accepted, done)
+        done.rewrites = _prepare(review, load_ledger(paths.folder, review.report), accepted, done)
     else:
-        with exclusively(site.root / ".internal" / "edits"):
+        with exclusively(paths.root / ".internal" / "edits"):
             _write(review, accepted, done)
     if accepted and review.report.suite.campaign:
         with _refusing(done):
@@ -80,7 +80,7 @@ def as_patch(rewrites: Sequence[Rewrite], root: Path) -> bytes:
     return b"".join(parts + empty_files)
 
 
-def _write(review: Review, accepted: Mapping[str, list[Item]], done: Settlement) -> None:
+def _write(review: Review, accepted: Mapping[str, list[Item]], done: AcceptResult) -> None:
     ledger = load_ledger(review.folder, review.report)
     rewrites = _prepare(review, ledger, accepted, done)
     for item in done.rejected:
@@ -94,43 +94,45 @@ def _write(review: Review, accepted: Mapping[str, list[Item]], done: Settlement)
 
 
 def _prepare(
-    review: Review, ledger: Ledger, accepted: Mapping[str, list[Item]], done: Settlement
+    review: Review, ledger: Ledger, accepted: Mapping[str, list[Item]], done: AcceptResult
 ) -> list[Rewrite]:
-    site, rewrites = site_of(review), []
+    paths, rewrites = paths_of(review), []
     contents: dict[Path, bytes] = {}
     for name, items in () if review.as_known else accepted.items():
         history, path = ledger.tests.setdefault(name, History()), items[0].destination
         with _refusing(done):
-            golden = Golden(site, items[0].file, history.revisions)
-            if path != golden.path and path.exists():
-                raise golden.stale(path, "it has appeared")
-            content, revision = golden.revised(_texts(golden, items), path)
+            judged = JudgedFiles(paths, items[0].file, history.revisions)
+            if path != judged.path and path.exists():
+                raise judged.stale(path, "it has appeared")
+            content, revision = judged.revised(_texts(judged, items), path)
             if contents.setdefault(path.resolve(), content) != content:
                 cause = f"{name} shares this file with a test of which other parts were accepted"
                 raise harness_error(cause, "run both again", path)
             history.revisions.append(revision)
-            old = golden.raw if path == golden.path else None
+            old = judged.raw if path == judged.path else None
             rewrites.append(Rewrite(path, old, content, tuple(items)))
     return rewrites
 
 
-def _texts(golden: Golden, items: Sequence[Item]) -> dict[int, bytes]:
+def _texts(judged: JudgedFiles, items: Sequence[Item]) -> dict[int, bytes]:
     """What to store for each: its echo as it is, and its output masked."""
-    masker = Masker([Mask(*each) for each in golden.file.masks])
-    echoed = golden.echoes if masker else []
+    masker = Masker([Mask(*each) for each in judged.file.masks])
+    echoed = judged.echoes if masker else []
     places = [anchor.at for anchor, _ in echoed]
     texts = {}
     for item in items:
-        start, end = item.difference.actual_span if item.difference else (0, len(golden.result))
+        start, end = item.difference.actual_span if item.difference else (0, len(judged.result))
         within = echoed[bisect_left(places, start) : bisect_right(places, end - 1)]
         echo = [piece for _, block in within for piece in (block.lead, *block.echo) if piece]
-        texts[item.index] = mask_block(golden.result[start:end], echo, masker)[0]
+        texts[item.index] = mask_block(judged.result[start:end], echo, masker)[0]
     return texts
 
 
-def _update_campaign(review: Review, decisions: Decisions, done: Settlement, dry_run: bool) -> None:
-    from pgregress.review.accepting.accepted import campaign_after
-    from pgregress.review.campaigns import changes, save
+def _update_campaign(
+    review: Review, decisions: Decisions, done: AcceptResult, dry_run: bool
+) -> None:
+    from pgregress.review.campaign_edits import changes, save
+    from pgregress.review.campaign_updates import campaign_after
 
     suite = campaign_of(review.report)
     assert suite
@@ -156,7 +158,7 @@ def _update_campaign(review: Review, decisions: Decisions, done: Settlement, dry
 
 
 @contextmanager
-def _refusing(done: Settlement) -> Iterator[None]:
+def _refusing(done: AcceptResult) -> Iterator[None]:
     """One file's trouble does not cost the others their decisions."""
     try:
         yield

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pgregress.engine.finish import vacuous_matches
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.options import RunOptions, Selection
@@ -14,14 +15,13 @@ from pgregress.model.report import FileReport, Report
 from pgregress.model.verdicts import Verdict
 from pgregress.review import admission
 from pgregress.review.admission import Candidate
-from pgregress.review.campaigns import Draft, editable_file, save
+from pgregress.review.campaign_edits import Draft, editable_file, save
 from pgregress.suite import checks
-from pgregress.suite.choosing import choose, named
-from pgregress.suite.opening import Suite, open_suite
+from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.planning import plan_for, plan_gate
 from pgregress.suite.ranges import Lacking
+from pgregress.suite.selection import choose, named
 from pgregress.workflows.run import execute
-from pgregress.workflows.running.outcome import hollow_matches
 
 # Runs beyond those asked for. Each is made because the one before it found a flaky statement.
 MAX_EXTRA_RUNS = 6
@@ -115,7 +115,7 @@ def _candidates(
 ) -> list[Candidate]:
     plan = plan_for(suite, selection)
     report = _valid_run(plan, options, progress, "admit")
-    files, hollow = {file.name: file for file in report.files}, hollow_matches(report)
+    files, vacuous = {file.name: file for file in report.files}, vacuous_matches(report)
     in_company = {test.name for group in plan.groups if len(group) > 1 for test in group}
     candidates = []
     for entry in choose(suite, selection):
@@ -124,7 +124,7 @@ def _candidates(
         if entry.name in asked:
             candidate = admission.one_slice(entry, file, statements, asked[entry.name], suite.lock)
         else:
-            lines = hollow.get(entry.name, LineSet())
+            lines = vacuous.get(entry.name, LineSet())
             candidate = admission.whole_file(entry, file, statements, lines, suite.lock)
         if why := admission.unfit(file) or (entry.name in in_company and _endangers_others(file)):
             candidate.refuse(why)
@@ -145,11 +145,11 @@ def _confirm(outcome: Admitted, wanted: int, options: RunOptions, progress: Prog
         progress.announce("Confirming again" if done else "Confirming with the gate as it would be")
         plan = plan_gate(outcome.after, Selection())
         report = _valid_run(plan, options, progress, "gate")
-        files, hollow = defaultdict(list), hollow_matches(report)
+        files, vacuous = defaultdict(list), vacuous_matches(report)
         for file in report.files:
             files[file.name].append(file)
         stood = [
-            admission.confirm(each, files[each.entry.name], hollow.get(each.entry.name, LineSet()))
+            admission.confirm(each, files[each.entry.name], vacuous.get(each.entry.name, LineSet()))
             for each in outcome.candidates
             if each
         ]

@@ -7,20 +7,20 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pgregress.model.compat import RegressFlags
+from pgregress.engine.finish import conclude, new_report
+from pgregress.engine.snapshots import CachedStart
+from pgregress.host.exceptions import problems_of
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
+from pgregress.model.regress_flags import RegressFlags
 from pgregress.model.report import FileReport, Report
 from pgregress.render.regress_tap import RegressTap
 from pgregress.runs.folder import DIFFS, RESULTS, new_run
-from pgregress.server.mishaps import problems_of
 from pgregress.server.regress import RegressEndpoint, temporary_instance
-from pgregress.suite.regress_layout import Missing, read_agenda
+from pgregress.suite.compat_schedule import Missing, read_compat_schedule
 from pgregress.wire.errors import WireError
-from pgregress.workflows.running.fixtures import CachedStart
-from pgregress.workflows.running.outcome import conclude, new_report
 
 _COPY = "regression.out"
 
@@ -75,26 +75,28 @@ def _sit(flags: RegressFlags, endpoint: RegressEndpoint, tap: RegressTap) -> Rep
     """Records the run, also when it then raises because pg_regress would abort."""
     began = time.monotonic()
     # These take about as long to import as a private server takes to start.
-    from pgregress.workflows.running.compat_sitting import CompatSitting, psql_at_hand
-    from pgregress.workflows.running.record import record_run
+    from pgregress.engine.finish import record_run
+    from pgregress.workflows.compat_sitting import CompatSitting, psql_at_hand
 
     psql = psql_at_hand(flags)
     database = endpoint.prepare(psql.program if psql else None)
     if flags.temp_instance:
         tap.note(endpoint.announcement())
-    agenda = read_agenda(flags, database.platform)
+    compat_schedule = read_compat_schedule(flags, database.platform)
     root = flags.cwd if os.access(flags.cwd, os.W_OK) else flags.outputdir
-    plan = Plan(root, flags.inputdir, agenda.batches(flags.max_connections))
+    plan = Plan(root, flags.inputdir, compat_schedule.batches(flags.max_connections))
     report = new_report(plan, "compat")
     report.suite.expected_dir = str(flags.expecteddir / "expected") if flags.expecteddir else None
     options = RunOptions(dlpath=flags.dlpath or _pkglibdir(flags.bindir))
     with new_run(root) as folder:
-        sitting = CompatSitting(plan, options, endpoint, folder, report, flags, agenda, tap, psql)
+        sitting = CompatSitting(
+            plan, options, endpoint, folder, report, flags, compat_schedule, tap, psql
+        )
         patches = sitting.run(CachedStart()) if plan.groups else b""
         sitting.print_finished()
         report.files = _once_each(report.files)
-        report.problems += agenda.abort
-        missing = None if report.problems else agenda.missing
+        report.problems += compat_schedule.abort
+        missing = None if report.problems else compat_schedule.missing
         # A missing expected file leaves the run valid, so that `accept` can record the new test.
         if missing and missing.sql:
             report.problems.append(Problem("there is no such file", file=str(missing.sql)))

@@ -4,22 +4,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pgregress.host.files import write_atomically
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
-from pgregress.review import starting
-from pgregress.review.campaigns import changes
-from pgregress.review.files import write_atomically
-from pgregress.review.locks import refreshed
+from pgregress.review import init_campaign
+from pgregress.review.campaign_edits import changes
+from pgregress.review.lock_updates import refreshed
 from pgregress.suite import checks
 from pgregress.suite.campaign import Campaign
 from pgregress.suite.campaign_reader import parse_campaign
 from pgregress.suite.fetch import fetch, is_remote
 from pgregress.suite.files import present_tests
+from pgregress.suite.loader import assemble, read_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
 from pgregress.suite.makefile import read_makefile
-from pgregress.suite.opening import assemble, read_campaign
 from pgregress.suite.schedule import read_schedules
 from pgregress.suite.upstream import version_of
 
@@ -79,8 +79,8 @@ def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str
     if version := version_of(tag):
         keys["pg"] = version
     known, _ = read_campaign(package_base() / "schedules" / f"{KNOWN_UPSTREAM}.yaml")
-    files = starting.upstream_files(scheduled, present_tests(directory), known)
-    return starting.campaign_text(keys, files)
+    files = init_campaign.upstream_files(scheduled, present_tests(directory), known)
+    return init_campaign.campaign_text(keys, files)
 
 
 def _fit_to_commit(source: str, root: Path) -> str:
@@ -88,7 +88,7 @@ def _fit_to_commit(source: str, root: Path) -> str:
     if is_remote(source):
         return "" if "://" in source and "@" in source else source
     inside = source and (root / source).resolve().is_relative_to(root)
-    return starting.relative(root / source, root) if inside else ""
+    return init_campaign.relative(root / source, root) if inside else ""
 
 
 def _own_text(root: Path, selection: Selection, started: Started) -> str:
@@ -96,8 +96,8 @@ def _own_text(root: Path, selection: Selection, started: Started) -> str:
     ordered, source = [], "the Makefile's REGRESS"
     folder = root / (selection.suite or "")
     if makefile := read_makefile(folder) or read_makefile(root):
-        keys, left = starting.makefile_keys(makefile, root)
-        keys.setdefault("suite", starting.relative(makefile.file.parent, root))
+        keys, left = init_campaign.makefile_keys(makefile, root)
+        keys.setdefault("suite", init_campaign.relative(makefile.file.parent, root))
         ordered, file = makefile.tests, str(makefile.file)
         started.remarks += [
             Problem(f"{text} was passed over", "complete the campaign by hand", file)
@@ -106,17 +106,19 @@ def _own_text(root: Path, selection: Selection, started: Started) -> str:
     if len(selection.schedules) > 1:
         raise harness_error("a campaign takes one schedule", "join the files")
     if selection.schedules:
-        keys["schedule"] = starting.relative(root / selection.schedules[0], root)
+        keys["schedule"] = init_campaign.relative(root / selection.schedules[0], root)
     if "schedule" in keys:
         ordered, source = [*_scheduled(root / keys["schedule"]), *ordered], "the schedule"
     if selection.suite or "suite" not in keys:
-        keys["suite"] = starting.relative(folder, root)
+        keys["suite"] = init_campaign.relative(folder, root)
 
     folder = root / keys.pop("suite")
     if not ordered and not present_tests(folder):
         started.written += _write_example(folder)
-    files = starting.own_files(ordered, present_tests(folder), source)
-    return starting.campaign_text({"suite": starting.relative(folder, root), **keys}, files)
+    files = init_campaign.own_files(ordered, present_tests(folder), source)
+    return init_campaign.campaign_text(
+        {"suite": init_campaign.relative(folder, root), **keys}, files
+    )
 
 
 def _scheduled(file: Path) -> list[str]:
@@ -125,8 +127,8 @@ def _scheduled(file: Path) -> list[str]:
 
 def _write_example(folder: Path) -> list[Path]:
     files = {
-        folder / "sql/example.sql": starting.EXAMPLE_SQL,
-        folder / "expected/example.out": starting.EXAMPLE_OUT,
+        folder / "sql/example.sql": init_campaign.EXAMPLE_SQL,
+        folder / "expected/example.out": init_campaign.EXAMPLE_OUT,
     }
     new = [path for path in files if not path.exists()]
     for path in new:

@@ -6,16 +6,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pgregress.engine.finish import Run
 from pgregress.model.errors import harness_error
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
 from pgregress.psql.versions import NEWEST, OLDEST_MAJOR
 from pgregress.runs.folder import mark_latest
+from pgregress.server.factory import check_flags
 from pgregress.server.installations import check_version, is_version
-from pgregress.server.opening import check_flags
 from pgregress.workflows.run import execute_or_record
-from pgregress.workflows.running.outcome import Run
 
 _LEG_FOLDER = re.compile(r"pg[0-9.]+")
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pgregress.engine.finish import record_run
 from pgregress.model.errors import harness_error
 from pgregress.model.report import FileReport, Report
 from pgregress.runs.folder import DIFFS, RESULTS, find_run, new_run
 from pgregress.runs.merge import merge_reports
 from pgregress.runs.report_file import load_report
-from pgregress.workflows.running.record import record_run
 
 _HEADER = re.compile(rb"^(--- .*\n\+\+\+ .*/(results/.*)\n)(?=@@ )", re.MULTILINE)
 

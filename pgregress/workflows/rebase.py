@@ -6,15 +6,15 @@ from pathlib import Path
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
-from pgregress.review.campaigns import Draft, editable_file, save
-from pgregress.review.rebasing import Move, moves
+from pgregress.review.campaign_edits import Draft, editable_file, save
+from pgregress.review.lock_updates import Move, moves
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry
-from pgregress.suite.choosing import named
 from pgregress.suite.fetch import fetch
+from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.lock import Range
-from pgregress.suite.opening import Suite, open_suite
 from pgregress.suite.ranges import Lacking, describe, in_words, range_problems
+from pgregress.suite.selection import named
 from pgregress.suite.upstream import version_of
 
 

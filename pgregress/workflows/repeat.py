@@ -8,8 +8,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pgregress.judge.case import Case
-from pgregress.judge.file import judge_file
+from pgregress.engine.finish import Run, record_run
+from pgregress.host.exceptions import INTERRUPTED
+from pgregress.kinds.judging import judge_file
+from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.replay import replay
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.options import RunOptions
 from pgregress.model.plan import Plan, PlannedTest
@@ -17,13 +20,9 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import Edit, Excuse, FileReport, Report, Status
 from pgregress.model.text import digest
 from pgregress.runs.folder import DIFFS
-from pgregress.script.replay import replay
-from pgregress.server.endpoint import Endpoint
-from pgregress.server.mishaps import INTERRUPTED
-from pgregress.server.opening import open_endpoint
+from pgregress.server.base import Endpoint
+from pgregress.server.factory import open_endpoint
 from pgregress.workflows.run import execute
-from pgregress.workflows.running.outcome import Run
-from pgregress.workflows.running.record import record_run
 
 _NAMED = 20  # flaky statements of one file; the report's `flaky` has all
 

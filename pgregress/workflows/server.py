@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pgregress.model.options import EndpointSpec, Selection
 from pgregress.model.progress import Progress
-from pgregress.server.endpoint import Database
+from pgregress.server.base import Database
+from pgregress.server.factory import check_platform, open_endpoint
 from pgregress.server.installations import (
     Installation,
     choose_installation,
@@ -15,15 +16,14 @@ from pgregress.server.installations import (
     installed,
     is_version,
 )
-from pgregress.server.opening import check_platform, open_endpoint
-from pgregress.server.private.recipe import Recipe
-from pgregress.server.private.scratch import sweep
-from pgregress.server.private.warm import (
+from pgregress.server.private.kept import (
     WarmServer,
     start_warm_server,
     stop_warm_server,
     warm_servers,
 )
+from pgregress.server.private.recipe import Recipe
+from pgregress.server.private.temp_folders import sweep
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_run
 

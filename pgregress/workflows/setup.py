@@ -9,9 +9,9 @@ from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.campaign import Campaign
 from pgregress.suite.fetch import fetch
+from pgregress.suite.loader import read_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_names, locate
 from pgregress.suite.lock import Lock
-from pgregress.suite.opening import read_campaign
 from pgregress.suite.upstream import checkout_dir, departures, pinned_paths
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgregress.judge.case import Case
+from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.layout import Layout, layout
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest, Skip
 from pgregress.model.report import Difference, FileReport, Report, Status
 from pgregress.model.text import shown
-from pgregress.script.layout import Layout, layout
 from pgregress.suite.files import did_you_mean
 from pgregress.workflows.past_runs import skipped_lines, sql_as_run
 

@@ -8,9 +8,8 @@ from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry
-from pgregress.suite.coverage import count_statements
-from pgregress.suite.opening import Suite, open_suite
-from pgregress.suite.ranges import Lacking, range_problems
+from pgregress.suite.loader import Suite, open_suite
+from pgregress.suite.ranges import Lacking, count_statements, range_problems
 
 FORMAT = 1
 

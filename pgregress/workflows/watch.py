@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from pgregress.engine.finish import Run
+from pgregress.host.exceptions import INTERRUPTED
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
-from pgregress.server.endpoint import Endpoint
-from pgregress.server.mishaps import INTERRUPTED
-from pgregress.server.opening import open_endpoint
+from pgregress.server.base import Endpoint
+from pgregress.server.factory import open_endpoint
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.lock import lock_file
 from pgregress.suite.planning import plan_run
-from pgregress.workflows.running.outcome import Run
 
 _PAUSE = 0.15  # seconds between looks; polling works on every file system, and needs no library
 _SCRIPTS = (".sql", ".psql")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pgregress.server.waiting import wait_until
+from pgregress.host.processes import wait_until
 from pgregress.wire.dsn import format_dsn
 from tests.support.postgres import query
 from tests.support.project import COMMAND, ONE, ONE_OUT, ONE_SQL
@@ -110,7 +110,7 @@ def test_a_server_that_stays_down_leaves_reports_with_the_rest_not_run(project):
             raise ConnectionError
         yield done(b"SET")
 
-    impatient = after("import pgregress.server.remote.endpoint as e; e.RECOVERY_TIMEOUT = 0.2")
+    impatient = after("import pgregress.server.remote.server as e; e.RECOVERY_TIMEOUT = 0.2")
     with scripted_endpoint(answer) as conninfo:
         flags = "--dsn", format_dsn(conninfo), "--use-existing"
         run = start(project, "run", *flags, command=impatient)

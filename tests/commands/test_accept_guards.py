@@ -3,10 +3,10 @@
 import pytest
 
 from pgregress.model.options import Selection
-from pgregress.model.review import Wishes
+from pgregress.model.review import AcceptOptions
 from pgregress.workflows.accept import settle, take_all
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.reviewing import open_review
+from pgregress.workflows.pending import open_review
 from tests.support.campaigns import CAMPAIGN, golden
 from tests.support.project import ONE, ONE_OUT, ONE_SQL
 from tests.support.reviewing import OUT, THREE, text, wrong
@@ -44,7 +44,7 @@ def test_an_edit_after_a_first_accept_is_stale_too_and_stops_no_other_test(desk)
 
 def test_an_edit_during_the_review_is_not_overwritten(desk):
     desk.tested(THREE, {"sql/fresh.sql": ONE_SQL})
-    review = open_review(open_run(Selection(cwd=desk.root)), Wishes())
+    review = open_review(open_run(Selection(cwd=desk.root)), AcceptOptions())
     desk.write({OUT: "mine\n", "expected/fresh.out": "mine\n"})
     done = settle(review, take_all(review))
     assert (done.exit_code, len(done.refusals)) == (2, 2)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pgregress.server.account import server_account
+from pgregress.host.account import server_account
 from tests.support.campaigns import answer, golden, goldens
 from tests.support.compat import COMPAT, outcome, pg_regress, pointing_at
 from tests.support.postgres import open_folder, private_server, query

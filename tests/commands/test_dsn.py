@@ -7,19 +7,15 @@ import sys
 
 import pytest
 
-from pgregress.server.account import server_account
-from pgregress.server.waiting import wait_until
+from pgregress.host.account import server_account
+from pgregress.host.processes import wait_until
 from pgregress.wire.dsn import format_dsn
+from tests.support.campaigns import silent
 from tests.support.pooler import pooler
 from tests.support.postgres import LIST_PROCESSES, private_server, query
 from tests.support.project import COMMAND, ONE
 
 PASSWORD = "canary-4f9c2e"
-
-
-def silent(name, sql):
-    """A test that prints only itself."""
-    return {f"sql/{name}.sql": sql, f"expected/{name}.out": sql}
 
 
 def has_regression(conninfo):

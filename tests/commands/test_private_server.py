@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pgregress.server.waiting import wait_until
+from pgregress.host.processes import wait_until
 from tests.support.postgres import LIST_PROCESSES, VERSION
 from tests.support.project import COMMAND, ONE
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from pgregress.server.waiting import wait_until
+from pgregress.host.processes import wait_until
 from pgregress.wire.dsn import parse_dsn
 from tests.support.postgres import VERSION, query
 from tests.support.project import COMMAND

@@ -3,7 +3,7 @@
 import signal
 import subprocess
 
-from pgregress.server.waiting import wait_until
+from pgregress.host.processes import wait_until
 from tests.support.postgres import query
 from tests.support.project import COMMAND, ONE
 

@@ -8,11 +8,11 @@ from random import Random
 
 import pytest
 
-from pgregress.generate.samples import Surface, columns_of, sample, statement_of
-from pgregress.generate.schema import ITEMS, STOCK, TABLES
-from pgregress.generate.shrink import shrink_tree
-from pgregress.generate.types import OIDS
-from pgregress.judge.reference.answers import Answer, symptom_of
+from pgregress.reference.answers import Answer, symptom_of
+from pgregress.reference.generate.samples import Surface, columns_of, sample, statement_of
+from pgregress.reference.generate.schema import ITEMS, STOCK, TABLES
+from pgregress.reference.generate.shrink import shrink_tree
+from pgregress.reference.generate.types import OIDS
 from pgregress.wire.connection import connect
 from pgregress.wire.errors import QueryError
 from tests.support.postgres import query
@@ -99,7 +99,7 @@ def test_every_step_of_shrinking_keeps_one_right_answer(unlike_servers, surface)
 
 def test_a_seed_gives_the_same_samples_in_every_process():
     code = (
-        "from pgregress.generate.samples import *\n"
+        "from pgregress.reference.generate.samples import *\n"
         "print([statement_of(sample(s, 5, i)) for s in Surface for i in range(100)])"
     )
     here = [statement_of(sample(each, 5, index)) for each in Surface for index in range(100)]

@@ -1,7 +1,7 @@
 import pytest
 
-from pgregress.judge.reference.answers import Answer, nearly_equal, symptom_of
 from pgregress.model.transcript import Fault
+from pgregress.reference.answers import Answer, nearly_equal, symptom_of
 
 A, B, NULL, EMPTY = (b"a",), (b"b",), (None,), (b"",)
 

@@ -4,10 +4,10 @@
 
 import pytest
 
-from pgregress.judge.case import Case
-from pgregress.judge.causes.tracer import Tracer
-from pgregress.judge.differences import difference_between
-from pgregress.judge.file import judge_file
+from pgregress.judge.tracer import Tracer
+from pgregress.kinds.judging import judge_file
+from pgregress.kinds.script.differences import difference_between
+from pgregress.kinds.script.kind import Case
 from pgregress.model.plan import PlannedTest
 from pgregress.model.transcript import Step
 
@@ -21,21 +21,21 @@ RESET = b"DROP SCHEMA public CASCADE; CREATE SCHEMA public;"
 
 @pytest.fixture
 def trace(real_psql, transcribe):
-    """Returns each difference's group or cause, and the hollow lines of each script."""
+    """Returns each difference's group or cause, and the vacuous lines of each script."""
 
     def trace(**scripts):
         real_psql(FEATURES)
         expected = {name: real_psql(sql.encode()) for name, sql in scripts.items()}
         real_psql(RESET)
-        tracer, found, hollow = Tracer(), {}, {}
+        tracer, found, vacuous = Tracer(), {}, {}
         for name, sql in scripts.items():
             case = Case(PlannedTest(name, None), sql.encode(), [("t.out", expected[name])])
             file = judge_file(case, transcribe(case.sql)).file
-            hollow[name] = str(tracer.trace(file, case.layout(case.main())))
+            vacuous[name] = str(tracer.trace(file, case.layout(case.main())))
             for each in file.differences:
                 cause = each.cause and f"{each.cause.file}:{each.cause.line}"
                 found[f"{name}:{each.line}"] = cause or each.group
-        return found, hollow
+        return found, vacuous
 
     return trace
 
@@ -73,7 +73,7 @@ def test_what_was_to_be_rolled_back_anyway_explains_nothing(trace):
 
 
 def test_an_object_that_was_not_created_is_missed_in_later_files(trace):
-    found, hollow = trace(
+    found, vacuous = trace(
         a="CREATE TABLE t (n fancy);\nCREATE VIEW v AS TABLE t;\n",
         b="TABLE v;\nSELECT shiny();\nDROP VIEW v;\nSELECT 1;\n",
     )
@@ -84,17 +84,17 @@ def test_an_object_that_was_not_created_is_missed_in_later_files(trace):
         "b:2": "function shiny",
         "b:3": "a:2",
     }
-    assert hollow == {"a": "", "b": ""}
+    assert vacuous == {"a": "", "b": ""}
 
 
 def test_a_failed_load_explains_wrong_rows_until_the_table_is_made_anew(trace):
-    found, hollow = trace(
+    found, vacuous = trace(
         a="CREATE TABLE t (n int);\nINSERT INTO t VALUES (shiny());\n",
         b="CREATE TABLE u AS TABLE t;\nTABLE u;\nSELECT FROM t WHERE n > 5;\nDROP TABLE t;\n"
         "CREATE TABLE t AS SELECT count(*) FROM pg_type WHERE typname = 'fancy';\nTABLE t;\n",
     )
     assert found == {"a:2": "function shiny", "b:2": "a:2", "b:6": ""}
-    assert hollow["b"] == "3"
+    assert vacuous["b"] == "3"
 
 
 def test_copy_data_that_was_read_as_sql(trace):
@@ -105,8 +105,8 @@ def test_copy_data_that_was_read_as_sql(trace):
 
 
 def test_an_expected_absence_proves_nothing_of_what_was_never_there(trace):
-    _, hollow = trace(a="CREATE TABLE t (n fancy);\nDROP TABLE t;\nTABLE t;\nTABLE other;\n")
-    assert hollow == {"a": "3"}
+    _, vacuous = trace(a="CREATE TABLE t (n fancy);\nDROP TABLE t;\nTABLE t;\nTABLE other;\n")
+    assert vacuous == {"a": "3"}
 
 
 @pytest.mark.parametrize(

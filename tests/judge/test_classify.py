@@ -4,7 +4,7 @@
 
 import pytest
 
-from pgregress.judge.outputs.classify import classify, trimmed
+from pgregress.judge.classify import classify, trimmed
 from tests.support.golden import verdicts
 
 PAIRS = "SELECT * FROM (VALUES {}) t(a, b)"

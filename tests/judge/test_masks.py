@@ -1,6 +1,6 @@
 import pytest
 
-from pgregress.judge.outputs.masks import Masker
+from pgregress.judge.masks import Masker
 from pgregress.model.plan import Mask
 
 MASKER = Masker([Mask(r"\d{3,}", r"N\1")])

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgregress.judge.case import Case
-from pgregress.judge.file import judge_file
-from pgregress.script.layout import layout
-from pgregress.script.replay import replay
+from pgregress.kinds.judging import judge_file
+from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.layout import layout
+from pgregress.kinds.script.replay import replay
 from tests.support.golden import judged, planned, spliced, verdicts
 
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import pytest
 
+from pgregress.host.account import server_account
 from pgregress.model.transcript import Fault
 from pgregress.psql.versions import Version
-from pgregress.server.account import server_account
 from tests.support.client import Watchful, faults, transcript_of
 
 

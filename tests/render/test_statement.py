@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgregress.render.console.statement import highlighted_sql, statement_view
-from pgregress.render.escape import spelled
+from pgregress.render.escape import escape_controls
 from pgregress.render.hunks import Kind, diff_rows
 from pgregress.render.style import cells
 from tests.support.reports import difference, file, grid
@@ -108,7 +108,7 @@ def test_a_limit_bounds_rows_sql_and_line_length():
     ],
 )
 def test_highlighting_changes_no_character(sql):
-    assert unstyle(highlighted_sql(sql)) == spelled(sql)
+    assert unstyle(highlighted_sql(sql)) == escape_controls(sql)
 
 
 def test_keywords_are_highlighted():

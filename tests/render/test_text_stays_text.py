@@ -9,11 +9,12 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from pgregress.render.console.changes import changes_view
+from pgregress.model.trends import changes_between
 from pgregress.render.console.file import file_view
 from pgregress.render.console.matrix import matrix_table
 from pgregress.render.console.progress import file_line
 from pgregress.render.console.terminal import print_outcome, summary_view
+from pgregress.render.console.trends import changes_view
 from pgregress.render.failures import failure_text
 from pgregress.render.github import annotations
 from pgregress.render.html.page import html_page
@@ -21,7 +22,6 @@ from pgregress.render.junit import junit_xml
 from pgregress.render.markdown import summary_markdown
 from pgregress.render.style import echo
 from pgregress.render.tap import tap
-from pgregress.runs.changes import changes_between
 from tests.support.reports import HOSTILE, difference, file, hostile_report, report
 
 RUN = hostile_report()

@@ -7,13 +7,13 @@ import pytest
 
 from pgregress.model.options import EndpointSpec, RunOptions, Selection
 from pgregress.model.progress import Progress
-from pgregress.model.review import Decision, Wishes
-from pgregress.server.opening import open_endpoint
+from pgregress.model.review import AcceptOptions, Decision
+from pgregress.server.factory import open_endpoint
 from pgregress.suite.planning import plan_run
 from pgregress.wire.dsn import format_dsn
 from pgregress.workflows.accept import settle, take_all
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.reviewing import open_review
+from pgregress.workflows.pending import open_review
 from pgregress.workflows.run import execute
 
 # A number for # makes each statement unlike any other. :v is 1 at first, and then 2.
@@ -95,7 +95,7 @@ class Bench:
         }
 
     def review(self):
-        review = open_review(open_run(Selection(cwd=self.project.root)), Wishes(errors=True))
+        review = open_review(open_run(Selection(cwd=self.project.root)), AcceptOptions(errors=True))
         assert not review.refusals
         return review
 

@@ -5,10 +5,10 @@ import pytest
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
 from pgregress.model.verdicts import Verdict
-from pgregress.review.campaigns import Draft, save
-from pgregress.review.splice import spliced
+from pgregress.review.campaign_edits import Draft, save
+from pgregress.review.yaml_edits import spliced
 from pgregress.review.yaml_writer import block, inline
-from pgregress.suite.nodes import parse_yaml
+from pgregress.suite.yaml_tree import parse_yaml
 from tests.support.campaigns import CAMPAIGN, LOCK, golden, opened, problems, rebased, refusal
 
 SLICE = Slice("x", LineSet.parse("1, 3"))

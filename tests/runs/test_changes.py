@@ -1,5 +1,5 @@
 from pgregress.model.report import Status
-from pgregress.runs.changes import changes_between
+from pgregress.model.trends import changes_between
 from tests.support.reports import difference, file, report
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from pgregress.engine.finish import record_run
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import SuiteInfo
 from pgregress.runs.folder import RUNS, find_run, new_run, result_path
 from pgregress.runs.report_file import load_report
-from pgregress.workflows.running.record import record_run
 from tests.support.reports import file, report
 
 

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from pgregress.model.errors import HarnessError
-from pgregress.server.endpoint import Paths
+from pgregress.server.base import Paths
 from pgregress.server.environment import regress_environment
-from pgregress.server.session import check_session
+from pgregress.server.session_settings import check_session
 from pgregress.wire.dsn import parse_dsn
 from tests.support.pooler import pooler
 
@@ -63,7 +63,7 @@ def test_launching_needs_neither_psycopg_nor_a_posix_module_at_import():
     script = """if True:
         import sys
         sys.modules.update(fcntl=None, pwd=None, grp=None)
-        import pgregress.server.opening, pgregress.server.private.warm
+        import pgregress.server.factory, pgregress.server.private.kept
         assert "psycopg" not in sys.modules
     """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

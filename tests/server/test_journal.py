@@ -10,7 +10,7 @@ from pgregress.model.errors import HarnessError
 from pgregress.model.options import EndpointSpec
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
-from pgregress.server.opening import open_endpoint
+from pgregress.server.factory import open_endpoint
 from pgregress.server.remote.journal import JournalFile, shared_objects
 from pgregress.wire.dsn import format_dsn
 from tests.support.postgres import private_server, query

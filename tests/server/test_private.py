@@ -9,7 +9,7 @@ from pgregress.model.errors import HarnessError
 from pgregress.model.options import EndpointSpec
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
-from pgregress.server.opening import open_endpoint
+from pgregress.server.factory import open_endpoint
 from pgregress.server.private import archives
 from pgregress.server.private.cluster import Cluster
 from pgregress.wire.errors import ConnectError

@@ -2,8 +2,8 @@ import signal
 
 import pytest
 
-from pgregress.server import signals
-from pgregress.server.signals import uninterrupted
+from pgregress.host import signals
+from pgregress.host.signals import uninterrupted
 
 
 @pytest.fixture(autouse=True)

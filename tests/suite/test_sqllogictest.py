@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pgregress.model.errors import HarnessError
-from pgregress.suite.sqllogictest import read_logic_test
+from pgregress.reference.sqllogictest import read_logic_test
 
 FILE = b"""\
 # a comment

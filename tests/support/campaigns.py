@@ -9,7 +9,7 @@ import pytest
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
-from pgregress.suite.opening import open_suite
+from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_run
 from pgregress.workflows.check import check
 from pgregress.workflows.rebase import RebaseOptions, rebase
@@ -104,3 +104,8 @@ def repository(folder, releases):
         git(folder, "commit", "-m", tag)
         git(folder, "tag", tag)
     return folder
+
+
+def silent(name, sql):
+    """A test that prints only itself."""
+    return {f"sql/{name}.sql": sql, f"expected/{name}.out": sql}

@@ -10,8 +10,8 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pgregress.server.account import server_account
-from pgregress.server.waiting import wait_until
+from pgregress.host.account import server_account
+from pgregress.host.processes import wait_until
 
 H2_JAR = Path(os.environ.get("H2_JAR", "/usr/share/java/h2.jar"))
 

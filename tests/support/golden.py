@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from pgregress.judge.case import Case
-from pgregress.judge.file import judge_file
+from pgregress.kinds.judging import judge_file
+from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.replay import replay
 from pgregress.model.plan import PlannedTest
 from pgregress.psql.client import ClientOptions, Supervisor, run_script
 from pgregress.psql.versions import Version
-from pgregress.script.replay import replay
 
 
 def planned(**keys):

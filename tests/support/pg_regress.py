@@ -8,7 +8,7 @@ from difflib import diff_bytes, unified_diff
 from itertools import islice
 from pathlib import Path
 
-from pgregress.server.account import server_account
+from pgregress.host.account import server_account
 from tests.support.postgres import bindir_of, private_server
 from tests.support.project import COMMAND
 

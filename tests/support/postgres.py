@@ -14,11 +14,11 @@ import pytest
 from pgregress.model.options import EndpointSpec
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
+from pgregress.server.base import Paths
 from pgregress.server.databases import apply_settings, creation
-from pgregress.server.endpoint import Paths
 from pgregress.server.environment import named_for, regress_environment
+from pgregress.server.factory import open_endpoint
 from pgregress.server.installations import choose_installation
-from pgregress.server.opening import open_endpoint
 from pgregress.wire.dsn import format_dsn
 
 VERSION = "18.3"

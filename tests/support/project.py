@@ -42,7 +42,8 @@ class Project:
 
     def environment(self, env=None):
         """The caller's, less what would send a run elsewhere or change how it prints."""
-        ours = ("PGREGRESS_DSN", "GITHUB_")
+        # With tox's variable, every inner pytest session would share one cache folder.
+        ours = ("PGREGRESS_DSN", "GITHUB_", "TOX_ENV_DIR")
         return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | (env or {})
 
     def run(self, *args, env=None):
@@ -57,6 +58,25 @@ class Project:
         result = Result(done.returncode, done.stdout.decode(), done.stderr.decode())
         assert "Traceback (most recent call last)" not in result.err, result.err
         return result
+
+    def record(self, *args, env=None):
+        """Runs the tests, and accepts their output as new."""
+        ran = self.run("run", *args, env=env)
+        assert ran.code == 1, ran.text
+        accepted = self.run("accept", "--new", env=env)
+        assert accepted.code == 0, accepted.text
+
+    def pytest(self, *args, env=None):
+        """A pytest session of its own, with no plugin but ours."""
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", "-p", "pgregress", *map(str, args)],
+            cwd=self.root,
+            env=self.environment({"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **(env or {})}),
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        return Result(done.returncode, done.stdout, done.stderr)
 
     @property
     def latest(self):

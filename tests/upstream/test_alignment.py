@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from pgregress.judge.case import Case
-from pgregress.judge.file import judge_file
-from pgregress.judge.pairing.sides import Sides
-from pgregress.judge.pairing.walk import disagreements
+from pgregress.kinds.judging import judge_file
+from pgregress.kinds.script.alignment import Alignment
+from pgregress.kinds.script.differences import disagreements
+from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.layout import layout
+from pgregress.kinds.script.replay import replay
 from pgregress.model.transcript import Transcript
-from pgregress.script.layout import layout
-from pgregress.script.replay import replay
 from tests.support.golden import judged, planned, spliced
 
 
@@ -31,21 +31,27 @@ def test_each_expected_file_matches_itself(pairs):
         assert (name, file.status, file.matched) == (name, "match", file.statements)
         assert file.statements
         # Equal files take a short cut, so walk them statement by statement as well.
-        assert not list(disagreements(Sides(layout(sql, expected), replay(sql, expected)))), name
+        assert not list(disagreements(Alignment(layout(sql, expected), replay(sql, expected)))), (
+            name
+        )
 
 
 def test_a_changed_output_is_charged_to_exactly_its_statement(pairs):
     chance = random.Random(18)
     for name, sql, expected in pairs * 3:
-        sides = Sides(layout(sql, expected), original := replay(sql, expected))
-        anchors = [*sides.layout.anchors, True]
+        alignment = Alignment(layout(sql, expected), original := replay(sql, expected))
+        anchors = [*alignment.layout.anchors, True]
         index = chance.choice(
-            [i for i, block in enumerate(sides.blocks) if block.counts and all(anchors[i : i + 2])]
+            [
+                i
+                for i, block in enumerate(alignment.blocks)
+                if block.counts and all(anchors[i : i + 2])
+            ]
         )
-        start, end = anchors[index].echo_end, sides.bounds[index + 1]
+        start, end = anchors[index].echo_end, alignment.bounds[index + 1]
         output = changed(expected[start:end], chance)
         actual = expected[:start] + output + expected[end:]
-        shift, block = len(actual) - len(expected), sides.blocks[index]
+        shift, block = len(actual) - len(expected), alignment.blocks[index]
         line_ends = [
             offset + shift * (line >= block.end_line)
             for line, offset in enumerate(original.line_ends, 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pgregress.server.account import server_account
+from pgregress.host.account import server_account
 from tests.support import engines
 from tests.support.postgres import private_server
 

@@ -3,10 +3,10 @@
 import os
 
 from pgregress.psql.commands import required
+from pgregress.psql.console import Input
 from pgregress.psql.errors import CommandError, file_error, reason
 from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.formats.values import require_boolean
-from pgregress.psql.input import Input
 from pgregress.psql.reader import Reader
 from pgregress.script.arguments import Arguments
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from pgregress.model.review import Item, NewError, Review, Settlement, Wishes
+from pgregress.model.review import AcceptOptions, AcceptResult, Item, NewError, Review
 from pgregress.render import words
 from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
@@ -39,7 +39,7 @@ def new_errors(item: Item) -> Iterator[str]:
         yield f"and {plural(len(rest), 'more new error')}"
 
 
-def settlement_view(review: Review, done: Settlement, width: int, dry_run: bool) -> str:
+def settlement_view(review: Review, done: AcceptResult, width: int, dry_run: bool) -> str:
     accepted = [item for rewrite in done.rewrites for item in rewrite.items]
     sections = [
         _section("Would accept" if dry_run else "Accepted", accepted, width),
@@ -50,7 +50,9 @@ def settlement_view(review: Review, done: Settlement, width: int, dry_run: bool)
     return "\n\n".join(filter(None, sections))
 
 
-def next_steps(review: Review, pending: Sequence[Item], wishes: Wishes, run: str | None) -> str:
+def next_steps(
+    review: Review, pending: Sequence[Item], wishes: AcceptOptions, run: str | None
+) -> str:
     possible = [item for item in pending if not item.obstacle]
     command = ["pgregress", "accept", *filter(None, [wishes.variant])]
     command += (["--run", run] if run else []) + ["--reason", "TEXT"] * review.as_known
@@ -104,7 +106,7 @@ def _passed_over(review: Review) -> Iterator[str]:
         yield paint(f"Passed over: {', '.join(counts)}.", "dim")
 
 
-def _written(review: Review, done: Settlement, dry_run: bool) -> Iterator[str]:
+def _written(review: Review, done: AcceptResult, dry_run: bool) -> Iterator[str]:
     for rewrite in done.rewrites:
         verb = "Would write" if dry_run else "Wrote"
         details = ["new file"] * (rewrite.old is None)

@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 from pgregress.model.report import Difference, Edit, Excuse, FileReport
 from pgregress.model.verdicts import Verdict
 from pgregress.render import words
-from pgregress.render.escape import one_line, spelled
+from pgregress.render.escape import escape_controls, one_line
 from pgregress.render.hunks import Kind, Marked, Row, diff_rows
 from pgregress.render.style import cells, clip, pad, paint, plural, rule
 
@@ -181,8 +181,8 @@ def _two_columns(rows: list[Row], width: int) -> Iterator[str]:
 
 
 def _flat(text: str) -> str:
-    """A tab would break the columns. One that matters is spelled out already."""
-    return spelled(text).replace("\t", "    ")
+    """A tab would break the columns. One that matters is escape_controls out already."""
+    return escape_controls(text).replace("\t", "    ")
 
 
 def _wrapped(line: Marked, width: int) -> list[Marked]:

@@ -13,7 +13,7 @@ from pgregress.model.report import Difference, FileReport, Report
 from pgregress.model.verdicts import Verdict
 from pgregress.render import triage, words
 from pgregress.render.console.statement import remarks
-from pgregress.render.escape import one_line, spelled
+from pgregress.render.escape import escape_controls, one_line
 from pgregress.render.highlight import sql_tokens
 from pgregress.render.hunks import diff_rows
 
@@ -44,10 +44,10 @@ def html_page(report: Report) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: spelled(value) if type(value) is str else value,
+        finalize=lambda value: escape_controls(value) if type(value) is str else value,
     )
     environment.filters["number"] = "{:,}".format
-    environment.filters["fragment"] = lambda text: quote(spelled(text))
+    environment.filters["fragment"] = lambda text: quote(escape_controls(text))
     template = environment.from_string((assets / "page.html").read_text(encoding="utf-8"))
     return template.render(
         report=report,
@@ -93,20 +93,25 @@ def _difference(file: FileReport, difference: Difference) -> dict[str, object]:
     if len(rows) > _DIFF_ROWS:
         notes.append(f"`pgregress show {words.place(file, difference)}` has the whole diff")
     fields = {
-        "file": spelled(file.name),
+        "file": escape_controls(file.name),
         "line": difference.line,
         "verdict": difference.verdict,
         "gates": difference.gates,
         "excuse": difference.excuse,
         "sqlstate": difference.sqlstate and one_line(difference.sqlstate),
-        "group": spelled(difference.group),
-        "cause": difference.cause and f"{spelled(difference.cause.file)}:{difference.cause.line}",
-        "sql": list(sql_tokens(spelled(difference.sql.rstrip("\n")))),
+        "group": escape_controls(difference.group),
+        "cause": difference.cause
+        and f"{escape_controls(difference.cause.file)}:{difference.cause.line}",
+        "sql": list(sql_tokens(escape_controls(difference.sql.rstrip("\n")))),
         "rows": [
-            (row.kind, list(map(spelled, row.expected)), list(map(spelled, row.actual)))
+            (
+                row.kind,
+                list(map(escape_controls, row.expected)),
+                list(map(escape_controls, row.actual)),
+            )
             for row in rows[:_DIFF_ROWS]
         ],
-        "notes": list(map(spelled, notes)),
+        "notes": list(map(escape_controls, notes)),
     }
     return {name: value for name, value in fields.items() if value}
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from pgregress.server.cache import cache_folder
+from pgregress.host.cache import cache_folder
 
 FORMAT = 3
 MAX_BYTES = 2 << 30  # of all archives together

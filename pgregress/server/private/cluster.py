@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from pgregress.host.account import Account
+from pgregress.host.processes import wait_until
+from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import HarnessError, harness_error
-from pgregress.server.account import Account
 from pgregress.server.admin import Admin, literal
-from pgregress.server.environment import impersonal, with_session_settings, without_libpq
+from pgregress.server.environment import with_session_settings, without_libpq, without_locale_vars
 from pgregress.server.installations import Installation
 from pgregress.server.log import LINE_PREFIX, ServerLog
 from pgregress.server.private.archives import Archive
 from pgregress.server.private.configuration import ACCESS_RULES, SUPERUSER
 from pgregress.server.private.postmaster import DATA, LOG, Postmaster
-from pgregress.server.private.scratch import Scratch
-from pgregress.server.signals import uninterrupted
-from pgregress.server.waiting import wait_until
+from pgregress.server.private.temp_folders import Scratch
 
 STARTUP_TIMEOUT = 60.0
 LOOPBACK = "127.0.0.1"
@@ -68,7 +68,7 @@ class Address(NamedTuple):
         """The caller's environment, in which any client reaches this server and no other."""
         pointers = {f"PG{key.upper()}": self.conninfo()[key] for key in ("host", "port", "user")}
         passfile = {"PGPASSFILE": str(self.passfile)} if self.listens else {}
-        return impersonal(without_libpq(os.environ)) | pointers | passfile
+        return without_locale_vars(without_libpq(os.environ)) | pointers | passfile
 
     def admin(self, dbname: str = "postgres") -> Admin:
         return Admin(self.conninfo(dbname), self.env(), STARTUP_TIMEOUT)

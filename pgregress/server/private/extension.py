@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pgregress.host.account import Account
 from pgregress.model.errors import harness_error
-from pgregress.server.account import Account
 from pgregress.server.installations import Installation
 from pgregress.server.private.staging import LIBRARY_SUFFIXES, Layout, assemble
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from pgregress.server.account import Account
-from pgregress.server.locks import is_locked, try_lock
-from pgregress.server.signals import uninterrupted
-from pgregress.server.waiting import wait_until
+from pgregress.host.account import Account
+from pgregress.host.locks import is_locked, try_lock
+from pgregress.host.processes import wait_until
+from pgregress.host.signals import uninterrupted
 
 DATA = "data"
 LOG = "server.log"

@@ -4,11 +4,11 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from pgregress.host.account import Account, server_account
+from pgregress.host.cache import key_of, stamp
 from pgregress.model.errors import harness_error
 from pgregress.model.options import EndpointSpec
 from pgregress.model.progress import Progress
-from pgregress.server.account import Account, server_account
-from pgregress.server.cache import key_of, stamp
 from pgregress.server.installations import Installation, choose_installation
 from pgregress.server.private.cluster import Launch
 from pgregress.server.private.configuration import configuration, preloaded

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pgregress.server.account import Account
-from pgregress.server.cache import key_of, shared_cache_folder, stamp
+from pgregress.host.account import Account
+from pgregress.host.cache import key_of, shared_cache_folder, stamp
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
 

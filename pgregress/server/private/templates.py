@@ -1,12 +1,12 @@
 """Clusters that already hold the test database, so that a run has only to unpack one."""
 
+from pgregress.host.cache import key_of
+from pgregress.host.locks import exclusively
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
 from pgregress.model.progress import Progress
-from pgregress.server.cache import key_of
 from pgregress.server.databases import apply_settings, creation
 from pgregress.server.installations import Installation
-from pgregress.server.locks import exclusively
 from pgregress.server.private.archives import (
     Archive,
     archive_path,

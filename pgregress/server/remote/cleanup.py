@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import Problem
 from pgregress.server.admin import Admin, identifier, literal
 from pgregress.server.remote.journal import Journal, JournalFile, Shared, shared_objects
 from pgregress.server.remote.statements import Kind
-from pgregress.server.signals import uninterrupted
 from pgregress.wire.errors import QueryError, WireError
 
 _DROP_TIMEOUT = 60.0

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pgregress.host.cache import cache_folder, key_of
+from pgregress.host.locks import try_lock
 from pgregress.server.admin import Admin, Rows, literal
-from pgregress.server.cache import cache_folder, key_of
-from pgregress.server.locks import try_lock
 from pgregress.server.remote.statements import Kind, changes_in
 from pgregress.wire.errors import WireError
 

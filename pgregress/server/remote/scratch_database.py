@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterable
 
+from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import EndpointSpec
 from pgregress.server.admin import PATIENCE, Admin, identifier, literal
 from pgregress.server.databases import creation, major_of
 from pgregress.server.remote.journal import Journal
-from pgregress.server.signals import uninterrupted
 from pgregress.wire.errors import ConnectionLost, QueryError
 
 USE_EXISTING = "--use-existing runs the tests in the DSN's own database"

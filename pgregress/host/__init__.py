@@ -1,0 +1,1 @@
+"""This machine: its files, locks, processes, signals and accounts, and our cache on it."""

@@ -1,1 +1,0 @@
-"""Names the way in which two outputs of one statement differ."""

@@ -1,0 +1,85 @@
+"""What the SQL of a statement says about its output."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pgregress.judge.order_by import outer_order, selected_names
+from pgregress.script.lexer import Command, Lexer, split_line
+from pgregress.script.statements import script_lines
+from pgregress.script.tokens import statements
+
+_CHANGES = frozenset({b"insert", b"update", b"delete", b"merge"})
+_QUERIES = _CHANGES | {b"select", b"with", b"values", b"table", b"(", b"copy"}
+_NO_ROWS = frozenset(
+    {b"create", b"alter", b"drop", b"do", b"truncate", b"vacuum", b"analyze", b"grant", b"revoke"}
+    | {b"reindex", b"cluster", b"refresh", b"set", b"reset", b"import", b"comment", b"lock"}
+    | {b"begin", b"start", b"commit", b"end", b"rollback", b"abort", b"savepoint", b"release"}
+    | {b"prepare", b"deallocate", b"declare", b"close"}
+)
+_QUIET_COMMANDS = frozenset(
+    {"set", "unset", "getenv", "gset", "bind", "if", "elif", "else", "endif"}
+)
+_NAMES_A_PLAN = re.compile(rb"(?i)explain|plan")
+
+# Given PREPARE or DECLARE and a name: the statement that last made it, if it can be found.
+Definitions = Callable[[bytes, bytes], bytes | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """Something that prints rows. By default, nothing is known of it."""
+
+    keyword: bytes = b""
+    sql: bytes | None = None  # for EXECUTE and FETCH, of what they name
+
+    def sort_keys(self, names: list[bytes]) -> list[int | None]:
+        """The column of each ORDER BY key; None for one that is not shown, or may be there."""
+        return [None] if self.sql is None else outer_order(self.sql, names) or []
+
+    @property
+    def names(self) -> list[bytes]:
+        return selected_names(self.sql or b"")
+
+    @property
+    def may_explain(self) -> bool:
+        """As a function does that filters EXPLAIN's output."""
+        return bool(_NAMES_A_PLAN.search(self.sql or b""))
+
+
+def queries_of(script: bytes, definitions: Definitions | None = None) -> list[Query]:
+    """Those of a statement's queries and commands that can print more than messages and tags."""
+    found: list[Query] = []
+    for item in _items(script):
+        if isinstance(item, bytes):
+            found += _in_sql(item, definitions)
+        elif item.name.lower() == "copy":
+            found += _in_sql(b"copy " + item.rest, definitions)
+        elif item.name in ("g", "gx") and item.query:
+            found += _in_sql(item.query, definitions)
+        elif item.name not in _QUIET_COMMANDS:
+            found.append(Query())
+    return found
+
+
+def _items(script: bytes) -> Iterator[bytes | Command]:
+    lexer = Lexer()
+    for line in script_lines(script):
+        yield from split_line(lexer, line)
+    yield bytes(lexer.query)
+
+
+def _in_sql(sql: bytes, definitions: Definitions | None) -> Iterator[Query]:
+    for tokens in statements(sql):
+        keyword = tokens[0].word or tokens[0].text
+        outer_words = {token.word for token in tokens if not token.depth}
+        if keyword in _NO_ROWS or (keyword in _CHANGES and b"returning" not in outer_words):
+            continue
+        if keyword in _QUERIES:
+            yield Query(keyword, sql[tokens[0].start : tokens[-1].end])
+        elif keyword == b"execute" and definitions and len(tokens) > 1:
+            yield Query(keyword, definitions(b"prepare", tokens[1].text))
+        elif keyword == b"fetch" and definitions:
+            yield Query(keyword, definitions(b"declare", tokens[-1].text))
+        else:
+            yield Query(tokens[0].word)

@@ -1,1 +1,0 @@
-"""Judges against a live reference server, where there is no expected file."""

@@ -1,0 +1,291 @@
+"""Turns a stretch that does not agree into a Difference: its verdict, and the text to show."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from pgregress.judge.classify import classify, trimmed
+from pgregress.judge.diff import Change, changes, hunks, split_lines, unified
+from pgregress.judge.internal import internal_signature
+from pgregress.judge.masks import Masker
+from pgregress.judge.queries import Definitions, queries_of
+from pgregress.kinds.script.alignment import Alignment, Stretch
+from pgregress.kinds.script.echo_off import through_silence
+from pgregress.kinds.script.edits import through_edits
+from pgregress.model.report import Difference, Edit
+from pgregress.model.text import shown
+from pgregress.model.transcript import Fault, Step
+from pgregress.model.verdicts import TOLERABLE, Verdict
+from pgregress.script.output import Grid, Message, first_line, parse_output, starts_message
+from pgregress.script.statements import Statement
+
+# A report shows this much of any one text. The files in results/ and expected/ have all of it.
+SHOWN_BYTES = 32_000
+
+_FAULT_VERDICTS = {
+    Fault.LOST: Verdict.CRASH,
+    Fault.TIMEOUT: Verdict.TIMEOUT,
+    Fault.UNSUPPORTED: Verdict.NOT_RUN,
+    Fault.INTERRUPTED: Verdict.NOT_RUN,
+}
+_DEFINITION = re.compile(rb"(?i)\b(prepare|declare)\s++([^\s(]+)")
+
+
+def difference_between(
+    sql: bytes,
+    expected: bytes,
+    actual: bytes,
+    steps: Sequence[Step],
+    internal: Sequence[str] = (),
+    definitions: Definitions | None = None,
+) -> Difference:
+    """For the outputs of a statement that is known to differ. Its place is left to the caller."""
+    failures = [step for step in steps if step.sqlstate is not None]
+    surprise = next((step for step in failures if step.error not in expected), None)
+    failed = surprise or next(iter(failures), None)
+    faulty = next((step for step in steps if step.fault), None)
+    difference = Difference(0, 0, Verdict.NOT_RUN, sql=_cut(sql.rstrip(b"\n")))
+    difference.expected, difference.actual = _cut(expected), _cut(actual)
+    if failed:
+        difference.sqlstate = failed.sqlstate or None
+        difference.message = first_line(failed.error[:500])
+    if faulty and faulty.fault:
+        difference.verdict = _FAULT_VERDICTS[faulty.fault]
+        difference.message = faulty.detail or difference.message
+    elif steps:
+        if failed and failed.error and not starts_message(failed.error):
+            # Some engines send no severity, so that psql prints the bare message.
+            actual = actual.replace(failed.error, b"ERROR:  " + failed.error, 1)
+        verdicts = classify(sql, expected, actual, definitions, steps[-1].rows)
+        difference.verdict, *difference.also = verdicts or [Verdict.WRONG_RESULT]
+        if surprise and difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR):
+            innocent = (difference.sql, difference.expected)
+            error = shown(surprise.error)
+            if signature := internal_signature(error, surprise.sqlstate, innocent, internal):
+                difference.verdict, difference.group = Verdict.INTERNAL, signature
+    return difference
+
+
+class Describer:
+    """Describes the stretches of one file."""
+
+    def __init__(self, alignment: Alignment, masker: Masker, internal: Sequence[str]) -> None:
+        self._alignment = alignment
+        self._masker = masker
+        self._internal = internal
+        self._expected = _Lines(alignment.expected)
+        self._actual = _Lines(alignment.transcript.output)
+
+    def describe(self, stretch: Stretch) -> Difference | None:
+        """None where masks make the two alignment agree."""
+        alignment, indexes = self._alignment, range(stretch.first, stretch.last)
+        blocks = alignment.blocks[stretch.first : stretch.last]
+        echoed = [alignment.blocks[index] for index in indexes if alignment.echoes(index)]
+        echo = [piece for block in echoed for piece in (block.lead, *block.echo) if piece]
+        old, new = alignment.expected[stretch.start : stretch.end], alignment.actual(*stretch[:2])
+        old_echo = [alignment.expected[stretch.start : stretch.echo_end]] if stretch.edit else echo
+        old, expected = mask_block(old, old_echo, self._masker)
+        new, actual = mask_block(new, echo, self._masker)
+        failed_to_run = any(map(alignment.failed_to_run, indexes))
+        if old == new and not failed_to_run:
+            return None
+
+        steps = [step for index in indexes for step in alignment.steps(index)]
+        sql = b"".join(block.text for block in blocks) if blocks else old_echo[0]
+        difference = difference_between(
+            sql, expected, actual, steps, self._internal, self._definitions_before(stretch.first)
+        )
+        only_spaces = trimmed(old) == trimmed(new)
+        if (
+            stretch.end == len(alignment.expected)
+            and _only_endings_differ(old, new)
+            and not failed_to_run
+        ):
+            difference.message = "the expected file ends in other newlines than psql prints"
+            only_spaces = old + b"\n" == new and not old.endswith(b"\n")
+            only_spaces |= not _may_end_in_an_empty_row(sql, actual)
+        if only_spaces and not failed_to_run:
+            difference.verdict, difference.also = Verdict.WHITESPACE, []
+        else:
+            _settle(difference, stretch, failed_to_run, was_reached=bool(new) or not echoed)
+        self._place(difference, stretch, blocks)
+        lines = (
+            self._expected.number(difference.expected_span[0]),
+            self._actual.number(difference.actual_span[0]),
+        )
+        difference.diff = shown(unified(*_around_first_change(old, new, *lines)))
+        return difference
+
+    def patch(self, differences: Sequence[Difference]) -> bytes:
+        """The hunks that turn the expected file into the result, but for what masks cover."""
+        old, new = self._expected, self._actual
+        found: list[Change] = []
+        for difference in differences:
+            within = Change(
+                *old.covering(*difference.expected_span), *new.covering(*difference.actual_span)
+            )
+            if found:  # after `\echo -n`, two statements share a line
+                within = within._replace(
+                    old_start=max(within.old_start, found[-1].old_end),
+                    new_start=max(within.new_start, found[-1].new_end),
+                )
+            found += changes(old.lines, new.lines, within)
+        return hunks(old.lines, new.lines, found)
+
+    def _place(self, difference: Difference, stretch: Stretch, blocks: list[Statement]) -> None:
+        alignment = self._alignment
+        if blocks:
+            difference.line, difference.end_line = blocks[0].line, blocks[-1].end_line
+        else:
+            # What looks like removed SQL may be the previous statement's output, so it stands on
+            # that statement's last line, where it fails any slice that holds it.
+            previous = alignment.blocks[stretch.first - 1].end_line if stretch.first else 0
+            difference.line = difference.end_line = previous or alignment.blocks[0].line
+        difference.statements = sum(block.counts for block in blocks)
+        difference.expected_span = stretch.start, stretch.end
+        difference.actual_span = alignment.bounds[stretch.first], alignment.bounds[stretch.last]
+
+    def _definitions_before(self, index: int) -> Definitions:
+        def find(keyword: bytes, name: bytes) -> bytes | None:
+            places = self._definitions.get((keyword, name.lower()), [])
+            latest = bisect_right(places, index)
+            block = self._alignment.blocks[places[latest - 1]] if latest else None
+            # On a shared line or in a function's body, it is only sure that the old one is gone.
+            is_whole = block and block.queries == 1 and _DEFINITION.match(block.text.lstrip())
+            return block.text if block and is_whole and block.counts else None
+
+        return find
+
+    @cached_property
+    def _definitions(self) -> dict[tuple[bytes, bytes], list[int]]:
+        places: dict[tuple[bytes, bytes], list[int]] = {}
+        for index, block in enumerate(self._alignment.blocks):
+            for keyword, name in _DEFINITION.findall(block.text.lower()):
+                places.setdefault((keyword, name), []).append(index)
+        return places
+
+
+def _settle(
+    difference: Difference, stretch: Stretch, failed_to_run: bool, was_reached: bool
+) -> None:
+    """A lesser verdict on the output must not cover for edited SQL or an idle statement."""
+    if not was_reached:
+        return
+    difference.edit = stretch.edit
+    # Comments and inactive branches run nothing, yet their text can differ.
+    idle_block_differs = not failed_to_run and difference.verdict is Verdict.NOT_RUN
+    if (idle_block_differs and stretch.edit is not Edit.REMOVED) or (
+        difference.verdict in TOLERABLE and (stretch.edit or failed_to_run)
+    ):
+        difference.verdict, difference.also = Verdict.WRONG_RESULT, []
+    if stretch.edit and not difference.message:
+        difference.message = f"SQL was {stretch.edit} after the expected file was written"
+
+
+def _only_endings_differ(old: bytes, new: bytes) -> bool:
+    """As when an editor drops the blank line after a file's last table."""
+    old, new = trimmed(old), trimmed(new)
+    return old != new and old.rstrip(b"\n") == new.rstrip(b"\n")
+
+
+def _may_end_in_an_empty_row(sql: bytes, output: bytes) -> bool:
+    parts = parse_output(output)
+    is_closed = any(isinstance(p, Grid) or (isinstance(p, Message) and p.is_error) for p in parts)
+    return len(queries_of(sql)) > is_closed
+
+
+def mask_block(text: bytes, echo: Sequence[bytes], masker: Masker) -> tuple[bytes, bytes]:
+    """`text` with all but its `echo` masked, and that masked output alone."""
+    whole, outputs = [], []
+    position = 0
+    for piece in echo:
+        if (found := text.find(piece, position)) >= 0:
+            outputs.append(masker.apply(text[position:found]))
+            whole += [outputs[-1], piece]
+            position = found + len(piece)
+    outputs.append(masker.apply(text[position:]))
+    return b"".join([*whole, outputs[-1]]), b"".join(outputs)
+
+
+class _Lines:
+    def __init__(self, text: bytes) -> None:
+        self.lines = split_lines(text)
+        self._ends = list(accumulate(map(len, self.lines)))
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self._ends, offset) + 1
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The indexes of the lines that a span touches."""
+        first = bisect_right(self._ends, start)
+        return first, bisect_right(self._ends, end - 1) + 1 if end > start else first
+
+
+def _around_first_change(
+    old: bytes, new: bytes, old_line: int, new_line: int
+) -> tuple[bytes, bytes, int, int]:
+    """Huge outputs are cut for display, starting a little before they first differ."""
+    if len(old) + len(new) <= 8 * SHOWN_BYTES:
+        return old, new, old_line, new_line
+    ours, theirs = split_lines(old), split_lines(new)
+    same = next(
+        (i for i, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]), None
+    )
+    first = max((min(len(ours), len(theirs)) if same is None else same) - 3, 0)
+    old, new = (b"".join(lines[first : first + 500])[: 4 * SHOWN_BYTES] for lines in (ours, theirs))
+    return old, new, old_line + first, new_line + first
+
+
+def _cut(text: bytes) -> str:
+    if len(text) <= SHOWN_BYTES:
+        return shown(text)
+    return f"{shown(text[:SHOWN_BYTES])}\n... {len(text) - SHOWN_BYTES:,} more bytes\n"
+
+
+def disagreements(alignment: Alignment) -> Iterator[Stretch]:
+    """In order. What lies between them is the same on both alignment, byte for byte."""
+    index = position = 0
+    while index < len(alignment.blocks):
+        actual = alignment.actual(index)
+        end = position + len(actual)
+        if (
+            alignment.expected.startswith(actual, position)
+            and _opens_at(alignment, index + 1, end)
+            and not alignment.failed_to_run(index)
+        ):
+            index, position = index + 1, end
+            continue
+        region = _up_to_next_anchor(alignment, index, position)
+        yield from (through_silence if _is_silent(alignment, region) else through_edits)(
+            alignment, region
+        )
+        index, position = region.last, region.end
+
+
+def _opens_at(alignment: Alignment, index: int, position: int) -> bool:
+    if index == len(alignment.blocks):
+        return position == len(alignment.expected)
+    return alignment.expected.startswith(
+        alignment.blocks[index].opening, position
+    ) and alignment.echoes(index)
+
+
+def _up_to_next_anchor(alignment: Alignment, index: int, start: int) -> Stretch:
+    anchors, opening = alignment.layout.anchors, alignment.blocks[index].opening
+    earliest = start
+    if anchors[index] and alignment.expected.startswith(opening, start):
+        earliest += len(opening)
+    for later in range(index + 1, len(anchors)):
+        if (anchor := anchors[later]) and anchor.start >= earliest and alignment.echoes(later):
+            return Stretch(index, later, start, anchor.start)
+    return Stretch(index, len(anchors), start, len(alignment.expected))
+
+
+def _is_silent(alignment: Alignment, region: Stretch) -> bool:
+    """Whether the expected file fails to part these blocks for another reason than an edit."""
+    anchors = alignment.layout.anchors
+    if not anchors[region.first] and not alignment.echoes(region.first):
+        return True
+    return any(anchors[i] or not alignment.echoes(i) for i in range(region.first + 1, region.last))

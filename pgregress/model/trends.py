@@ -1,0 +1,98 @@
+"""What changed between two runs, statement by statement."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pgregress.model.report import Difference, FileReport, Report, Status
+from pgregress.model.verdicts import Verdict
+
+
+class Trend(StrEnum):
+    REGRESSION = "regression"  # it matched, and now differs
+    UNREACHED = "unreached"  # it ran, and now did not
+    UNSURE = "unsure"  # it differs, and may not have been there, or run, before
+    OTHER_VERDICT = "other-verdict"
+    PROGRESS = "progress"  # it differed or did not run, and now matches
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    trend: Trend
+    file: str
+    before: Difference | None
+    after: Difference | None
+    statements: int
+
+
+@dataclass(slots=True)
+class Changes:
+    statements: list[Change] = field(default_factory=list)
+    caveats: list[tuple[str, str]] = field(default_factory=list)  # a reason, and a file
+
+
+def changes_between(before: Report, after: Report) -> Changes:
+    found = Changes()
+    earlier = {file.key: file for file in before.files}
+    for new in after.files:
+        old = earlier.pop(new.key, None)
+        if old is None:
+            found.caveats.append(("Only in this run", new.name))
+            continue
+        if caveat := _caveat(old, new):
+            found.caveats.append((caveat, new.name))
+        if old.was_judged and new.was_judged:
+            same_sql = old.sql_digest == new.sql_digest
+            found.statements += _by_line(old, new) if same_sql else _by_text(old, new)
+    found.caveats += (("Only in the other run", file.name) for file in earlier.values())
+    return found
+
+
+def _caveat(old: FileReport, new: FileReport) -> str:
+    if not (old.was_judged and new.was_judged):
+        file, run = (old, "the other") if new.was_judged else (new, "this")
+        lack = "had no expected file" if file.status is Status.NEW else "did not run"
+        return f"Not compared, as they {lack} in {run} run"
+    if old.sql_digest != new.sql_digest:
+        return "SQL changed, so progress in them is not counted"
+    if old.expected_digest != new.expected_digest:
+        return "Judged against other expected output"
+    return ""
+
+
+def _by_line(old: FileReport, new: FileReport) -> Iterator[Change]:
+    for after in new.differences:
+        befores = old.differences_at(after.line, after.end_line)
+        # A difference can be wider in one run than in the other.
+        gained = after.statements - sum(each.statements for each in befores)
+        if not befores or gained > 0:
+            trend = Trend.REGRESSION if _ran(after) else Trend.UNREACHED
+            yield Change(trend, new.name, None, after, max(gained, 1))
+        for before in befores:
+            if before.verdict is not after.verdict:
+                yield _other_verdict(new.name, before, after)
+    for before in old.differences:
+        afters = new.differences_at(before.line, before.end_line)
+        lost = before.statements - sum(each.statements for each in afters)
+        if not afters or lost > 0:
+            yield Change(Trend.PROGRESS, new.name, before, None, max(lost, 1))
+
+
+def _by_text(old: FileReport, new: FileReport) -> Iterator[Change]:
+    """Lines have moved, and a report does not list the statements that matched."""
+    unchanged = Counter((each.sql, each.verdict) for each in old.differences)
+    for after in new.differences:
+        unchanged[after.sql, after.verdict] -= 1
+        if unchanged[after.sql, after.verdict] < 0:
+            trend = Trend.UNSURE if _ran(after) else Trend.UNREACHED
+            yield Change(trend, new.name, None, after, after.statements or 1)
+
+
+def _other_verdict(name: str, before: Difference, after: Difference) -> Change:
+    trend = Trend.OTHER_VERDICT if _ran(after) else Trend.UNREACHED
+    return Change(trend, name, before, after, min(before.statements, after.statements) or 1)
+
+
+def _ran(difference: Difference) -> bool:
+    return difference.verdict is not Verdict.NOT_RUN

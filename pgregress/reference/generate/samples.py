@@ -1,0 +1,115 @@
+"""Samples: statement number N of a seed, and the script that repeats it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from random import Random
+
+from pgregress.reference.generate.dml import Changes
+from pgregress.reference.generate.expressions import Expressions
+from pgregress.reference.generate.queries import Queries
+from pgregress.reference.generate.schema import STOCK, Column, Table
+from pgregress.reference.generate.tree import Node, Parameter, Reference, Scan
+from pgregress.reference.generate.types import quoted
+
+_ATTEMPTS = 100
+
+
+class Surface(StrEnum):
+    SELECT = "select"
+    PREPARED = "prepared"
+    DML = "dml"
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """What is sent. With parameters, it goes over the extended protocol."""
+
+    sql: str
+    parameters: tuple[str | None, ...] = ()
+    types: tuple[str, ...] = ()  # of the parameters, where the protocol declares them
+
+    @property
+    def writes(self) -> bool:
+        return self.sql.lstrip().upper().startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))
+
+    def script(self) -> list[str]:
+        """The same for psql, whose \\bind can neither declare a type nor pass a NULL."""
+        if not self.parameters:
+            return [f"{self.sql};"]
+        values = [quoted(each) for each in self.parameters]
+        if not self.types and None not in self.parameters:
+            return [f"{self.sql} \\bind {' '.join(values)} \\g"]
+        types = f"({', '.join(self.types)})" if self.types else ""
+        return [
+            f"PREPARE sample{types} AS {self.sql};",
+            f"EXECUTE sample({', '.join(values)});",
+            "DEALLOCATE sample;",
+        ]
+
+
+def sample(
+    surface: Surface, seed: int, index: int, lacking: Collection[Column] = ()
+) -> Node | None:
+    """Depends on no other sample. One that needs a `lacking` column is drawn again, so the others
+    stay the same from one target to the next. None if no draw will do.
+    """
+    random = Random(f"{surface}/{seed}/{index}")
+    prepared = surface is Surface.PREPARED
+    for _ in range(_ATTEMPTS):
+        expressions = Expressions(random, parameters=prepared)
+        builder = Changes if surface is Surface.DML else Queries
+        tree = builder(expressions).statement()
+        if prepared and not any(isinstance(each, Parameter) for each in tree.walk()):
+            continue
+        if not lacking or not any(each in lacking for each in columns_of(tree)):
+            return tree
+    return None
+
+
+def statement_of(tree: Node) -> Statement:
+    parameters: list[Parameter] = []
+    sql = tree.sql(parameters)
+    return Statement(
+        sql,
+        tuple(each.value for each in parameters),
+        tuple(each.kind.sql for each in parameters if each.declared),
+    )
+
+
+def columns_of(tree: Node) -> list[Column]:
+    """The schema's columns that it needs, with the id of each table that it names."""
+    columns = []
+    for node in tree.walk():
+        if isinstance(node, Scan):
+            columns.append(node.table.columns[0])
+        elif isinstance(node, Reference) and node.column:
+            columns.append(node.column)
+    return columns
+
+
+def features_of(tree: Node) -> frozenset[str]:
+    return frozenset(node.feature for node in tree.walk() if node.feature)
+
+
+def essence_of(tree: Node, values_differ: bool) -> frozenset[str]:
+    """The features that name a shrunk sample.
+
+    Most samples read a table and all have some output, so those count only for want of others.
+    """
+    features = features_of(tree)
+    constructs = frozenset(each for each in features if not each.endswith(" output"))
+    return constructs - {"table"} or (features if values_differ else constructs)
+
+
+def script_for(statement: Statement, tables: Sequence[Table]) -> tuple[list[str], int]:
+    """Lines for psql that set `tables` up, show all that is compared, and clear up.
+
+    With the index of the statement's own first line.
+    """
+    setup = [f"{sql};" for table in tables for sql in (table.create(), *table.fill())]
+    lines = setup + statement.script()
+    if statement.writes:
+        lines.append("\\echo :ROW_COUNT")
+        lines += [f"{table.read()};" for table in tables if table.name == STOCK.name]
+    return lines + [f"{table.drop()};" for table in tables], len(setup)

@@ -1,0 +1,94 @@
+"""The tables that generated statements use. Their rows are the same whatever the seed."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from random import Random
+
+from pgregress.reference.generate import types as t
+from pgregress.reference.generate.types import Type, quoted
+
+_PREFIX = "fz_"  # begins every table's name, and nothing else in a statement
+_TABLE_NAME = re.compile(rf"\b(?={_PREFIX}\w+\b(?!\.))")
+
+
+def qualified(sql: str, schema: str) -> str:
+    """`sql` with its tables in `schema`, if that is given. A search path cannot be relied on."""
+    return _TABLE_NAME.sub(f"{schema}.", sql) if schema else sql
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Column:
+    name: str
+    type: Type
+    cells: tuple[str | None, ...]
+    constraint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]  # the first is `id`: unique, never null, counted from 1
+
+    @property
+    def size(self) -> int:
+        return len(self.columns[0].cells)
+
+    def only(self, wanted: Collection[Column]) -> "Table":
+        """With its id and the wanted columns."""
+        key, *others = self.columns
+        return replace(self, columns=(key, *(each for each in others if each in wanted)))
+
+    def create(self) -> str:
+        columns = (f"{each.name} {each.type.sql} {each.constraint}" for each in self.columns)
+        return f"CREATE TABLE {self.name} ({', '.join(map(str.rstrip, columns))})"
+
+    def fill(self) -> list[str]:
+        cells = ([_cell(each, cell) for cell in each.cells] for each in self.columns)
+        rows = ", ".join(f"({', '.join(row)})" for row in zip(*cells, strict=True))
+        return [f"INSERT INTO {self.name} VALUES {rows}"] if rows else []
+
+    def read(self) -> str:
+        names = ", ".join(each.name for each in self.columns)
+        return f"SELECT {names} FROM {self.name} ORDER BY id"
+
+    def drop(self) -> str:
+        return f"DROP TABLE {self.name}"
+
+
+def _cell(column: Column, value: str | None) -> str:
+    return value if value is not None and column.type.bare else quoted(value)
+
+
+def _table(name: str, size: int, constraints: dict[str, str], /, **types: Type) -> Table:
+    name = _PREFIX + name
+    ids = tuple(str(row + 1) for row in range(size))
+    columns = [Column("id", t.SMALL, ids, constraints.get("id", ""))]
+    for column, kind in types.items():
+        constraint = constraints.get(column, "")
+        values = kind.values if "NOT NULL" in constraint else (None, *kind.values)
+        cells = [values[row % len(values)] for row in range(size)]
+        Random(f"{name}.{column}").shuffle(cells)
+        columns.append(Column(column, kind, tuple(cells), constraint))
+    return Table(name, tuple(columns))
+
+
+# fmt: off
+ITEMS = _table(
+    "items", 12, {}, kind=t.TINY, qty=t.SMALL, i2=t.SHORT, i4=t.INT, i8=t.BIG, price=t.PRICE,
+    ratio=t.NUMERIC, weight=t.FLOAT, flag=t.BOOL, word=t.WORD, title=t.ASCII, note=t.TEXT,
+    born=t.DATE, seen=t.TIMESTAMP, span=t.INTERVAL, nums=t.INTS, doc=t.JSONB, props=t.OBJECT,
+)
+PARTS = _table(
+    "parts", 7, {}, kind=t.TINY, qty=t.SMALL, price=t.PRICE, flag=t.BOOL, word=t.WORD, born=t.DATE
+)
+EMPTY = _table("empty", 0, {}, kind=t.TINY, qty=t.SMALL, word=t.WORD)
+# The only table that statements change.
+STOCK = _table(
+    "stock", 6,
+    {"id": "PRIMARY KEY", "kind": "CHECK (kind <= 5)", "word": "DEFAULT 'be' NOT NULL",
+     "qty": "DEFAULT 10"},
+    kind=t.TINY, qty=t.INT, price=t.PRICE, flag=t.BOOL, word=t.WORD, note=t.TEXT,
+)
+# fmt: on
+TABLES = (ITEMS, PARTS, EMPTY, STOCK)

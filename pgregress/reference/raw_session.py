@@ -1,0 +1,214 @@
+"""One connection to each server, for statements that need no psql."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.options import EndpointSpec
+from pgregress.model.report import EndpointInfo
+from pgregress.model.transcript import Fault
+from pgregress.reference.answers import Answer
+from pgregress.reference.generate.samples import Statement
+from pgregress.reference.generate.schema import qualified
+from pgregress.reference.generate.types import OIDS
+from pgregress.reference.servers import Servers
+from pgregress.script.output import first_line
+from pgregress.server.admin import Admin
+from pgregress.server.base import Database, Endpoint
+from pgregress.wire.connection import Connection
+from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive, WireError
+
+# Generated statements take a millisecond or so.
+_TIMEOUT = 10.0
+_ANSWER_LIMIT = 64 << 20  # bytes
+
+# PostgreSQL's own defaults rather than pg_regress's, as an engine with no settings follows those.
+_ENV = {
+    "PGTZ": "UTC",
+    "PGDATESTYLE": "ISO, MDY",
+    "PGCLIENTENCODING": "UTF8",
+    "PGAPPNAME": "pgregress",
+}
+_OPTIONS = "-c intervalstyle=postgres"
+_WIDE = Statement("SELECT length('é日')")
+_PING = Statement("SELECT 1")
+
+
+class RawSession:
+    """Never raises for what a statement does to the server, unless the server stays down."""
+
+    def __init__(self, role: str, endpoint: Endpoint, database: Database, timeout: float) -> None:
+        options = f"{database.env.get('PGOPTIONS', '')} {_OPTIONS}".strip()
+        session = endpoint.session(database, {**database.env, **_ENV, "PGOPTIONS": options})
+        self.info = EndpointInfo(
+            database.description,
+            database.private,
+            database.server_version,
+            database.major,
+            database.name,
+            settings=session.settings,
+            applied_with_set=session.applied_with_set,
+            not_applied=session.not_applied,
+        )
+        self.schema = ""  # where its tables go, if not in the default one
+        self.reconnections = 0
+        self.role = role
+        self._endpoint = endpoint
+        self._setup = session.setup_sql
+        self._timeout = timeout
+        self._admin = Admin(database.conninfo, session.env)
+        self._connection: Connection | None = None
+        self._down = False  # for good
+        self._refusal: WireError | None = None
+
+    def ask(self, statement: Statement) -> Answer:
+        self.send(statement)
+        return self.receive(statement)
+
+    def send(self, statement: Statement) -> None:
+        connection = self.connection
+        sql = qualified(statement.sql, self.schema).encode()
+        connection.start_clock()
+        connection.allowance = _ANSWER_LIMIT
+        try:
+            if statement.parameters:
+                values = [None if each is None else each.encode() for each in statement.parameters]
+                types = [OIDS[each] for each in statement.types] or None
+                connection.call(connection.pg.send_query_params, sql, values, types)
+                connection.gather_rows()
+            else:
+                connection.send(sql)
+        except WireError as error:
+            self._refusal = error
+
+    def receive(self, statement: Statement) -> Answer:
+        answer = self._answer(statement.writes)
+        if answer.sqlstate is not None and not answer.fault and statement is not _PING:
+            # Some engines hang up after an error, which must not be laid to the next statement.
+            answer.fault = self.ask(_PING).fault
+        if answer.fault:
+            self.close()
+        return answer
+
+    def close(self) -> None:
+        if self._connection:
+            self._admin.close()
+            self._connection = None
+            self.reconnections += 1
+
+    @property
+    def connection(self) -> Connection:
+        if not self._connection:
+            self._connection = self._connect()
+        return self._connection
+
+    def _connect(self) -> Connection:
+        try:
+            # Not only after a failed connect: a server that is going down can still accept one.
+            if self.reconnections and not self._down:
+                self._down = not self._endpoint.recover().up
+            if self._down:
+                raise harness_error(
+                    f"the {self.role} went down and did not come back, so the rest did not run",
+                    "see its log; --restart-command can bring a target back",
+                )
+            connection = self._admin.connect()
+            for sql in self._setup:
+                with suppress(QueryError):
+                    connection.execute(sql)
+        except (ConnectError, ConnectionLost) as error:
+            raise harness_error(f"cannot connect to the {self.role}: {error}") from None
+        connection.timeout = self._timeout
+        return connection
+
+    def _answer(self, writes: bool) -> Answer:
+        connection, refusal = self.connection, self._refusal
+        self._refusal = None
+        try:
+            if refusal:
+                raise refusal
+            result = connection.last_result()
+            answer = Answer(result.rows, result.tag.rpartition(b" ")[2] if writes else None)
+        except QueryError as error:
+            answer = Answer(sqlstate=error.sqlstate, error=self._unqualified(error.text))
+        except ConnectionLost as error:
+            fault = Fault.TIMEOUT if isinstance(error, Unresponsive) else Fault.LOST
+            answer = Answer(error=error.text, fault=fault)
+        except KeyboardInterrupt:
+            connection.cancel()
+            raise
+        return Answer(fault=Fault.TIMEOUT) if connection.expired else answer
+
+    def _unqualified(self, text: bytes) -> bytes:
+        return text.replace(f"{self.schema}.".encode(), b"") if self.schema else text
+
+
+class SessionPair:
+    def __init__(self, reference: RawSession, target: RawSession) -> None:
+        self.reference = reference
+        self.target = target
+
+    def send(self, statement: Statement) -> None:
+        self.reference.send(statement)
+        self.target.send(statement)
+
+    def receive(self, statement: Statement) -> tuple[Answer, Answer]:
+        """The reference's answer, and the target's."""
+        return self.reference.receive(statement), self.target.receive(statement)
+
+    def ask(self, statement: Statement) -> tuple[Answer, Answer]:
+        self.send(statement)
+        return self.receive(statement)
+
+
+def beside_the_target(reference: EndpointSpec) -> EndpointSpec:
+    """Both databases exist at once, perhaps in one cluster."""
+    return replace(reference, dbname="pgregress_reference") if reference.dsn else reference
+
+
+@contextmanager
+def connected(servers: Servers) -> Iterator[SessionPair]:
+    timeout = _TIMEOUT if servers.options.timeout is None else servers.options.timeout
+    with ExitStack() as stack:
+
+        def peer(role: str, endpoint: Endpoint, timeout: float) -> RawSession:
+            opened = RawSession(role, endpoint, servers.database(endpoint, stack), timeout)
+            stack.callback(opened.close)
+            return opened
+
+        target = peer("target", servers.target, timeout)
+        reference = peer("reference", servers.reference, max(timeout, _TIMEOUT))
+        servers.report.endpoint, servers.report.reference = target.info, reference.info
+        if servers.target.spec.use_existing:
+            _check_encoding(reference, target)
+        yield SessionPair(reference, target)
+
+
+@contextmanager
+def own_schema(target: RawSession, endpoint: Endpoint) -> Iterator[None]:
+    """Keeps the generated tables apart from what is in a database that is not ours."""
+    name = f"pgregress_{os.urandom(4).hex()}"
+    created = target.ask(Statement(f"CREATE SCHEMA {name}"))
+    if not created.succeeded:
+        cause = f"cannot create a schema to work in: {first_line(created.error)}"
+        raise harness_error(cause, "allow the role to create one, or leave out --use-existing")
+    target.schema = name
+    try:
+        yield
+    finally:
+        target.close()  # it may be in the middle of a statement
+        dropped = False
+        with suppress(HarnessError):
+            dropped = target.ask(Statement(f"DROP SCHEMA IF EXISTS {name} CASCADE")).succeeded
+        if not dropped:
+            endpoint.warn(Problem(f"the schema {name} is left over", f"DROP SCHEMA {name} CASCADE"))
+
+
+def _check_encoding(reference: RawSession, target: RawSession) -> None:
+    """It takes a trial too: some engines report an encoding that they do not use."""
+    ours, theirs = (each.connection.parameter("server_encoding") for each in (reference, target))
+    if theirs and theirs != ours and reference.ask(_WIDE).rows != target.ask(_WIDE).rows:
+        cause = f"the target's database is in {theirs} and the reference's in {ours}"
+        raise harness_error(cause, f"add --encoding {theirs}")

@@ -1,1 +1,0 @@
-"""What `accept` offers, and how a decision reaches an expected file."""

@@ -1,0 +1,106 @@
+"""Which expected file a test's accepted output goes to, and whether that may be written."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pgregress.model.errors import harness_error
+from pgregress.model.report import FileReport
+from pgregress.model.review import Variant
+from pgregress.review.judged_files import JudgedFiles, RunPaths
+from pgregress.suite.expected import ExpectedFiles
+from pgregress.suite.files import present_tests, sql_file
+from pgregress.suite.upstream import checkout_dir
+
+_ALTERNATIVE = re.compile(r"_[0-9]$")
+
+
+class Destinations:
+    def __init__(
+        self, paths: RunPaths, files: Sequence[FileReport], variant: Variant | None, writes: bool
+    ) -> None:
+        self._paths = paths
+        self._files = {file.name: file for file in files}
+        self._variant = variant
+        self._writes = writes
+
+    def of(self, judged: JudgedFiles) -> Path:
+        """Raises HarnessError where writing would fail, or harm something else."""
+        path = self._choose(judged)
+        rivals = [path] if self._paths.verbatim else [path, self._per_version(judged)]
+        for rival in rivals:
+            if rival != judged.path and os.path.lexists(rival):
+                raise judged.stale(rival, "it has appeared")
+        if self._variant and path == judged.compared and path.is_symlink():
+            cause = f"it is a link, so {self._variant} would change {path.readlink()}"
+            raise harness_error(cause, "remove the link, and run again", path)
+        self._check_writable(path)
+        self._check_unshared(judged, path)
+        return path
+
+    def _choose(self, judged: JudgedFiles) -> Path:
+        if self._variant is Variant.PER_VERSION:
+            return self._per_version(judged)
+        if judged.path is None:  # an alternative would not count without a main file
+            return self._paths.expected_dir / f"{judged.file.name}.out"
+        if self._variant is Variant.ALTERNATIVE:
+            return self._alternative(judged, judged.path)
+        return judged.path
+
+    def _per_version(self, judged: JudgedFiles) -> Path:
+        return self._paths.expected_dir / f"{judged.file.name}.pg{self._paths.major}.out"
+
+    def _alternative(self, judged: JudgedFiles, current: Path) -> Path:
+        if current == self._per_version(judged):
+            fix = "leave out --alternative, or mask what varies"
+            raise harness_error("a per-version file has no alternatives", fix, current)
+        if current != judged.compared:  # an earlier accept of this run has begun one
+            return current
+        name, stem = Path(judged.file.name), current.stem
+        main = stem if stem == name.name else _ALTERNATIVE.sub("", stem)
+        for digit in "1234567890":
+            path = current.with_name(f"{main}_{digit}.out")
+            namesake = sql_file(self._paths.directory, str(name.with_name(path.stem)))
+            if not (os.path.lexists(path) or namesake.exists()):
+                return path
+        fix = "remove one that is no longer needed, or use --per-version"
+        raise harness_error("all ten alternatives, _0 to _9, are taken", fix, current)
+
+    def _check_writable(self, path: Path) -> None:
+        """Before the review, whose decisions would otherwise be lost."""
+        real = path.resolve()
+        if real.is_relative_to(checkout_dir(self._paths.root, "").resolve()):
+            fix = "run its campaign with -c; accept then records differences as known"
+            raise harness_error("it belongs to a pinned upstream checkout", fix, path)
+        folder = next(parent for parent in real.parents if parent.exists())
+        if self._writes and not os.access(folder, os.W_OK):
+            fix = "make it writable, or get a patch with --dry-run"
+            raise harness_error("this folder is read-only", fix, folder)
+
+    def _check_unshared(self, judged: JudgedFiles, path: Path) -> None:
+        file, folder = judged.file, self._paths.folder
+        for name in sorted(self._users.get(path.resolve(), set()) - {file.name}):
+            other = self._files.get(name)
+            if not other or (folder / (other.result_file or "")).read_bytes() != judged.result:
+                what = "printed something else" if other else "was not in this run"
+                raise harness_error(
+                    f"{file.name} shares this file with {name}, which {what}",
+                    "give each its own file, or run them together once their outputs agree",
+                    path,
+                )
+
+    @cached_property
+    def _users(self) -> dict[Path, set[str]]:
+        """The tests that rest on each file, by its name, a link or resultmap."""
+        paths = self._paths
+        expected = ExpectedFiles.within([paths.expected_dir], paths.directory / "resultmap")
+        users = defaultdict(set)
+        for name in present_tests(paths.directory):
+            for path in expected.every(name):
+                # NAME_1.out may be the file of a test called NAME_1, and nothing to NAME.
+                if path.stem == name or _ALTERNATIVE.sub("", path.stem) != name:
+                    users[path.resolve()].add(name)
+        return users

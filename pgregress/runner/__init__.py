@@ -1,1 +1,0 @@
-"""Run a plan: order, workers, deadlines, recovery."""

@@ -1,0 +1,108 @@
+"""Temporary folders that the next run removes if their own run cannot."""
+
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from pgregress.host.account import Account
+from pgregress.host.locks import is_locked, try_lock
+from pgregress.model.errors import harness_error
+from pgregress.server.private.postmaster import LOG, stop_server
+
+_PREFIX = "pgregress-"
+_RANDOM_BYTES = 5
+_LOCK = "run.lock"
+_KEPT = "kept"
+_MEMORY = Path("/dev/shm")
+_ROOM = 4 << 30  # PostgreSQL's whole suite needs under one gigabyte
+_LONGEST_PLACE = 56  # leaves room for a socket's name in the system's 104 bytes
+
+
+class Scratch:
+    """A folder that this process holds, and that no other will touch until it lets go."""
+
+    def __init__(self, path: Path, lock: int) -> None:
+        self.path = path
+        self._lock = lock
+
+    @classmethod
+    def create(cls, account: Account) -> "Scratch":
+        """A new one that `account` may look into. Dead runs' folders are removed first."""
+        sweep()
+        home = next((each for each in _places() if _suits(each, account)), None)
+        if not home:
+            raise harness_error(
+                "there is no temporary folder for the private server",
+                "set TMPDIR to a short path that the server's account may enter",
+            )
+        path = home / (_PREFIX + os.urandom(_RANDOM_BYTES).hex())
+        path.mkdir(0o700)
+        # Named only once it is held, or another run could take the folder for a dead one's.
+        lock = os.open(path / "new.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try_lock(lock)
+        (path / "new.lock").rename(path / _LOCK)
+        account.show(path)
+        return cls(path, lock)
+
+    @classmethod
+    def take(cls, path: Path) -> "Scratch | None":
+        """None if another process holds it, or it is gone."""
+        try:
+            lock = os.open(path / _LOCK, os.O_RDWR)
+        except OSError:
+            return None
+        if try_lock(lock):
+            return cls(path, lock)
+        os.close(lock)
+        return None
+
+    def keep(self, record: Path) -> None:
+        """Once released, the folder stays for as long as its server runs and `record` names it."""
+        (self.path / _KEPT).unlink(missing_ok=True)
+        (self.path / _KEPT).symlink_to(record)
+
+    def remove(self) -> None:
+        """The lock goes last, so that a removal that is cut short is taken up again."""
+        with suppress(FileNotFoundError):
+            for folder in filter(Path.is_dir, list(self.path.iterdir())):
+                shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def release(self) -> None:
+        os.close(self._lock)
+
+
+def _places() -> list[Path]:
+    chosen = [Path(os.environ["TMPDIR"]).absolute()] if os.environ.get("TMPDIR") else []
+    return [place for place in (*chosen, _MEMORY, Path("/tmp")) if place.is_dir()]
+
+
+def _suits(place: Path, account: Account) -> bool:
+    if place == _MEMORY and shutil.disk_usage(place).free < _ROOM:
+        return False
+    name = os.fsencode(place)
+    # The server and libpq both split a list of socket folders at commas.
+    plain = len(name) <= _LONGEST_PLACE and not set(name) & set(b',"')
+    return plain and os.access(place, os.W_OK) and account.can_reach(place)
+
+
+def sweep() -> None:
+    """Removes this user's folders whose runs have died, or whose warm record is lost."""
+    pattern = _PREFIX + "[0-9a-f]" * 2 * _RANDOM_BYTES
+    for folder in (each for place in _places() for each in place.glob(pattern)):
+        with suppress(OSError):
+            status = folder.lstat()
+            mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
+            if mine and not _is_kept(folder) and (scratch := Scratch.take(folder)):
+                if not _is_kept(folder):  # its holder may have been restarting the server
+                    stop_server(folder)
+                    scratch.remove()
+                scratch.release()
+
+
+def _is_kept(folder: Path) -> bool:
+    record = folder / _KEPT
+    named = record.exists() and folder.name.encode() in record.read_bytes()
+    return named and is_locked(folder / LOG)

@@ -1,0 +1,124 @@
+"""A suite as pg_regress reads it: strictly, and only up to the first thing that is wrong."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.plan import PlannedTest
+from pgregress.model.regress_flags import RegressFlags
+from pgregress.suite.expected import ExpectedFiles
+from pgregress.suite.files import is_safe_name, sql_file, unsafe_name
+
+_LONGEST_LINE = 1023
+_LARGEST_GROUP = 100
+_RESULTMAP_ENTRY = re.compile(r"[^:]*:[^:]*:[^=]*=")
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """A test that lacks a file. Its group still runs, and the run aborts at its verdict."""
+
+    name: str
+    sql: Path | None
+    expected: Path | None
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A schedule's line, or a test named on the command line."""
+
+    names: tuple[str, ...]
+    tests: tuple[PlannedTest, ...]  # those that have a script
+    missing: Missing | None = None
+
+
+@dataclass(slots=True)
+class CompatSchedule:
+    expected: ExpectedFiles
+    lines: list[Line] = field(default_factory=list)
+    abort: tuple[Problem, ...] = ()  # what is wrong with the schedule after them
+
+    @property
+    def missing(self) -> Missing | None:
+        return self.lines[-1].missing if self.lines else None
+
+    def batches(self, size: int) -> tuple[tuple[PlannedTest, ...], ...]:
+        size = size or _LARGEST_GROUP
+        return tuple(
+            line.tests[start : start + size]
+            for line in self.lines
+            for start in range(0, len(line.tests), size)
+        )
+
+
+def read_compat_schedule(flags: RegressFlags, platform: str) -> CompatSchedule:
+    folders = [(flags.expecteddir or flags.cwd) / "expected", flags.inputdir / "expected"]
+    resultmap = flags.inputdir / "resultmap"
+    for entry in _lines(resultmap) if resultmap.is_file() else ():
+        if not _RESULTMAP_ENTRY.match(entry):
+            raise harness_error(f"incorrectly formatted resultmap entry: {entry}")
+    compat_schedule = CompatSchedule(ExpectedFiles.within(list(dict.fromkeys(folders)), resultmap))
+    seen: Counter[str] = Counter()
+    try:
+        for names in _groups(flags):
+            compat_schedule.lines.append(
+                _line(names, flags, compat_schedule.expected, platform, seen)
+            )
+            if compat_schedule.missing:
+                break
+    except HarnessError as error:
+        compat_schedule.abort = error.problems
+    return compat_schedule
+
+
+def _line(
+    names: tuple[str, ...],
+    flags: RegressFlags,
+    expected: ExpectedFiles,
+    platform: str,
+    seen: Counter[str],
+) -> Line:
+    tests, missing = [], None
+    for name in names:
+        if not is_safe_name(name):
+            raise HarnessError(unsafe_name(name))
+        generated = sql_file(flags.outputdir, name)
+        sql = generated if generated.is_file() else sql_file(flags.inputdir, name)
+        has_sql, has_expected = sql.is_file(), bool(expected.candidates(name, None, platform))
+        if has_sql:
+            seen[name] += 1
+            tests.append(PlannedTest(name, sql, timeout=flags.timeout, occurrence=seen[name]))
+        if not (missing or (has_sql and has_expected)):
+            main = flags.inputdir / f"expected/{expected.main_stem(name, platform)}.out"
+            missing = Missing(name, None if has_sql else sql, None if has_expected else main)
+    return Line(names, tuple(tests), missing)
+
+
+def _groups(flags: RegressFlags) -> Iterator[tuple[str, ...]]:
+    most = min(flags.max_concurrent_tests or _LARGEST_GROUP, _LARGEST_GROUP)
+    for schedule in flags.schedules:
+        for number, text in enumerate(_lines(schedule), 1):
+            if not text or text.startswith("#"):
+                continue
+            place = f'in schedule file "{schedule}" line {number}: {text}'
+            if not text.startswith("test: "):
+                raise harness_error(f"syntax error {place}")
+            names = tuple(text.split()[1:])
+            if len(names) > most:
+                raise harness_error(f"too many parallel tests (more than {most}) {place}")
+            yield names
+    yield from ((name,) for name in flags.tests)
+
+
+def _lines(path: str | Path) -> Iterator[str]:
+    """What does not fit pg_regress's buffer counts as another line."""
+    try:
+        with open(path, "rb") as file:
+            while line := file.readline(_LONGEST_LINE):
+                yield os.fsdecode(line.rstrip())
+    except OSError as error:
+        raise harness_error(f'could not open file "{path}" for reading: {error.strerror}') from None

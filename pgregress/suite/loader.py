@@ -1,0 +1,126 @@
+"""A suite as it lies on disk: its campaign, lock, order and files."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.options import Selection
+from pgregress.model.progress import Progress
+from pgregress.suite.campaign import Campaign, Entry
+from pgregress.suite.expected import ExpectedFiles
+from pgregress.suite.files import present_tests, read_text, sql_file
+from pgregress.suite.locate import Location, locate
+from pgregress.suite.lock import Lock, lock_file, read_lock
+from pgregress.suite.makefile import read_makefile
+from pgregress.suite.schedule import Group, read_schedules
+from pgregress.suite.sources import Script
+from pgregress.suite.upstream import checkout_dir
+
+
+@dataclass(frozen=True)
+class Suite:
+    location: Location
+    campaign: Campaign
+    lock: Lock
+    directory: Path
+    scheduled: list[Group]  # empty without a schedule
+
+    @cached_property
+    def expected(self) -> ExpectedFiles:
+        return ExpectedFiles.of_suite(self.directory)
+
+    @cached_property
+    def present(self) -> list[str]:
+        return present_tests(self.directory)
+
+    @cached_property
+    def scheduled_names(self) -> list[str]:
+        return [name for group in self.scheduled for name in group.names]
+
+    def sql_file(self, name: str) -> Path:
+        return sql_file(self.directory, name)
+
+    def script(self, name: str) -> Script:
+        return Script(self.sql_file(name), self.expected.every(name))
+
+    def groups(self, others: Collection[str] = ()) -> list[tuple[str, ...]]:
+        """The schedule's groups; then, one at a time, `others` that it does not have."""
+        scheduled = set(self.scheduled_names)
+        alone = [(name,) for name in dict.fromkeys(others) if name not in scheduled]
+        return [group.names for group in self.scheduled] + alone
+
+
+def open_suite(selection: Selection, progress: Progress) -> Suite:
+    """Fetches a pinned upstream that is not there yet. The campaign's `problems` are not raised."""
+    location = locate(selection)
+    if location.campaign_file is None:
+        return _plain_suite(location, [selection.cwd / path for path in selection.schedules])
+    campaign, lock = read_campaign(location.campaign_file)
+    return assemble(location, campaign, lock, progress)
+
+
+def read_campaign(file: Path) -> tuple[Campaign, Lock]:
+    from pgregress.suite.campaign_reader import parse_campaign  # plain folders load no YAML
+
+    return parse_campaign(read_text(file), file), read_lock(lock_file(file))
+
+
+def assemble(location: Location, campaign: Campaign, lock: Lock, progress: Progress) -> Suite:
+    if campaign.upstream:
+        directory = _checkout(location, campaign, lock, progress)
+    else:
+        directory = (location.base / campaign.suite).resolve()
+    if not (directory / "sql").is_dir():
+        fix = 'set "suite" to the folder that holds sql/, starting from the project root'
+        if campaign.upstream:
+            fix = "run `pgregress setup`"
+        line = campaign.key_lines.get("suite", 0)
+        problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
+        raise HarnessError(*campaign.problems, problem)
+    return Suite(location, campaign, lock, directory, _schedule(location, campaign, directory))
+
+
+def _checkout(location: Location, campaign: Campaign, lock: Lock, progress: Progress) -> Path:
+    assert campaign.upstream
+    tag, source = campaign.upstream.tag, campaign.upstream.source
+    directory = checkout_dir(location.root, tag)
+    if tag and directory.is_dir():
+        return directory
+    if campaign.problems:
+        raise HarnessError(*campaign.problems)
+    from pgregress.suite.fetch import fetch
+
+    with progress.waiting(f"Fetching {tag}"):
+        return fetch(location.root, tag, source, lock.files if lock.tag == tag else {})
+
+
+def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[Group]:
+    if not campaign.schedule:
+        return []
+    places = (location.base / campaign.schedule, directory / campaign.schedule)
+    file = next((place for place in places if place.is_file()), None)
+    if file is None:
+        cause = f'there is no schedule "{campaign.schedule}"'
+        fix = "give its path from the project root or from the suite's folder"
+        problem = campaign.problem(campaign.key_lines["schedule"], cause, fix)
+        raise HarnessError(*campaign.problems, problem)
+    return read_schedules([file])
+
+
+def _plain_suite(location: Location, schedules: list[Path]) -> Suite:
+    groups = read_schedules(schedules)
+    if schedules and not groups:
+        raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
+    names = [name for group in groups for name in group.names] or _unscheduled(location.base)
+    campaign = Campaign(entries={name: Entry(name) for name in names})
+    return Suite(location, campaign, Lock(), location.base, groups)
+
+
+def _unscheduled(folder: Path) -> list[str]:
+    """By name, but an extension's tests count on the order that its Makefile gives them."""
+    present = dict.fromkeys(present_tests(folder))
+    makefile = read_makefile(folder)
+    listed = [name for name in makefile.tests if name in present] if makefile else []
+    return list(dict.fromkeys(listed) | present)

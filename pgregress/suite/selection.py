@@ -1,0 +1,100 @@
+"""Which tests a command's names and filters select."""
+
+import re
+from collections.abc import Iterable, Sized
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.options import Selection
+from pgregress.model.plan import Mode
+from pgregress.suite.campaign import Entry
+from pgregress.suite.checks import unlisted
+from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
+from pgregress.suite.loader import Suite
+
+_FOLDERS = {".sql": "sql", ".out": "expected"}
+
+
+def choose(suite: Suite, selection: Selection) -> list[Entry]:
+    """In the order asked for; never empty."""
+    entries = list(suite.campaign.entries.values())
+    if selection.tests:
+        entries = named(suite, selection.tests)
+    elif selection.modes:
+        entries = [entry for entry in entries if entry.mode is not Mode.OUT_OF_SCOPE]
+    else:
+        entries = [entry for entry in entries if entry.runs_by_default]
+    if not selection.modes:
+        refuse_empty(suite, entries)
+    return _filtered(entries, selection)
+
+
+def refuse_empty(suite: Suite, tests: Sized) -> None:
+    if not tests and suite.campaign.file:
+        fix = 'list a test under "files" as strict or discovery'
+        raise harness_error("the campaign has nothing to run", fix, suite.campaign.file)
+    if not tests:
+        raise harness_error(f"there is no test in {suite.directory / 'sql'}", "add NAME.sql")
+
+
+def _filtered(entries: list[Entry], selection: Selection) -> list[Entry]:
+    waves, modes = selection.waves, selection.modes
+    kept = [e for e in entries if (not waves or e.wave in waves) and (not modes or e.mode in modes)]
+    idle = [f"--wave {wave}" for wave in waves if all(e.wave != wave for e in kept)]
+    idle += [f"--mode {mode}" for mode in modes if all(e.mode != mode for e in kept)]
+    if idle:
+        fix = "`pgregress status` lists the modes and waves; out-of-scope files never run"
+        raise harness_error(f"nothing is selected by {' and '.join(idle)}", fix)
+    return kept
+
+
+def named(suite: Suite, patterns: Iterable[str]) -> list[Entry]:
+    found: dict[str, Entry] = {}
+    problems: list[Problem] = []
+    for pattern in patterns:
+        try:
+            found |= {entry.name: entry for entry in _matching(suite, pattern)}
+        except HarnessError as error:
+            problems += error.problems
+    if problems:
+        raise HarnessError(*problems)
+    return list(found.values())
+
+
+def _matching(suite: Suite, pattern: str) -> list[Entry]:
+    entries = suite.campaign.entries
+    name = pattern if pattern in entries else _without_path(suite, pattern)
+    if not is_safe_name(name):
+        raise HarnessError(unsafe_name(name))
+    if name in entries or suite.sql_file(name).is_file():
+        entry = suite.campaign.entry(name)
+        if entry.mode is Mode.OUT_OF_SCOPE:
+            cause = f'"{name}" is out of scope: {entry.reason}'
+            raise HarnessError(
+                suite.campaign.problem(entry.line, cause, "change its mode to run it")
+            )
+        return [entry]
+    names = [*entries, *unlisted(suite)]
+    if re.search(r"[*?\[]", name):
+        matched = (suite.campaign.entry(each) for each in names if fnmatchcase(each, name))
+        if in_scope := [entry for entry in matched if entry.mode is not Mode.OUT_OF_SCOPE]:
+            return in_scope
+        raise harness_error(f'"{pattern}" matches no test that is in scope', "check the pattern")
+    cause = f'there is no test "{name}": {suite.sql_file(name)} does not exist'
+    raise HarnessError(
+        Problem(cause, did_you_mean(name, names, "name a file in sql/, without .sql"))
+    )
+
+
+def _without_path(suite: Suite, text: str) -> str:
+    """Takes what a shell completes, sql/NAME.sql or expected/NAME.out, for NAME."""
+    path = Path(text)
+    if path.suffix not in _FOLDERS or (is_safe_name(text) and suite.sql_file(text).is_file()):
+        return text
+    folder = suite.directory / _FOLDERS[path.suffix]
+    for start in (suite.location.root, suite.directory):
+        parent = (start / path.parent).resolve()
+        if parent.is_relative_to(folder):
+            return (parent.relative_to(folder) / path.stem).as_posix()
+    return text.removesuffix(path.suffix)

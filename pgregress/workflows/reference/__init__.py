@@ -1,1 +1,0 @@
-"""What `compare`, `fuzz`, `functions` and `reduce` share: a target beside a reference server."""

@@ -1,1 +1,0 @@
-"""What every workflow that runs tests shares: the sitting, its verdicts, and its report."""
