@@ -181,19 +181,29 @@ def crosstab_case(rng, defaults):
     headers = [name.encode() for name in rng.choices(names, k=rng.choice([2, 3, 3, 4, 4, 5]))]
     numeric = [rng.random() < 0.4 for _ in headers]
     values = [None, *(b"%d" % number for number in range(-2, rng.choice([3, 9, 2000]))), b"1.5"]
-    rows = [rng.choices(values, k=len(headers)) for _ in range(rng.choice([0, 1, 3, 6, 12]))]
+    count = rng.choice([0, 1, 3, 6, 12])
     spellings = ["1", "2", "3", "4"] * 4 + 'v H "V" "a""b" a"""b" "5" 0 9 02'.split()
     arguments = rng.sample([word.encode() for word in spellings], rng.randint(0, 4))
+    if len(arguments) == 4:  # any column may be the sort column
+        columns = [_distinct_sort_keys(rng, count, [None, b"0", b"1.5"]) for _ in headers]
+        rows = list(zip(*columns, strict=True))
+    else:
+        rows = [rng.choices(values, k=len(headers)) for _ in range(count)]
     return _crosstab_case(rng, defaults, Table(headers, rows, numeric), arguments)
 
 
-def tied_crosstab_case(rng, defaults):
-    """Many columns share a sort key."""
-    keys = [b"%d" % key for key in range(rng.choice([2, 5, 30]))] + [None, b"x", b"-1", b"+3"]
-    names = rng.sample(range(999), rng.choice([6, 7, 8, 20, 41, 70]))
-    rows = [[b"r", b"%d" % name, b"", rng.choice(keys)] for name in names]
+def sorted_crosstab_case(rng, defaults):
+    """Return a case with many sorted columns, each of which appears with several sort keys."""
+    count = rng.choice([6, 20, 70])
+    keys = _distinct_sort_keys(rng, count, [None, b"x", b"+3", b"0"])
+    rows = [[b"%d" % n, b"%d" % rng.randrange(count), b"", key] for n, key in enumerate(keys)]
     table = Table([b"a", b"b", b"c", b"d"], rows, [False] * 4)
     return _crosstab_case(rng, defaults, table, b"a b c d".split())
+
+
+def _distinct_sort_keys(rng, count, zeros):
+    """Return sort keys with no ties, whose order psql leaves open. All `zeros` count as 0."""
+    return [b"%d" % n if n else rng.choice(zeros) for n in rng.sample(range(-2, count), count)]
 
 
 def _crosstab_case(rng, settings, table, arguments):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from pgregress.psql.formats.quicksort import quicksorted
 from pgregress.psql.formats.settings import FormatError, PrintSettings
 from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.table import Table
@@ -77,10 +76,7 @@ def _column_order(table: Table, horizontal: int, sort: int | None) -> list[Value
         keys.setdefault(row[horizontal], None if sort is None else row[sort])
     if len(keys) > MAX_COLUMNS:
         raise _error(b"maximum number of columns (%d) exceeded" % MAX_COLUMNS)
-    if sort is None:
-        return list(keys)
-    by_name = sorted(keys, key=lambda name: (name is None, name))
-    return quicksorted(by_name, {name: _rank(key) for name, key in keys.items()})
+    return sorted(keys, key=lambda name: _rank(keys[name]))
 
 
 def _rank(key: Value) -> int:
