@@ -1,21 +1,19 @@
-"""Print a table as psql prints it to a file. Pure functions on bytes."""
+"""This package lays out a table as the bytes that psql would print to a file."""
 
-from importlib import import_module
-
-from pgregress.psql.formats import aligned
+from pgregress.psql.formats import aligned, delimited, markup
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.sheet import Sheet
 from pgregress.psql.table import WHOLE, Chunk, Table
 
-# Each format's module, loaded on use, and its functions for a grid and for expanded records.
+# Each format has one printer for the usual grid, and one for the records of expanded mode.
 _PRINTERS = {
-    "unaligned": ("delimited", "unaligned_grid", "unaligned_records"),
-    "csv": ("delimited", "csv_grid", "csv_records"),
-    "html": ("html", "grid", "records"),
-    "asciidoc": ("asciidoc", "grid", "records"),
-    "latex": ("latex", "grid", "records"),
-    "latex-longtable": ("latex", "longtable", "records"),
-    "troff-ms": ("troff", "grid", "records"),
+    "unaligned": (delimited.unaligned_grid, delimited.unaligned_records),
+    "csv": (delimited.csv_grid, delimited.csv_records),
+    "html": (markup.html_grid, markup.html_records),
+    "asciidoc": (markup.asciidoc_grid, markup.asciidoc_records),
+    "latex": (markup.latex_grid, markup.latex_records),
+    "latex-longtable": (markup.longtable_grid, markup.latex_records),
+    "troff-ms": (markup.troff_grid, markup.troff_records),
 }
 
 
@@ -23,6 +21,6 @@ def render(table: Table, settings: PrintSettings, chunk: Chunk = WHOLE) -> bytes
     sheet = Sheet(table, settings, chunk)
     if settings.format in ("aligned", "wrapped"):
         return aligned.render(sheet, settings)
-    module, grid, records = _PRINTERS[settings.format]
-    name = records if settings.expanded == "on" else grid
-    return b"".join(getattr(import_module(f"{__name__}.{module}"), name)(sheet, settings))
+    grid, records = _PRINTERS[settings.format]
+    printer = records if settings.expanded == "on" else grid
+    return b"".join(printer(sheet, settings))

@@ -1,8 +1,6 @@
 """A table with the settings applied that all formats share."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.width import PRINTABLE, drop_invalid_utf8
@@ -55,10 +53,6 @@ class Sheet:
             count = chunk.rows_before + self.row_count
             self.grid_footers = (b"(1 row)" if count == 1 else b"(%d rows)" % count,)
 
-    def alignments(self) -> list[bytes]:
-        """Each column's letter in the table languages of LaTeX and troff."""
-        return [b"r" if numeric else b"l" for numeric in self.numeric]
-
     def rows(self) -> Iterator[tuple[bytes, ...]]:
         """The rows that are printed: those of a table without columns are not."""
         return zip(*[iter(self.cells)] * len(self.headers), strict=True)
@@ -82,13 +76,3 @@ def _cells(table: Table, settings: PrintSettings) -> tuple[bytes, ...]:
 def lines_of(texts: Sequence[bytes]) -> bytes:
     """Each text with a newline after it."""
     return b"\n".join(texts) + b"\n" if texts else b""
-
-
-def is_blank(cell: bytes) -> bool:
-    return not cell.strip(b" \t")
-
-
-def escaper(replacements: Mapping[bytes, bytes]) -> Callable[[bytes], bytes]:
-    """A function that makes all the replacements in one pass."""
-    pattern = re.compile(b"|".join(map(re.escape, replacements)))
-    return partial(pattern.sub, lambda match: replacements[match[0]])
