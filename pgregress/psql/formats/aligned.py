@@ -6,13 +6,19 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import zip_longest
 
-from pgregress.psql.formats import expanded
-from pgregress.psql.formats.cells import Cells, Piece, widest
-from pgregress.psql.formats.linestyles import ASCII, Break, LineStyle, Rule, line_style
+from pgregress.psql.formats.expanded import render_expanded
+from pgregress.psql.formats.linestyles import ASCII, LineStyle, Rule, line_style
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.sheet import Sheet, lines_of
 from pgregress.psql.formats.values import leading_integer
-from pgregress.psql.formats.width import Line, ruler_for
+from pgregress.psql.formats.width import (
+    Break,
+    MeasuredCells,
+    MeasuredLine,
+    Piece,
+    ruler_for,
+    widest,
+)
 
 
 def render(sheet: Sheet, settings: PrintSettings) -> bytes:
@@ -20,7 +26,7 @@ def render(sheet: Sheet, settings: PrintSettings) -> bytes:
     if not (chunk.first and chunk.last) and chunk.to_stdout:
         settings = _as_if_paged(settings)
     if settings.expanded == "on":
-        return b"".join(expanded.records(sheet, settings))
+        return render_expanded(sheet, settings)
     if (
         sheet.plain
         and sheet.title is None
@@ -29,9 +35,9 @@ def render(sheet: Sheet, settings: PrintSettings) -> bytes:
         and settings.linestyle == "ascii"
     ):
         return _render_plain(sheet, settings)
-    grid = _Grid(sheet, settings)
+    grid = _AlignedTable(sheet, settings)
     if settings.expanded == "auto" and len(sheet.headers) > 1 and 0 < settings.columns < grid.width:
-        return b"".join(expanded.records(sheet, settings))
+        return render_expanded(sheet, settings)
     return b"".join(grid.parts())
 
 
@@ -52,8 +58,9 @@ def _render_plain(sheet: Sheet, settings: PrintSettings) -> bytes:
     lengths = list(map(len, headers + cells))
     widths = tuple([max(lengths[column::count]) for column in range(count)])
     head, template = _plain_frame(headers, widths, tuple(sheet.numeric))
+    body = template * sheet.row_count % cells
     foot = lines_of(sheet.grid_footers) + b"\n" if sheet.chunk.last else b""
-    return b"".join((head * sheet.shows_headers, template * sheet.row_count % cells, foot))
+    return b"".join((head if sheet.shows_headers else b"", body, foot))
 
 
 @lru_cache(maxsize=256)
@@ -69,32 +76,28 @@ def _plain_frame(
     return head + _rule(ASCII.middle, widths, 1), _row_template(widths, numeric, 1, ASCII)
 
 
-class _Grid:
+class _AlignedTable:
     """Any table under any settings."""
 
     def __init__(self, sheet: Sheet, settings: PrintSettings) -> None:
         self._sheet = sheet
-        self._settings = settings
         self._border = min(settings.border, 2)
         self._style = line_style(settings)
         self._ruler = ruler = ruler_for(settings)
         self._headers = [ruler.lines(header) for header in sheet.headers]
 
         count = len(sheet.headers)
-        self._cells = Cells(sheet, ruler)
+        self._cells = MeasuredCells(sheet.cells, sheet.plain, ruler)
         columns = [self._cells.widths[column::count] for column in range(count)]
         least = [widest(header) for header in self._headers]
         self._widths = [max([low, *column]) for low, column in zip(least, columns, strict=True)]
-        self._frame_width = (count, max(3 * count - 1, 0), 3 * count + 1)[self._border]
-        room = settings.columns - self._frame_width
+        frame_width = (count, max(3 * count - 1, 0), 3 * count + 1)[self._border]
+        room = settings.columns - frame_width
         self._narrowed = False
         if settings.format == "wrapped" and settings.columns > 0 and sum(least) <= room:
             self._narrowed = sum(self._widths) > room
             self._widths = _narrow(self._widths, least, columns, room)
-
-    @property
-    def width(self) -> int:
-        return self._frame_width + sum(self._widths)
+        self.width = frame_width + sum(self._widths)
 
     def parts(self) -> Iterator[bytes]:
         sheet, style, border = self._sheet, self._style, self._border
@@ -205,6 +208,6 @@ def _framed(line: bytes, border: int, style: LineStyle) -> bytes:
     return (style.edge + line + style.edge if border == 2 else line) + b"\n"
 
 
-def _centred(line: Line, width: int) -> bytes:
+def _centred(line: MeasuredLine, width: int) -> bytes:
     text, spare = line[0], width - line[1]
     return b" " * (spare // 2) + text + b" " * (spare - spare // 2)

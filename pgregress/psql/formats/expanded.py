@@ -3,23 +3,28 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from pgregress.psql.formats.cells import Cells, Piece, widest
-from pgregress.psql.formats.linestyles import Break, Rule, line_style
+from pgregress.psql.formats.linestyles import Rule, line_style
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.sheet import Sheet, lines_of
-from pgregress.psql.formats.width import Line, ruler_for
+from pgregress.psql.formats.width import (
+    Break,
+    MeasuredCells,
+    MeasuredLine,
+    Piece,
+    ruler_for,
+    widest,
+)
 
 _NARROWEST_VALUE = 3  # wrapping leaves values at least this many columns
 
 
-def records(sheet: Sheet, settings: PrintSettings) -> Iterator[bytes]:
+def render_expanded(sheet: Sheet, settings: PrintSettings) -> bytes:
     if sheet.cells or not (sheet.chunk.first and sheet.chunk.last):
-        yield from _Records(sheet, settings).parts()
-    else:
-        yield lines_of(sheet.grid_footers) + b"\n"
+        return b"".join(_ExpandedTable(sheet, settings).parts())
+    return lines_of(sheet.grid_footers) + b"\n"
 
 
-class _Records:
+class _ExpandedTable:
     def __init__(self, sheet: Sheet, settings: PrintSettings) -> None:
         self._sheet = sheet
         self._settings = settings
@@ -30,7 +35,7 @@ class _Records:
         ruler = ruler_for(settings)
         self._headers = [ruler.lines(header) for header in sheet.headers]
         self._name_width = max(map(widest, self._headers), default=0)
-        self._cells = Cells(sheet, ruler)
+        self._cells = MeasuredCells(sheet.cells, sheet.plain, ruler)
         self._value_width = max(self._cells.widths, default=0)
 
         # Marks get a column of their own only where the border leaves them none.
@@ -85,14 +90,14 @@ class _Records:
                 yield b"\n"
             yield lines_of(sheet.footers) + b"\n"
 
-    def _name_lines(self, lines: list[Line]) -> list[bytes]:
+    def _name_lines(self, lines: list[MeasuredLine]) -> list[bytes]:
         style = self._style
         shown = []
         for number, (text, width) in enumerate(lines):
-            left = b"+" if number and not style.marks_right else b" "
-            right = style.right_marks[number + 1 < len(lines)]
-            padding = b" " * (self._name_width - width)
-            shown.append(left * self._left_margin + text + padding + right * self._right_margin)
+            mark = b"+" if number and not style.marks_right else b" "
+            left = mark if self._left_margin else b""
+            right = style.right_marks[number + 1 < len(lines)] if self._right_margin else b""
+            shown.append(left + text + b" " * (self._name_width - width) + right)
         return shown
 
     def _record_template(self, names: list[list[bytes]]) -> bytes | None:
@@ -140,7 +145,8 @@ class _Records:
         glyphs = [stroke] * (name_width + 1)
         glyphs += [rule.right] if names_only else [rule.crossing, *[stroke] * (value_width + 1)]
         if border != 2:
-            return stroke * (border == 1) + label + b"".join(glyphs[len(label) + 1 :]) + b"\n"
+            start = stroke if border == 1 else b""
+            return start + label + b"".join(glyphs[len(label) + 1 :]) + b"\n"
         end = b"" if names_only else stroke + rule.right
         return rule.left + stroke + label + b"".join(glyphs[len(label) :]) + end + b"\n"
 

@@ -1,18 +1,9 @@
 """The characters that aligned tables are drawn with."""
 
-from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-from pgregress.psql.formats.settings import UNICODE_LINES, PrintSettings
-
-
-class Break(IntEnum):
-    """What parts two lines of one cell; an index into a style's marks."""
-
-    NONE = 0
-    NEWLINE = 1
-    WRAP = 2
+from pgregress.psql.formats.settings import PrintSettings
 
 
 class Rule(NamedTuple):
@@ -58,7 +49,7 @@ _OLD_ASCII = ASCII._replace(
 
 def line_style(settings: PrintSettings) -> LineStyle:
     if settings.linestyle == "unicode":
-        return _unicode(*(line in settings.double_lines for line in UNICODE_LINES))
+        return _unicode(*settings.double_lines)
     return ASCII if settings.linestyle == "ascii" else _OLD_ASCII
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pgregress.psql.formats.settings import UNICODE_LINES, ZERO_BYTE, FormatError, PrintSettings
+from pgregress.psql.formats.settings import ZERO_BYTE, FormatError, PrintSettings
 from pgregress.psql.formats.values import (
     leading_integer,
     parse_boolean,
@@ -40,7 +40,7 @@ _PLAIN_MESSAGES = {
     "null": b'Null display is "%b".',
 } | {
     f"unicode_{line}_linestyle": b'Unicode %b line style is "%%b".' % line.encode()
-    for line in UNICODE_LINES
+    for line in ("border", "column", "header")
 }
 _ZERO_OPTIONS = {"fieldsep_zero": "fieldsep", "recordsep_zero": "recordsep"}
 _OTHERS = ("columns", "pager_min_lines", "tableattr", "title", *_ZERO_OPTIONS.values())
@@ -62,7 +62,7 @@ def change(settings: PrintSettings, name: bytes, value: bytes | None) -> bytes:
         if option in _SWITCHES:
             return b""
         if option.startswith("unicode_"):
-            _redraw_unicode_lines(settings)
+            settings.redraw_unicode_lines()
     return _message(option, getattr(settings, option)) + b"\n"
 
 
@@ -88,13 +88,6 @@ def listing(settings: PrintSettings) -> bytes:
 def _options(settings: PrintSettings) -> list[str]:
     options = [*_SWITCHES, *_THIRD_STATES, *_PLAIN_MESSAGES, *_ZERO_OPTIONS, *_OTHERS]
     return [*options, "xheader_width"] if settings.behaviour.has_xheader_width else options
-
-
-def _redraw_unicode_lines(settings: PrintSettings) -> None:
-    settings.double_lines.clear()
-    settings.double_lines.update(
-        line for line in UNICODE_LINES if getattr(settings, f"unicode_{line}_linestyle") == "double"
-    )
 
 
 def _without_value(option: str, current: object) -> object:
@@ -199,7 +192,8 @@ def _message(option: str, value: str | bytes | int | None) -> bytes:
                 return b"Field separator is %b." % shown
             return b"Record separator is %b." % (b"<newline>" if value == b"\n" else shown)
         case "pager_min_lines", _:
-            return b"Pager won't be used for less than %b line%b." % (text, b"s" * (value != 1))
+            unit = b"line" if value == 1 else b"lines"
+            return b"Pager won't be used for less than %b %b." % (text, unit)
         case "tableattr", None:
             return b"Table attributes unset."
         case "tableattr", _:

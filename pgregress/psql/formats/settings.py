@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from pgregress.psql.versions import Behaviour
 
-UNICODE_LINES = ("border", "column", "header")
 ZERO_BYTE = b"\0"
 
 
@@ -46,6 +45,13 @@ class PrintSettings:
     unicode_header_linestyle: str = "single"
     xheader_width: str | int = "full"  # or "column", "page", a number of columns
 
-    # Which of UNICODE_LINES are drawn double. Copies share this set on purpose:
-    # psql restores the options after \g (...), but goes on drawing as they had it there.
-    double_lines: set[str] = field(default_factory=set)
+    # Whether the border, column and header lines are drawn double. Copies share this list, as psql
+    # restores the options after \g (...) but keeps drawing the lines as that \g set them.
+    double_lines: list[bool] = field(default_factory=lambda: [False, False, False])
+
+    def redraw_unicode_lines(self) -> None:
+        self.double_lines[:] = (
+            self.unicode_border_linestyle == "double",
+            self.unicode_column_linestyle == "double",
+            self.unicode_header_linestyle == "double",
+        )

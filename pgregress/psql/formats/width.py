@@ -1,15 +1,18 @@
-"""How psql shows a text in an aligned table, and how many columns that takes."""
+"""This module escapes, measures and wraps text as psql does in an aligned table."""
 
 import re
 import sys
 from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from functools import cache
+from typing import NamedTuple
 
 from pgregress.psql.formats.settings import PrintSettings
 
 PRINTABLE = bytes(range(0x20, 0x7F))
 
-Line = tuple[bytes, int]  # what is shown, and its width
+MeasuredLine = tuple[bytes, int]  # what is shown, and its width
 
 _TAB_STOP = 8
 _CONTROL = -1  # in place of a width: the character is shown as an escape
@@ -68,7 +71,7 @@ class Ruler:
         self._multibyte = _MULTIBYTE.get(encoding, ())
         self._width = cache(self._measure)
 
-    def lines(self, text: bytes) -> list[Line]:
+    def lines(self, text: bytes) -> list[MeasuredLine]:
         """The text's lines, with tabs expanded and control characters escaped."""
         if not text.translate(None, _PRINTABLE_LINES):
             return [(line, len(line)) for line in text.split(b"\n")]
@@ -87,7 +90,7 @@ class Ruler:
             width += columns
         return [*lines, (bytes(shown), width)]
 
-    def wrap(self, line: Line, limit: int) -> list[Line]:
+    def wrap(self, line: MeasuredLine, limit: int) -> list[MeasuredLine]:
         """Cuts a line into pieces of at most `limit` columns, or of one character."""
         text, width = line
         if width <= limit:
@@ -167,3 +170,59 @@ def _escape(control: bytes, column: int) -> bytes:
     if control == b"\r":
         return rb"\r"
     return (rb"\x%02X" if len(control) == 1 else rb"\u%04X") % control[-1]
+
+
+class Break(IntEnum):
+    """What parts two lines of one cell; an index into a style's marks."""
+
+    NONE = 0
+    NEWLINE = 1
+    WRAP = 2
+
+
+class Piece(NamedTuple):
+    """What a cell shows on one line of output."""
+
+    text: bytes
+    width: int
+    before: Break
+    after: Break
+
+
+class MeasuredCells:
+    """Measures a sheet's cells. Only those that are not plain text cost more than `len`."""
+
+    def __init__(self, cells: Sequence[bytes], all_plain: bool, ruler: Ruler) -> None:
+        self._ruler = ruler
+        distinct = () if all_plain else set(cells)
+        self._lines = {
+            cell: ruler.lines(cell) for cell in distinct if cell.translate(None, PRINTABLE)
+        }
+        known = {cell: widest(lines) for cell, lines in self._lines.items()}
+        self.widths = list(map(known.get, cells, map(len, cells)))
+
+    @property
+    def multiline(self) -> bool:
+        return any(len(lines) > 1 for lines in self._lines.values())
+
+    def are_plain(self, cells: Iterable[bytes]) -> bool:
+        return self._lines.keys().isdisjoint(cells)
+
+    def pieces(self, cell: bytes, limit: int) -> list[Piece]:
+        """Wraps a cell at `limit` columns, and says what parts each piece from its neighbours."""
+        lines = self._lines.get(cell) or [(cell, len(cell))]
+        pieces = []
+        before = Break.NONE
+        for number, line in enumerate(lines, 1):
+            *wrapped, rest = self._ruler.wrap(line, limit)
+            for part in wrapped:
+                pieces.append(Piece(*part, before, Break.WRAP))
+                before = Break.WRAP
+            after = Break.NONE if number == len(lines) else Break.NEWLINE
+            pieces.append(Piece(*rest, before, after))
+            before = after
+        return pieces
+
+
+def widest(lines: Iterable[MeasuredLine]) -> int:
+    return max([width for _, width in lines])
