@@ -1,4 +1,4 @@
-"""A result ready to print, apart from where it came from."""
+"""This module defines the table that queries and describe commands hand to the print formats."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,19 +12,19 @@ NUMERIC_TYPES = frozenset({20, 21, 23, 26, 28, 29, 700, 701, 790, 1700, 5069})
 class Table:
     headers: Sequence[bytes]
     rows: Sequence[Sequence[bytes | None]]  # None is NULL
-    numeric: Sequence[bool]  # per column: right-aligned
-    title: bytes | None = None  # None leaves the title that \pset gave
-    footers: Sequence[bytes] | None = None  # None gives the row count
+    numeric: Sequence[bool]  # whether each column is right-aligned
+    title: bytes | None = None  # None keeps the title that \pset set
+    footers: Sequence[bytes] | None = None  # None prints the row count
     localised: bool = True  # whether \pset numericlocale applies
 
 
 class Chunk(NamedTuple):
-    """Where a table stands in a result that is printed piece by piece (FETCH_COUNT)."""
+    """A Chunk says where a table belongs in a result that FETCH_COUNT prints in pieces."""
 
     first: bool
     last: bool
     rows_before: int
-    to_stdout: bool = True  # False under \o or \g with a target
+    to_stdout: bool = True  # False when \o or \g sends the output elsewhere
 
 
 WHOLE = Chunk(first=True, last=True, rows_before=0)

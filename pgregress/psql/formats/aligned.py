@@ -1,4 +1,4 @@
-"""The aligned and wrapped formats."""
+"""This module prints tables in the aligned and wrapped formats."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -42,7 +42,7 @@ def render(sheet: Sheet, settings: PrintSettings) -> bytes:
 
 
 def _as_if_paged(settings: PrintSettings) -> PrintSettings:
-    """psql takes chunks on its standard output for paged, even when that is a file."""
+    """Return the settings for a pager, which psql assumes for chunks even if stdout is a file."""
     screen = leading_integer(os.fsencode(settings.environment.get("COLUMNS", "")))
     return replace(
         settings,
@@ -52,7 +52,7 @@ def _as_if_paged(settings: PrintSettings) -> PrintSettings:
 
 
 def _render_plain(sheet: Sheet, settings: PrintSettings) -> bytes:
-    """Nearly every table: default settings, and text whose width is its length."""
+    """Print the usual table quickly: it has default settings, and each byte takes one column."""
     headers, cells = sheet.headers, sheet.cells
     count = len(headers)
     lengths = list(map(len, headers + cells))
@@ -67,7 +67,7 @@ def _render_plain(sheet: Sheet, settings: PrintSettings) -> bytes:
 def _plain_frame(
     headers: tuple[bytes, ...], widths: tuple[int, ...], numeric: tuple[bool, ...]
 ) -> tuple[bytes, bytes]:
-    """The header with its rule, and the template of a row."""
+    """Return the header with the line under it, and the %-format for a row."""
     names = [
         b" %b " % _centred((name, len(name)), width)
         for name, width in zip(headers, widths, strict=True)
@@ -77,7 +77,7 @@ def _plain_frame(
 
 
 class _AlignedTable:
-    """Any table under any settings."""
+    """An _AlignedTable lays out any table as a grid, under any settings."""
 
     def __init__(self, sheet: Sheet, settings: PrintSettings) -> None:
         self._sheet = sheet
@@ -138,7 +138,7 @@ class _AlignedTable:
                 yield from map(self._row_line, zip_longest(*map(cells.pieces, row, self._widths)))
 
     def _row_line(self, line: Sequence[Piece | None]) -> bytes:
-        """One line of a row; None stands for a cell that has run out of lines."""
+        """Return one line of a row. None stands for a cell that has no more lines."""
         style, border = self._style, self._border
         parts = []
         for column, piece in enumerate(line):
@@ -163,7 +163,7 @@ _BLANK = Piece(b"", 0, Break.NONE, Break.NONE)
 def _narrow(
     widths: list[int], least: list[int], cell_widths: list[list[int]], room: int
 ) -> list[int]:
-    """Takes one column at a time from where it wraps the fewest cells, until the table fits."""
+    """Return widths that fit in `room`. Each step narrows the column where fewest cells wrap."""
     averages = [sum(column) // max(len(column), 1) for column in cell_widths]
     narrowed = widths.copy()
 
@@ -181,7 +181,7 @@ def _narrow(
 def _row_template(
     widths: Sequence[int], numeric: Sequence[bool], border: int, style: LineStyle
 ) -> bytes:
-    """A %-format for a row whose cells are one line of plain text each."""
+    """Return the %-format for a row in which every cell is one line of printable ASCII."""
     if not widths:
         return b""
     fields = [

@@ -1,4 +1,4 @@
-"""\\crosstabview: a result turned into a grid."""
+"""This module pivots a query's result as \\crosstabview does."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ Value = bytes | None
 
 
 def pivot(table: Table, arguments: Sequence[bytes], settings: PrintSettings) -> Table:
-    """`arguments` are the command's, up to four, with their double quotes still on."""
+    """Return the pivoted table. The command's `arguments`, at most four, still have quotes."""
     vertical, horizontal, data, sort = _roles(table.headers, arguments)
     columns = _column_order(table, horizontal, sort)
     grid: dict[Value, dict[Value, Value]] = {}
@@ -38,7 +38,7 @@ def pivot(table: Table, arguments: Sequence[bytes], settings: PrintSettings) -> 
 def _roles(
     headers: Sequence[bytes], arguments: Sequence[bytes]
 ) -> tuple[int, int, int, int | None]:
-    """The columns of the vertical header, the horizontal header, the data and the sort key."""
+    """Return the column indexes of the vertical header, horizontal header, data and sort key."""
     if len(headers) < 3:
         raise _error(b"query must return at least three columns")
     given = (_column(headers, argument) for argument in arguments)
@@ -70,7 +70,7 @@ def _identifier_part(match: re.Match[bytes]) -> bytes:
 
 
 def _column_order(table: Table, horizontal: int, sort: int | None) -> list[Value]:
-    """In order of appearance, or by the integer that each first appears with."""
+    """Return the horizontal headers, sorted by the first sort key of each, then by appearance."""
     keys: dict[Value, Value] = {}
     for row in table.rows:
         keys.setdefault(row[horizontal], None if sort is None else row[sort])

@@ -1,4 +1,4 @@
-"""The unaligned and csv formats."""
+"""This module prints tables in the unaligned and csv formats."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -33,7 +33,7 @@ def unaligned_records(sheet: Sheet, settings: PrintSettings) -> Iterator[bytes]:
 
 
 def _opening(sheet: Sheet) -> list[bytes]:
-    """The title; in a later chunk an empty stand-in for what the first row is parted from."""
+    """Return the title. In a later chunk return an empty line, so a separator comes first."""
     if not sheet.chunk.first:
         return [b""]
     return [] if sheet.title is None else [sheet.title]
@@ -59,7 +59,7 @@ def csv_records(sheet: Sheet, settings: PrintSettings) -> Iterator[bytes]:
 
 
 def _csv_quoter(separator: bytes) -> Callable[[bytes], bytes]:
-    # No line may read `\.`, which ends COPY's data; with these separators two fields could.
+    # The line `\.` ends COPY data. With `\` or `.` as separator, two bare fields could form it.
     always = separator in b"\\."
     special = re.compile(rb'["\r\n%b]|\A\\\.\Z' % re.escape(separator)).search
 

@@ -1,4 +1,4 @@
-"""The aligned and wrapped formats in expanded mode: a record for each row."""
+"""This module prints the aligned and wrapped formats in expanded mode, one record for each row."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -38,7 +38,7 @@ class _ExpandedTable:
         self._cells = MeasuredCells(sheet.cells, sheet.plain, ruler)
         self._value_width = max(self._cells.widths, default=0)
 
-        # Marks get a column of their own only where the border leaves them none.
+        # Newline marks beside the names get an extra column only if the border leaves no room.
         tall_names = any(len(lines) > 1 for lines in self._headers)
         self._left_margin = self._border == 2 or (tall_names and not self._style.marks_right)
         self._right_margin = self._border > 0 or (tall_names and self._style.marks_right)
@@ -46,7 +46,7 @@ class _ExpandedTable:
             self._value_width = self._fitted_value_width()
 
     def _fitted_value_width(self) -> int:
-        """Wide enough to reach the end of a record's label, narrow enough for the page."""
+        """Return a width for values that reaches the end of `[ RECORD n ]` and fits the page."""
         sheet, settings, border = self._sheet, self._settings, self._border
         page = settings.columns if settings.format == "wrapped" else 0
         label_width = 0
@@ -101,7 +101,7 @@ class _ExpandedTable:
         return shown
 
     def _record_template(self, names: list[list[bytes]]) -> bytes | None:
-        """A %-format for a record of plain values, if those take one line each."""
+        """Return the %-format for a record of plain values, or None if a field needs two lines."""
         wraps = self._value_width < max(self._cells.widths, default=0)
         if wraps or any(len(lines) > 1 for lines in names):
             return None
@@ -116,7 +116,8 @@ class _ExpandedTable:
         style, border = self._style, self._border
         edge = style.edge if border == 2 else b""
         pieces = self._cells.pieces(cell, self._value_width)
-        # Once the value has run out, the divider stays as its last line would have gone on.
+        # Where the name has more lines than the value, the divider is that of a wrapped value,
+        # unless the value's last line is empty.
         last = pieces[-1]
         spent = Break.WRAP if last.text else last.before
         for label, piece in zip_longest(name, pieces):
@@ -134,7 +135,7 @@ class _ExpandedTable:
         return text
 
     def _rule(self, rule: Rule, name_width: int, record: int = 0) -> bytes:
-        """The line above a record: its label, written over the start of a rule."""
+        """Return the line above a record, with the record's label written over its start."""
         border, stroke = self._rule_border, rule.stroke
         names_only = self._settings.xheader_width == "column"
         value_width = 0 if names_only else self._ruled_value_width(name_width)

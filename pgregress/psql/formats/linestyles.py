@@ -1,4 +1,4 @@
-"""The characters that aligned tables are drawn with."""
+"""This module defines the characters that aligned tables are drawn with."""
 
 from functools import cache
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from pgregress.psql.formats.settings import PrintSettings
 
 
 class Rule(NamedTuple):
-    """A horizontal line."""
+    """A Rule holds the characters of one horizontal line."""
 
     stroke: bytes
     left: bytes
@@ -16,14 +16,16 @@ class Rule(NamedTuple):
 
 
 class LineStyle(NamedTuple):
+    """A LineStyle holds the characters of one \\pset linestyle. A Break indexes its tuples."""
+
     top: Rule
     middle: Rule
     bottom: Rule
     edge: bytes  # the left and right border
-    dividers: tuple[bytes, ...]  # between columns, by the break before the line on the right
-    blank_divider: bytes  # before a cell that has run out of lines
-    left_marks: tuple[bytes, ...]  # by the break before a line
-    right_marks: tuple[bytes, ...]  # by the break after it
+    dividers: tuple[bytes, ...]  # between columns; chosen by the break before the right-hand text
+    blank_divider: bytes  # before a cell that has no more lines
+    left_marks: tuple[bytes, ...]  # chosen by the break before a line
+    right_marks: tuple[bytes, ...]  # chosen by the break after a line
     marks_right: bool = True  # False: newlines are marked on the left, and in headers only
 
 
@@ -55,10 +57,10 @@ def line_style(settings: PrintSettings) -> LineStyle:
 
 @cache
 def _unicode(border: bool, column: bool, header: bool) -> LineStyle:
-    """Each argument says whether those lines are double. UTF-8, whatever the client encoding."""
+    """Return the style with the given lines double. It is UTF-8 in every client encoding."""
 
     def rule(across: bool, lefts: str, crossings: str, rights: str) -> Rule:
-        # Junctions come as: both lines single, the upright double, the level double, both double.
+        # Each string has four junctions: all single, vertical double, horizontal double, both.
         at_border, at_column = 2 * across + border, 2 * across + column
         glyphs = "─═"[across], lefts[at_border], crossings[at_column], rights[at_border]
         return Rule(*map(str.encode, glyphs))

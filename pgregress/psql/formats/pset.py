@@ -1,4 +1,4 @@
-"""\\pset and the commands that abbreviate it: changing settings, and saying what they are."""
+"""This module changes and reports print settings, for \\pset and its shortcuts such as \\x."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _SHORTCUTS = {"C": b"title", "f": b"fieldsep", "t": b"tuples_only", "T": b"table
 _SHORTCUTS |= {"x": b"expanded"}
 
 _FORMATS = ("aligned", "asciidoc", "csv", "html", "latex", "troff-ms", "unaligned", "wrapped")
-_LONGTABLE = "latex-longtable"  # apart, so that no abbreviation of `latex` is ambiguous
+_LONGTABLE = "latex-longtable"  # not in _FORMATS, so that `lat` still means `latex`
 _LINE_STYLES = ("ascii", "old-ascii", "unicode")
 _SWITCHES = {
     "footer": b"Default footer",
@@ -47,7 +47,7 @@ _OTHERS = ("columns", "pager_min_lines", "tableattr", "title", *_ZERO_OPTIONS.va
 
 
 def change(settings: PrintSettings, name: bytes, value: bytes | None) -> bytes:
-    """Does `\\pset name value`; returns what psql then says, unless it is quiet."""
+    """Run `\\pset name value`, and return the message that psql prints unless QUIET is on."""
     option = name.decode("latin-1")
     option = _ALIASES.get(option, option)
     if option not in _options(settings):
@@ -67,7 +67,7 @@ def change(settings: PrintSettings, name: bytes, value: bytes | None) -> bytes:
 
 
 def shortcut(settings: PrintSettings, command: str, value: bytes | None) -> bytes:
-    """Does \\a, \\C, \\f, \\H, \\html, \\t, \\T or \\x."""
+    """Run \\a, \\C, \\f, \\H, \\html, \\t, \\T or \\x, and return psql's message."""
     if command == "a":
         toggled = b"unaligned" if settings.format == "aligned" else b"aligned"
     elif command in ("H", "html"):
@@ -78,7 +78,7 @@ def shortcut(settings: PrintSettings, command: str, value: bytes | None) -> byte
 
 
 def listing(settings: PrintSettings) -> bytes:
-    """What a bare \\pset prints."""
+    """Return what \\pset prints when it has no arguments."""
     return b"".join(
         b"%-24b %b\n" % (option.encode(), _listed(settings, option))
         for option in sorted(_options(settings))
@@ -101,7 +101,7 @@ def _without_value(option: str, current: object) -> object:
 
 
 def _parse(settings: PrintSettings, option: str, name: bytes, value: bytes) -> object:
-    """`name` is the option as it was typed, which is how errors show it."""
+    """Return the option's new value. Errors show `name`, which is the option as it was typed."""
     if option in _SWITCHES:
         return require_boolean(name, value)
     if option in _THIRD_STATES:

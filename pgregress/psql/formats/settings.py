@@ -1,4 +1,4 @@
-"""What decides how a table is printed."""
+"""This module defines the settings that decide how a table is printed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ ZERO_BYTE = b"\0"
 
 
 class FormatError(Exception):
-    """One of psql's own error messages, without a prefix or a final newline."""
+    """A FormatError carries one of psql's error messages, without a prefix or a final newline."""
 
     def __init__(self, message: bytes) -> None:
         super().__init__(message)
@@ -18,10 +18,10 @@ class FormatError(Exception):
 
 @dataclass(slots=True)
 class PrintSettings:
-    """A session's \\pset options, under their names there, and what else its tables depend on."""
+    """PrintSettings holds the \\pset options, by name, and all else that affects printing."""
 
     behaviour: Behaviour
-    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # at start-up
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # as at start-up
     encoding: str = "UTF8"  # the client encoding, as the server names it
 
     border: int = 1
@@ -32,9 +32,9 @@ class PrintSettings:
     footer: bool = True
     format: str = "aligned"
     linestyle: str = "ascii"
-    null: bytes | None = None  # unset shows as nothing, except in an error of \crosstabview
+    null: bytes | None = None  # None prints as nothing, but as (null) in \crosstabview errors
     numericlocale: bool = False
-    pager: str = "on"  # or "off", "always"; only ever shown, as a file is not paged
+    pager: str = "on"  # or "off", "always"; only reported, because a file is never paged
     pager_min_lines: int = 0
     recordsep: bytes = b"\n"
     tableattr: bytes | None = None

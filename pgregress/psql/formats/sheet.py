@@ -11,12 +11,12 @@ from pgregress.psql.formats.width import PRINTABLE, drop_invalid_utf8
 from pgregress.psql.table import Chunk, Table
 
 _LOCALE_VARIABLES = ("LC_ALL", "LC_NUMERIC", "LANG", "LOCPATH", "PATH")
-# Anything else, such as NaN or an amount of money, is left as it is.
+# numericlocale leaves any other text, such as NaN or an amount of money, as it is.
 _NUMBER = re.compile(rb"([-+]?)(\d*)(\.?)([-+.\deE]*)")
 
 
 class Sheet:
-    """What is left to a format is layout: no NULL remains, and hidden parts are empty."""
+    """A Sheet is a table ready for layout: NULLs have become text, and hidden parts are empty."""
 
     def __init__(self, table: Table, settings: PrintSettings, chunk: Chunk) -> None:
         self.chunk = chunk
@@ -25,7 +25,7 @@ class Sheet:
         self.headers = tuple(table.headers)
         self.cells = _cells(table, settings)  # row after row, in one sequence
 
-        # Formatting joins millions of cells in a fraction of the memory that bytes.join takes.
+        # %-formatting joins millions of cells in a fraction of the memory that bytes.join takes.
         texts = self.headers + self.cells
         unusual = (b"%b" * len(texts) % texts).translate(None, PRINTABLE)
         self.plain = not unusual  # every byte takes one column
@@ -37,7 +37,7 @@ class Sheet:
 
         self.shows_headers = chunk.first and not settings.tuples_only
         self.title: bytes | None = None
-        self.footers: Sequence[bytes] = ()  # under expanded records, which are not counted
+        self.footers: Sequence[bytes] = ()  # for expanded mode, which prints no row count
         self.grid_footers: Sequence[bytes] = ()
         if settings.tuples_only:
             return
@@ -49,11 +49,11 @@ class Sheet:
             self.grid_footers = (b"(1 row)" if count == 1 else b"(%d rows)" % count,)
 
     def rows(self) -> Iterator[tuple[bytes, ...]]:
-        """The rows that are printed: those of a table without columns are not."""
+        """Return the rows to print. A table without columns has none."""
         return zip(*[iter(self.cells)] * len(self.headers), strict=True)
 
     def records(self) -> Iterator[tuple[int, Iterator[tuple[bytes, bytes, bool]]]]:
-        """Each row's number in the whole result, and its fields: header, value, is numeric."""
+        """Yield each row's number in the whole result, and its (header, value, numeric) fields."""
         for number, row in enumerate(self.rows(), self.chunk.rows_before + 1):
             yield number, zip(self.headers, row, self.numeric, strict=True)
 
@@ -67,7 +67,7 @@ def _cells(table: Table, settings: PrintSettings) -> tuple[bytes, ...]:
 
 
 def lines_of(texts: Sequence[bytes]) -> bytes:
-    """Each text with a newline after it."""
+    """Join the texts, with a newline after each."""
     return b"\n".join(texts) + b"\n" if texts else b""
 
 
@@ -78,6 +78,7 @@ class _Punctuation(NamedTuple):
 
 
 def _localise(table: Table, environment: Mapping[str, str]) -> list[list[bytes | None]]:
+    """Return the rows with the locale's separators in their numbers, for \\pset numericlocale."""
     variables = tuple(
         (name, environment[name]) for name in _LOCALE_VARIABLES if name in environment
     )
@@ -103,7 +104,7 @@ def _punctuate(cell: bytes, punctuation: _Punctuation) -> bytes:
 
 @cache
 def _punctuation(variables: tuple[tuple[str, str], ...]) -> _Punctuation:
-    """Asks the `locale` program, since setlocale would change every session of this process."""
+    """Ask the `locale` program, because setlocale would affect every session in this process."""
     command = ["locale", "decimal_point", "thousands_sep", "grouping"]
     try:
         answer = subprocess.run(command, env=dict(variables), capture_output=True, check=True)

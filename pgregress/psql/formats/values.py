@@ -1,4 +1,4 @@
-"""How psql reads the value of an option or a variable."""
+"""This module parses the values of \\pset options and psql variables as psql does."""
 
 import re
 
@@ -23,7 +23,7 @@ def require_boolean(name: bytes, value: bytes) -> bool:
 
 
 def read_integer(value: bytes) -> int | None:
-    """A 32-bit integer as C writes it: decimal, octal after 0, hexadecimal after 0x."""
+    """Return a 32-bit integer in C's notation (decimal, 0 octal, 0x hexadecimal), or None."""
     match = re.fullmatch(rb"\s*[-+]?(?:(0x[\da-f]+)|(0[0-7]*)|[1-9]\d{0,9})", value, re.IGNORECASE)
     number = int(value, 16 if match[1] else 8 if match[2] else 10) if match else None
     return number if number is not None and -(2**31) <= number < 2**31 else None
@@ -37,7 +37,7 @@ def parse_integer(name: bytes, value: bytes) -> int:
 
 
 def leading_integer(value: bytes) -> int:
-    """C's atoi: 0 if there is no number, and one that is too large wraps round."""
+    """Parse as C's atoi does: text with no number is 0, and too large a number wraps round."""
     match = re.match(rb"\s*([-+]?)0*(\d{1,20})", value)
     number = max(-(2**63), min(int(match[1] + match[2]), 2**63 - 1)) if match else 0
     return (number + 2**31) % 2**32 - 2**31

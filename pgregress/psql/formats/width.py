@@ -12,14 +12,14 @@ from pgregress.psql.formats.settings import PrintSettings
 
 PRINTABLE = bytes(range(0x20, 0x7F))
 
-MeasuredLine = tuple[bytes, int]  # what is shown, and its width
+MeasuredLine = tuple[bytes, int]  # the text as printed, and its width
 
 _TAB_STOP = 8
 _CONTROL = -1  # in place of a width: the character is shown as an escape
 _PRINTABLE_LINES = PRINTABLE + b"\n"
 
-# The multibyte characters of an encoding: (how they start, bytes that follow, width).
-# The first row that fits counts. Whatever is not listed is one byte and one column.
+# Each row describes multibyte characters: a regex for their start, the number of further bytes,
+# and their width. The first matching row applies. Any other character is one byte and one column.
 _HIGH = rb"[\x80-\xff]"
 _DOUBLE_BYTE = ((_HIGH, 1, 2),)
 _EUC = ((rb"\x8f", 2, 2), *_DOUBLE_BYTE)
@@ -48,8 +48,8 @@ _MULTIBYTE = {
     "UTF8": ((rb"[\xc0-\xdf]", 1, 1), (rb"[\xe0-\xef]", 2, 1), (rb"[\xf0-\xf7]", 3, 1)),
 }
 
-# What psql keeps of UTF-8. Unlike a decoder, it lets most surrogates pass, and drops the last two
-# code points of each plane above the first.
+# This matches the UTF-8 that psql prints. Unlike a decoder, psql lets most surrogates pass, and
+# drops the last two code points of each plane above the first.
 _ACCEPTED_UTF8 = (
     rb"[\x00-\x7f]+|[\xc2-\xdf][\x80-\xbf]"
     rb"|(?!\xe0[\x80-\x9f]|\xed[\xa0-\xa3\xb0-\xb3])[\xe0-\xef][\x80-\xbf]{2}"
@@ -63,7 +63,7 @@ def drop_invalid_utf8(text: bytes) -> bytes:
 
 
 class Ruler:
-    """Measures text in one client encoding."""
+    """A Ruler measures text in one client encoding."""
 
     def __init__(self, encoding: str, unicode_version: str) -> None:
         self._encoding = encoding
@@ -72,7 +72,7 @@ class Ruler:
         self._width = cache(self._measure)
 
     def lines(self, text: bytes) -> list[MeasuredLine]:
-        """The text's lines, with tabs expanded and control characters escaped."""
+        """Return the lines of the text, with tabs expanded and control characters escaped."""
         if not text.translate(None, _PRINTABLE_LINES):
             return [(line, len(line)) for line in text.split(b"\n")]
         lines = []
@@ -91,7 +91,7 @@ class Ruler:
         return [*lines, (bytes(shown), width)]
 
     def wrap(self, line: MeasuredLine, limit: int) -> list[MeasuredLine]:
-        """Cuts a line into pieces of at most `limit` columns, or of one character."""
+        """Cut a line into pieces of at most `limit` columns, but at least one character."""
         text, width = line
         if width <= limit:
             return [line]
@@ -107,7 +107,7 @@ class Ruler:
         return [*pieces, (bytes(piece), width)]
 
     def _characters(self, text: bytes) -> list[bytes]:
-        """Leaves out a last character that is cut short."""
+        """Split the text into characters, and drop the last one if it is incomplete."""
         return list(filter(None, _character_pattern(self._encoding).findall(text)))
 
     def _measure(self, character: bytes) -> int:
@@ -129,7 +129,7 @@ _ruler = cache(Ruler)
 
 @cache
 def _character_pattern(encoding: str) -> re.Pattern[bytes]:
-    """Captures one character, or matches the start of one that the text's end cuts short."""
+    """Return a regex that captures one character. It captures nothing of an incomplete one."""
     kinds = _MULTIBYTE.get(encoding, ())
     choices = [b"%b.{%d}" % (start, more) for start, more, _ in kinds]
     cut = [rb"%b.{0,%d}\Z" % (start, more - 1) for start, more, _ in kinds] or [b"(?!)"]
@@ -137,7 +137,7 @@ def _character_pattern(encoding: str) -> re.Pattern[bytes]:
 
 
 def _code_point(character: bytes) -> int:
-    """Decodes without checking, as psql measures a title without checking. A stray byte is -1."""
+    """Decode UTF-8 without validating it, as psql does for a title. A stray byte gives -1."""
     if len(character) == 1:
         return character[0] if character.isascii() else -1
     code_point = character[0] & (0x7F >> len(character))
@@ -153,7 +153,7 @@ def _unicode_width(code_point: int, unicode_version: str) -> int:
         return _CONTROL if code_point else 0
     from pgregress.psql.formats.unicode_widths import WIDTHS
 
-    # Each version lists where it departs from the one before it.
+    # Each version lists only the widths that differ from the version before.
     width = 1
     for version, changes in WIDTHS.items():
         for changed_to, edges in changes.items():
@@ -173,7 +173,7 @@ def _escape(control: bytes, column: int) -> bytes:
 
 
 class Break(IntEnum):
-    """What parts two lines of one cell; an index into a style's marks."""
+    """A Break is the reason why a cell goes on in the next line."""
 
     NONE = 0
     NEWLINE = 1
@@ -181,7 +181,7 @@ class Break(IntEnum):
 
 
 class Piece(NamedTuple):
-    """What a cell shows on one line of output."""
+    """A Piece is the part of a cell that is printed on one line."""
 
     text: bytes
     width: int
@@ -190,7 +190,7 @@ class Piece(NamedTuple):
 
 
 class MeasuredCells:
-    """Measures a sheet's cells. Only those that are not plain text cost more than `len`."""
+    """MeasuredCells has the widths of a table's cells. Printable ASCII costs only a `len`."""
 
     def __init__(self, cells: Sequence[bytes], all_plain: bool, ruler: Ruler) -> None:
         self._ruler = ruler
@@ -209,7 +209,7 @@ class MeasuredCells:
         return self._lines.keys().isdisjoint(cells)
 
     def pieces(self, cell: bytes, limit: int) -> list[Piece]:
-        """Wraps a cell at `limit` columns, and says what parts each piece from its neighbours."""
+        """Wrap a cell at `limit` columns, and return each piece with the breaks around it."""
         lines = self._lines.get(cell) or [(cell, len(cell))]
         pieces = []
         before = Break.NONE
