@@ -169,7 +169,7 @@ class Sitting:
 
 def _import_for_workers() -> None:
     """What is otherwise loaded on use costs less once, before the fork, than in many workers."""
-    for name in ("psql.describe.commands", "psql.commands.catalog", "kinds.script.differences"):
+    for name in ("psql.commands.catalog", "kinds.script.differences"):
         import_module(f"pgregress.{name}")
 
 

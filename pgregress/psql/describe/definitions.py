@@ -3,31 +3,27 @@
 import re
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.catalog import TRUE, Catalog
-from pgregress.psql.describe.host import DescribeError
-from pgregress.psql.describe.request import Request
+from pgregress.psql.describe.context import TRUE, DescribeError, DescribeRequest
 
 _BODY_START = re.compile(rb"^(?:AS|BEGIN|RETURN) ", re.MULTILINE)
 
 
-def function(request: Request) -> None:
+def function(request: DescribeRequest) -> None:
     name = _name(request, b"function")
     lookup = "regprocedure" if b"(" in name else "regproc"
-    catalog = request.catalog
-    query = f"SELECT pg_get_functiondef({catalog.literal(name)}::{lookup}::oid)"
-    [[definition]] = catalog.rows(query, brief=True)
+    query = f"SELECT pg_get_functiondef({request.literal(name)}::{lookup}::oid)"
+    [[definition]] = request.rows(query, brief=True)
     body = _BODY_START.search(definition)
     _show(request, definition, body.start() if body else len(definition))
 
 
-def view(request: Request) -> None:
-    catalog = request.catalog
-    rows = catalog.rows(
+def view(request: DescribeRequest) -> None:
+    rows = request.rows(
         f"""SELECT c.relkind, c.oid, n.nspname, c.relname,
             concat({_identifier("n.nspname")}, '.', {_identifier("c.relname")}),
             pg_get_viewdef(c.oid, true), c.reloptions IS NOT NULL
         FROM {sql.with_schema("pg_class c", "c.relnamespace")}
-        WHERE c.oid = {catalog.literal(_name(request, b"view"))}::regclass::oid""",
+        WHERE c.oid = {request.literal(_name(request, b"view"))}::regclass::oid""",
         brief=True,
     )
     if not rows:
@@ -35,7 +31,7 @@ def view(request: Request) -> None:
     [[kind, oid, schema, name, quoted_name, query, has_options]] = rows
     if kind != b"v":
         raise DescribeError(b'"%b.%b" is not a view' % (schema, name))
-    options = _options(catalog, oid) if has_options == TRUE else {}
+    options = _options(request, oid) if has_options == TRUE else {}
     check = options.pop(b"check_option", None)
     text = b"CREATE OR REPLACE VIEW " + quoted_name
     if options:
@@ -53,15 +49,15 @@ def _identifier(name: str) -> str:
         THEN {name}::text ELSE quote_ident({name}) END"""
 
 
-def _options(catalog: Catalog, view: bytes) -> dict[bytes, bytes]:
-    rows = catalog.rows(
+def _options(request: DescribeRequest, view: bytes) -> dict[bytes, bytes]:
+    rows = request.rows(
         f"""SELECT o.option_name, o.option_value
         FROM pg_class c, pg_options_to_table(c.reloptions) o WHERE c.oid = {sql.oid(view)}"""
     )
     return {row[0]: row[1] for row in rows}
 
 
-def _name(request: Request, kind: bytes) -> bytes:
+def _name(request: DescribeRequest, kind: bytes) -> bytes:
     name = request.patterns[0]
     if request.behaviour.definitions_drop_semicolons:
         name = name.rstrip(b"; \t\n\r\f\v")
@@ -70,7 +66,7 @@ def _name(request: Request, kind: bytes) -> bytes:
     return name
 
 
-def _show(request: Request, text: bytes, body: int) -> None:
+def _show(request: DescribeRequest, text: bytes, body: int) -> None:
     """With +, numbers the lines from offset `body` on."""
     if request.verbose:
         head = (b" " * 8 + line for line in _lines(text[:body]))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.patterns import Match, condition
-from pgregress.psql.describe.request import Request
 from pgregress.psql.describe.sql import NEWLINE
 from pgregress.psql.table import Table
 
@@ -19,12 +19,12 @@ class Column(NamedTuple):
     before: int = 0  # the first psql that no longer does
     server: int = 0  # the first server for which it is shown
 
-    def is_shown(self, request: Request) -> bool:
+    def is_shown(self, request: DescribeRequest) -> bool:
         return (
             self.flag != ("-" if request.verbose else "+")
             and self.since <= request.psql
             and not 0 < self.before <= request.psql
-            and self.server <= request.catalog.server
+            and self.server <= request.server
         )
 
 
@@ -39,7 +39,7 @@ class Listing:
     not_system: str = "true"  # applies when there is neither a pattern nor the S suffix
     counted: bool = True  # ends with the number of rows
 
-    def query(self, request: Request, select: str) -> str:
+    def query(self, request: DescribeRequest, select: str) -> str:
         """Selects `select` for each object that the command asks for."""
         conditions = [self.where]
         if not request.patterns and "S" not in request.flags:
@@ -50,18 +50,15 @@ class Listing:
         where = " AND ".join(f"({test})" for test in conditions if test != "true") or "true"
         return f"SELECT {select} FROM {self.source} WHERE {where} ORDER BY {self.order}"
 
-    def shown_columns(self, request: Request) -> list[Column]:
+    def shown_columns(self, request: DescribeRequest) -> list[Column]:
         return [column for column in self.columns if column.is_shown(request)]
 
-    def fetch(self, request: Request) -> Table:
+    def fetch(self, request: DescribeRequest) -> Table:
         columns = self.shown_columns(request)
-        table = request.catalog.table(self.query(request, ", ".join(c.sql for c in columns)))
-        table.headers = [column.header.encode() for column in columns]
-        table.title = self.title.encode()
-        table.footers = None if self.counted else ()
-        return table
+        query = self.query(request, ", ".join(column.sql for column in columns))
+        return request.table(query, self.title.encode(), [c.header for c in columns], self.counted)
 
-    def __call__(self, request: Request) -> None:
+    def __call__(self, request: DescribeRequest) -> None:
         request.show(self.fetch(request))
 
 
@@ -87,3 +84,8 @@ def privileges(acl: str, flag: str = "+") -> tuple[Column, Column]:
         Column("Access privileges", lines, flag, before=17),
         Column("Access privileges", or_none, flag, since=17),
     )
+
+
+def headed(heading: bytes, items: Sequence[bytes], indent: bytes = b"    ") -> list[bytes]:
+    """The heading, and the items below it."""
+    return [heading, *(indent + item for item in items)] if items else []

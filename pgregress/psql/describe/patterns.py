@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pgregress.psql.describe.host import DescribeError
-from pgregress.psql.describe.request import Request
+from pgregress.psql.describe.context import DescribeError, DescribeRequest
 from pgregress.script.source import masked
 
 _REGEX_SIGNS = b"|*+?()[]{}.^$\\"
@@ -60,7 +59,7 @@ def of_type(subject: str, *, aliases: bool = False) -> Match:
     )
 
 
-def condition(request: Request, match: Match, pattern: bytes | None) -> str:
+def condition(request: DescribeRequest, match: Match, pattern: bytes | None) -> str:
     """The SQL that selects what `pattern` names, or with no pattern all that is visible."""
     if pattern is None:
         return match.within.format(match.visible) if match.visible else "true"
@@ -112,7 +111,9 @@ def _split(pattern: bytes, encoding: str, operators: bool) -> list[_Part]:
     return [*parts, _Part(regex, name)]
 
 
-def _check_qualifiers(request: Request, match: Match, pattern: bytes, parts: list[_Part]) -> None:
+def _check_qualifiers(
+    request: DescribeRequest, match: Match, pattern: bytes, parts: list[_Part]
+) -> None:
     dots = len(parts) - 1
     if match.dots is None or not dots:
         return
@@ -123,15 +124,14 @@ def _check_qualifiers(request: Request, match: Match, pattern: bytes, parts: lis
         raise DescribeError(b"cross-database references are not implemented: " + pattern)
 
 
-def _test(request: Request, columns: tuple[str, ...], regex: bytes) -> str:
+def _test(request: DescribeRequest, columns: tuple[str, ...], regex: bytes) -> str:
     if regex == b".*":
         return ""
-    catalog = request.catalog
     if _PLAIN_NAME.fullmatch(regex):
-        comparison = f"= {catalog.literal(regex)}"
+        comparison = f"= {request.literal(regex)}"
     else:
-        comparison = f"~ {catalog.literal(b'^(%b)$' % regex)}"
-        if catalog.server >= 12:  # names are in the C collation, which knows only ASCII's letters
+        comparison = f"~ {request.literal(b'^(%b)$' % regex)}"
+        if request.server >= 12:  # names are in the C collation, which knows only ASCII's letters
             comparison += " COLLATE pg_catalog.default"
     return "(" + " OR ".join(f"{column} {comparison}" for column in columns) + ")"
 

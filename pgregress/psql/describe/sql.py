@@ -1,9 +1,76 @@
-"""Pieces of SQL that many catalog queries share. See catalog.py for how queries are written."""
+"""This module builds the SQL of catalog queries.
 
+Queries are written with keywords in capitals and without `pg_catalog.`. `qualified` adds that
+schema to every catalog, function and cast, so that a query means the same whatever the script has
+created or set. It also replaces the columns that an older server lacks.
+"""
+
+import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 NEWLINE = r"E'\n'"
 USER_SCHEMA = "n.nspname <> 'pg_catalog' AND n.nspname <> 'information_schema'"
+
+
+# Catalog columns: the first server that has each, and what takes its place before.
+# A `{}` is the alias of the column's table.
+_STAND_INS = {
+    "attidentity": (10, "''"),
+    "polpermissive": (10, "true"),
+    "relispartition": (10, "false"),
+    "relpartbound": (10, "NULL"),
+    "conparentid": (11, "0"),
+    "indnkeyatts": (11, "{}.indnatts"),
+    "prokind": (11, "CASE WHEN {0}.proisagg THEN 'a' WHEN {0}.proiswindow THEN 'w' ELSE 'f' END"),
+    "attgenerated": (12, "''"),
+    "collisdeterministic": (12, "true"),
+    "stxstattarget": (13, "-1"),
+    "inhdetachpending": (14, "false"),
+    "colliculocale": (15, "{}.collcollate"),
+    "daticulocale": (15, "NULL"),
+    "datlocprovider": (15, "'c'"),
+    "indnullsnotdistinct": (15, "false"),
+    "prattrs": (15, "NULL"),
+    "prqual": (15, "NULL"),
+    "collicurules": (16, "NULL"),
+    "daticurules": (16, "NULL"),
+    "inherit_option": (16, "member.rolinherit"),
+    "set_option": (16, "true"),
+    "colllocale": (17, "{}.colliculocale"),
+    "datlocale": (17, "{}.daticulocale"),
+    "conperiod": (18, "false"),
+}
+
+_CONSTANT = re.compile(r"('[^']*'|\b\d{3,}\b)")
+_TOKEN = re.compile(
+    r"""(?P<alias>\b\w+) \. (?P<column>\w+)
+    | (?P<name> \bpg_\w+ | \b[a-z]\w*(?=\() | (?<=::)\w+ )
+    | (?P<operator> !?~ | \|\| )""",
+    re.VERBOSE,
+)
+
+
+@lru_cache(maxsize=4096)
+def _qualified_piece(piece: str, server: int) -> str:
+    def rewrite(token: re.Match[str]) -> str:
+        if token["name"]:
+            return f"pg_catalog.{token[0]}"
+        if token["operator"]:
+            return f"OPERATOR(pg_catalog.{token[0]})"
+        first_server, stand_in = _STAND_INS.get(token["column"], (0, ""))
+        if server < first_server:
+            return qualified(stand_in.format(token["alias"]), server)
+        return token[0]
+
+    return _TOKEN.sub(rewrite, piece)
+
+
+def qualified(sql: str, server: int) -> str:
+    """Piece by piece: a query's constants change with each call, and the text between them not."""
+    pieces = _CONSTANT.split(sql)
+    pieces[::2] = [_qualified_piece(piece, server) for piece in pieces[::2]]
+    return "".join(pieces)
 
 
 def oid(value: bytes) -> str:

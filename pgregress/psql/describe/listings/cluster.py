@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from pgregress.psql.describe import sql
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listing import Column, Listing, owner, privileges, shared_description
 from pgregress.psql.describe.listings.types import locale_columns
 from pgregress.psql.describe.patterns import Match
-from pgregress.psql.describe.request import Request
 
 _SIZE = """CASE WHEN has_database_privilege(d.oid, 'CONNECT')
     THEN pg_size_pretty(pg_database_size(d.oid)) ELSE 'No Access' END"""
@@ -57,7 +57,7 @@ _PARAMETERS = Listing(
 )
 
 
-def parameters(request: Request) -> None:
+def parameters(request: DescribeRequest) -> None:
     listing = _PARAMETERS
     if not request.patterns:
         listing = replace(
@@ -65,7 +65,7 @@ def parameters(request: Request) -> None:
             title="List of non-default configuration parameters",
             where="s.source <> 'default' AND s.setting IS DISTINCT FROM s.boot_val",
         )
-    if request.catalog.server < 15:
+    if request.server < 15:
         columns = [*listing.columns[:4], Column("Access privileges", "NULL", "+")]
         listing = replace(listing, columns=columns)
     listing(request)

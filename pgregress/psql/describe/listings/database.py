@@ -1,10 +1,17 @@
 """Schemas, extensions, event triggers, large objects, and comments that are shown nowhere else."""
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.footers import headed
-from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
+from pgregress.psql.describe.context import DescribeRequest
+from pgregress.psql.describe.listing import (
+    SCHEMA,
+    Column,
+    Listing,
+    description,
+    headed,
+    owner,
+    privileges,
+)
 from pgregress.psql.describe.patterns import Match, in_schema
-from pgregress.psql.describe.request import Request
 
 _SCHEMAS = Listing(
     "List of schemas",
@@ -20,16 +27,15 @@ _SCHEMAS = Listing(
 )
 
 
-def schemas(request: Request) -> None:
+def schemas(request: DescribeRequest) -> None:
     table = _SCHEMAS.fetch(request)
-    catalog = request.catalog
-    if request.patterns and catalog.server >= 15:
+    if request.patterns and request.server >= 15:
         # psql takes the pattern for a plain name here.
-        publications = catalog.rows(
+        publications = request.rows(
             f"""SELECT p.pubname FROM pg_publication p
             JOIN pg_publication_namespace pn ON pn.pnpubid = p.oid
             JOIN pg_namespace n ON n.oid = pn.pnnspid
-            WHERE n.nspname = {catalog.literal(request.patterns[0])} ORDER BY 1"""
+            WHERE n.nspname = {request.literal(request.patterns[0])} ORDER BY 1"""
         )
         table.footers = (
             headed(b"Publications:", [b'"%b"' % name for (name,) in publications]) or None
@@ -56,19 +62,16 @@ _EXTENSIONS = Listing(
 )
 
 
-def extensions(request: Request) -> None:
+def extensions(request: DescribeRequest) -> None:
     if not request.verbose:
         _EXTENSIONS(request)
         return
     for name, oid in request.objects(_EXTENSIONS.query(request, "e.extname, e.oid"), "extension"):
-        table = request.catalog.table(
-            f"""SELECT pg_describe_object(d.classid, d.objid, 0) FROM pg_depend d
+        members = f"""SELECT pg_describe_object(d.classid, d.objid, 0) FROM pg_depend d
             WHERE d.refclassid = 'pg_catalog.pg_extension'::regclass
                 AND d.refobjid = {sql.oid(oid)} AND d.deptype = 'e' ORDER BY 1"""
-        )
-        table.headers = [b"Object description"]
-        table.title = b'Objects in extension "%b"' % name
-        request.show(table)
+        title = b'Objects in extension "%b"' % name
+        request.show(request.table(members, title, ["Object description"]))
 
 
 _FIRING = {"O": "enabled", "R": "replica", "A": "always", "D": "disabled"}

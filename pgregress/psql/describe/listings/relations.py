@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from pgregress.psql.describe import sql
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
 from pgregress.psql.describe.patterns import in_schema
-from pgregress.psql.describe.request import Request
 
 RELATIONS = sql.with_schema("pg_class c", "c.relnamespace")
 BY_NAME = [in_schema("c.relname", visible="pg_table_is_visible(c.oid)")]
@@ -52,18 +52,18 @@ _LETTERS = {
 }
 
 
-def relations(request: Request) -> None:
+def relations(request: DescribeRequest) -> None:
     letters = [letter for letter in _LETTERS if letter in request.flags]
     by_kind = request.behaviour.titles_name_the_kind
     plural = _LETTERS[letters[0]][1] if len(letters) == 1 and by_kind else "relations"
     _list_relations(request, "".join(letters), plural)
 
 
-def all_but_indexes(request: Request) -> None:
+def all_but_indexes(request: DescribeRequest) -> None:
     _list_relations(request, "tvmsE", "relations")
 
 
-def _list_relations(request: Request, letters: str, plural: str) -> None:
+def _list_relations(request: DescribeRequest, letters: str, plural: str) -> None:
     kinds = "".join(_LETTERS[letter][0] for letter in letters)
     if "t" in letters and (request.patterns or "S" in request.flags):
         kinds += "t"
@@ -91,7 +91,7 @@ def _list_relations(request: Request, letters: str, plural: str) -> None:
         request.host.error(request.none_found(singular, plural))
 
 
-def partitioned(request: Request) -> None:
+def partitioned(request: DescribeRequest) -> None:
     tables, indexes, nested = (letter in request.flags for letter in "tin")
     mixed = tables == indexes
     with_parents = nested or bool(request.patterns)
@@ -123,9 +123,9 @@ def partitioned(request: Request) -> None:
     )(request)
 
 
-def _tree_size(request: Request, header: str, test: str) -> Column:
+def _tree_size(request: DescribeRequest, header: str, test: str) -> Column:
     """The size of the leaves under `c` that pass the test."""
-    tree = "pg_partition_tree(c.oid)" if request.catalog.server >= 12 else _DESCENDANTS
+    tree = "pg_partition_tree(c.oid)" if request.server >= 12 else _DESCENDANTS
     size = f"CASE WHEN tree.isleaf AND {test} THEN pg_table_size(tree.relid) ELSE 0 END"
     return Column(header, f"(SELECT pg_size_pretty(sum({size})) FROM {tree} tree)", "+")
 
@@ -160,7 +160,7 @@ _PRIVILEGES = Listing(
 )
 
 
-def relation_privileges(request: Request) -> None:
+def relation_privileges(request: DescribeRequest) -> None:
     if request.behaviour.privileges_take_system_suffix:
         _PRIVILEGES(request)
     else:  # It has no S suffix, and shows pg_catalog and temporary tables only if told the schema.
@@ -169,9 +169,9 @@ def relation_privileges(request: Request) -> None:
         replace(_PRIVILEGES, matches=matches, not_system="true")(request)
 
 
-def statistics_columns(request: Request) -> str:
+def statistics_columns(request: DescribeRequest) -> str:
     """The columns and expressions of `s`, a row of pg_statistic_ext."""
-    if request.catalog.server >= 14:
+    if request.server >= 14:
         return "pg_get_statisticsobjdef_columns(s.oid)"
     return sql.joined(
         """SELECT quote_ident(a.attname) FROM pg_attribute a
@@ -179,7 +179,7 @@ def statistics_columns(request: Request) -> str:
     )
 
 
-def statistics(request: Request) -> None:
+def statistics(request: DescribeRequest) -> None:
     definition = f"concat({statistics_columns(request)}, ' FROM ', s.stxrelid::regclass)"
     defined = "CASE WHEN '{}' = ANY (s.stxkind) THEN 'defined' END"
     Listing(

@@ -1,10 +1,9 @@
 """Logical replication: the \\dR commands."""
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.footers import headed
-from pgregress.psql.describe.listing import Column, Listing, owner
+from pgregress.psql.describe.context import DescribeRequest
+from pgregress.psql.describe.listing import Column, Listing, headed, owner
 from pgregress.psql.describe.patterns import Match
-from pgregress.psql.describe.request import Request
 from pgregress.psql.table import Table
 
 _GENERATED = sql.label("p.pubgencols", {"n": "none", "s": "stored"})
@@ -28,7 +27,7 @@ _PUBLICATIONS = Listing(
 )
 
 
-def publications(request: Request) -> None:
+def publications(request: DescribeRequest) -> None:
     if not request.verbose:
         _PUBLICATIONS(request)
         return
@@ -40,16 +39,15 @@ def publications(request: Request) -> None:
         request.show(Table(headers, [cells], [False] * len(cells), b"Publication " + name, footers))
 
 
-def _published(request: Request, publication: str) -> list[bytes]:
-    catalog = request.catalog
-    tables = catalog.rows(
+def _published(request: DescribeRequest, publication: str) -> list[bytes]:
+    tables = request.rows(
         f"""SELECT n.nspname, c.relname, {sql.PUBLISHED_PART} FROM pg_publication_rel pr
         JOIN pg_class c ON c.oid = pr.prrelid JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE pr.prpubid = {publication} ORDER BY 1, 2"""
     )
     footers = headed(b"Tables:", [b'"%b.%b"%b' % tuple(row) for row in tables])
-    if catalog.server >= 15:
-        schemas = catalog.rows(
+    if request.server >= 15:
+        schemas = request.rows(
             f"""SELECT {sql.schema_name("pn.pnnspid")} FROM pg_publication_namespace pn
             WHERE pn.pnpubid = {publication} ORDER BY 1"""
         )
@@ -60,8 +58,8 @@ def _published(request: Request, publication: str) -> list[bytes]:
 _STREAMING = sql.label("s.substream", {"f": "off", "t": "on", "p": "parallel"})
 
 
-def subscriptions(request: Request) -> None:
-    has_modes = request.behaviour.shows_subscription_modes and request.catalog.server >= 16
+def subscriptions(request: DescribeRequest) -> None:
+    has_modes = request.behaviour.shows_subscription_modes and request.server >= 16
     Listing(
         "List of subscriptions",
         "pg_subscription s",

@@ -1,6 +1,7 @@
 """Roles, and what is granted to or set for them."""
 
 from pgregress.psql.describe import sql
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listing import (
     SCHEMA,
     Column,
@@ -10,7 +11,6 @@ from pgregress.psql.describe.listing import (
     shared_description,
 )
 from pgregress.psql.describe.patterns import Match
-from pgregress.psql.describe.request import Request
 
 
 def _words(words: dict[str, str]) -> str:
@@ -89,7 +89,7 @@ _SETTINGS = Listing(
 )
 
 
-def settings(request: Request) -> None:
+def settings(request: DescribeRequest) -> None:
     table = _SETTINGS.fetch(request)
     if table.rows or request.host.is_on("QUIET"):
         request.show(table)

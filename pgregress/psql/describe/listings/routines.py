@@ -1,9 +1,9 @@
 """Functions, aggregates, operators and the languages that they are written in."""
 
 from pgregress.psql.describe import sql
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
 from pgregress.psql.describe.patterns import Match, condition, in_schema, of_type
-from pgregress.psql.describe.request import Request
 
 _ROUTINES = sql.with_schema("pg_proc p", "p.pronamespace")
 _BY_NAME = in_schema("p.proname", visible="pg_function_is_visible(p.oid)")
@@ -42,9 +42,9 @@ _LETTERS = {
 }
 
 
-def functions(request: Request) -> None:
+def functions(request: DescribeRequest) -> None:
     options = "anptwSx+" if request.behaviour.has_expanded_suffix else "anptwS+"
-    server = request.catalog.server
+    server = request.server
     if request.flags.strip(options):
         request.host.error(b"\\df only takes [%b] as options" % options.encode())
     elif "p" in request.flags and server < 11:
@@ -53,8 +53,8 @@ def functions(request: Request) -> None:
         _function_listing(request)(request)
 
 
-def _function_listing(request: Request) -> Listing:
-    server = request.catalog.server
+def _function_listing(request: DescribeRequest) -> Listing:
+    server = request.server
     source = "COALESCE(pg_get_function_sqlbody(p.oid), p.prosrc)" if server >= 14 else "p.prosrc"
     kind = sql.label("p.prokind", _KINDS)
     if server < 11:
@@ -94,7 +94,7 @@ def _wanted_kinds(flags: str) -> str:
     return " OR ".join(test for letter, test in _LETTERS.items() if letter in flags) or "true"
 
 
-def _argument_tests(request: Request, types: list[str]) -> list[str]:
+def _argument_tests(request: DescribeRequest, types: list[str]) -> list[str]:
     """Holds the patterns after the first against these type OIDs. A dash asks for no argument."""
     return [
         f"COALESCE({oid}, 0) = 0"
@@ -105,7 +105,7 @@ def _argument_tests(request: Request, types: list[str]) -> list[str]:
     ]
 
 
-def _narrowed(request: Request, kinds: str, argument_tests: list[str]) -> str:
+def _narrowed(request: DescribeRequest, kinds: str, argument_tests: list[str]) -> str:
     """psql heeds argument types only if something else already narrows the list."""
     if kinds == "true" and _EVERYTHING in request.patterns[:1]:
         return kinds
@@ -117,7 +117,7 @@ def leakproof(function: str) -> Column:
     return Column("Leakproof?", sql.either(test), "+", since=18)
 
 
-def operators(request: Request) -> None:
+def operators(request: DescribeRequest) -> None:
     if len(request.patterns) == 2:
         tests = ["o.oprleft = 0", *_argument_tests(request, ["o.oprright"])]
     else:

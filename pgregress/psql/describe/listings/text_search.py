@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from pgregress.psql.describe import sql
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description
 from pgregress.psql.describe.patterns import in_schema
-from pgregress.psql.describe.request import Request
 
 
 def _listing(plural: str, catalog: str, prefix: str, details: Sequence[Column] = ()) -> Listing:
@@ -47,51 +47,34 @@ _PARSER_METHODS = {
 }
 
 
-def configurations(request: Request) -> None:
+def configurations(request: DescribeRequest) -> None:
     if not request.verbose:
         _CONFIGURATIONS(request)
         return
-    query = _CONFIGURATIONS.query(
-        request, f"n.nspname, o.cfgname, o.oid, o.cfgparser, {_PARSER_NAME}"
-    )
-    for schema, name, oid, parser, parser_name in request.objects(
-        query, "text search configuration"
-    ):
+    select = f"n.nspname, o.cfgname, o.oid, o.cfgparser, {_PARSER_NAME}"
+    found = request.objects(_CONFIGURATIONS.query(request, select), "text search configuration")
+    for schema, name, oid, parser, parser_name in found:
         mapped = f"pg_ts_config_map m WHERE m.mapcfg = {sql.oid(oid)} AND m.maptokentype = t.tokid"
         dictionaries = f"ARRAY(SELECT m.mapdict::regdictionary FROM {mapped} ORDER BY m.mapseqno)"
-        table = request.catalog.table(
-            f"""SELECT t.alias, btrim({dictionaries}::text, '{{}}')
+        tokens = f"""SELECT t.alias, btrim({dictionaries}::text, '{{}}')
             FROM ts_token_type({sql.oid(parser)}::oid) t
             WHERE EXISTS (SELECT 1 FROM {mapped}) ORDER BY 1"""
-        )
-        table.headers = [b"Token", b"Dictionaries"]
-        table.title = b'Text search configuration "%b.%b"\nParser: "%b"' % (
-            schema,
-            name,
-            parser_name,
-        )
-        table.footers = ()
-        request.show(table)
+        title = b'Text search configuration "%b.%b"\nParser: "%b"' % (schema, name, parser_name)
+        request.show(request.table(tokens, title, ["Token", "Dictionaries"], counted=False))
 
 
-def parsers(request: Request) -> None:
+def parsers(request: DescribeRequest) -> None:
     if not request.verbose:
         _PARSERS(request)
         return
     query = _PARSERS.query(request, "o.oid, n.nspname, o.prsname")
     for oid, schema, name in request.objects(query, "text search parser"):
         steps = ", ".join(f"('{step}', p.{function})" for step, function in _PARSER_METHODS.items())
-        methods = request.catalog.table(
-            f"""SELECT m.column1, m.column2, obj_description(m.column2, 'pg_proc')
+        methods = f"""SELECT m.column1, m.column2, obj_description(m.column2, 'pg_proc')
             FROM pg_ts_parser p, LATERAL (VALUES {steps}) m WHERE p.oid = {sql.oid(oid)}"""
-        )
-        methods.headers = [b"Method", b"Function", b"Description"]
-        methods.title = b'Text search parser "%b.%b"' % (schema, name)
-        methods.footers = ()
-        request.show(methods)
-        tokens = request.catalog.table(
-            f"SELECT t.alias, t.description FROM ts_token_type({sql.oid(oid)}::oid) t ORDER BY 1"
-        )
-        tokens.headers = [b"Token name", b"Description"]
-        tokens.title = b'Token types for parser "%b.%b"' % (schema, name)
-        request.show(tokens, footer="on")
+        title = b'Text search parser "%b.%b"' % (schema, name)
+        headers = ["Method", "Function", "Description"]
+        request.show(request.table(methods, title, headers, counted=False))
+        types = f"SELECT alias, description FROM ts_token_type({sql.oid(oid)}::oid) ORDER BY 1"
+        title = b'Token types for parser "%b.%b"' % (schema, name)
+        request.show(request.table(types, title, ["Token name", "Description"]), footer="on")

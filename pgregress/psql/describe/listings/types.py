@@ -1,10 +1,10 @@
 """Data types, domains, casts, collations and encoding conversions."""
 
 from pgregress.psql.describe import sql
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
 from pgregress.psql.describe.listings.routines import leakproof
 from pgregress.psql.describe.patterns import in_schema, of_type
-from pgregress.psql.describe.request import Request
 
 _LOCALE_PROVIDERS = {"d": "default", "b": "builtin", "c": "libc", "i": "icu"}
 _TYPES = sql.with_schema("pg_type t", "t.typnamespace")
@@ -18,7 +18,7 @@ _NO_TABLE_ROW = """(t.typrelid = 0
 _NO_ARRAY = "NOT EXISTS (SELECT 1 FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid)"
 
 
-def types(request: Request) -> None:
+def types(request: DescribeRequest) -> None:
     arrays = any(b"[]" in pattern for pattern in request.patterns)
     by_name = in_schema("t.typname", sql.type_name("t.oid"), visible=_VISIBLE)
     Listing(

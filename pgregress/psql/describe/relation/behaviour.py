@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.footers import headed
+from pgregress.psql.describe.listing import headed
 from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, when
 
 _COMMANDS = {"r": "SELECT", "a": "INSERT", "w": "UPDATE", "d": "DELETE"}
@@ -77,7 +77,7 @@ def _view_rules(view: Relation, _: bytes) -> list[bytes]:
 
 
 def _triggers(relation: Relation, _: bytes) -> list[bytes]:
-    server = relation.request.catalog.server
+    server = relation.request.server
     shown = "NOT t.tgisinternal OR t.tgenabled = 'D'"
     if server < 15:  # these mark as internal the triggers that a partition has from its parent
         shown += """ OR EXISTS (SELECT 1 FROM pg_depend d

@@ -1,8 +1,8 @@
 """Sections on indexes and constraints."""
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.catalog import TRUE
-from pgregress.psql.describe.footers import headed
+from pgregress.psql.describe.context import TRUE
+from pgregress.psql.describe.listing import headed
 from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, when, when_any
 
 # Each index `i` with its row of pg_class, `c`, and the constraint that it enforces, `k`.
@@ -72,7 +72,7 @@ def _foreign_keys_of(
     Gives for each whether it is the table's own, the referring table and the definition.
     """
     test = f"k.{side} = {table.oid}"
-    if table.request.catalog.server >= 12:
+    if table.request.server >= 12:
         if reach == b"ancestors":
             test = f"k.{side} IN (SELECT pg_partition_ancestors({table.oid}))"
         test += " AND k.conparentid = 0"

@@ -1,8 +1,9 @@
 """Sections on what a relation is part of, and what is part of it."""
 
+from collections.abc import Sequence
+
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.catalog import TRUE
-from pgregress.psql.describe.footers import hanging
+from pgregress.psql.describe.context import TRUE
 from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, line, when, when_any
 
 
@@ -56,7 +57,7 @@ def _parents(child: Relation, _: bytes) -> list[bytes]:
         f"""SELECT h.inhparent::regclass FROM pg_inherits h
         WHERE h.inhrelid = {child.oid} ORDER BY h.inhseqno"""
     )
-    return hanging(b"Inherits: ", [parent for (parent,) in rows])
+    return _hanging(b"Inherits: ", [parent for (parent,) in rows])
 
 
 def _children(parent: Relation, _: bytes) -> list[bytes]:
@@ -76,7 +77,15 @@ def _children(parent: Relation, _: bytes) -> list[bytes]:
         return [b"Number of partitions: 0"] if partitioned else []
     if not parent.request.verbose:
         return [b"Number of %b: %d (Use \\d+ to list them.)" % (label.lower(), len(rows))]
-    return hanging(label + b": ", [child for (child,) in rows])
+    return _hanging(label + b": ", [child for (child,) in rows])
+
+
+def _hanging(label: bytes, items: Sequence[bytes]) -> list[bytes]:
+    """The first item beside the label and the others under it, with commas between."""
+    return [
+        (b" " * len(label) if index else label) + item + (b"," if index < len(items) - 1 else b"")
+        for index, item in enumerate(items)
+    ]
 
 
 SEQUENCE_OWNER = Section("S", ALWAYS, _sequence_owner)

@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import NamedTuple
 
-from pgregress.psql.describe.request import Request
+from pgregress.psql.describe.context import DescribeRequest
 
 ALWAYS = "'yes'"  # the fact of a section that every relation of its kinds has
 
 
 class Relation(NamedTuple):
-    request: Request
+    request: DescribeRequest
     oid: str  # as an SQL constant
     schema: bytes
     name: bytes
     kind: str  # pg_class.relkind
 
     def rows(self, sql: str) -> list[Sequence[bytes]]:
-        return self.request.catalog.rows(sql)
+        return self.request.rows(sql)
 
 
 class Section(NamedTuple):
@@ -36,11 +36,11 @@ class Section(NamedTuple):
     last_server: float = inf
     hidden_by: str = ""  # a psql variable
 
-    def is_shown(self, request: Request) -> bool:
+    def is_shown(self, request: DescribeRequest) -> bool:
         return (
             (request.verbose or not self.verbose)
             and self.since <= request.psql
-            and self.server <= request.catalog.server <= self.last_server
+            and self.server <= request.server <= self.last_server
             and not (self.hidden_by and request.host.is_on(self.hidden_by))
         )
 

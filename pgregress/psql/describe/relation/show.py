@@ -1,13 +1,12 @@
 """Finds the relations that a pattern names, and prints each with its sections."""
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.catalog import TRUE
+from pgregress.psql.describe.context import TRUE, DescribeRequest
 from pgregress.psql.describe.listing import Listing
 from pgregress.psql.describe.listings.relations import BY_NAME, RELATIONS
 from pgregress.psql.describe.relation import behaviour, constraints, family, storage
 from pgregress.psql.describe.relation.columns import column_table, sequence_table
 from pgregress.psql.describe.relation.section import Relation
-from pgregress.psql.describe.request import Request
 
 _KINDS = {
     "r": b"table",
@@ -53,7 +52,7 @@ _SECTIONS = (
 )
 
 
-def describe_relations(request: Request) -> None:
+def describe_relations(request: DescribeRequest) -> None:
     sections = [section for section in _SECTIONS if section.is_shown(request)]
     select = ["n.nspname, c.relname, c.oid, c.relkind, c.relpersistence = 'u'"]
     select += [section.fact for section in sections]

@@ -1,7 +1,7 @@
 """Sections on where and how a relation's rows are kept, counted and replicated."""
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.footers import headed
+from pgregress.psql.describe.listing import headed
 from pgregress.psql.describe.listings.relations import statistics_columns
 from pgregress.psql.describe.relation.section import ALWAYS, Relation, Section, line, when_any
 
@@ -9,7 +9,7 @@ _STATISTICS_KINDS = {b"d": b"ndistinct", b"f": b"dependencies", b"m": b"mcv"}
 
 
 def _statistics(table: Relation, _: bytes) -> list[bytes]:
-    before_14 = table.request.catalog.server < 14
+    before_14 = table.request.server < 14
     rows = table.rows(
         f"""SELECT s.stxnamespace::regnamespace::text, s.stxname, s.stxkind,
             {statistics_columns(table.request)}, s.stxrelid::regclass, NULLIF(s.stxstattarget, -1)
@@ -29,7 +29,7 @@ def _statistics(table: Relation, _: bytes) -> list[bytes]:
 
 def _publications(table: Relation, _: bytes) -> list[bytes]:
     whole = "p.puballtables"
-    if table.request.catalog.server >= 15:
+    if table.request.server >= 15:
         whole += f""" OR p.oid IN (SELECT pn.pnpubid FROM pg_publication_namespace pn
             JOIN pg_class c ON c.relnamespace = pn.pnnspid WHERE c.oid = {table.oid})"""
     rows = table.rows(
