@@ -19,7 +19,7 @@ from pgregress.psql.describe.listings import (
     text_search,
     types,
 )
-from pgregress.psql.describe.relation.show import describe_relations
+from pgregress.psql.describe.relation_details import describe_relations
 from pgregress.psql.versions import Behaviour
 from pgregress.script.arguments import Arguments
 

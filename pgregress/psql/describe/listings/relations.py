@@ -9,28 +9,24 @@ from pgregress.psql.describe.patterns import in_schema
 
 RELATIONS = sql.with_schema("pg_class c", "c.relnamespace")
 BY_NAME = [in_schema("c.relname", visible="pg_table_is_visible(c.oid)")]
+KIND_NAMES = {
+    "r": "table",
+    "v": "view",
+    "m": "materialized view",
+    "i": "index",
+    "S": "sequence",
+    "t": "TOAST table",
+    "f": "foreign table",
+    "p": "partitioned table",
+    "I": "partitioned index",
+    "c": "composite type",
+}
 
 _NOT_SYSTEM = f"{sql.USER_SCHEMA} AND n.nspname !~ '^pg_toast'"
 _NAME = Column("Name", "c.relname")
 _DESCRIPTION = description("c.oid", "pg_class", "+")
 _ACCESS_METHOD = Column("Access method", sql.access_method("c.relam"), "+", server=12)
-_KIND = Column(
-    "Type",
-    sql.label(
-        "c.relkind",
-        {
-            "r": "table",
-            "v": "view",
-            "m": "materialized view",
-            "i": "index",
-            "S": "sequence",
-            "t": "TOAST table",
-            "f": "foreign table",
-            "p": "partitioned table",
-            "I": "partitioned index",
-        },
-    ),
-)
+_KIND = Column("Type", sql.label("c.relkind", KIND_NAMES))
 _PERSISTENCE = {"p": "permanent", "t": "temporary", "u": "unlogged"}
 _INDEXED_TABLE = """(SELECT {} FROM pg_index i JOIN pg_class t ON t.oid = i.indrelid
     WHERE i.indexrelid = c.oid)"""

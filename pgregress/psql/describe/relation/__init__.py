@@ -1,1 +1,0 @@
-"""\\d NAME: a relation's columns, and the sections below them."""
