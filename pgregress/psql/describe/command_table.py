@@ -8,16 +8,12 @@ from typing import NamedTuple
 from pgregress.psql.describe import definitions
 from pgregress.psql.describe.context import DescribeRequest, Host, UnknownCommandError
 from pgregress.psql.describe.listings import (
-    access_methods,
-    cluster,
-    database,
-    foreign,
+    cluster_objects,
+    data_types,
+    database_objects,
     relations,
-    replication,
-    roles,
     routines,
     text_search,
-    types,
 )
 from pgregress.psql.describe.relation_details import describe_relations
 from pgregress.psql.versions import Behaviour
@@ -35,6 +31,7 @@ class _Form(NamedTuple):
     # `{x}` is the letter x for a psql that has that suffix.
     suffixes: str = ".*"
     since: int = 0  # the first psql that has it
+    plus: Callable[[DescribeRequest], None] | None = None  # replaces `run` with the + suffix
 
 
 def _relations(request: DescribeRequest) -> None:
@@ -46,48 +43,48 @@ _FORMS = (
     _Form("d", _relations, suffixes="([+S].*)?"),
     _Form("d", relations.relations, suffixes="[tivmsE].*"),
     _Form("da", routines.AGGREGATES),
-    _Form("dA", access_methods.METHODS, suffixes="([+{x}].*)?"),
-    _Form("dAc", access_methods.CLASSES, 2),
-    _Form("dAf", access_methods.FAMILIES, 2),
-    _Form("dAo", access_methods.OPERATORS, 2),
-    _Form("dAp", access_methods.FUNCTIONS, 2),
-    _Form("db", cluster.TABLESPACES),
-    _Form("dconfig", cluster.parameters),
-    _Form("dc", types.CONVERSIONS),
-    _Form("dC", types.CASTS),
-    _Form("ddp", roles.DEFAULT_PRIVILEGES),
-    _Form("dd", database.COMMENTS),
-    _Form("dD", types.DOMAINS),
-    _Form("des", foreign.SERVERS),
-    _Form("det", foreign.TABLES),
-    _Form("deu", foreign.USER_MAPPINGS),
-    _Form("dew", foreign.WRAPPERS),
+    _Form("dA", routines.ACCESS_METHODS, suffixes="([+{x}].*)?"),
+    _Form("dAc", routines.OPERATOR_CLASSES, 2),
+    _Form("dAf", routines.OPERATOR_FAMILIES, 2),
+    _Form("dAo", routines.FAMILY_OPERATORS, 2),
+    _Form("dAp", routines.SUPPORT_FUNCTIONS, 2),
+    _Form("db", cluster_objects.TABLESPACES),
+    _Form("dconfig", cluster_objects.parameters),
+    _Form("dc", data_types.CONVERSIONS),
+    _Form("dC", data_types.CASTS),
+    _Form("ddp", cluster_objects.DEFAULT_PRIVILEGES),
+    _Form("dd", database_objects.COMMENTS),
+    _Form("dD", data_types.DOMAINS),
+    _Form("des", database_objects.FOREIGN_SERVERS),
+    _Form("det", database_objects.FOREIGN_TABLES),
+    _Form("deu", database_objects.USER_MAPPINGS),
+    _Form("dew", database_objects.FOREIGN_WRAPPERS),
     _Form("df", routines.functions, _NAME_AND_TYPES, "([anptwS+{x}].*)?"),
-    _Form("dF", text_search.configurations, suffixes="([+{x}].*)?"),
+    _Form("dF", text_search.CONFIGURATIONS, 1, "([+{x}].*)?", plus=text_search.config_details),
     _Form("dFd", text_search.DICTIONARIES),
-    _Form("dFp", text_search.parsers),
+    _Form("dFp", text_search.PARSERS, plus=text_search.parser_details),
     _Form("dFt", text_search.TEMPLATES),
-    _Form("dg", roles.ROLES),
-    _Form("dl", database.LARGE_OBJECTS),
+    _Form("dg", cluster_objects.ROLES),
+    _Form("dl", database_objects.LARGE_OBJECTS),
     _Form("dL", routines.LANGUAGES),
-    _Form("dn", database.schemas),
+    _Form("dn", database_objects.schemas),
     _Form("do", routines.operators, _NAME_AND_TYPES),
-    _Form("dO", types.COLLATIONS),
+    _Form("dO", data_types.COLLATIONS),
     _Form("dp", relations.relation_privileges),
     _Form("dP", relations.partitioned, suffixes="([tin+{x}].*)?"),
-    _Form("drds", roles.settings, 2),
-    _Form("drg", roles.GRANTS, since=16),
-    _Form("dRp", replication.publications),
-    _Form("dRs", replication.subscriptions),
-    _Form("dT", types.types),
-    _Form("du", roles.ROLES),
-    _Form("dx", database.extensions),
+    _Form("drds", cluster_objects.settings, 2),
+    _Form("drg", cluster_objects.GRANTS, since=16),
+    _Form("dRp", database_objects.PUBLICATIONS, plus=database_objects.publication_details),
+    _Form("dRs", database_objects.subscriptions),
+    _Form("dT", data_types.types),
+    _Form("du", cluster_objects.ROLES),
+    _Form("dx", database_objects.EXTENSIONS, plus=database_objects.extension_details),
     _Form("dX", relations.statistics),
-    _Form("dy", database.EVENT_TRIGGERS),
-    _Form("l", cluster.DATABASES, suffixes=r"(ist)?\+?"),
-    _Form("l", cluster.DATABASES, suffixes=r"(ist)?(x\+?|\+x)", since=18),
-    _Form("lo_list", database.LARGE_OBJECTS, 2, r"\+?"),
-    _Form("lo_list", database.LARGE_OBJECTS, 2, since=18),
+    _Form("dy", database_objects.EVENT_TRIGGERS),
+    _Form("l", cluster_objects.DATABASES, suffixes=r"(ist)?\+?"),
+    _Form("l", cluster_objects.DATABASES, suffixes=r"(ist)?(x\+?|\+x)", since=18),
+    _Form("lo_list", database_objects.LARGE_OBJECTS, 2, r"\+?"),
+    _Form("lo_list", database_objects.LARGE_OBJECTS, 2, since=18),
     _Form("sf", definitions.function, _WHOLE_LINE, r"\+?"),
     _Form("sv", definitions.view, _WHOLE_LINE, r"\+?"),
     _Form("z", relations.relation_privileges, suffixes=""),
@@ -103,7 +100,9 @@ def describe(host: Host, command: str, arguments: Arguments) -> None:
         patterns = [arguments.whole_line()]
     else:
         patterns = list(islice(iter(arguments.pattern, None), found.patterns))
-    found.run(DescribeRequest(host, command.removeprefix(found.name), patterns))
+    request = DescribeRequest(host, command.removeprefix(found.name), patterns)
+    run = found.plus if found.plus and request.verbose else found.run
+    run(request)
 
 
 def _find(name: str, psql: Behaviour) -> _Form:

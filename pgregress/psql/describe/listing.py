@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.patterns import Match, condition
-from pgregress.psql.describe.sql import NEWLINE
+from pgregress.psql.describe.sql import NEWLINE, either
 from pgregress.psql.table import Table
 
 
@@ -75,6 +75,11 @@ def description(oid: str, catalog: str, flag: str = "") -> Column:
 
 def shared_description(oid: str, catalog: str) -> Column:
     return Column("Description", f"shobj_description({oid}, '{catalog}')", "+")
+
+
+def leakproof(function: str) -> Column:
+    test = f"(SELECT f.proleakproof FROM pg_proc f WHERE f.oid = {function})"
+    return Column("Leakproof?", either(test), "+", since=18)
 
 
 def privileges(acl: str, flag: str = "+") -> tuple[Column, Column]:

@@ -33,8 +33,8 @@ TEMPLATES = _listing(
     "tmpl",
     [Column("Init", "o.tmplinit", "+"), Column("Lexize", "o.tmpllexize", "+")],
 )
-_CONFIGURATIONS = _listing("configurations", "pg_ts_config", "cfg")
-_PARSERS = _listing("parsers", "pg_ts_parser", "prs")
+CONFIGURATIONS = _listing("configurations", "pg_ts_config", "cfg")
+PARSERS = _listing("parsers", "pg_ts_parser", "prs")
 
 _PARSER_NAME = f"""(SELECT concat({sql.schema_name("p.prsnamespace")}, '.', p.prsname)
     FROM pg_ts_parser p WHERE p.oid = o.cfgparser)"""
@@ -47,12 +47,9 @@ _PARSER_METHODS = {
 }
 
 
-def configurations(request: DescribeRequest) -> None:
-    if not request.verbose:
-        _CONFIGURATIONS(request)
-        return
+def config_details(request: DescribeRequest) -> None:
     select = f"n.nspname, o.cfgname, o.oid, o.cfgparser, {_PARSER_NAME}"
-    found = request.objects(_CONFIGURATIONS.query(request, select), "text search configuration")
+    found = request.objects(CONFIGURATIONS.query(request, select), "text search configuration")
     for schema, name, oid, parser, parser_name in found:
         mapped = f"pg_ts_config_map m WHERE m.mapcfg = {sql.oid(oid)} AND m.maptokentype = t.tokid"
         dictionaries = f"ARRAY(SELECT m.mapdict::regdictionary FROM {mapped} ORDER BY m.mapseqno)"
@@ -63,11 +60,8 @@ def configurations(request: DescribeRequest) -> None:
         request.show(request.table(tokens, title, ["Token", "Dictionaries"], counted=False))
 
 
-def parsers(request: DescribeRequest) -> None:
-    if not request.verbose:
-        _PARSERS(request)
-        return
-    query = _PARSERS.query(request, "o.oid, n.nspname, o.prsname")
+def parser_details(request: DescribeRequest) -> None:
+    query = PARSERS.query(request, "o.oid, n.nspname, o.prsname")
     for oid, schema, name in request.objects(query, "text search parser"):
         steps = ", ".join(f"('{step}', p.{function})" for step, function in _PARSER_METHODS.items())
         methods = f"""SELECT m.column1, m.column2, obj_description(m.column2, 'pg_proc')

@@ -2,8 +2,15 @@
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.context import DescribeRequest
-from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
-from pgregress.psql.describe.listings.routines import leakproof
+from pgregress.psql.describe.listing import (
+    SCHEMA,
+    Column,
+    Listing,
+    description,
+    leakproof,
+    owner,
+    privileges,
+)
 from pgregress.psql.describe.patterns import in_schema, of_type
 
 _LOCALE_PROVIDERS = {"d": "default", "b": "builtin", "c": "libc", "i": "icu"}
