@@ -10,15 +10,15 @@ from pgregress.reference.answers import OTHER_VALUES, Symptom
 from pgregress.reference.divergences import Divergence
 from pgregress.reference.fuzz_schema import Outcome
 from pgregress.reference.generate.samples import (
-    Statement,
+    BoundStatement,
     columns_of,
     essence_of,
     features_of,
     statement_of,
 )
-from pgregress.reference.generate.schema import Column
+from pgregress.reference.generate.schema import FuzzColumn
 from pgregress.reference.generate.shrink import shrink_tree
-from pgregress.reference.generate.tree import Node
+from pgregress.reference.generate.tree import Tree
 
 _COSTLY = (Verdict.CRASH, Verdict.TIMEOUT)
 # Once shrinking has cost this many statements, a sample that looks like a group with this many
@@ -34,7 +34,7 @@ class Finding:
     symptom: Symptom
     features: frozenset[str]
     outcome: Outcome  # of the smallest example
-    columns: Sequence[Column]  # that the example needs
+    columns: Sequence[FuzzColumn]  # that the example needs
     known: Divergence | None = None
     samples: Counter[str] = field(default_factory=Counter)  # by surface
     first: dict[str, int] = field(default_factory=dict)  # the first sample's number, by surface
@@ -47,7 +47,7 @@ class Finding:
 
 class Findings:
     def __init__(
-        self, try_out: Callable[[Statement], Outcome], known: Sequence[Divergence]
+        self, try_out: Callable[[BoundStatement], Outcome], known: Sequence[Divergence]
     ) -> None:
         self._try_out = try_out
         self._known = known
@@ -59,11 +59,11 @@ class Findings:
     def all(self) -> list[Finding]:
         return list(self._found.values())
 
-    def avoids(self, tree: Node) -> bool:
+    def avoids(self, tree: Tree) -> bool:
         """Whether it has what keeps crashing or hanging the target, which nobody can wait for."""
         return bool(self._avoided) and any(map(features_of(tree).issuperset, self._avoided))
 
-    def add(self, surface: str, index: int, tree: Node, outcome: Outcome) -> None:
+    def add(self, surface: str, index: int, tree: Tree, outcome: Outcome) -> None:
         assert outcome.symptom
         finding = self._lookalike(tree, outcome.symptom) or self._shrunk(tree, outcome)
         finding.samples[surface] += 1
@@ -71,11 +71,11 @@ class Findings:
         if finding.features and finding.symptom.verdict in _COSTLY and finding.samples.total() == 2:
             self._avoided.append(finding.features)
 
-    def add_as_it_is(self, surface: str, outcome: Outcome, columns: Sequence[Column]) -> None:
+    def add_as_it_is(self, surface: str, outcome: Outcome, columns: Sequence[FuzzColumn]) -> None:
         features = frozenset(f"{each.type.sql} column" for each in columns[-1:])
         self._file(outcome, features, columns).samples[surface] += 1
 
-    def _lookalike(self, tree: Node, symptom: Symptom) -> Finding | None:
+    def _lookalike(self, tree: Tree, symptom: Symptom) -> Finding | None:
         """A guess never excuses a sample: one is filed as known only once it has been shrunk."""
         if symptom.names_cause:
             return self._found.get((symptom, frozenset()))
@@ -89,14 +89,14 @@ class Findings:
         )
         return next((each for each in alike if each.samples.total() >= _CONFIRMATIONS), None)
 
-    def _shrunk(self, tree: Node, outcome: Outcome) -> Finding:
+    def _shrunk(self, tree: Tree, outcome: Outcome) -> Finding:
         # A step must not bring in some other fault, and the sample be taken for a case of that.
         foreign = [each for each in self._faulty if not each <= features_of(tree)]
         tried = {outcome.statement}
         deadline = time.monotonic() + _PATIENCE
         impatient = False
 
-        def still_fails(candidate: Node) -> bool:
+        def still_fails(candidate: Tree) -> bool:
             nonlocal outcome, impatient
             statement = statement_of(candidate)
             if (
@@ -122,7 +122,7 @@ class Findings:
         return self._file(outcome, essence, [*columns_of(tree), *outcome.changed])
 
     def _file(
-        self, outcome: Outcome, features: frozenset[str], columns: Sequence[Column]
+        self, outcome: Outcome, features: frozenset[str], columns: Sequence[FuzzColumn]
     ) -> Finding:
         symptom = outcome.symptom
         assert symptom

@@ -24,7 +24,7 @@ from pgregress.reference.answers import (
 )
 from pgregress.reference.fuzz_report import attach_script
 from pgregress.reference.generate.calls import CATALOG, Overload, type_probe
-from pgregress.reference.generate.samples import Statement
+from pgregress.reference.generate.samples import BoundStatement
 from pgregress.reference.raw_session import SessionPair, beside_the_target, connected
 from pgregress.reference.servers import both_servers
 from pgregress.script.output import first_line
@@ -75,7 +75,7 @@ def check_functions(
 
 
 def _overloads(sessions: SessionPair) -> list[Overload]:
-    answer = sessions.reference.ask(Statement(CATALOG))
+    answer = sessions.reference.ask(BoundStatement(CATALOG))
     if not answer.succeeded:
         cause = f"cannot list the reference's functions: {first_line(answer.error)}"
         raise harness_error(cause, "the reference must be a real PostgreSQL")
@@ -99,7 +99,7 @@ class _Caller:
         differences = []
         has_answered = False
         for sql in overload.calls():
-            reference, target = self._sessions.ask(Statement(sql))
+            reference, target = self._sessions.ask(BoundStatement(sql))
             symptom = (
                 None if reference.fault else symptom_of(sql, reference, target, self._internal)
             )
@@ -121,7 +121,7 @@ class _Caller:
         return Checked(overload, Standing.WRONG, replace(worst, group=overload.signature))
 
     def _probe(self, kind: str) -> str:
-        reference, target = self._sessions.ask(Statement(type_probe(kind)))
+        reference, target = self._sessions.ask(BoundStatement(type_probe(kind)))
         if not reference.succeeded:  # it may have been built without XML, say
             return f"the reference cannot read a value of type {kind}"
         return "" if target.succeeded else f"the target cannot read a value of type {kind}"

@@ -20,8 +20,8 @@ from pgregress.reference.capture import Capture, Captured, Destination
 from pgregress.reference.divergences import FILE_NAME, Divergence, read_divergences
 from pgregress.reference.findings import Finding, Findings
 from pgregress.reference.fuzz_schema import FuzzSchema
-from pgregress.reference.generate.samples import Statement, Surface, sample, statement_of
-from pgregress.reference.generate.tree import Node
+from pgregress.reference.generate.samples import BoundStatement, Surface, sample, statement_of
+from pgregress.reference.generate.tree import Tree
 from pgregress.reference.generate.types import OIDS
 from pgregress.reference.raw_session import beside_the_target, connected, own_schema
 from pgregress.reference.servers import Servers, both_servers
@@ -146,7 +146,7 @@ class _Fuzzer:
             place = f"{self._known_file}:{entry.line}"
             if entry in in_set_up:
                 continue
-            statement = Statement(entry.sql, entry.parameters, entry.types)
+            statement = BoundStatement(entry.sql, entry.parameters, entry.types)
             symptom = self._schema.try_out(statement).symptom
             if not symptom:
                 failures.append(f"{place}: this now agrees, so remove it: {entry.sql}")
@@ -177,7 +177,7 @@ class _Fuzzer:
 
     def _draw(
         self, surface: Surface, share: int, counts: Counter[str]
-    ) -> Iterator[tuple[int, Node, Statement]]:
+    ) -> Iterator[tuple[int, Tree, BoundStatement]]:
         for index in range(share):
             tree = sample(surface, self._sampling.seed, index, self._schema.lacking)
             if tree is None or self.findings.avoids(tree):

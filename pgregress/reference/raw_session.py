@@ -10,7 +10,7 @@ from pgregress.model.options import EndpointSpec
 from pgregress.model.report import EndpointInfo
 from pgregress.model.transcript import Fault
 from pgregress.reference.answers import Answer
-from pgregress.reference.generate.samples import Statement
+from pgregress.reference.generate.samples import BoundStatement
 from pgregress.reference.generate.schema import qualified
 from pgregress.reference.generate.types import OIDS
 from pgregress.reference.servers import Servers
@@ -32,8 +32,8 @@ _ENV = {
     "PGAPPNAME": "pgregress",
 }
 _OPTIONS = "-c intervalstyle=postgres"
-_WIDE = Statement("SELECT length('é日')")
-_PING = Statement("SELECT 1")
+_WIDE = BoundStatement("SELECT length('é日')")
+_PING = BoundStatement("SELECT 1")
 
 
 class RawSession:
@@ -63,11 +63,11 @@ class RawSession:
         self._down = False  # for good
         self._refusal: WireError | None = None
 
-    def ask(self, statement: Statement) -> Answer:
+    def ask(self, statement: BoundStatement) -> Answer:
         self.send(statement)
         return self.receive(statement)
 
-    def send(self, statement: Statement) -> None:
+    def send(self, statement: BoundStatement) -> None:
         connection = self.connection
         sql = qualified(statement.sql, self.schema).encode()
         connection.start_clock()
@@ -83,7 +83,7 @@ class RawSession:
         except WireError as error:
             self._refusal = error
 
-    def receive(self, statement: Statement) -> Answer:
+    def receive(self, statement: BoundStatement) -> Answer:
         answer = self._answer(statement.writes)
         if answer.sqlstate is not None and not answer.fault and statement is not _PING:
             # Some engines hang up after an error, which must not be laid to the next statement.
@@ -150,15 +150,15 @@ class SessionPair:
         self.reference = reference
         self.target = target
 
-    def send(self, statement: Statement) -> None:
+    def send(self, statement: BoundStatement) -> None:
         self.reference.send(statement)
         self.target.send(statement)
 
-    def receive(self, statement: Statement) -> tuple[Answer, Answer]:
+    def receive(self, statement: BoundStatement) -> tuple[Answer, Answer]:
         """The reference's answer, and the target's."""
         return self.reference.receive(statement), self.target.receive(statement)
 
-    def ask(self, statement: Statement) -> tuple[Answer, Answer]:
+    def ask(self, statement: BoundStatement) -> tuple[Answer, Answer]:
         self.send(statement)
         return self.receive(statement)
 
@@ -190,7 +190,7 @@ def connected(servers: Servers) -> Iterator[SessionPair]:
 def own_schema(target: RawSession, endpoint: Endpoint) -> Iterator[None]:
     """Keeps the generated tables apart from what is in a database that is not ours."""
     name = f"pgregress_{os.urandom(4).hex()}"
-    created = target.ask(Statement(f"CREATE SCHEMA {name}"))
+    created = target.ask(BoundStatement(f"CREATE SCHEMA {name}"))
     if not created.succeeded:
         cause = f"cannot create a schema to work in: {first_line(created.error)}"
         raise harness_error(cause, "allow the role to create one, or leave out --use-existing")
@@ -201,7 +201,7 @@ def own_schema(target: RawSession, endpoint: Endpoint) -> Iterator[None]:
         target.close()  # it may be in the middle of a statement
         dropped = False
         with suppress(HarnessError):
-            dropped = target.ask(Statement(f"DROP SCHEMA IF EXISTS {name} CASCADE")).succeeded
+            dropped = target.ask(BoundStatement(f"DROP SCHEMA IF EXISTS {name} CASCADE")).succeeded
         if not dropped:
             endpoint.warn(Problem(f"the schema {name} is left over", f"DROP SCHEMA {name} CASCADE"))
 

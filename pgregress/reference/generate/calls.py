@@ -165,9 +165,8 @@ class Overload:
         return _values_of(kind) + (_LIMITS.get(kind, ()) if bounded else ())
 
     def _query(self, types: list[str], values: list[str | None]) -> str:
-        name = (
-            f'"{self.name}"' if self.keyword and self.name not in _CALLABLE_KEYWORDS else self.name
-        )
+        needs_quotes = self.keyword and self.name not in _CALLABLE_KEYWORDS
+        name = f'"{self.name}"' if needs_quotes else self.name
         call = f"{name}({', '.join(map(_literal, types, values))})"
         if "cmp" in self.name and self.result == "integer":
             call = f"sign({call})"  # all that a comparison function promises

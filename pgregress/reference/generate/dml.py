@@ -5,29 +5,27 @@ in which a server visits rows cannot show.
 """
 
 from collections.abc import Sequence
+from random import Random
 
 from pgregress.reference.generate import types as t
-from pgregress.reference.generate.expressions import Expressions, Scope
-from pgregress.reference.generate.queries import Queries
-from pgregress.reference.generate.schema import ITEMS, PARTS, STOCK, Column
-from pgregress.reference.generate.tree import ABSENT, Items, Node, Reference, optional
+from pgregress.reference.generate.clauses import Scope
+from pgregress.reference.generate.schema import ITEMS, PARTS, STOCK, FuzzColumn
+from pgregress.reference.generate.selects import QueryBuilder
+from pgregress.reference.generate.tree import ABSENT, Items, Reference, Tree, optional
 
 _COLUMNS = {each.name: each for each in STOCK.columns}
 # Values that a column's constraint or type refuses.
 _REFUSED = (("word", "NULL"), ("kind", "6"), ("price", "10000000000"), ("qty", "2147483648"))
 
 
-class Changes:
-    def __init__(self, expressions: Expressions) -> None:
-        self._expressions = expressions
-        self._random = expressions.random
-        self._chance = expressions.chance
-        self._queries = Queries(expressions)
+class DmlBuilder(QueryBuilder):
+    def __init__(self, random: Random, parameters: bool) -> None:
+        super().__init__(random, parameters)
         # With no alias, which few young engines take in an INSERT.
-        self._stock = self._queries.sources.table(STOCK, STOCK.name)
+        self._stock = self.table(STOCK, STOCK.name)
         self._id = self._stock.key[0]
 
-    def statement(self) -> Node:
+    def statement(self) -> Tree:
         shapes = {
             self._insert_values: 26,
             self._insert_query: 12,
@@ -38,45 +36,44 @@ class Changes:
             self._refused_update: 4,
             self._double_upsert: 1,
         }
-        return self._expressions.one_of(shapes)
+        return self.one_of(shapes)
 
-    def _insert_values(self) -> Node:
+    def _insert_values(self) -> Tree:
         columns = self._some_columns()
         conflict = self._on_conflict()
-        first = 1 if conflict is not ABSENT or self._chance(0.15) else STOCK.size + 1
-        ids = self._random.sample(range(first, 2 * STOCK.size), self._random.randint(1, 3))
-        scope = self._queries.scope(())
-        form = ", {}" * len(columns)
-        rows = [
-            Node(f"({id}{form})", [self._value(each, scope, 1, default=True) for each in columns])
-            for id in ids
-        ]
+        first = 1 if conflict is not ABSENT or self.chance(0.15) else STOCK.size + 1
+        ids = self.random.sample(range(first, 2 * STOCK.size), self.random.randint(1, 3))
+        scope = self.scope(())
+        rows = []
+        for id in ids:
+            values = [self._new_value(each, scope, 1, default=True) for each in columns]
+            rows.append(Tree(f"({id}{', {}' * len(columns)})", values))
         return self._insert(columns, Items(rows, "VALUES {}"), conflict)
 
-    def _insert_query(self) -> Node:
+    def _insert_query(self) -> Tree:
         columns = self._some_columns()
         conflict = self._on_conflict()
-        source = self._queries.sources.table(self._random.choice((ITEMS, PARTS, STOCK)))
-        scope = self._queries.scope(source.columns)
-        shift = STOCK.size if conflict is ABSENT else self._random.randint(0, 4)
+        source = self.table(self.random.choice((ITEMS, PARTS, STOCK)))
+        scope = self.scope(source.columns)
+        shift = STOCK.size if conflict is ABSENT else self.random.randint(0, 4)
         form = f"SELECT {source.key[0]} + {shift}{', {}' * len(columns)} FROM {{}}{{}}"
-        values = [self._value(each, scope, 1) for each in columns]
-        children = [*values, source.node, self._queries.where(scope)]
-        return self._insert(columns, Node(form, children, feature="INSERT SELECT"), conflict)
+        values = [self._new_value(each, scope, 1) for each in columns]
+        children = [*values, source.node, self.where(scope)]
+        return self._insert(columns, Tree(form, children, feature="INSERT SELECT"), conflict)
 
-    def _update(self) -> Node:
+    def _update(self) -> Tree:
         scope, rows = self._chosen_rows("FROM")
         return self._change("UPDATE {} SET {}{}", self._assignments(scope), rows)
 
-    def _delete(self) -> Node:
+    def _delete(self) -> Tree:
         _, rows = self._chosen_rows("USING")
         return self._change("DELETE FROM {}{}", rows)
 
-    def _merge(self) -> Node:
-        other = self._queries.sources.table(PARTS)
+    def _merge(self) -> Tree:
+        other = self.table(PARTS)
         scope = Scope([*self._stock.columns, *other.columns])
-        new_id = f"{other.key[0]} + {self._random.randint(0, 3)}"
-        condition = self._expressions.value(t.BOOL, scope)
+        new_id = f"{other.key[0]} + {self.random.randint(0, 3)}"
+        condition = self.value(t.BOOL, scope)
         children = [
             self._stock.node.pinned(),
             other.node,
@@ -85,82 +82,80 @@ class Changes:
             optional(f" WHEN NOT MATCHED THEN INSERT (id) VALUES ({new_id})"),
         ]
         form = f"MERGE INTO {{}} USING {{}} ON {self._id} = {new_id}{{}}{{}}{{}}"
-        return Node(form, children, feature="MERGE")
+        return Tree(form, children, feature="MERGE")
 
-    def _refused_insert(self) -> Node:
+    def _refused_insert(self) -> Tree:
         """The good row before the refused one must not stay."""
-        name, value = self._random.choice(_REFUSED)
-        rows = Items([Node("(20, DEFAULT)"), Node(f"(21, {value})")], "VALUES {}")
+        name, value = self.random.choice(_REFUSED)
+        rows = Items([Tree("(20, DEFAULT)"), Tree(f"(21, {value})")], "VALUES {}")
         return self._insert([_COLUMNS[name]], rows, ABSENT)
 
-    def _refused_update(self) -> Node:
-        name, value = self._random.choice((*_REFUSED, ("id", "1"), ("id", "NULL")))
+    def _refused_update(self) -> Tree:
+        name, value = self.random.choice((*_REFUSED, ("id", "1"), ("id", "NULL")))
         # Some row always qualifies: else the error would hang on whether constants are folded.
-        form = f"UPDATE {{}} SET {{}} = {value} WHERE {self._id} >= {self._random.randint(2, 6)}"
+        form = f"UPDATE {{}} SET {{}} = {value} WHERE {self._id} >= {self.random.randint(2, 6)}"
         return self._change(form, _target(_COLUMNS[name]))
 
-    def _double_upsert(self) -> Node:
-        id = self._random.randint(1, 2 * STOCK.size)
-        conflict = Node(" ON CONFLICT (id) DO UPDATE SET id = excluded.id", feature="DO UPDATE")
-        return self._insert([], Node(f"VALUES ({id}), ({id})"), conflict)
+    def _double_upsert(self) -> Tree:
+        id = self.random.randint(1, 2 * STOCK.size)
+        conflict = Tree(" ON CONFLICT (id) DO UPDATE SET id = excluded.id", feature="DO UPDATE")
+        return self._insert([], Tree(f"VALUES ({id}), ({id})"), conflict)
 
-    def _insert(self, columns: Sequence[Column], rows: Node, conflict: Node) -> Node:
-        names = Node(f"(id{', {}' * len(columns)})", [_target(each) for each in columns])
+    def _insert(self, columns: Sequence[FuzzColumn], rows: Tree, conflict: Tree) -> Tree:
+        names = Tree(f"(id{', {}' * len(columns)})", [_target(each) for each in columns])
         return self._change("INSERT INTO {} {} {}{}", names, rows, conflict)
 
-    def _change(self, form: str, *children: Node) -> Node:
+    def _change(self, form: str, *children: Tree) -> Tree:
         returning = ABSENT
-        if self._chance(0.4):
-            types = self._queries.some(t.ANY, 2)
-            outputs = self._queries.outputs(types, Scope(self._stock.columns), 1)
+        if self.chance(0.4):
+            outputs = self.outputs(self.some(t.ANY, 2), Scope(self._stock.columns), 1)
             returning = optional(" RETURNING {}", outputs, feature="RETURNING")
         children = (self._stock.node.pinned(), *children, returning)
-        return Node(form + "{}", children, feature=form.split()[0])
+        return Tree(form + "{}", children, feature=form.split()[0])
 
-    def _chosen_rows(self, keyword: str) -> tuple[Scope, Node]:
-        if self._chance(0.75):
-            scope = self._queries.scope(self._stock.columns)
-            return scope, self._queries.where(scope, 0.8)
-        other = self._queries.sources.table(self._random.choice((ITEMS, PARTS)))
-        scope = self._queries.scope([*self._stock.columns, *other.columns])
-        condition = optional(" AND {}", self._expressions.value(t.BOOL, scope))
+    def _chosen_rows(self, keyword: str) -> tuple[Scope, Tree]:
+        if self.chance(0.75):
+            scope = self.scope(self._stock.columns)
+            return scope, self.where(scope, 0.8)
+        other = self.table(self.random.choice((ITEMS, PARTS)))
+        scope = self.scope([*self._stock.columns, *other.columns])
+        condition = optional(" AND {}", self.value(t.BOOL, scope))
         # Joined on the other table's id, so a row has at most one partner.
         form = f" {keyword} {{}} WHERE {other.key[0]} = {self._id} + 2{{}}"
         return scope, optional(form, other.node, condition, feature=keyword)
 
-    def _on_conflict(self) -> Node:
-        if self._chance(0.45):
+    def _on_conflict(self) -> Tree:
+        if self.chance(0.45):
             return ABSENT
-        if self._chance(0.35):
-            target = self._random.choice(("", " (id)"))
+        if self.chance(0.35):
+            target = self.random.choice(("", " (id)"))
             return optional(f" ON CONFLICT{target} DO NOTHING", feature="DO NOTHING")
         excluded = [
             Reference(f"excluded.{each.name}", each.type, None, each) for each in STOCK.columns
         ]
         scope = Scope([*self._stock.columns, *excluded])
         form = " ON CONFLICT (id) DO UPDATE SET {}{}"
-        return optional(
-            form, self._assignments(scope), self._queries.where(scope), feature="DO UPDATE"
-        )
+        return optional(form, self._assignments(scope), self.where(scope), feature="DO UPDATE")
 
-    def _assignments(self, scope: Scope) -> Node:
-        return Items(
-            [
-                Node("{} = {}", [_target(each), self._value(each, scope, 2, default=True)])
-                for each in self._some_columns()
-            ]
-        )
+    def _assignments(self, scope: Scope) -> Tree:
+        pairs = [
+            (_target(each), self._new_value(each, scope, 2, default=True))
+            for each in self._some_columns()
+        ]
+        return Items([Tree("{} = {}", pair) for pair in pairs])
 
-    def _some_columns(self) -> list[Column]:
-        return self._random.sample(STOCK.columns[1:], self._random.randint(1, 3))
+    def _some_columns(self) -> list[FuzzColumn]:
+        return self.random.sample(STOCK.columns[1:], self.random.randint(1, 3))
 
-    def _value(self, column: Column, scope: Scope, depth: int, default: bool = False) -> Node:
+    def _new_value(
+        self, column: FuzzColumn, scope: Scope, depth: int, default: bool = False
+    ) -> Tree:
         """Something that the column accepts."""
-        if default and self._chance(0.1):
-            return Node("DEFAULT", feature="DEFAULT")
-        value = self._expressions.value(column.type, scope, depth)
-        return Node("coalesce({}, '')", [value]) if "NOT NULL" in column.constraint else value
+        if default and self.chance(0.1):
+            return Tree("DEFAULT", feature="DEFAULT")
+        value = self.value(column.type, scope, depth)
+        return Tree("coalesce({}, '')", [value]) if "NOT NULL" in column.constraint else value
 
 
-def _target(column: Column) -> Node:
+def _target(column: FuzzColumn) -> Tree:
     return Reference(column.name, None, None, column)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from random import Random
 
-from pgregress.reference.generate.dml import Changes
-from pgregress.reference.generate.expressions import Expressions
-from pgregress.reference.generate.queries import Queries
-from pgregress.reference.generate.schema import STOCK, Column, Table
-from pgregress.reference.generate.tree import Node, Parameter, Reference, Scan
+from pgregress.reference.generate.dml import DmlBuilder
+from pgregress.reference.generate.schema import STOCK, FuzzColumn, FuzzTable
+from pgregress.reference.generate.selects import QueryBuilder
+from pgregress.reference.generate.tree import Parameter, Reference, Scan, Tree
 from pgregress.reference.generate.types import quoted
 
 _ATTEMPTS = 100
@@ -22,7 +21,7 @@ class Surface(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class BoundStatement:
     """What is sent. With parameters, it goes over the extended protocol."""
 
     sql: str
@@ -49,17 +48,16 @@ class Statement:
 
 
 def sample(
-    surface: Surface, seed: int, index: int, lacking: Collection[Column] = ()
-) -> Node | None:
+    surface: Surface, seed: int, index: int, lacking: Collection[FuzzColumn] = ()
+) -> Tree | None:
     """Depends on no other sample. One that needs a `lacking` column is drawn again, so the others
     stay the same from one target to the next. None if no draw will do.
     """
     random = Random(f"{surface}/{seed}/{index}")
     prepared = surface is Surface.PREPARED
+    builder = DmlBuilder if surface is Surface.DML else QueryBuilder
     for _ in range(_ATTEMPTS):
-        expressions = Expressions(random, parameters=prepared)
-        builder = Changes if surface is Surface.DML else Queries
-        tree = builder(expressions).statement()
+        tree = builder(random, parameters=prepared).statement()
         if prepared and not any(isinstance(each, Parameter) for each in tree.walk()):
             continue
         if not lacking or not any(each in lacking for each in columns_of(tree)):
@@ -67,17 +65,17 @@ def sample(
     return None
 
 
-def statement_of(tree: Node) -> Statement:
+def statement_of(tree: Tree) -> BoundStatement:
     parameters: list[Parameter] = []
     sql = tree.sql(parameters)
-    return Statement(
+    return BoundStatement(
         sql,
         tuple(each.value for each in parameters),
         tuple(each.kind.sql for each in parameters if each.declared),
     )
 
 
-def columns_of(tree: Node) -> list[Column]:
+def columns_of(tree: Tree) -> list[FuzzColumn]:
     """The schema's columns that it needs, with the id of each table that it names."""
     columns = []
     for node in tree.walk():
@@ -88,11 +86,11 @@ def columns_of(tree: Node) -> list[Column]:
     return columns
 
 
-def features_of(tree: Node) -> frozenset[str]:
+def features_of(tree: Tree) -> frozenset[str]:
     return frozenset(node.feature for node in tree.walk() if node.feature)
 
 
-def essence_of(tree: Node, values_differ: bool) -> frozenset[str]:
+def essence_of(tree: Tree, values_differ: bool) -> frozenset[str]:
     """The features that name a shrunk sample.
 
     Most samples read a table and all have some output, so those count only for want of others.
@@ -102,7 +100,7 @@ def essence_of(tree: Node, values_differ: bool) -> frozenset[str]:
     return constructs - {"table"} or (features if values_differ else constructs)
 
 
-def script_for(statement: Statement, tables: Sequence[Table]) -> tuple[list[str], int]:
+def script_for(statement: BoundStatement, tables: Sequence[FuzzTable]) -> tuple[list[str], int]:
     """Lines for psql that set `tables` up, show all that is compared, and clear up.
 
     With the index of the statement's own first line.

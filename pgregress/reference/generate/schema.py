@@ -18,7 +18,7 @@ def qualified(sql: str, schema: str) -> str:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Column:
+class FuzzColumn:
     name: str
     type: Type
     cells: tuple[str | None, ...]
@@ -26,15 +26,15 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class FuzzTable:
     name: str
-    columns: tuple[Column, ...]  # the first is `id`: unique, never null, counted from 1
+    columns: tuple[FuzzColumn, ...]  # the first is `id`: unique, never null, counted from 1
 
     @property
     def size(self) -> int:
         return len(self.columns[0].cells)
 
-    def only(self, wanted: Collection[Column]) -> "Table":
+    def only(self, wanted: Collection[FuzzColumn]) -> "FuzzTable":
         """With its id and the wanted columns."""
         key, *others = self.columns
         return replace(self, columns=(key, *(each for each in others if each in wanted)))
@@ -56,21 +56,21 @@ class Table:
         return f"DROP TABLE {self.name}"
 
 
-def _cell(column: Column, value: str | None) -> str:
+def _cell(column: FuzzColumn, value: str | None) -> str:
     return value if value is not None and column.type.bare else quoted(value)
 
 
-def _table(name: str, size: int, constraints: dict[str, str], /, **types: Type) -> Table:
+def _table(name: str, size: int, constraints: dict[str, str], /, **types: Type) -> FuzzTable:
     name = _PREFIX + name
     ids = tuple(str(row + 1) for row in range(size))
-    columns = [Column("id", t.SMALL, ids, constraints.get("id", ""))]
+    columns = [FuzzColumn("id", t.SMALL, ids, constraints.get("id", ""))]
     for column, kind in types.items():
         constraint = constraints.get(column, "")
         values = kind.values if "NOT NULL" in constraint else (None, *kind.values)
         cells = [values[row % len(values)] for row in range(size)]
         Random(f"{name}.{column}").shuffle(cells)
-        columns.append(Column(column, kind, tuple(cells), constraint))
-    return Table(name, tuple(columns))
+        columns.append(FuzzColumn(column, kind, tuple(cells), constraint))
+    return FuzzTable(name, tuple(columns))
 
 
 # fmt: off

@@ -9,10 +9,10 @@ from pgregress.reference.generate.tree import (
     Derived,
     Items,
     Literal,
-    Node,
     Parameter,
     Reference,
     Scan,
+    Tree,
     outputs_of,
 )
 from pgregress.reference.generate.types import QUERY, Type
@@ -23,7 +23,7 @@ T = TypeVar("T")
 _FEW_NODES = 16
 
 
-def shrink_tree(tree: Node, still_fails: Callable[[Node], bool]) -> Node:
+def shrink_tree(tree: Tree, still_fails: Callable[[Tree], bool]) -> Tree:
     """A tree that fails, and stops failing under any one further step.
 
     Every step keeps a statement deterministic, or else makes it one that no server can analyse.
@@ -42,7 +42,7 @@ def shrink_tree(tree: Node, still_fails: Callable[[Node], bool]) -> Node:
             start, improved = 0, False
 
 
-def _weight(tree: Node) -> tuple[int, int]:
+def _weight(tree: Tree) -> tuple[int, int]:
     nodes = tree.walk()
     literals = [each for each in nodes if isinstance(each, Literal)]
     plain = sum(not isinstance(each, Parameter) for each in literals)
@@ -53,13 +53,13 @@ def _values(kind: Type) -> tuple[str | None, ...]:
     return (*kind.values, None, *kind.edges)
 
 
-def _candidates(tree: Node) -> Iterator[Node]:
+def _candidates(tree: Tree) -> Iterator[Tree]:
     nodes = tree.walk()
     yield from sorted(_extracts(nodes), key=_weight)
     yield from _simpler(tree, thorough=len(nodes) <= _FEW_NODES)
 
 
-def _extracts(nodes: Sequence[Node]) -> Iterator[Node]:
+def _extracts(nodes: Sequence[Tree]) -> Iterator[Tree]:
     """Each query, and each expression as a query over the sources that it reads."""
     for node in nodes:
         if node.type is QUERY:
@@ -69,10 +69,10 @@ def _extracts(nodes: Sequence[Node]) -> Iterator[Node]:
             sources = list(dict.fromkeys(each.source for each in references if each.source))
             if len(sources) <= 2:
                 from_clause = Items(sources, " FROM {}", least=0)
-                yield Node("SELECT {}{}", [outputs_of([node]), from_clause], QUERY)
+                yield Tree("SELECT {}{}", [outputs_of([node]), from_clause], QUERY)
 
 
-def _simpler(node: Node, thorough: bool) -> Iterator[Node]:
+def _simpler(node: Tree, thorough: bool) -> Iterator[Tree]:
     """`node` with one change, the larger changes first."""
     if isinstance(node, Items):
         yield from node.shorter()
@@ -91,7 +91,7 @@ def _simpler(node: Node, thorough: bool) -> Iterator[Node]:
             yield node.with_children([*node.children[:index], simpler, *node.children[index + 1 :]])
 
 
-def _operands(node: Node) -> Iterator[Node]:
+def _operands(node: Tree) -> Iterator[Tree]:
     """The descendants that are reached through typed nodes alone."""
     for child in node.children:
         if child.type:

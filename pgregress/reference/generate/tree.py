@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Self
 
-from pgregress.reference.generate.schema import Column, Table
+from pgregress.reference.generate.schema import FuzzColumn, FuzzTable
 from pgregress.reference.generate.types import SOURCE, Type
 
 
-class Node:
+class Tree:
     """A format string over its children.
 
     The shrinker may put anything that fits a node's `type` in its place. A node with no type
@@ -16,12 +16,10 @@ class Node:
     belongs. `feature` names the construct in findings.
     """
 
-    __slots__ = ("children", "feature", "form", "type")
-
     def __init__(
         self,
         form: str,
-        children: Sequence["Node"] = (),
+        children: Sequence["Tree"] = (),
         type: Type | None = None,
         feature: str = "",
     ) -> None:
@@ -34,7 +32,7 @@ class Node:
         """Its text. Parameters are numbered as they are appended to `parameters`."""
         return self.form.format(*[child.sql(parameters) for child in self.children])
 
-    def with_children(self, children: Sequence["Node"]) -> Self:
+    def with_children(self, children: Sequence["Tree"]) -> Self:
         changed = copy(self)
         changed.children = children
         return changed
@@ -45,20 +43,18 @@ class Node:
         changed.type = None
         return changed
 
-    def walk(self) -> list["Node"]:
+    def walk(self) -> list["Tree"]:
         """This node and all below it, outermost first."""
-        nodes: list[Node] = [self]
+        nodes: list[Tree] = [self]
         for node in nodes:
             nodes += node.children
         return nodes
 
 
-class Items(Node):
+class Items(Tree):
     """A list that may lose items, down to `least`. An empty one takes its `form` with it."""
 
-    __slots__ = ("least",)
-
-    def __init__(self, children: Sequence[Node], form: str = "{}", least: int = 1) -> None:
+    def __init__(self, children: Sequence[Tree], form: str = "{}", least: int = 1) -> None:
         super().__init__(form, children)
         self.least = least
 
@@ -66,7 +62,7 @@ class Items(Node):
         texts = [child.sql(parameters) for child in self.children]
         return self.form.format(", ".join(texts)) if texts else ""
 
-    def shorter(self) -> Iterator[Node]:
+    def shorter(self) -> Iterator[Tree]:
         if len(self.children) > self.least:
             for index in range(len(self.children)):
                 yield self.with_children([*self.children[:index], *self.children[index + 1 :]])
@@ -75,14 +71,12 @@ class Items(Node):
 ABSENT = Items((), least=0)
 
 
-def optional(form: str, *children: Node, feature: str = "") -> Items:
+def optional(form: str, *children: Tree, feature: str = "") -> Items:
     """A clause that the shrinker may drop."""
-    return Items([Node(form, children, feature=feature)], least=0)
+    return Items([Tree(form, children, feature=feature)], least=0)
 
 
-class Literal(Node):
-    __slots__ = ("kind", "value")
-
+class Literal(Tree):
     def __init__(self, kind: Type, value: str | None) -> None:
         super().__init__("", type=kind)
         self.kind = kind
@@ -95,8 +89,6 @@ class Literal(Node):
 class Parameter(Literal):
     """Its type is either declared in the protocol or left for the server to infer from a cast."""
 
-    __slots__ = ("declared",)
-
     def __init__(self, kind: Type, value: str | None, declared: bool) -> None:
         super().__init__(kind, value)
         self.declared = declared
@@ -107,49 +99,38 @@ class Parameter(Literal):
         return f"${len(parameters)}" if self.declared else f"${len(parameters)}::{self.kind.sql}"
 
 
-class Scan(Node):
+class Scan(Tree):
     """A table of the schema, named in a statement."""
 
-    __slots__ = ("table",)
-
-    def __init__(self, table: Table, alias: str, type: Type | None) -> None:
+    def __init__(self, table: FuzzTable, alias: str, type: Type | None) -> None:
         text = alias if alias == table.name else f"{table.name} AS {alias}"
         super().__init__(text, type=type, feature="table")
         self.table = table
 
 
-class Derived(Node):
+class Derived(Tree):
     """A source that is no table of the schema. ALIAS marks its name in `form`."""
 
-    __slots__ = ("alias",)
-
-    def __init__(self, form: str, children: Sequence[Node], alias: str, feature: str) -> None:
+    def __init__(self, form: str, children: Sequence[Tree], alias: str, feature: str) -> None:
         super().__init__(form.replace("ALIAS", alias), children, SOURCE, feature)
         self.alias = alias
 
 
-class Reference(Node):
+class Reference(Tree):
     """A column of `source`; `column` is set where that is a table of the schema."""
 
-    __slots__ = ("column", "source")
-
     def __init__(
-        self, text: str, type: Type | None, source: Node | None, column: Column | None = None
+        self, text: str, type: Type | None, source: Tree | None, column: FuzzColumn | None = None
     ) -> None:
         super().__init__(text, type=type)
         self.source = source
         self.column = column
 
 
-def outputs_of(values: Sequence[Node]) -> Items:
+def outputs_of(values: Sequence[Tree]) -> Items:
     """A select list, whose columns are c1, c2 and so on."""
-    return Items(
-        [
-            Node(
-                f"{{}} AS c{position}",
-                [each],
-                feature=f"{each.type.sql} output" if each.type else "",
-            )
-            for position, each in enumerate(values, 1)
-        ]
-    )
+    outputs = []
+    for position, value in enumerate(values, 1):
+        feature = f"{value.type.sql} output" if value.type else ""
+        outputs.append(Tree(f"{{}} AS c{position}", [value], feature=feature))
+    return Items(outputs)

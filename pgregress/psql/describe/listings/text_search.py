@@ -69,6 +69,7 @@ def parser_details(request: DescribeRequest) -> None:
         title = b'Text search parser "%b.%b"' % (schema, name)
         headers = ["Method", "Function", "Description"]
         request.show(request.table(methods, title, headers, counted=False))
-        types = f"SELECT alias, description FROM ts_token_type({sql.oid(oid)}::oid) ORDER BY 1"
+        types = f"""SELECT t.alias, t.description
+            FROM ts_token_type({sql.oid(oid)}::oid) t ORDER BY 1"""
         title = b'Token types for parser "%b.%b"' % (schema, name)
         request.show(request.table(types, title, ["Token name", "Description"]), footer="on")
