@@ -1,1 +1,1 @@
-"""Random SQL, function calls, shrinking. No I/O."""
+"""This package generates random SQL and function calls, and shrinks them. It does no I/O."""

@@ -1,4 +1,4 @@
-"""Calls of built-in functions, with arguments built for their types."""
+"""This module builds calls of built-in functions, with arguments that suit their types."""
 
 from dataclasses import dataclass
 from random import Random
@@ -6,7 +6,7 @@ from random import Random
 from pgregress.reference.generate.types import quoted
 
 # Immutable functions promise to have no side effects and to depend on their arguments alone.
-# Those left out show something of the cluster all the same: its roles, OIDs or timeline.
+# The query leaves out those that still reveal the cluster's roles, OIDs or timeline.
 CATALOG = """
 SELECT p.proname,
        p.proname IN (SELECT word FROM pg_catalog.pg_get_keywords() WHERE catcode IN ('C', 'R')),
@@ -71,13 +71,13 @@ _POLYMORPHIC = {
     "anyrange": "int4range", "anycompatiblerange": "int4range", "anymultirange": "int4multirange",
     "anycompatiblenonarray": "integer",
 }
-# Only where the result is of a fixed size: elsewhere a large number asks for a large result.
+# These are used only if the result has a fixed size, as a large number may ask for a large result.
 _LIMITS = {
     "smallint": ("32767", "-32768"), "integer": ("2147483647", "-2147483648"),
     "bigint": ("9223372036854775807", "-9223372036854775808"),
 }
 _FIXED_SIZE = {*_LIMITS, "boolean", "real", "double precision", "date"}
-# Arguments that take only certain values, by function and position.
+# Some arguments take only certain values. _KEYWORDS lists them by function and position.
 _KEYWORD_TYPES = ("text", "text[]", "real[]", "jsonb")
 _UNITS = ("hour", "year", "epoch", "day", "second")
 _PATHS = ("{be,0}", "{e}", "{0}")
@@ -101,7 +101,7 @@ _KEYWORDS = {
 # fmt: on
 # Without a length, these names would mean a length of one.
 _CASTS = {"character": "bpchar", "bit": '"bit"'}
-# Keywords, yet callable in the ordinary way, which is the way that other engines will know.
+# These keywords can be called without quotes, which is the spelling that other engines know.
 _CALLABLE_KEYWORDS = ("substring", "overlay")
 
 
@@ -126,7 +126,7 @@ class Overload:
 
     @property
     def concrete(self) -> list[str]:
-        """The types that it is called with."""
+        """Return the argument types, with polymorphic and variadic ones made concrete."""
         types = [_POLYMORPHIC.get(each, each) for each in self.arguments]
         if self.variadic:
             types[-1:] = [types[-1].removesuffix("[]")] * 2
@@ -134,7 +134,7 @@ class Overload:
 
     @property
     def family(self) -> str:
-        """The type that it is counted under, as one word."""
+        """Return the type under which the function is counted, as one word."""
         kind = next(iter(self.arguments), self.result).strip('"')
         if kind.endswith(("[]", "array")):
             return "array"
@@ -146,7 +146,7 @@ class Overload:
         return all(each.removesuffix("[]") in _VALUES for each in self.concrete)
 
     def calls(self) -> list[str]:
-        """Queries, the most ordinary first. They are the same from run to run."""
+        """Return queries that call the function, the most ordinary first. They never vary."""
         random = Random(self.signature)
         types = self.concrete
         pools = [self._values(position, kind) for position, kind in enumerate(types)]
@@ -169,12 +169,12 @@ class Overload:
         name = f'"{self.name}"' if needs_quotes else self.name
         call = f"{name}({', '.join(map(_literal, types, values))})"
         if "cmp" in self.name and self.result == "integer":
-            call = f"sign({call})"  # all that a comparison function promises
+            call = f"sign({call})"  # a comparison function promises only the sign
         return f"SELECT {call} LIMIT {_MOST_ROWS}" if self.returns_set else f"SELECT {call}"
 
 
 def type_probe(kind: str) -> str:
-    """A query that fails where a server cannot read a value of this type at all."""
+    """Return a query that fails if the server cannot read a value of this type at all."""
     return f"SELECT {_literal(kind, _values_of(kind)[0])} IS NULL"
 
 

@@ -19,10 +19,10 @@ from pgregress.reference.generate.tree import (
 )
 from pgregress.reference.generate.types import Type
 
-_RICH = 14  # a type with fewer operations than this gets one less often
+_RICH = 14  # a type with fewer operations than this is more often a column or a constant
 _TABLES = (ITEMS,) * 14 + (PARTS,) * 9 + (EMPTY,)
 _JOINS = ("JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "CROSS JOIN")
-# Each is a form, its arguments and its columns.
+# Each set-returning function has a form, argument types and column types.
 _FUNCTIONS = (
     ("generate_series({}, {})", (t.TINY, t.TINY), (t.TINY,)),
     ("unnest({})", (t.INTS,), (t.INT,)),
@@ -33,18 +33,18 @@ _FUNCTIONS = (
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """What an expression may use."""
+    """A Scope holds what an expression may refer to."""
 
     values: Sequence[Tree] = ()  # columns; after grouping, keys and aggregates
-    subquery: "Callable[[Type, Scope], Tree] | None" = None  # builds one, where one may stand
+    subquery: "Callable[[Type, Scope], Tree] | None" = None  # None where none is allowed
 
 
 @dataclass(frozen=True, slots=True)
 class FromItem:
     node: Tree
     columns: Sequence[Reference]
-    # Sortable columns such that rows which agree on them agree on all. Rows that come from the
-    # schema's tables alone never do agree on them.
+    # Rows that are equal in these sortable columns are equal in all columns. If the item reads
+    # only the schema's tables, no two rows are equal in them.
     key: Sequence[str]
 
     def sortable(self) -> list[Reference]:
@@ -64,11 +64,11 @@ class ClauseBuilder:
         return self.random.random() < probability
 
     def one_of(self, weights: Mapping[Callable[[], Tree], int]) -> Tree:
-        """What one of the builders makes, drawn by its weight."""
+        """Call one of the functions, chosen at random by weight, and return its tree."""
         return self.random.choices(list(weights), list(weights.values()))[0]()
 
     def value(self, wanted: Type, scope: Scope, depth: int = 2) -> Tree:
-        """Never raises an error, whatever the values in scope."""
+        """Return an expression that raises no error, whatever values are in scope."""
         if depth and scope.subquery and self.chance(0.06):
             return scope.subquery(wanted, scope)
         # A type with few operations of its own would otherwise be all CASE and coalesce.
@@ -82,7 +82,7 @@ class ClauseBuilder:
         return self.constant(wanted)
 
     def call(self, table: str, wanted: Type | None, scope: Scope, depth: int) -> Tree:
-        """One of the operations of `table`, on arguments `depth` deep."""
+        """Return an operation from `table`, whose arguments nest at most `depth` deep."""
         operation = self.random.choice(self.random.choice(families(table, wanted)))
         arguments = [self.value(each, scope, depth) for each in operation.arguments]
         return Tree(operation.form, arguments, operation.result, operation.feature)
@@ -105,7 +105,7 @@ class ClauseBuilder:
     def named(
         self, form: str, children: Sequence[Tree], types: Sequence[Type], feature: str
     ) -> FromItem:
-        """A source whose columns, all sortable, are c1, c2 and so on."""
+        """Return a FROM item whose columns are named c1, c2 and so on. All must be sortable."""
         alias = next(self._aliases)
         node = Derived(form, children, alias, feature)
         names = [f"{alias}.c{position}" for position, _ in enumerate(types, 1)]

@@ -1,7 +1,7 @@
-"""Random INSERT, UPDATE, DELETE and MERGE statements on the stock table.
+"""This module builds random INSERT, UPDATE, DELETE and MERGE statements on the stock table.
 
-No statement can break more than one kind of constraint, or change a row in two ways, so the order
-in which a server visits rows cannot show.
+No statement can break more than one kind of constraint, or change a row in two ways, so the result
+does not depend on the order in which a server visits rows.
 """
 
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from pgregress.reference.generate.selects import QueryBuilder
 from pgregress.reference.generate.tree import ABSENT, Items, Reference, Tree, optional
 
 _COLUMNS = {each.name: each for each in STOCK.columns}
-# Values that a column's constraint or type refuses.
+# Each column's constraint or type refuses the value beside it.
 _REFUSED = (("word", "NULL"), ("kind", "6"), ("price", "10000000000"), ("qty", "2147483648"))
 
 
 class DmlBuilder(QueryBuilder):
     def __init__(self, random: Random, parameters: bool) -> None:
         super().__init__(random, parameters)
-        # With no alias, which few young engines take in an INSERT.
+        # The table gets no alias, because few new database engines accept one in an INSERT.
         self._stock = self.table(STOCK, STOCK.name)
         self._id = self._stock.key[0]
 
@@ -85,14 +85,14 @@ class DmlBuilder(QueryBuilder):
         return Tree(form, children, feature="MERGE")
 
     def _refused_insert(self) -> Tree:
-        """The good row before the refused one must not stay."""
+        """Insert a valid row and then an invalid one. The server must keep neither."""
         name, value = self.random.choice(_REFUSED)
         rows = Items([Tree("(20, DEFAULT)"), Tree(f"(21, {value})")], "VALUES {}")
         return self._insert([_COLUMNS[name]], rows, ABSENT)
 
     def _refused_update(self) -> Tree:
         name, value = self.random.choice((*_REFUSED, ("id", "1"), ("id", "NULL")))
-        # Some row always qualifies: else the error would hang on whether constants are folded.
+        # Some row always matches, or the error would depend on whether constants are folded.
         form = f"UPDATE {{}} SET {{}} = {value} WHERE {self._id} >= {self.random.randint(2, 6)}"
         return self._change(form, _target(_COLUMNS[name]))
 
@@ -120,7 +120,7 @@ class DmlBuilder(QueryBuilder):
         other = self.table(self.random.choice((ITEMS, PARTS)))
         scope = self.scope([*self._stock.columns, *other.columns])
         condition = optional(" AND {}", self.value(t.BOOL, scope))
-        # Joined on the other table's id, so a row has at most one partner.
+        # The join is on the other table's id, so a row has at most one partner.
         form = f" {keyword} {{}} WHERE {other.key[0]} = {self._id} + 2{{}}"
         return scope, optional(form, other.node, condition, feature=keyword)
 
@@ -150,7 +150,7 @@ class DmlBuilder(QueryBuilder):
     def _new_value(
         self, column: FuzzColumn, scope: Scope, depth: int, default: bool = False
     ) -> Tree:
-        """Something that the column accepts."""
+        """Return a value that the column accepts."""
         if default and self.chance(0.1):
             return Tree("DEFAULT", feature="DEFAULT")
         value = self.value(column.type, scope, depth)

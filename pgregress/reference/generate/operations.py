@@ -1,6 +1,6 @@
-"""The operators and functions that expressions are made of.
+"""This module lists the operators and functions that expressions are made of.
 
-Each line is a result type and a form. `{small}` takes any expression of that type. `{any}`,
+Each line has a result type and a form. `{small}` takes any expression of that type. `{any}`,
 `{ordered}` and `{sortable}` stand for one type of that class throughout their line, and
 `{0}` repeats the first argument.
 """
@@ -181,7 +181,7 @@ bool      ({jsonb} @> {jsonb})
 bool      ({jsonb} ? {word})
 """
 
-# None depends on the order of its input: there is no float sum, and no tie between unlike texts.
+# These do not depend on row order: none sums floats or picks among equals that print differently.
 AGGREGATES = """
 big       count(*)
 big       count({any})
@@ -214,7 +214,7 @@ array     jsonb_agg({sortable} ORDER BY {0})
 small     percentile_disc(0.5) WITHIN GROUP (ORDER BY {small})
 """
 
-# Window functions that give all sessions one value, so their window's order may have ties.
+# These window functions give all peer rows one value, so the window's order may have ties.
 OVER_PEERS = """
 big       rank()
 big       dense_rank()
@@ -230,7 +230,7 @@ int       min({int})
 bool      bool_and({bool})
 """
 
-# Window functions that tell rows apart, so their window's order must be total.
+# These window functions tell rows apart, so the window's order must be total.
 OVER_ROWS = """
 big       row_number()
 int       ntile(3)
@@ -303,7 +303,7 @@ class Operation:
 
 @cache
 def families(table: str, wanted: Type | None = None) -> list[list[Operation]]:
-    """For each line of `table` that can give a `wanted`, the ways in which it does."""
+    """Return the operations of each line of `table`, keeping those whose result fits `wanted`."""
     if wanted is None:
         return [_family(*line.split(None, 1)) for line in table.splitlines() if line]
     fitting = ([each for each in family if each.result.fits(wanted)] for family in families(table))

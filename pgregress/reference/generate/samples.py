@@ -1,4 +1,4 @@
-"""Samples: statement number N of a seed, and the script that repeats it."""
+"""This module generates statement number N of a seed, and the psql script that repeats it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Surface(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class BoundStatement:
-    """What is sent. With parameters, it goes over the extended protocol."""
+    """A BoundStatement is SQL with its parameters, if any, which need the extended protocol."""
 
     sql: str
     parameters: tuple[str | None, ...] = ()
@@ -33,7 +33,7 @@ class BoundStatement:
         return self.sql.lstrip().upper().startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))
 
     def script(self) -> list[str]:
-        """The same for psql, whose \\bind can neither declare a type nor pass a NULL."""
+        """Return the lines for psql. \\bind cannot declare a type or pass NULL, so PREPARE does."""
         if not self.parameters:
             return [f"{self.sql};"]
         values = [quoted(each) for each in self.parameters]
@@ -50,8 +50,10 @@ class BoundStatement:
 def sample(
     surface: Surface, seed: int, index: int, lacking: Collection[FuzzColumn] = ()
 ) -> Tree | None:
-    """Depends on no other sample. One that needs a `lacking` column is drawn again, so the others
-    stay the same from one target to the next. None if no draw will do.
+    """Return a seed's statement number `index`, or None if every attempt uses a `lacking` column.
+
+    Each sample has its own random generator. Drawing one again to avoid a column that the server
+    lacks therefore leaves the other samples the same on every server.
     """
     random = Random(f"{surface}/{seed}/{index}")
     prepared = surface is Surface.PREPARED
@@ -76,7 +78,7 @@ def statement_of(tree: Tree) -> BoundStatement:
 
 
 def columns_of(tree: Tree) -> list[FuzzColumn]:
-    """The schema's columns that it needs, with the id of each table that it names."""
+    """Return the schema's columns that the tree uses, and the id of each table that it names."""
     columns = []
     for node in tree.walk():
         if isinstance(node, Scan):
@@ -91,9 +93,9 @@ def features_of(tree: Tree) -> frozenset[str]:
 
 
 def essence_of(tree: Tree, values_differ: bool) -> frozenset[str]:
-    """The features that name a shrunk sample.
+    """Return the features by which a shrunk sample is reported.
 
-    Most samples read a table and all have some output, so those count only for want of others.
+    Most samples read a table and all have output, so those features count only if no other is left.
     """
     features = features_of(tree)
     constructs = frozenset(each for each in features if not each.endswith(" output"))
@@ -101,9 +103,9 @@ def essence_of(tree: Tree, values_differ: bool) -> frozenset[str]:
 
 
 def script_for(statement: BoundStatement, tables: Sequence[FuzzTable]) -> tuple[list[str], int]:
-    """Lines for psql that set `tables` up, show all that is compared, and clear up.
+    """Return a psql script, and the index of the statement's first line in it.
 
-    With the index of the statement's own first line.
+    The script creates `tables`, runs the statement, prints all that is compared, and drops them.
     """
     setup = [f"{sql};" for table in tables for sql in (table.create(), *table.fill())]
     lines = setup + statement.script()

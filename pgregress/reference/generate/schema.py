@@ -1,4 +1,4 @@
-"""The tables that generated statements use. Their rows are the same whatever the seed."""
+"""This module defines the tables that generated statements use. No seed changes their rows."""
 
 import re
 from collections.abc import Collection
@@ -13,7 +13,7 @@ _TABLE_NAME = re.compile(rf"\b(?={_PREFIX}\w+\b(?!\.))")
 
 
 def qualified(sql: str, schema: str) -> str:
-    """`sql` with its tables in `schema`, if that is given. A search path cannot be relied on."""
+    """Return `sql` with its tables in `schema`, if given. A server may ignore search_path."""
     return _TABLE_NAME.sub(f"{schema}.", sql) if schema else sql
 
 
@@ -35,7 +35,7 @@ class FuzzTable:
         return len(self.columns[0].cells)
 
     def only(self, wanted: Collection[FuzzColumn]) -> "FuzzTable":
-        """With its id and the wanted columns."""
+        """Return the table with only its id and the wanted columns."""
         key, *others = self.columns
         return replace(self, columns=(key, *(each for each in others if each in wanted)))
 
@@ -83,7 +83,7 @@ PARTS = _table(
     "parts", 7, {}, kind=t.TINY, qty=t.SMALL, price=t.PRICE, flag=t.BOOL, word=t.WORD, born=t.DATE
 )
 EMPTY = _table("empty", 0, {}, kind=t.TINY, qty=t.SMALL, word=t.WORD)
-# The only table that statements change.
+# This is the only table that statements change.
 STOCK = _table(
     "stock", 6,
     {"id": "PRIMARY KEY", "kind": "CHECK (kind <= 5)", "word": "DEFAULT 'be' NOT NULL",

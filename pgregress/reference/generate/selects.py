@@ -1,4 +1,4 @@
-"""Random queries that have only one right answer."""
+"""This module builds random queries that have only one right answer."""
 
 from collections.abc import Sequence
 
@@ -81,10 +81,10 @@ class QueryBuilder(ClauseBuilder):
     def some(self, types: Sequence[Type], most: int = 3) -> list[Type]:
         return self.random.choices(types, k=self.random.randint(1, most))
 
-    # Whole statements.
+    # These methods build whole statements.
 
     def _scalar(self) -> Tree:
-        """Any operations, each as often as another. Two tables give every pair of arguments."""
+        """Select any operations, all equally likely. Two tables give every pair of arguments."""
         tables = [self.table(ITEMS) for _ in range(self.random.choice((0, 1, 2)))]
         scope = self.scope([column for each in tables for column in each.columns])
         calls = [self.call(TOTAL, None, scope, int(self.chance(0.3))) for _ in range(4)]
@@ -92,7 +92,7 @@ class QueryBuilder(ClauseBuilder):
         return Tree("SELECT {}{}", [outputs_of(calls), sources], t.QUERY)
 
     def _fallible(self) -> Tree:
-        """One operation that may fail, on one row: no order of evaluation can change the error."""
+        """Select one operation that may fail, on one row, so that only one error is possible."""
         source = self.table(ITEMS) if self.chance(0.3) else None
         scope = Scope(source.columns if source else ())
         call = self.call(FALLIBLE, None, scope, int(self.chance(0.3)))
@@ -170,7 +170,7 @@ class QueryBuilder(ClauseBuilder):
         return Tree(form, [start, step, main], feature="WITH RECURSIVE")
 
     def _reachable(self) -> Tree:
-        """A walk over a graph with cycles, which only UNION's removal of duplicates ends."""
+        """Walk a graph with cycles. The query ends only because UNION removes duplicates."""
         edges = self.table()
         targets = [each for each in edges.columns if each.type and each.type.fits(t.SMALL)]
         form = (
@@ -180,7 +180,7 @@ class QueryBuilder(ClauseBuilder):
         children = [self.constant(t.TINY), self.random.choice(targets), edges.node]
         return Tree(form, children, feature="WITH RECURSIVE")
 
-    # Their parts.
+    # These methods build the parts of a query.
 
     def _select(
         self,
@@ -276,7 +276,7 @@ class QueryBuilder(ClauseBuilder):
         return self.named("({}) AS ALIAS", [query], types, "subquery in FROM")
 
     def _derived_query(self, outer: Sequence[Tree]) -> tuple[Tree, list[Type]]:
-        """A query whose columns are all sortable."""
+        """Return a query whose columns are all sortable, and the types of those columns."""
         self._nesting -= 1
         if self.chance(0.25):
             query, types = self._aggregation(outer)
@@ -288,7 +288,7 @@ class QueryBuilder(ClauseBuilder):
         return self._select(types, self.table(), outer, self.chance(0.3), 1), types
 
     def _subquery(self, wanted: Type, outer: Scope) -> Tree:
-        """An expression that holds a query, often a correlated one."""
+        """Return an expression that contains a subquery, often a correlated one."""
         self._nesting -= 1
         source = self.table()
         inner = Scope([*source.columns, *outer.values])
@@ -311,7 +311,7 @@ class QueryBuilder(ClauseBuilder):
         form = f"(SELECT {{}} FROM {{}}{{}}{one_row})"
         return Tree(form, [value, source.node, where], wanted, "scalar subquery")
 
-    # Orders. Each is total, and a LIMIT goes only with the ORDER BY that holds it.
+    # Each ORDER BY is a total order. It contains the LIMIT, so it is never dropped without it.
 
     def _by_position(self, query: Tree, types: Sequence[Type]) -> Tree:
         positions = [str(position) for position, _ in enumerate(types, 1)]
@@ -330,5 +330,5 @@ class QueryBuilder(ClauseBuilder):
         return ", ".join(name + self.random.choice(_DIRECTIONS) for name in key)
 
     def _sort_column(self, source: FromItem) -> Tree:
-        # Pinned, as a number in its place would be read as a position.
+        # The column is pinned, because ORDER BY would read a number in its place as a position.
         return self.random.choice(source.sortable()).pinned()

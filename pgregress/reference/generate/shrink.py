@@ -1,4 +1,4 @@
-"""Shrinking: of one statement's tree, and of a list of statements."""
+"""This module shrinks a failing statement, or a failing list of statements."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -19,19 +19,19 @@ from pgregress.reference.generate.types import QUERY, Type
 
 T = TypeVar("T")
 
-# From this many nodes down, it is worth trying every value of a type in an expression's place.
+# In a tree of at most this many nodes, every value of a type is tried in each expression's place.
 _FEW_NODES = 16
 
 
 def shrink_tree(tree: Tree, still_fails: Callable[[Tree], bool]) -> Tree:
-    """A tree that fails, and stops failing under any one further step.
+    """Return a tree that still fails, but stops failing after any one further simplification.
 
-    Every step keeps a statement deterministic, or else makes it one that no server can analyse.
+    Each step keeps the statement deterministic, or else makes it one that every server rejects.
     """
     start, improved = 0, False
     while True:
         weight = _weight(tree)
-        # What was tried in vain before a step is mostly in vain after it, so go on from there.
+        # A candidate that was no use before a step is rarely of use after it, so resume at `start`.
         for position, candidate in enumerate(islice(_candidates(tree), start, None), start):
             if _weight(candidate) < weight and still_fails(candidate):
                 tree, start, improved = candidate, position, True
@@ -60,7 +60,7 @@ def _candidates(tree: Tree) -> Iterator[Tree]:
 
 
 def _extracts(nodes: Sequence[Tree]) -> Iterator[Tree]:
-    """Each query, and each expression as a query over the sources that it reads."""
+    """Yield each query, and each expression as a query over the FROM items that it reads."""
     for node in nodes:
         if node.type is QUERY:
             yield node
@@ -73,7 +73,7 @@ def _extracts(nodes: Sequence[Tree]) -> Iterator[Tree]:
 
 
 def _simpler(node: Tree, thorough: bool) -> Iterator[Tree]:
-    """`node` with one change, the larger changes first."""
+    """Yield copies of `node` with one simplification each, the larger ones first."""
     if isinstance(node, Items):
         yield from node.shorter()
     if kind := node.type:
@@ -92,7 +92,7 @@ def _simpler(node: Tree, thorough: bool) -> Iterator[Tree]:
 
 
 def _operands(node: Tree) -> Iterator[Tree]:
-    """The descendants that are reached through typed nodes alone."""
+    """Yield the descendants that can be reached through typed nodes alone."""
     for child in node.children:
         if child.type:
             yield child
@@ -100,9 +100,9 @@ def _operands(node: Tree) -> Iterator[Tree]:
 
 
 def shrink_list(items: Sequence[T], still_fails: Callable[[list[T]], bool]) -> list[T]:
-    """A sublist that fails, and from which no one item can be taken.
+    """Return a sublist that still fails, but stops failing if any one item is removed.
 
-    Later items go first: they are the ones that depend on earlier ones.
+    Later items are removed first, because they may depend on earlier ones.
     """
     kept = list(items)
     size = len(kept)

@@ -1,4 +1,4 @@
-"""SQL as trees, so that a statement can be shrunk without being parsed."""
+"""This module represents SQL as trees, so that a statement can be shrunk without being parsed."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -9,11 +9,11 @@ from pgregress.reference.generate.types import SOURCE, Type
 
 
 class Tree:
-    """A format string over its children.
+    """A Tree is a piece of SQL: the format string `form`, filled in with the text of its children.
 
-    The shrinker may put anything that fits a node's `type` in its place. A node with no type
-    stays, and so does the text of a form: that is where whatever keeps a statement deterministic
-    belongs. `feature` names the construct in findings.
+    The shrinker may replace a tree with anything that fits its `type`. It never replaces a tree
+    without a type and never edits a form, so whatever keeps a statement deterministic belongs in
+    those. `feature` is the name under which findings report the construct.
     """
 
     def __init__(
@@ -29,7 +29,7 @@ class Tree:
         self.feature = feature
 
     def sql(self, parameters: list["Parameter"]) -> str:
-        """Its text. Parameters are numbered as they are appended to `parameters`."""
+        """Return the SQL text. Each parameter is appended to `parameters` and numbered by place."""
         return self.form.format(*[child.sql(parameters) for child in self.children])
 
     def with_children(self, children: Sequence["Tree"]) -> Self:
@@ -38,13 +38,13 @@ class Tree:
         return changed
 
     def pinned(self) -> Self:
-        """The same, but never replaced."""
+        """Return a copy that the shrinker never replaces."""
         changed = copy(self)
         changed.type = None
         return changed
 
     def walk(self) -> list["Tree"]:
-        """This node and all below it, outermost first."""
+        """Return this node and all its descendants, outermost first."""
         nodes: list[Tree] = [self]
         for node in nodes:
             nodes += node.children
@@ -52,7 +52,7 @@ class Tree:
 
 
 class Items(Tree):
-    """A list that may lose items, down to `least`. An empty one takes its `form` with it."""
+    """Items is a comma-separated list that may shrink to `least` items. If empty it has no text."""
 
     def __init__(self, children: Sequence[Tree], form: str = "{}", least: int = 1) -> None:
         super().__init__(form, children)
@@ -72,7 +72,7 @@ ABSENT = Items((), least=0)
 
 
 def optional(form: str, *children: Tree, feature: str = "") -> Items:
-    """A clause that the shrinker may drop."""
+    """Return a clause that the shrinker may drop."""
     return Items([Tree(form, children, feature=feature)], least=0)
 
 
@@ -87,7 +87,7 @@ class Literal(Tree):
 
 
 class Parameter(Literal):
-    """Its type is either declared in the protocol or left for the server to infer from a cast."""
+    """A Parameter is a $n whose type is either declared in the protocol or given by a cast."""
 
     def __init__(self, kind: Type, value: str | None, declared: bool) -> None:
         super().__init__(kind, value)
@@ -100,7 +100,7 @@ class Parameter(Literal):
 
 
 class Scan(Tree):
-    """A table of the schema, named in a statement."""
+    """A Scan names one of the schema's tables in a statement."""
 
     def __init__(self, table: FuzzTable, alias: str, type: Type | None) -> None:
         text = alias if alias == table.name else f"{table.name} AS {alias}"
@@ -109,7 +109,7 @@ class Scan(Tree):
 
 
 class Derived(Tree):
-    """A source that is no table of the schema. ALIAS marks its name in `form`."""
+    """A Derived is a FROM item that is not a table. ALIAS in `form` stands for its alias."""
 
     def __init__(self, form: str, children: Sequence[Tree], alias: str, feature: str) -> None:
         super().__init__(form.replace("ALIAS", alias), children, SOURCE, feature)
@@ -117,7 +117,7 @@ class Derived(Tree):
 
 
 class Reference(Tree):
-    """A column of `source`; `column` is set where that is a table of the schema."""
+    """A Reference names a column of `source`. `column` is set if that is a table of the schema."""
 
     def __init__(
         self, text: str, type: Type | None, source: Tree | None, column: FuzzColumn | None = None
@@ -128,7 +128,7 @@ class Reference(Tree):
 
 
 def outputs_of(values: Sequence[Tree]) -> Items:
-    """A select list, whose columns are c1, c2 and so on."""
+    """Return a select list whose columns are named c1, c2 and so on."""
     outputs = []
     for position, value in enumerate(values, 1):
         feature = f"{value.type.sql} output" if value.type else ""

@@ -1,8 +1,8 @@
-"""The generator's types: SQL types, narrowed until they promise something about their values.
+"""This module defines the generator's types, which are SQL types with promises about their values.
 
-Two correct servers must agree on every generated statement, and the promises are what ensure it.
-A product of two SMALLs cannot overflow, WORDs sort alike in every collation, and equal PRICEs are
-written alike, so it does not matter which of them a GROUP BY or a max() keeps.
+The promises ensure that two correct servers agree on every generated statement. A product of two
+SMALLs cannot overflow, WORDs sort alike in every collation, and equal PRICEs print alike, so it
+does not matter which of them a GROUP BY or a max() keeps.
 """
 
 from dataclasses import dataclass, replace
@@ -12,20 +12,20 @@ from dataclasses import dataclass, replace
 class Type:
     sql: str
     oid: int = 0
-    values: tuple[str, ...] = ()  # in tables and literals; simplest first
-    edges: tuple[str, ...] = ()  # in literals alone, so a server that lacks one keeps the column
+    values: tuple[str, ...] = ()  # used in tables and literals; the simplest comes first
+    edges: tuple[str, ...] = ()  # never stored, so a server that rejects one can still load tables
     exact: bool = True  # equal values have equal text
     ordered: bool = True  # `<` does not depend on the collation
-    within: "Type | None" = None
+    within: "Type | None" = None  # the wider type that this one narrows
 
     @property
     def sortable(self) -> bool:
-        """Whether sorting on it leaves only one way to print the result."""
+        """Return whether sorting by this type leaves only one way to print the result."""
         return self.exact and self.ordered
 
     @property
     def bare(self) -> bool:
-        """Whether its constants need neither quotes nor a cast."""
+        """Return whether constants of this type need neither quotes nor a cast."""
         return self.sql in ("integer", "boolean")
 
     def fits(self, wanted: "Type") -> bool:
@@ -60,13 +60,13 @@ CENTS = NUMERIC.narrowed("0.00", "1.00", "-0.01", "2.50", exact=True)  # always 
 PRICE = replace(CENTS.narrowed("0.00", "1.00", "-0.01", "2.50", "19.99", "9999999999.99"),
                 sql="numeric(12,2)")
 
-# Inexact because of -0. No generated statement sums floats: the order would show.
+# Floats are not exact because -0 equals 0. They are never summed, as a sum depends on row order.
 ANY_FLOAT = Type("double precision", 701, ("0", "1", "-1", "1e308", "5e-324", "2147483647.5"),
                  edges=("NaN", "Infinity"), exact=False)
 FLOAT = replace(ANY_FLOAT.narrowed("0", "1", "-1.5", "0.1", "2.5", "1e15"),
                 edges=("-0", "NaN", "Infinity", "-Infinity"))
 
-# No backslashes: their meaning in a literal depends on a setting.
+# The texts have no backslashes, whose meaning depends on standard_conforming_strings.
 TEXT = Type("text", 25, ("", "be", "Be", "é", "naïve café", "日本語", "😀", "it's"), ordered=False)
 ASCII = TEXT.narrowed("", "be", "BE", " be ", "Mop rope", "a,b,,c", "50%_")  # case is locale-free
 WORD = ASCII.narrowed("", "be", "bee", "mop", "rope", "probe", "e", ordered=True)
@@ -89,7 +89,7 @@ JSONB = Type("jsonb", 3802, ("null", "1", "1.0", '"be"', "true", "[]", '[1, "be"
 OBJECT = JSONB.narrowed("{}", '{"be": 1}', '{"e": null, "be": "mop"}', '{"mop": {"e": [1, 2]}}')
 ARRAY = JSONB.narrowed("[]", "[1]", '["be", "e", "be"]', '[[1], {"be": null}, 2.50]')
 
-# Parts of statements, typed so that the shrinker can put one in the place of another.
+# FROM items and queries have types too, so that the shrinker can replace one with another.
 SOURCE = Type("source")
 QUERY = Type("query")
 
@@ -101,7 +101,7 @@ BY_NAME = {
     "interval": INTERVAL, "ints": INTS, "jsonb": JSONB, "object": OBJECT, "array": ARRAY,
 }
 
-# What a query may return. The commoner in real SQL are listed more than once.
+# A query may return these types. Those that are common in real SQL are listed twice.
 ANY = (BOOL, BOOL, SHORT, INT, INT, SMALL, SMALL, TINY, BIG, NUMERIC, CENTS, PRICE, FLOAT,
        TEXT, TEXT, ASCII, WORD, DATE, TIMESTAMP, INTERVAL, INTS, JSONB, OBJECT, ARRAY)
 # fmt: on
