@@ -1,1 +1,1 @@
-"""The commands that read the catalogs: the \\d family, \\l, \\z, \\sf, \\sv and \\lo_list."""
+"""This package runs the commands that read the catalogs, such as \\d, \\l, \\z and \\sf."""

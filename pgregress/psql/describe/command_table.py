@@ -1,4 +1,4 @@
-"""From a command's name to what it prints."""
+"""This module finds the describe command that a name stands for, and runs it."""
 
 import re
 from collections.abc import Callable
@@ -24,11 +24,13 @@ _NAME_AND_TYPES = 101  # a function has at most a hundred arguments
 
 
 class _Form(NamedTuple):
-    name: str  # with its suffixes left out
+    """A _Form is one way to write a describe command, with the function that runs it."""
+
+    name: str  # without suffixes
     run: Callable[[DescribeRequest], None]
     patterns: int = 1  # how many arguments it reads
-    # A regular expression for the suffixes. Most commands ignore those that they do not know.
-    # `{x}` is the letter x for a psql that has that suffix.
+    # This regex matches the suffixes. Most commands ignore suffixes that they do not know.
+    # `{x}` stands for the letter x if this version of psql has that suffix.
     suffixes: str = ".*"
     since: int = 0  # the first psql that has it
     plus: Callable[[DescribeRequest], None] | None = None  # replaces `run` with the + suffix
@@ -38,7 +40,7 @@ def _relations(request: DescribeRequest) -> None:
     (describe_relations if request.patterns else relations.all_but_indexes)(request)
 
 
-# The first that fits is taken.
+# The first form that matches a name is used.
 _FORMS = (
     _Form("d", _relations, suffixes="([+S].*)?"),
     _Form("d", relations.relations, suffixes="[tivmsE].*"),
@@ -94,7 +96,7 @@ _FORMS = (
 
 
 def describe(host: Host, command: str, arguments: Arguments) -> None:
-    """Runs `command` (`dt+`, with no backslash). Raises DescribeError or UnknownCommandError."""
+    """Run `command`, such as `dt+`. Raise DescribeError or UnknownCommandError if it fails."""
     found = _find(command, host.behaviour)
     if found.patterns == _WHOLE_LINE:
         patterns = [arguments.whole_line()]

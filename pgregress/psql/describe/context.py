@@ -13,7 +13,7 @@ TRUE = b"t"
 
 
 class DescribeError(Exception):
-    """The command failed. The session reports `message`, if any, as an error of psql's own."""
+    """A DescribeError fails the command. The session prints `message`, if any, as psql's error."""
 
     def __init__(self, message: bytes = b"") -> None:
         super().__init__(message)
@@ -21,7 +21,7 @@ class DescribeError(Exception):
 
 
 class UnknownCommandError(Exception):
-    """The name is no describe command in this version of psql."""
+    """An UnknownCommandError says that this version of psql has no such describe command."""
 
 
 class Host(Protocol):
@@ -33,25 +33,27 @@ class Host(Protocol):
     client_encoding: str  # PostgreSQL's name for it, such as UTF8 or SJIS
 
     def is_on(self, variable: str) -> bool:
-        """A boolean variable: QUIET, HIDE_TABLEAM or HIDE_TOAST_COMPRESSION."""
+        """Return the value of QUIET, HIDE_TABLEAM or HIDE_TOAST_COMPRESSION."""
 
     def query(self, sql: bytes, *, brief: bool = False) -> Table:
-        """Runs one catalog query, and raises DescribeError with the server's error if it fails.
+        """Run one catalog query. If it fails, raise DescribeError with the server's error.
 
         A `brief` error is the severity, a colon, two spaces and the primary message.
         """
 
     def print_table(self, table: Table, settings: Mapping[str, str]) -> None:
-        """Prints to the query output, with these \\pset settings in force for this table alone."""
+        """Print a table to the query output, with these \\pset settings for this table only."""
 
     def write(self, text: bytes) -> None:
-        """Writes to the query output."""
+        """Write to the query output."""
 
     def error(self, message: bytes) -> None:
-        """Reports an error of psql's own without failing the command. Adds the newline."""
+        """Print one of psql's own errors, with a newline, without failing the command."""
 
 
 class DescribeRequest:
+    """A DescribeRequest is one describe command as typed. It runs queries and prints tables."""
+
     def __init__(self, host: Host, flags: str, patterns: Sequence[bytes]) -> None:
         self.host = host
         self.behaviour = host.behaviour
@@ -78,10 +80,10 @@ class DescribeRequest:
         return self.host.query(text, brief=brief)
 
     def literal(self, text: bytes) -> str:
-        """`text` as a constant that does not depend on standard_conforming_strings."""
+        """Return `text` as an SQL constant that does not depend on standard_conforming_strings."""
         encoding = self.host.client_encoding
         if encoding == "UTF8":
-            # The server's error names the bytes that psql puts in place of invalid ones.
+            # psql replaces invalid bytes with 0xC0 0x20, and the server's error quotes those two.
             marked = re.sub("[\udc80-\udcff]", "\udcc0 ", text.decode("utf-8", "surrogateescape"))
             text = marked.encode("utf-8", "surrogateescape")
         signs = zip(text, masked(text, encoding), strict=True)
@@ -102,7 +104,7 @@ class DescribeRequest:
         return b"Did not find any %b." % plural.encode()
 
     def objects(self, sql: str, singular: str) -> list[Sequence[bytes]]:
-        """The rows for the objects to describe one by one. The command fails if there are none."""
+        """Return a row for each object to describe. Fail the command if there is none."""
         rows = self.rows(sql)
         if not rows:
             quiet = self.host.is_on("QUIET")

@@ -1,4 +1,4 @@
-"""\\sf and \\sv: a function or a view as the statement that would create it."""
+"""This module runs \\sf and \\sv, which print the statement that creates a function or a view."""
 
 import re
 
@@ -43,7 +43,7 @@ def view(request: DescribeRequest) -> None:
 
 
 def _identifier(name: str) -> str:
-    """As quote_ident, but with no regard for quote_all_identifiers."""
+    """Return SQL that quotes a name as quote_ident does, but ignores quote_all_identifiers."""
     return f"""CASE WHEN {name} ~ '^[a-z_][a-z0-9_]*$'
         AND {name} NOT IN (SELECT k.word FROM pg_get_keywords() k WHERE k.catcode <> 'U')
         THEN {name}::text ELSE quote_ident({name}) END"""
@@ -67,7 +67,7 @@ def _name(request: DescribeRequest, kind: bytes) -> bytes:
 
 
 def _show(request: DescribeRequest, text: bytes, body: int) -> None:
-    """With +, numbers the lines from offset `body` on."""
+    """Print the definition. With the + suffix, number the lines from the offset `body` on."""
     if request.verbose:
         head = (b" " * 8 + line for line in _lines(text[:body]))
         numbered = (b"%-7d %b" % line for line in enumerate(_lines(text[body:]), 1))

@@ -20,7 +20,7 @@ class Relation(NamedTuple):
         return self.request.rows(query)
 
 
-# Each index `i` with its row of pg_class, `c`, and the constraint that it enforces, `k`.
+# This joins each index `i` to its row of pg_class, `c`, and the constraint that it enforces, `k`.
 _INDEXES = """pg_index i JOIN pg_class c ON c.oid = i.indexrelid
     LEFT JOIN pg_constraint k
         ON k.conrelid = i.indrelid AND k.conindid = i.indexrelid AND k.contype IN ('p', 'u', 'x')"""
@@ -82,9 +82,9 @@ def checks(table: Relation, _: bytes) -> list[bytes]:
 def _foreign_keys_of(
     table: Relation, reach: bytes, side: str, order: str
 ) -> list[tuple[bytes, bytes, bytes]]:
-    """The keys that have the table, or one that it is a partition of, on that side.
+    """Return the foreign keys whose column `side` is the table, or a table it is a partition of.
 
-    Gives for each whether it is the table's own, the referring table and the definition.
+    Each item says whether the table itself has the key, which table has it, and its definition.
     """
     test = f"k.{side} = {table.oid}"
     if table.request.server >= 12:
@@ -134,7 +134,7 @@ _COMMANDS = {"r": "SELECT", "a": "INSERT", "w": "UPDATE", "d": "DELETE"}
 ROW_SECURITY = """CASE WHEN c.relrowsecurity AND c.relforcerowsecurity THEN 'forced'
     WHEN c.relrowsecurity THEN 'enabled'
     WHEN EXISTS (SELECT 1 FROM pg_policy p WHERE p.polrelid = c.oid) THEN 'disabled' END"""
-# For each state of row security: the heading above policies, and the line if there are none.
+# Each state of row security has a heading for the policies, and a line for a table with none.
 _POLICY_HEADINGS = {
     b"enabled": (b"Policies:", [b"Policies (row security enabled): (none)"]),
     b"forced": (
@@ -157,7 +157,7 @@ _TRIGGER_HEADINGS = {
     b"A": b"Triggers firing always:",
     b"R": b"Triggers firing on replica only:",
 }
-# The table on which the trigger `t` of a partition was created.
+# This gives the table on which `t`, a partition's trigger, was created.
 _TRIGGER_ORIGIN = """CASE WHEN t.tgparentid <> 0 THEN (
     SELECT o.tgrelid::regclass
     FROM pg_partition_ancestors(t.tgrelid) WITH ORDINALITY up
@@ -203,7 +203,7 @@ def view_rules(view: Relation, _: bytes) -> list[bytes]:
 def triggers(relation: Relation, _: bytes) -> list[bytes]:
     server = relation.request.server
     shown = "NOT t.tgisinternal OR t.tgenabled = 'D'"
-    if server < 15:  # these mark as internal the triggers that a partition has from its parent
+    if server < 15:  # older servers mark a partition's inherited triggers as internal
         shown += """ OR EXISTS (SELECT 1 FROM pg_depend d
             WHERE d.objid = t.oid AND d.refclassid = 'pg_catalog.pg_trigger'::regclass)"""
     rows = relation.rows(
@@ -301,7 +301,7 @@ def children(parent: Relation, _: bytes) -> list[bytes]:
 
 
 def _hanging(label: bytes, items: Sequence[bytes]) -> list[bytes]:
-    """The first item beside the label and the others under it, with commas between."""
+    """Return the items with commas, the first beside the label and the others aligned under it."""
     return [
         (b" " * len(label) if index else label) + item + (b"," if index < len(items) - 1 else b"")
         for index, item in enumerate(items)

@@ -1,4 +1,4 @@
-"""The engine under every command that prints one query's result as a table."""
+"""This module defines Listing, which prints the result of one catalog query as a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.patterns import Match, condition
-from pgregress.psql.describe.sql import NEWLINE, either
+from pgregress.psql.describe.sql import NEWLINE
 from pgregress.psql.table import Table
 
 
@@ -40,7 +40,7 @@ class Listing:
     counted: bool = True  # ends with the number of rows
 
     def query(self, request: DescribeRequest, select: str) -> str:
-        """Selects `select` for each object that the command asks for."""
+        """Return a query that selects `select` for each object that the command asks for."""
         conditions = [self.where]
         if not request.patterns and "S" not in request.flags:
             conditions.append(self.not_system)
@@ -73,15 +73,6 @@ def description(oid: str, catalog: str, flag: str = "") -> Column:
     return Column("Description", f"obj_description({oid}, '{catalog}')", flag)
 
 
-def shared_description(oid: str, catalog: str) -> Column:
-    return Column("Description", f"shobj_description({oid}, '{catalog}')", "+")
-
-
-def leakproof(function: str) -> Column:
-    test = f"(SELECT f.proleakproof FROM pg_proc f WHERE f.oid = {function})"
-    return Column("Leakproof?", either(test), "+", since=18)
-
-
 def privileges(acl: str, flag: str = "+") -> tuple[Column, Column]:
     lines = f"array_to_string({acl}, {NEWLINE})"
     or_none = f"CASE WHEN cardinality({acl}) = 0 THEN '(none)' ELSE {lines} END"
@@ -92,5 +83,5 @@ def privileges(acl: str, flag: str = "+") -> tuple[Column, Column]:
 
 
 def headed(heading: bytes, items: Sequence[bytes], indent: bytes = b"    ") -> list[bytes]:
-    """The heading, and the items below it."""
+    """Return the heading with the items indented below it, or nothing if there are no items."""
     return [heading, *(indent + item for item in items)] if items else []

@@ -1,4 +1,4 @@
-"""psql's name patterns, and the conditions that they put on a catalog query."""
+"""This module turns psql's name patterns into conditions for catalog queries."""
 
 import re
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from pgregress.script.source import masked
 
 _REGEX_SIGNS = b"|*+?()[]{}.^$\\"
 _UNQUOTED = {b"*": b".*", b"?": b".", b"$": b"\\$"}
-# Such a pattern is one whole name, short enough that the server does not truncate it.
+# A pattern like this is one whole name, short enough that the server does not truncate it.
 _PLAIN_NAME = re.compile(rb"\w{1,63}")
 
-# Spellings that the SQL grammar accepts but that are neither a type's name nor how it is shown.
+# SQL accepts these spellings, but neither pg_type.typname nor format_type has them.
 _TYPE_ALIASES = {b"decimal": b"numeric", b"float": b"double precision", b"int": b"integer"}
 _ELEMENT_ALIASES = _TYPE_ALIASES | {
     b"bool": b"boolean",
@@ -30,24 +30,24 @@ _ELEMENT_ALIASES = _TYPE_ALIASES | {
 
 
 class Match(NamedTuple):
-    """What one pattern argument is held against. All strings are SQL."""
+    """A Match says what a pattern argument is compared with. All its strings are SQL."""
 
     names: tuple[str, ...]  # any of them may match
     schema: str = ""
-    visible: str = ""  # has to hold unless the pattern names a schema
-    dots: int | None = 0  # how many the pattern may have; None for any number
-    within: str = "{}"  # the condition's surroundings
-    operators: bool = False  # signs stand for themselves, but for * and ?
+    visible: str = ""  # must be true unless the pattern names a schema
+    dots: int | None = 0  # how many dots the pattern may have; None allows any number
+    within: str = "{}"  # the SQL around the condition
+    operators: bool = False  # regex characters other than * and ? are taken literally
     type_aliases: bool = False
 
 
 def in_schema(*names: str, visible: str = "") -> Match:
-    """For objects whose pg_namespace row is `n`."""
+    """Return the Match for objects whose pg_namespace row has the alias `n`."""
     return Match(names, "n.nspname", visible, dots=2)
 
 
 def of_type(subject: str, *, aliases: bool = False) -> Match:
-    """For a type's OID, which the test `subject` ties to `t.oid`."""
+    """Return the Match for a type. The condition `subject` says which types, `t.oid`, to try."""
     return Match(
         ("t.typname", "format_type(t.oid, NULL)"),
         "tn.nspname",
@@ -60,7 +60,7 @@ def of_type(subject: str, *, aliases: bool = False) -> Match:
 
 
 def condition(request: DescribeRequest, match: Match, pattern: bytes | None) -> str:
-    """The SQL that selects what `pattern` names, or with no pattern all that is visible."""
+    """Return SQL that selects what `pattern` names or, without a pattern, every visible object."""
     if pattern is None:
         return match.within.format(match.visible) if match.visible else "true"
     if match.type_aliases:
@@ -78,7 +78,7 @@ def condition(request: DescribeRequest, match: Match, pattern: bytes | None) -> 
 
 
 class _Part(NamedTuple):
-    """What lies between two unquoted dots."""
+    """A _Part is the text of a pattern between two unquoted dots."""
 
     regex: bytes
     name: bytes  # with no character taken as a wildcard

@@ -32,7 +32,7 @@ _COMPRESSION = Column(
     "Compression", sql.label("a.attcompression", {"p": "pglz", "l": "lz4"}), "+", server=14
 )
 
-# Each with the values of relkind for which it is shown.
+# Each column comes with the values of relkind for which it is shown.
 _COLUMNS = (
     (_ALL_KINDS, Column("Column", "a.attname")),
     (_ALL_KINDS, Column("Type", "format_type(a.atttypid, a.atttypmod)")),
@@ -72,8 +72,8 @@ def _sequence_table(relation: Relation) -> Table:
     return Listing("", "pg_sequence s", columns, where=where).fetch(relation.request)
 
 
-class _Section(NamedTuple):
-    """A _Section is one group of footers, such as the indexes.
+class _Footer(NamedTuple):
+    """A _Footer is one section below the columns, such as the list of indexes.
 
     The query that finds a relation also fetches the `fact` of each section. A section whose fact is
     NULL or empty is left out, so only a section with something to show costs a query of its own.
@@ -126,40 +126,40 @@ _OPTIONS = """concat_ws(', ', array_to_string(c.reloptions, ', '), (
     WHERE t.oid = c.reltoastrelid))"""
 
 # The sections are printed in this order.
-_SECTIONS = (
-    _Section("S", _ALWAYS, footers.sequence_owner),
-    _Section("rpfiI", _when("c.relispartition"), footers.partition_of),
-    _Section("p", _ALWAYS, footers.partition_key),
-    _Section("t", _ALWAYS, footers.toast_owner),
-    _Section("iI", _ALWAYS, footers.index_summary),
-    _Section("rpmt", _when("c.relhasindex"), footers.indexes),
-    _Section("rpf", _when("c.relchecks > 0"), footers.checks),
-    _Section("rpf", _key_reach(_HAS_FOREIGN_KEYS), footers.foreign_keys),
-    _Section("rpf", _key_reach("c.relhasindex"), footers.referenced_by),
-    _Section("rp", footers.ROW_SECURITY, footers.policies),
-    _Section("rpfm", _HAS_STATISTICS, footers.statistics, server=10),
-    _Section("rpf", _when("c.relhasrules"), footers.table_rules),
-    _Section("rp", _when_any("pg_publication"), footers.publications, server=10),
-    _Section("rpf", _when_any(_CONSTRAINTS.format("n")), footers.not_nulls, verbose=True, since=18),
-    _Section("vm", _ALWAYS, footers.view_definition, verbose=True),
-    _Section("v", _ALWAYS, footers.view_rules, verbose=True),
-    _Section("rpfv", _when("c.relhastriggers"), footers.triggers),
-    _Section("f", _ALWAYS, footers.foreign_server),
-    _Section("rf", _HAS_PARENTS, footers.parents),
-    _Section("rfpI", _when("c.relhassubclass OR c.relkind IN ('p', 'I')"), footers.children),
-    _Section("rp", "NULLIF(c.reloftype, 0)::regtype", b"Typed table of type: %b"),
-    _Section("rm", "c.relreplident", footers.replica_identity, verbose=True),
-    _Section("rp", _when("c.relhasoids"), b"Has OIDs: %b", verbose=True, last_server=11),
-    _Section("rpmtiI", sql.tablespace("c.reltablespace"), b'Tablespace: "%b"'),
-    _Section(
+_FOOTERS = (
+    _Footer("S", _ALWAYS, footers.sequence_owner),
+    _Footer("rpfiI", _when("c.relispartition"), footers.partition_of),
+    _Footer("p", _ALWAYS, footers.partition_key),
+    _Footer("t", _ALWAYS, footers.toast_owner),
+    _Footer("iI", _ALWAYS, footers.index_summary),
+    _Footer("rpmt", _when("c.relhasindex"), footers.indexes),
+    _Footer("rpf", _when("c.relchecks > 0"), footers.checks),
+    _Footer("rpf", _key_reach(_HAS_FOREIGN_KEYS), footers.foreign_keys),
+    _Footer("rpf", _key_reach("c.relhasindex"), footers.referenced_by),
+    _Footer("rp", footers.ROW_SECURITY, footers.policies),
+    _Footer("rpfm", _HAS_STATISTICS, footers.statistics, server=10),
+    _Footer("rpf", _when("c.relhasrules"), footers.table_rules),
+    _Footer("rp", _when_any("pg_publication"), footers.publications, server=10),
+    _Footer("rpf", _when_any(_CONSTRAINTS.format("n")), footers.not_nulls, verbose=True, since=18),
+    _Footer("vm", _ALWAYS, footers.view_definition, verbose=True),
+    _Footer("v", _ALWAYS, footers.view_rules, verbose=True),
+    _Footer("rpfv", _when("c.relhastriggers"), footers.triggers),
+    _Footer("f", _ALWAYS, footers.foreign_server),
+    _Footer("rf", _HAS_PARENTS, footers.parents),
+    _Footer("rfpI", _when("c.relhassubclass OR c.relkind IN ('p', 'I')"), footers.children),
+    _Footer("rp", "NULLIF(c.reloftype, 0)::regtype", b"Typed table of type: %b"),
+    _Footer("rm", "c.relreplident", footers.replica_identity, verbose=True),
+    _Footer("rp", _when("c.relhasoids"), b"Has OIDs: %b", verbose=True, last_server=11),
+    _Footer("rpmtiI", sql.tablespace("c.reltablespace"), b'Tablespace: "%b"'),
+    _Footer(
         "rpmtI", _METHOD, b"Access method: %b", verbose=True, server=12, hidden_by="HIDE_TABLEAM"
     ),
-    _Section("rpfmtviI", _OPTIONS, b"Options: %b", verbose=True),
+    _Footer("rpfmtviI", _OPTIONS, b"Options: %b", verbose=True),
 )
 
 
 def describe_relations(request: DescribeRequest) -> None:
-    sections = [section for section in _SECTIONS if section.is_shown(request)]
+    sections = [section for section in _FOOTERS if section.is_shown(request)]
     select = ["n.nspname, c.relname, c.oid, c.relkind, c.relpersistence = 'u'"]
     select += [section.fact for section in sections]
     query = Listing("", RELATIONS, (), BY_NAME).query(request, ", ".join(select))

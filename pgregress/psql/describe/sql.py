@@ -13,8 +13,8 @@ NEWLINE = r"E'\n'"
 USER_SCHEMA = "n.nspname <> 'pg_catalog' AND n.nspname <> 'information_schema'"
 
 
-# Catalog columns: the first server that has each, and what takes its place before.
-# A `{}` is the alias of the column's table.
+# Each catalog column maps to the first server that has it, and to its replacement on older ones.
+# `{}` stands for the alias of the column's table.
 _STAND_INS = {
     "attidentity": (10, "''"),
     "polpermissive": (10, "true"),
@@ -67,24 +67,24 @@ def _qualified_piece(piece: str, server: int) -> str:
 
 
 def qualified(sql: str, server: int) -> str:
-    """Piece by piece: a query's constants change with each call, and the text between them not."""
+    """Return the query as it is sent. The text between its constants recurs, so it is cached."""
     pieces = _CONSTANT.split(sql)
     pieces[::2] = [_qualified_piece(piece, server) for piece in pieces[::2]]
     return "".join(pieces)
 
 
 def oid(value: bytes) -> str:
-    """An OID that an earlier query returned, as a constant."""
+    """Return an OID from an earlier query as an SQL constant."""
     return f"'{value.decode()}'"
 
 
 def with_schema(table: str, namespace: str) -> str:
-    """`table` beside its pg_namespace row, `n`."""
+    """Return `table` joined to its pg_namespace row, with the alias `n`."""
     return f"{table} JOIN pg_namespace n ON n.oid = {namespace}"
 
 
 def label(code: str, labels: Mapping[str, str]) -> str:
-    """The word for a one-letter code; NULL for any other code."""
+    """Return SQL that gives the word for a one-letter code, and NULL for any other code."""
     cases = " ".join(f"WHEN '{letter}' THEN '{word}'" for letter, word in labels.items())
     return f"CASE {code} {cases} END"
 
@@ -98,7 +98,7 @@ def one_of(code: str, letters: str) -> str:
 
 
 def joined(query: str, separator: str = "', '") -> str:
-    """The values of a one-column query in one string, which is empty if there are none."""
+    """Return SQL that joins the values of a one-column query. No rows give an empty string."""
     return f"array_to_string(ARRAY({query}), {separator})"
 
 
@@ -119,13 +119,13 @@ def tablespace(key: str) -> str:
 
 
 def own_collation(collation: str, type_oid: str) -> str:
-    """The collation's name, unless it is the one that the type has anyway."""
+    """Return SQL for the collation's name, which is NULL if that is the type's default."""
     return f"""(SELECT co.collname FROM pg_collation co JOIN pg_type ty ON ty.oid = {type_oid}
         WHERE co.oid = {collation} AND co.oid <> ty.typcollation)"""
 
 
 def fdw_options(options: str) -> str:
-    """An options array as CREATE SERVER and its kin take it: `(host 'a', port '1')`."""
+    """Return SQL that shows an options array as CREATE SERVER takes it: `(host 'a', port '1')`."""
     pairs = joined(
         f"SELECT format('%I %L', option_name, option_value) FROM pg_options_to_table({options})"
     )
@@ -133,12 +133,12 @@ def fdw_options(options: str) -> str:
 
 
 def policy_roles(separator: str) -> str:
-    """To whom the policy `p` applies; NULL for everyone."""
+    """Return SQL for the roles that the policy `p` applies to, which is NULL for PUBLIC."""
     names = "SELECT r.rolname FROM pg_roles r WHERE r.oid = ANY (p.polroles) ORDER BY 1"
     return f"CASE WHEN p.polroles <> '{{0}}' THEN {joined(names, repr(separator))} END"
 
 
-# The column list and the row filter of `pr`, a row of pg_publication_rel, each NULL if absent.
+# These give the column list and row filter of `pr`, a row of pg_publication_rel, or else NULL.
 PUBLISHED_COLUMNS = """(SELECT string_agg(a.attname, ', ' ORDER BY a.attnum) FROM pg_attribute a
     WHERE a.attrelid = pr.prrelid AND a.attnum = ANY (pr.prattrs::_int2))"""
 PUBLISHED_ROWS = "pg_get_expr(pr.prqual, pr.prrelid)"

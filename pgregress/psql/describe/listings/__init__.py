@@ -1,1 +1,1 @@
-"""What each listing shows, by subject. listing.py runs them, and commands.py names them."""
+"""This package defines, by subject, what each command that lists objects shows."""

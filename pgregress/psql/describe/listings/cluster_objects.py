@@ -4,16 +4,14 @@ from dataclasses import replace
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.context import DescribeRequest
-from pgregress.psql.describe.listing import (
-    SCHEMA,
-    Column,
-    Listing,
-    owner,
-    privileges,
-    shared_description,
-)
+from pgregress.psql.describe.listing import SCHEMA, Column, Listing, owner, privileges
 from pgregress.psql.describe.listings.data_types import locale_columns
 from pgregress.psql.describe.patterns import Match
+
+
+def _shared_description(oid: str, catalog: str) -> Column:
+    return Column("Description", f"shobj_description({oid}, '{catalog}')", "+")
+
 
 _SIZE = """CASE WHEN has_database_privilege(d.oid, 'CONNECT')
     THEN pg_size_pretty(pg_database_size(d.oid)) ELSE 'No Access' END"""
@@ -29,7 +27,7 @@ DATABASES = Listing(
         *privileges("d.datacl", flag=""),
         Column("Size", _SIZE, "+"),
         Column("Tablespace", sql.tablespace("d.dattablespace"), "+"),
-        shared_description("d.oid", "pg_database"),
+        _shared_description("d.oid", "pg_database"),
     ],
     [Match(("d.datname",))],
 )
@@ -44,7 +42,7 @@ TABLESPACES = Listing(
         *privileges("t.spcacl"),
         Column("Options", "t.spcoptions", "+"),
         Column("Size", "pg_size_pretty(pg_tablespace_size(t.oid))", "+"),
-        shared_description("t.oid", "pg_tablespace"),
+        _shared_description("t.oid", "pg_tablespace"),
     ],
     [Match(("t.spcname",))],
 )
@@ -79,7 +77,7 @@ def parameters(request: DescribeRequest) -> None:
 
 
 def _words(words: dict[str, str]) -> str:
-    """Those of the words whose tests hold, with commas between."""
+    """Return SQL that joins, with commas, the words whose conditions are true."""
     cases = ", ".join(f"CASE WHEN {test} THEN '{word}' END" for word, test in words.items())
     return f"concat_ws(', ', {cases})"
 
@@ -102,7 +100,7 @@ _ATTRIBUTES = f"""concat_ws({sql.NEWLINE},
     'Password valid until ' || r.rolvaliduntil::text)"""
 _MEMBER_OF = """ARRAY(SELECT g.rolname FROM pg_auth_members m JOIN pg_roles g ON g.oid = m.roleid
     WHERE m.member = r.oid)"""
-_COMMENT = shared_description("r.oid", "pg_authid")
+_COMMENT = _shared_description("r.oid", "pg_authid")
 
 ROLES = Listing(
     "List of roles",

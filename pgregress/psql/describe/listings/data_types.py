@@ -1,16 +1,9 @@
-"""Data types, domains, casts, collations and encoding conversions."""
+"""This module lists data types, domains, casts, collations and encoding conversions."""
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.context import DescribeRequest
-from pgregress.psql.describe.listing import (
-    SCHEMA,
-    Column,
-    Listing,
-    description,
-    leakproof,
-    owner,
-    privileges,
-)
+from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
+from pgregress.psql.describe.listings.routines import leakproof
 from pgregress.psql.describe.patterns import in_schema, of_type
 
 _LOCALE_PROVIDERS = {"d": "default", "b": "builtin", "c": "libc", "i": "icu"}
@@ -90,7 +83,7 @@ CASTS = Listing(
 
 
 def locale_columns(provider_header: str, provider: str, prefix: str) -> list[Column]:
-    """For a collation or a database, whose catalogs differ in their columns' prefix."""
+    """Return the locale columns of pg_collation or pg_database, whose names differ by `prefix`."""
     provider_name = sql.label(provider, _LOCALE_PROVIDERS)
     return [
         Column(provider_header, provider_name, since=16),

@@ -1,4 +1,4 @@
-"""Tables and their kin: \\dt and the like, \\dP, \\dp, \\dX."""
+"""This module lists tables and other relations, for \\dt and the like, \\dP, \\dp and \\dX."""
 
 from dataclasses import replace
 
@@ -37,7 +37,7 @@ _DESCENDANTS = """(WITH RECURSIVE below AS (
         SELECT h.inhrelid, b.level + 1 FROM below b JOIN pg_inherits h ON h.inhparent = b.relid)
     SELECT relid, level, true AS isleaf FROM below)"""
 
-# Each command letter: the values of relkind that it lists, and what it calls them.
+# Each command letter maps to the values of relkind that it lists, and to its word for them.
 _LETTERS = {
     "t": ("rp", "tables"),
     "i": ("iI", "indexes"),
@@ -120,7 +120,7 @@ def partitioned(request: DescribeRequest) -> None:
 
 
 def _tree_size(request: DescribeRequest, header: str, test: str) -> Column:
-    """The size of the leaves under `c` that pass the test."""
+    """Return a column with the total size of the leaf partitions of `c` that pass `test`."""
     tree = "pg_partition_tree(c.oid)" if request.server >= 12 else _DESCENDANTS
     size = f"CASE WHEN tree.isleaf AND {test} THEN pg_table_size(tree.relid) ELSE 0 END"
     return Column(header, f"(SELECT pg_size_pretty(sum({size})) FROM {tree} tree)", "+")
@@ -159,14 +159,14 @@ _PRIVILEGES = Listing(
 def relation_privileges(request: DescribeRequest) -> None:
     if request.behaviour.privileges_take_system_suffix:
         _PRIVILEGES(request)
-    else:  # It has no S suffix, and shows pg_catalog and temporary tables only if told the schema.
+    else:  # An older psql shows pg_catalog and temporary tables only if given their schema.
         visible = "n.nspname !~ '^pg_' AND pg_table_is_visible(c.oid)"
         matches = [in_schema("c.relname", visible=visible)]
         replace(_PRIVILEGES, matches=matches, not_system="true")(request)
 
 
 def statistics_columns(request: DescribeRequest) -> str:
-    """The columns and expressions of `s`, a row of pg_statistic_ext."""
+    """Return SQL for the columns and expressions of `s`, a row of pg_statistic_ext."""
     if request.server >= 14:
         return "pg_get_statisticsobjdef_columns(s.oid)"
     return sql.joined(

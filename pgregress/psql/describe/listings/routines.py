@@ -2,15 +2,7 @@
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.context import DescribeRequest
-from pgregress.psql.describe.listing import (
-    SCHEMA,
-    Column,
-    Listing,
-    description,
-    leakproof,
-    owner,
-    privileges,
-)
+from pgregress.psql.describe.listing import SCHEMA, Column, Listing, description, owner, privileges
 from pgregress.psql.describe.patterns import Match, condition, in_schema, of_type
 
 _ROUTINES = sql.with_schema("pg_proc p", "p.pronamespace")
@@ -41,7 +33,7 @@ _KINDS = {"a": "agg", "w": "window", "p": "proc", "f": "func"}
 _VOLATILITY = {"i": "immutable", "s": "stable", "v": "volatile"}
 _PARALLEL = {"r": "restricted", "s": "safe", "u": "unsafe"}
 _INTERNAL_NAME = "CASE WHEN l.lanname IN ('internal', 'c') THEN p.prosrc END"
-# The kinds that have a letter of their own; `n` stands for all the others.
+# These kinds of function have a suffix letter of their own. `n` stands for all the others.
 _LETTERS = {
     "a": "p.prokind = 'a'",
     "p": "p.prokind = 'p'",
@@ -103,7 +95,7 @@ def _wanted_kinds(flags: str) -> str:
 
 
 def _argument_tests(request: DescribeRequest, types: list[str]) -> list[str]:
-    """Holds the patterns after the first against these type OIDs. A dash asks for no argument."""
+    """Return conditions that match the patterns after the first to `types`. `-` means none."""
     return [
         f"COALESCE({oid}, 0) = 0"
         if pattern == b"-"
@@ -114,10 +106,15 @@ def _argument_tests(request: DescribeRequest, types: list[str]) -> list[str]:
 
 
 def _narrowed(request: DescribeRequest, kinds: str, argument_tests: list[str]) -> str:
-    """psql heeds argument types only if something else already narrows the list."""
+    """Return the WHERE clause. psql ignores argument types after `*.*` unless a kind is given."""
     if kinds == "true" and _EVERYTHING in request.patterns[:1]:
         return kinds
     return " AND ".join([f"({kinds})", *argument_tests])
+
+
+def leakproof(function: str) -> Column:
+    test = f"(SELECT f.proleakproof FROM pg_proc f WHERE f.oid = {function})"
+    return Column("Leakproof?", sql.either(test), "+", since=18)
 
 
 def operators(request: DescribeRequest) -> None:
@@ -170,7 +167,7 @@ LANGUAGES = Listing(
 
 
 def _shown_name(visible: str, namespace: str, name: str) -> str:
-    """The name as SQL would take it here: with its schema only if it needs one."""
+    """Return SQL for an object's quoted name, with its schema only if it is not visible."""
     qualified = f"format('%I.%I', {sql.schema_name(namespace)}, {name})"
     return f"CASE WHEN {visible} THEN format('%I', {name}) ELSE {qualified} END"
 

@@ -1,4 +1,4 @@
-"""Text search: the \\dF commands."""
+"""This module lists text search objects, for the \\dF commands."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from pgregress.psql.describe.patterns import in_schema
 
 
 def _listing(plural: str, catalog: str, prefix: str, details: Sequence[Column] = ()) -> Listing:
-    """The four catalogs are alike but for their columns' prefix. Each one's row is `o`."""
+    """Return the Listing of a catalog, `o`. The four differ only in their columns' prefix."""
     return Listing(
         f"List of text search {plural}",
         sql.with_schema(f"{catalog} o", f"o.{prefix}namespace"),
