@@ -15,9 +15,6 @@ def start() -> None:
         _leave_at_once()
     gc.set_threshold(200_000)  # imports and transcripts make many objects, and little garbage
     _fill_closed_streams()
-    from pgregress.wire.light_import import defer_driver
-
-    defer_driver()
     from pgregress.cli import main
 
     try:

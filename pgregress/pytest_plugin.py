@@ -1,5 +1,7 @@
 """The pytest plugin. Every session loads it, so it imports nothing more until it is configured."""
 
+from __future__ import annotations  # An old pytest lacks the types that are named here.
+
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,7 +16,7 @@ import pytest
 if TYPE_CHECKING:
     import psycopg
 
-    from pgregress.model.options import RunOptions, Selection
+    from pgregress.model.options import Options, Selection
 
 # Each is a flag, --pgregress-NAME, and a key of the configuration file, pgregress_NAME.
 _SETTINGS = {
@@ -28,7 +30,7 @@ _SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Server:
+class PrivateDatabase:
     """A private server's database, for a superuser."""
 
     dsn: str
@@ -75,35 +77,40 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     by_flag = any(map(config.getoption, ("pgregress", "pgregress_campaign", "pgregress_suite")))
     if not (by_flag or _setting(config, "campaign") or _setting(config, "suite")):
         return
+    if int(pytest.__version__.partition(".")[0]) < 8:
+        raise pytest.UsageError(f"pgregress needs pytest 8 or newer, not {pytest.__version__}")
     from pgregress.model.errors import HarnessError
     from pgregress.pytest_suite import SuitePlugin
+    from pgregress.runs.folder import invalidating
 
     shards = _setting(config, "shards") or "1"
     if not shards.isdecimal() or not int(shards):
         raise pytest.UsageError(f'pgregress: "{shards}" is not a number of shards')
     try:
-        plugin = SuitePlugin(config, *_request(config), int(shards), by_flag)
+        selection, options = _request(config)
+        with invalidating(options.out):
+            plugin = SuitePlugin(config, selection, options, int(shards), by_flag)
     except (HarnessError, OSError) as error:
         raise pytest.UsageError(f"pgregress: {error}") from None
     config.pluginmanager.register(plugin, "pgregress-suite")
 
 
 @pytest.fixture(scope="session")
-def pgregress_server(request: pytest.FixtureRequest) -> Iterator[Server]:
+def pgregress_server(request: pytest.FixtureRequest) -> Iterator[PrivateDatabase]:
     """A private PostgreSQL for the session, set up as the suite's would be. Never the DSN's."""
     from pgregress.model.errors import HarnessError
     from pgregress.workflows.server import private_database
 
     suite = request.config.pluginmanager.get_plugin("pgregress-suite")
     try:
-        flags = _request(request.config)[1].endpoint
-        with private_database(flags, suite and suite.campaign_endpoint) as database:
+        flags = _request(request.config)[1]
+        with private_database(flags, suite and suite.campaign_options) as database:
             from pgregress.wire.dsn import format_dsn
 
             assert database.bindir
             conninfo = dict(database.conninfo)
             env = {**database.env, "PGDATABASE": database.name}
-            yield Server(
+            yield PrivateDatabase(
                 format_dsn(conninfo), conninfo, env, database.server_version, database.bindir
             )
     except HarnessError as error:
@@ -111,7 +118,7 @@ def pgregress_server(request: pytest.FixtureRequest) -> Iterator[Server]:
 
 
 @pytest.fixture
-def pgregress_connection(pgregress_server: Server) -> Iterator["psycopg.Connection"]:
+def pgregress_connection(pgregress_server: PrivateDatabase) -> Iterator[psycopg.Connection]:
     """A psycopg connection to that server, in a transaction that is rolled back after the test."""
     import psycopg
 
@@ -136,7 +143,7 @@ def _setting(config: pytest.Config, name: str) -> str | None:
     return config.getini(f"pgregress_{name}") or None if given is None else given
 
 
-def _request(config: pytest.Config) -> tuple["Selection", "RunOptions"]:
+def _request(config: pytest.Config) -> tuple[Selection, Options]:
     """Paths start where they were written: beside the configuration file, or where pytest began."""
     from pgregress.cli.parsing import as_flags, parse_flags
     from pgregress.model.errors import harness_error

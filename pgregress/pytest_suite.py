@@ -15,7 +15,7 @@ from typing import Any
 import pytest
 
 from pgregress.model.errors import HarnessError, harness_error
-from pgregress.model.options import RunOptions, Selection
+from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.render.cases import Case, cases
@@ -24,6 +24,7 @@ from pgregress.render.failures import Failure, plain_text
 from pgregress.server.factory import check_flags
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_for, planned
+from pgregress.suite.prerequisites import with_prerequisites
 from pgregress.workflows.run import run_once
 
 _MEETING_PLACE = "pgregress_meeting_place"
@@ -36,11 +37,11 @@ class SuitePlugin:
         self,
         config: pytest.Config,
         selection: Selection,
-        options: RunOptions,
+        options: Options,
         shards: int,
         by_flag: bool,
     ) -> None:
-        check_flags(options.endpoint)
+        check_flags(options)
         if selection.shard or (options.out and shards > 1):
             cause = "--shard, and --out for several shards, are not for pytest"
             raise harness_error(cause, "use --pgregress-shards alone")
@@ -50,11 +51,11 @@ class SuitePlugin:
         self._by_flag = by_flag
         self._suite = open_suite(selection, Progress())
         plan = plan_for(self._suite, selection)
-        self.campaign_endpoint = plan.endpoint
+        self.campaign_options = plan.options
         self._warnings = plan.warnings
-        running = [test for test in plan.tests() if test.selected]
+        running = [test for test in plan.tests() if test.selected and test.occurrence == 1]
         self._shard_of = {test.name: at % shards for at, test in enumerate(running)}
-        self._tests = {test.sql_file: test for test in (*running, *self._left_out())}
+        self._tests = {test.source: test for test in (*running, *self._left_out())}
         self._outcomes: dict[int, dict[str, Case] | str] = {}  # by shard; text if it is invalid
 
     def _left_out(self) -> Iterator[PlannedTest]:
@@ -82,7 +83,7 @@ class SuitePlugin:
         """Adds the files here, as a suite may lie where pytest does not look, and has an order."""
         named = {item.path for item in items if isinstance(item, SqlItem)}
         for test in self._asked_for():
-            if test.sql_file not in named:
+            if test.source not in named:
                 items += session.genitems(self._collector(test, session))
         return (yield)
 
@@ -100,7 +101,7 @@ class SuitePlugin:
         return list(self._tests.values()) if whole else within
 
     def _collector(self, test: PlannedTest, parent: pytest.Collector) -> "SqlFile":
-        path, root = test.sql_file, self._config.rootpath
+        path, root = test.source, self._config.rootpath
         nodeid = path.relative_to(root if path.is_relative_to(root) else self._suite.directory)
         file = SqlFile.from_parent(parent, path=path, nodeid=nodeid.as_posix())
         file.plugin, file.test = self, test
@@ -132,7 +133,18 @@ class SuitePlugin:
         report = run_once(plan, self._options, self._meeting_place / str(shard))
         if report.problems:
             raise HarnessError(*report.problems)
-        return {case.name: case for case in cases(report)}
+        found: dict[str, Case] = {}
+        for case in cases(report):  # A test that ran more than once fails if any of its runs did.
+            if case.name not in found or (case.failure and not found[case.name].failure):
+                found[case.name] = case
+        # A prerequisite that was not selected has no item to fail, so its dependants do.
+        requires = {test.name: test.requires for test in plan.tests()}
+        failed = [case for case in found.values() if case.failure and not case.file.selected]
+        for name, case in found.items() if failed else ():
+            needed = with_prerequisites([case.file.name], requires)
+            cause = next((each.failure for each in failed if each.file.name in needed), None)
+            found[name] = replace(case, failure=case.failure or cause)
+        return found
 
     @cached_property
     def _meeting_place(self) -> Path:

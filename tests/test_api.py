@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import pgregress
+from pgregress.cli.parsing import as_flags
 from pgregress.wire.dsn import format_dsn
 from tests.support.campaigns import golden, goldens
 from tests.support.postgres import VERSION, query
@@ -15,6 +16,14 @@ from tests.support.postgres import VERSION, query
 @pytest.fixture(autouse=True)
 def no_inherited_dsn(monkeypatch):
     monkeypatch.delenv("PGREGRESS_DSN", raising=False)
+
+
+DOCUMENTED_KEYWORDS = """
+    dsn server_srcdir pg bindir port dbname encoding locale extensions extension_dir preload
+    settings config_files env dlpath timeout serial client psql psql_version client_copy
+    client_inserts campaign suite schedules waves modes shard strict use_existing
+    restart_command valgrind jobs out
+"""
 
 
 def test_run_returns_the_report_and_prints_nothing(project, dsn, capfd):
@@ -63,10 +72,7 @@ def test_what_the_harness_cannot_do_raises(project, dsn, tests, keywords, cause)
 
 
 def test_every_documented_keyword_is_a_flag(tmp_path):
-    from pgregress.api import RunKeywords
-    from pgregress.cli.parsing import as_flags
-
-    keywords = dict.fromkeys(RunKeywords.__annotations__, "x")
+    keywords = dict.fromkeys(DOCUMENTED_KEYWORDS.split(), "x")
     assert len(list(as_flags(keywords, tmp_path))) == len(keywords)
     with pytest.raises(TypeError, match="dns"):
         pgregress.run(dns="x")

@@ -1,12 +1,12 @@
-"""The command line: thin fronts on workflows/, each loaded only when it is called."""
+"""This package is the command line. Each command is a thin front on workflows/ or reference/."""
 
-from importlib import import_module
+from collections.abc import Sequence
 
 import click
 
 from pgregress.cli.exits import clean_exits
 
-# Listed here so that --help imports none of them. Each module has a `command`.
+# Listed here so that --help imports none of them.
 COMMANDS = {
     "run": "Run tests and judge them statement by statement.",
     "gate": "The per-commit check: strict files and admitted slices.",
@@ -23,9 +23,48 @@ COMMANDS = {
     "fuzz": "Compare generated SQL on the target and a reference server.",
     "functions": "Compare built-in functions with a reference server's.",
     "reduce": "Shrink a failure to the fewest statements.",
-    "server": "List and install PostgreSQL versions; keep a server warm.",
+    "server": "List and install PostgreSQL versions; keep a server running.",
     "compat": "Stand in for pg_regress.",
 }
+
+
+def _load(name: str) -> click.Command:
+    """Import a command's module only when the command is used, as imports take most of a start."""
+    found: Sequence[click.Command]
+    match name:
+        case "run" | "gate":
+            from pgregress.cli import running
+
+            found = running.COMMANDS
+        case "check" | "status" | "init" | "setup" | "rebase":
+            from pgregress.cli import campaigns
+
+            found = campaigns.COMMANDS
+        case "show" | "report":
+            from pgregress.cli import results
+
+            found = results.COMMANDS
+        case "compare" | "fuzz" | "functions" | "reduce":
+            from pgregress.cli import comparing
+
+            found = comparing.COMMANDS
+        case "accept":
+            from pgregress.cli import accept
+
+            found = accept.COMMANDS
+        case "admit":
+            from pgregress.cli import admit
+
+            found = admit.COMMANDS
+        case "server":
+            from pgregress.cli import server
+
+            found = server.COMMANDS
+        case _:
+            from pgregress.cli import compat
+
+            found = compat.COMMANDS
+    return next(command for command in found if command.name == name)
 
 
 class _LazyGroup(click.Group):
@@ -33,10 +72,7 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

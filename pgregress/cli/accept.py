@@ -1,17 +1,19 @@
+"""This is the `accept` command."""
+
 import sys
 from pathlib import Path
 
 import click
 
-from pgregress.cli.campaigns import print_problems
 from pgregress.cli.completion import complete_results
 from pgregress.cli.options import past_run_options
+from pgregress.cli.printing import print_patch, print_problems
 from pgregress.model.options import Selection
 from pgregress.model.review import AcceptOptions, Variant
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
 from pgregress.render.console.review import next_steps, provenance, settlement_view
-from pgregress.render.style import echo, is_terminal, paint, terminal_width
+from pgregress.render.style import echo, is_terminal, terminal_width
 from pgregress.render.words import nearby
 from pgregress.workflows.accept import as_patch, settle, take_all
 from pgregress.workflows.past_runs import open_run
@@ -35,7 +37,7 @@ _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=
     "--reason", default="", metavar="TEXT", help="Why a pinned file's differences are known."
 )
 @past_run_options
-def command(
+def accept_command(
     targets: tuple[str, ...],
     yes: bool,
     only: tuple[str, ...],
@@ -66,27 +68,30 @@ def command(
 
     asks = not (yes or dry_run) and is_terminal(sys.stdout) and sys.stdin.isatty()
     if asks and not all(item.obstacle for item in review.items):
-        from pgregress.cli.review import ask
+        from pgregress.cli.review_keys import ask
 
         decisions = ask(review, reason)
     else:
         decisions = take_all(review, reason, lines_only=not (yes or dry_run or only or new))
     done = settle(review, decisions, dry_run)
     if dry_run:  # standard output has the patch alone
-        _print_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
+        _write_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
     echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
     if not run_name and (selection.campaign or selection.suite):
         run_name = nearby(review.folder)  # the next steps must be about this run too
     if not asks and (steps := next_steps(review, done.pending, wishes, run_name)):
         echo(f"\n{steps}", err=dry_run)
+    print_problems("note", done.remarks)
     print_problems("error", done.refusals)
     sys.exit(done.exit_code)
 
 
-def _print_patch(patch: bytes) -> None:
+def _write_patch(patch: bytes) -> None:
     if sys.stdout.isatty():  # which a server's text must not be able to steer
-        colours = {"+": "green", "-": "red", "@": "cyan"}
-        echo("\n".join(paint(each, colours.get(each[:1], "")) for each in shown(patch).split("\n")))
+        print_patch(shown(patch))
     else:
         sys.stdout.buffer.write(patch)
         sys.stdout.flush()
+
+
+COMMANDS = [accept_command]

@@ -1,15 +1,18 @@
+"""This is the `admit` command."""
+
 import sys
 from collections.abc import Iterator
-from difflib import unified_diff
 from typing import Any
 
 import click
 
-from pgregress.cli.campaigns import dry_run_option, print_written
 from pgregress.cli.completion import complete_tests
-from pgregress.cli.options import WithHeadings, campaign_option, flag, run_options
+from pgregress.cli.options import RunCommand, campaign_option, dry_run_option, flag, run_options
+from pgregress.cli.printing import print_patch, print_written
+from pgregress.judge.diff import unified
 from pgregress.model.lines import LineSet
-from pgregress.model.options import RunOptions, Selection
+from pgregress.model.options import Options, Selection
+from pgregress.model.text import shown
 from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural, table
 from pgregress.render.words import nearby, some
@@ -22,7 +25,7 @@ def _needs(text: str) -> LineSet:
     return LineSet() if text.strip().lower() in ("", "none") else LineSet.parse(text)
 
 
-@click.command("admit", cls=WithHeadings)
+@click.command("admit", cls=RunCommand)
 @click.argument("tests", metavar="[TEST[:A-B]]...", nargs=-1, shell_complete=complete_tests)
 @campaign_option
 @click.option("--all", "everything", is_flag=True, help="Every strict and discovery file.")
@@ -47,7 +50,7 @@ def _needs(text: str) -> LineSet:
 )
 @dry_run_option
 @run_options
-def command(selection: Selection, options: RunOptions, everything: bool, **wishes: Any) -> None:
+def admit_command(selection: Selection, options: Options, everything: bool, **wishes: Any) -> None:
     """Turn statements that match into strict slices, once a run of the gate has confirmed them.
 
     \b
@@ -85,8 +88,10 @@ def _gains(candidate: Candidate) -> Iterator[str]:
         yield f"{gain}, now strict"
     elif candidate.new:
         yield f'{gain} in slice "{candidate.piece.id}"'
-    for index in sorted(candidate.matching_known):
-        yield f"known {candidate.entry.known[index].lines} dropped"
+    for index, matching in sorted(candidate.matching_known.items()):
+        lines = candidate.entry.known[index].lines
+        whole = matching == candidate.statements.held_by(lines)
+        yield f"known {lines} {'dropped' if whole else 'narrowed'}"
     if candidate.unconfirmed:
         yield f"{candidate.unconfirmed:,} left out: did not match again"
     if candidate.vacuous and not candidate.promote:
@@ -106,6 +111,9 @@ def _total(done: Admitted, dry_run: bool) -> str:
 
 def _print_patch(done: Admitted) -> None:
     name = nearby(done.before.campaign.file or "")
-    old, new = (suite.campaign.text.splitlines() for suite in (done.before, done.after))
-    for line in unified_diff(old, new, name, name, lineterm=""):
-        echo(paint(line, {"+": "green", "-": "red"}.get(line[0], "")))
+    old, new = (suite.campaign.text.encode() for suite in (done.before, done.after))
+    if old != new:
+        print_patch(f"--- {name}\n+++ {name}\n{shown(unified(old, new))}")
+
+
+COMMANDS = [admit_command]

@@ -1,39 +1,190 @@
-"""What the commands that look after a campaign share."""
+"""These commands look after a campaign, and none of them needs a server."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+import json
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
 import click
 
-from pgregress.model.errors import Problem
-from pgregress.render.style import echo, paint
-from pgregress.render.words import nearby
+from pgregress.cli.options import campaign_option, dry_run_option, source_option, suite_options
+from pgregress.cli.printing import print_problems, print_written
+from pgregress.model.options import Selection
+from pgregress.model.plan import Mode
+from pgregress.model.progress import Progress
+from pgregress.render.console.progress import progress_display
+from pgregress.render.style import echo, paint, plural, table
+from pgregress.render.words import nearby, share
+from pgregress.suite.lock import lock_file
+from pgregress.suite.upstream import checked_tag
+from pgregress.workflows.check import check
+from pgregress.workflows.init import init
+from pgregress.workflows.rebase import RebaseOptions, rebase
+from pgregress.workflows.setup import setup
+from pgregress.workflows.status import CampaignStatus, Coverage, Tally, status
 
 
-def _source(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
-    """A path is taken from the current folder, wherever the project root is."""
-    return str(Path(text).resolve()) if text and Path(text).exists() else text or ""
+@click.command("check")
+@suite_options
+def check_command(selection: Selection) -> None:
+    """Validate the campaign, its lock and its files. Needs no server."""
+    checked = check(selection, progress_display())
+    print_problems("note", checked.remarks)
+    print_problems("error", checked.problems)
+    campaign = checked.suite.campaign
+    name = nearby(campaign.file or checked.suite.directory)
+    if checked.problems:
+        echo(paint(f"{name} has {plural(len(checked.problems), 'problem')}", "bold red"), err=True)
+        sys.exit(2)
+    slices = sum(len(entry.slices) for entry in campaign.entries.values())
+    counts = f"{plural(len(campaign.entries), 'file')}, {plural(slices, 'slice')}"
+    echo(paint(f"{name} is valid: {counts}", "green"))
 
 
-source_option = click.option(
-    "--from",
-    "source",
-    metavar="URL|TARBALL|CHECKOUT",
-    callback=_source,
-    help="Take upstream's files from this git URL, release tarball or checkout.",
+_STYLES = {Coverage.GATE: "green", Coverage.DISCOVERY: "yellow", Coverage.UNCOVERED: "red"}
+_NUMBERS = range(1, 9)
+
+
+@click.command("status")
+@suite_options
+@click.option("--gaps", is_flag=True, help="List only the tags that no running file covers.")
+@click.option("--check", is_flag=True, help="Exit with 1 if there is such a tag.")
+@click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
+def status_command(selection: Selection, gaps: bool, check: bool, as_json: bool) -> None:
+    """Show the campaign's coverage: files by mode and wave, admitted statements, and tags."""
+    found = status(selection, Progress() if as_json else progress_display())
+    if as_json:
+        click.echo(json.dumps(asdict(found), indent=1))
+    else:
+        parts = [] if gaps else list(_overview(found))
+        echo("\n\n".join([*parts, _gaps(found)] if gaps or check else parts))
+    sys.exit(1 if check and found.gaps else 0)
+
+
+def _overview(found: CampaignStatus) -> Iterator[str]:
+    rows = [[mode, f"{each.files:,}", *_counts(each)] for mode, each in found.modes.items()]
+    yield _table(["Mode", "files", "statements", "admitted", ""], rows)
+    if found.waves.keys() - {"none"}:
+        modes = [mode for mode in Mode if mode is not Mode.OUT_OF_SCOPE]
+        rows = [
+            [wave, *(f"{each.modes[mode]:,}" for mode in modes), *_counts(each)]
+            for wave, each in found.waves.items()
+        ]
+        yield _table(["Wave", *modes, "statements", "admitted", ""], rows)
+    if found.tags:
+        rows = [
+            [paint(tag), *(paint(str(len(each.files[c]) or "-"), _STYLES[c]) for c in Coverage)]
+            for tag, each in found.tags.items()
+        ]
+        yield _table(["Tag (files)", *Coverage], rows)
+    total, scope = found.total, found.in_scope
+    line = f"Admitted {total.admitted:,} of {plural(total.statements, 'statement')}"
+    line += f" ({share(total.admitted, total.statements)})"
+    if scope != total:
+        line += f"; {share(scope.admitted, scope.statements)} of the {scope.statements:,} in scope"
+    yield paint(line, "bold")
+
+
+def _counts(tally: Tally) -> list[str]:
+    return [f"{tally.statements:,}", f"{tally.admitted:,}", share(tally.admitted, tally.statements)]
+
+
+def _table(heads: list[str], rows: list[list[str]]) -> str:
+    return table([[paint(head, "bold") for head in heads], *rows], right=_NUMBERS, indent="")
+
+
+def _gaps(found: CampaignStatus) -> str:
+    if not found.gaps:
+        return "No tag is uncovered."
+    rows = [
+        [paint(tag, "red"), paint(file.name), file.mode, paint(file.reason)]
+        for tag in found.gaps
+        for file in found.files
+        if tag in file.tags
+    ]
+    return f"{plural(len(found.gaps), 'uncovered tag')}:\n{table(rows)}"
+
+
+@click.command("init")
+@suite_options
+@click.option(
+    "--upstream",
+    "tag",
+    type=checked_tag,
+    metavar="TAG",
+    help="Start a campaign over PostgreSQL's own tests at this tag, such as REL_18_3.",
 )
-dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Show what would change, and write nothing."
+@source_option
+def init_command(selection: Selection, tag: str | None, source: str) -> None:
+    """Start a suite or a campaign: schedules/default.yaml, or the one that -c names.
+
+    The order and options come from a PGXS Makefile's REGRESS where there is one.
+    """
+    if source and not tag:
+        raise click.UsageError("--from needs --upstream TAG")
+    started = init(selection, tag, source, progress_display())
+    print_written(started.written)
+    modes = Counter(entry.mode for entry in started.campaign.entries.values())
+    counts = ", ".join(f"{count} {mode}" for mode, count in modes.items())
+    echo(f"{plural(modes.total(), 'file')}: {counts}")
+    print_problems("note", started.remarks)
+    which = f" -c {shlex.quote(selection.campaign)}" if selection.campaign else ""
+    then = f", then `pgregress admit{which} --all`" if tag else ""
+    echo(paint(f"Next: `pgregress run{which}`{then}"))
+    if started.extension:
+        echo("Add `--extension-dir .` to test the extension without installing it.")
+
+
+@click.command("setup")
+@campaign_option
+@source_option
+def setup_command(selection: Selection, source: str) -> None:
+    """Put the pinned upstream files under .internal/, and verify them against the lock."""
+    done = setup(selection, source, progress_display())
+    lock = nearby(lock_file(done.campaign_file))
+    state = f"verified against {lock}" if done.verified else "not locked: run `pgregress rebase`"
+    echo(paint(f"{done.tag} is in {nearby(done.directory)}: {plural(done.files, 'file')}, {state}"))
+
+
+@click.command("rebase")
+@campaign_option
+@click.option("--to", type=checked_tag, metavar="TAG", help="Move to this upstream release.")
+@source_option
+@click.option(
+    "--keep",
+    metavar="TEST",
+    multiple=True,
+    help="Lock this test's changed ranges as they stand: its statements were edited in place.",
 )
+@click.option(
+    "--drop-changed", is_flag=True, help="Take statements that changed out of their ranges."
+)
+@dry_run_option
+def rebase_command(selection: Selection, **wishes: Any) -> None:
+    """Write the lock, and move ranges to follow their statements.
+
+    A range whose statements changed is listed and left alone, and the exit code is 2.
+    """
+    options = RebaseOptions(**wishes)
+    if options.source and not options.to:
+        raise click.UsageError("--from needs --to TAG; `pgregress setup` fetches the pinned tag")
+    done = rebase(selection, options, progress_display())
+    for change in done.changes:
+        echo(paint(change))
+    for name in done.new_files:
+        echo(paint(f'New file: {name}. Add it under "files".', "yellow"))
+    for name in done.removed_files:
+        echo(paint(f'Removed file: {name}. Take it out of "files".', "yellow"))
+    print_problems("error", done.unresolved)
+    print_written(done.written)
+    if not done.written:
+        echo(
+            "Nothing was written." if options.dry_run or done.unresolved else "The lock is current."
+        )
+    sys.exit(2 if done.unresolved else 0)
 
 
-def print_problems(kind: str, problems: Iterable[Problem]) -> None:
-    for problem in problems:
-        text = str(replace(problem, file=nearby(problem.file)))
-        echo(f"{paint(kind, 'bold red' if kind == 'error' else 'yellow')}: {paint(text)}", err=True)
-
-
-def print_written(paths: Iterable[Path]) -> None:
-    for path in paths:
-        echo(paint(f"Wrote {nearby(path)}"))
+COMMANDS = [check_command, status_command, init_command, setup_command, rebase_command]

@@ -1,4 +1,7 @@
-"""Makefiles count on getopt's habits, so click only hands the words over."""
+"""This is the `compat` command.
+
+Makefiles count on getopt's habits, such as shortened flags, so click only hands the words over.
+"""
 
 import getopt
 import os
@@ -13,7 +16,7 @@ import click
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME, parse_duration
 from pgregress.model.regress_flags import RegressFlags
-from pgregress.suite.files import present_tests
+from pgregress.suite.loader import find_tests
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -58,7 +61,7 @@ class _Unparsed(click.Command):
         from click.shell_completion import CompletionItem
 
         flags = [f"--{flag.partition('=')[0]}" for flag in _FLAGS]
-        words = flags if incomplete.startswith("-") else present_tests(Path.cwd())
+        words = flags if incomplete.startswith("-") else list(find_tests(Path.cwd()))
         return [CompletionItem(word) for word in words if word.startswith(incomplete)]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -68,7 +71,7 @@ class _Unparsed(click.Command):
 
 @click.command("compat", cls=_Unparsed, options_metavar="[OPTIONS] [TEST]...")
 @click.pass_context
-def command(context: click.Context) -> None:
+def compat_command(context: click.Context) -> None:
     """Stand in for pg_regress: its flags, files, TAP lines and exit codes.
 
     Like pg_regress, and unlike every other command, this drops the database that it is to create.
@@ -139,10 +142,13 @@ def _flags(given: dict[str, list[str]], tests: list[str]) -> RegressFlags:
 
 
 def _number(text: str) -> int:
-    """As C reads it: what is no number is 0, which these flags take for no limit."""
+    """Read a number as pg_regress does: text that is no number is 0, which means no limit."""
     digits = re.match(r"\s*\+?([0-9]{1,9})", text)
     return int(digits[1]) if digits else 0
 
 
 def _listed(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for value in values for name in value.split(",") if name)
+
+
+COMMANDS = [compat_command]

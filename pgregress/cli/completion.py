@@ -9,7 +9,6 @@ import click
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
-from pgregress.suite.files import present_tests
 from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names, locate, working_folder
 
 if TYPE_CHECKING:
@@ -40,13 +39,13 @@ def _starting(typed: str, names: Callable[[], Iterable[str]]) -> list[str]:
 
 
 def _suite_tests(context: click.Context) -> list[str]:
-    from pgregress.suite.loader import read_campaign
+    from pgregress.suite.loader import find_tests, read_campaign
 
     location = locate(_selection(context))
     if not location.campaign_file:
-        return present_tests(location.base)
+        return list(find_tests(location.base))
     campaign = read_campaign(location.campaign_file)[0]
-    unlisted = [] if campaign.upstream else present_tests(location.base / campaign.suite)
+    unlisted = [] if campaign.upstream else find_tests(location.base / campaign.suite)
     return [*campaign.entries, *unlisted]
 
 

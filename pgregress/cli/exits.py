@@ -10,7 +10,9 @@ from typing import NoReturn
 
 import click
 
+from pgregress.host.exceptions import problems_of
 from pgregress.host.signals import REPEAT, handle_ending, set_handlers
+from pgregress.model.errors import without_passwords
 from pgregress.render.escape import for_terminal
 
 
@@ -47,7 +49,12 @@ def clean_exits() -> Iterator[None]:
             set_handlers(before)
             sys.unraisablehook = hook
             sys.stdout.flush()
-    except (click.ClickException, click.exceptions.Exit):
+    except click.ClickException as error:
+        said = error.format_message()  # It quotes what was typed, which may be a DSN.
+        if without_passwords(said) == said:
+            raise
+        raise click.UsageError(without_passwords(said), getattr(error, "ctx", None)) from None
+    except click.exceptions.Exit:
         raise
     except (KeyboardInterrupt, click.Abort):
         _fail(KeyboardInterrupt())
@@ -57,8 +64,6 @@ def clean_exits() -> Iterator[None]:
 
 
 def _fail(error: BaseException) -> NoReturn:
-    from pgregress.host.exceptions import problems_of
-
     with suppress(OSError):  # with nowhere to say it, the exit code still does
         for problem in problems_of(error):
             click.echo(f"error: {for_terminal(str(problem))}", err=True)

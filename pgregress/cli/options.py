@@ -1,4 +1,4 @@
-"""The flags that several commands share, gathered into the model's option objects."""
+"""This module defines the flags that several commands share, and gathers their values."""
 
 import os
 from collections.abc import Callable
@@ -10,8 +10,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pgregress.cli.completion import complete_campaigns
-from pgregress.model.options import EndpointSpec, RunOptions, Selection, parse_duration
+from pgregress.model.errors import Problem
+from pgregress.model.options import (
+    Heading,
+    OptionRow,
+    Options,
+    PathType,
+    Selection,
+    option_rows,
+)
 from pgregress.model.plan import Mode
+from pgregress.runs.folder import invalidate, invalidating
 from pgregress.suite.locate import working_folder
 
 if TYPE_CHECKING:
@@ -38,7 +47,25 @@ def flag(*names: str, help: str, heading: str = _OWN, **settings: Any) -> Decora
     return click.option(*names, cls=_Flag, help=help, heading=heading, **settings)
 
 
-class WithHeadings(click.Command):
+class RunCommand(click.Command):
+    """A RunCommand runs tests. Its many flags are listed under headings."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            lenient = self.make_context(
+                "", typed, resilient_parsing=True, ignore_unknown_options=True
+            )
+            if out := lenient.params.get("out"):
+                invalidate(out, [Problem(error.format_message())])
+            raise
+
+    def invoke(self, ctx: click.Context) -> object:
+        with invalidating(ctx.params["out"]):
+            return super().invoke(ctx)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {_OWN: []}
         for each in self.get_params(ctx):
@@ -55,11 +82,7 @@ FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path
 NEW_PATH = click.Path(resolve_path=True, path_type=Path)
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name.strip() and equals):
-        raise ValueError(f'"{text}" is not NAME=VALUE')
-    return name.strip(), value
+_PATHS = {PathType.FOLDER: FOLDER, PathType.FILE: FILE, PathType.NEW: NEW_PATH}
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -70,7 +93,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def _selection(**values: Any) -> Selection:
-    """The context's `obj` is where the command was given, if not in the current folder."""
+    """Return what the flags select. The API and pytest give their folder as the context's obj."""
     here = click.get_current_context().obj or Path.cwd()
     selection = Selection(**values, cwd=working_folder(here))
     if selection.cwd == here:
@@ -84,11 +107,6 @@ def _selection(**values: Any) -> Selection:
 
 
 _what = partial(flag, heading="What to run")
-_yours = partial(flag, heading="Your server")
-_private = partial(flag, heading="A private server, without --dsn")
-_database = partial(flag, heading="The test database")
-_how = partial(flag, heading="How to run")
-_client = partial(flag, heading="The client")
 _campaign = partial(
     flag, "-c", "--campaign", metavar="NAME|PATH", shell_complete=complete_campaigns
 )
@@ -108,62 +126,14 @@ _FILTERS = (
     _what("--shard", type=_shard, metavar="I/N", help="Only this part of N, for a CI matrix."),
 )
 _STRICT = _what("--strict", is_flag=True, help="Make every selected file gate.")
-_DSN = (
-    _yours("--dsn", envvar="PGREGRESS_DSN", metavar="DSN",
-           help="The endpoint, as a libpq URI or keywords (also PGREGRESS_DSN)."),
-    _yours("--use-existing", is_flag=True, help="Run in the DSN's own database."),
-    _yours("--restart-command", metavar="COMMAND", help="Restarts the endpoint when it is down."),
-    _yours("--server-srcdir", metavar="DIR", help="The suite's folder as the server sees it."),
-)
-_SERVER = (
-    _private("--pg", metavar="VERSION",
-             help="Its version: 17, or 18.3; for run and gate, also 17,18 or all."),
-    _private("--bindir", type=FOLDER, metavar="DIR", help="Its programs."),
-    _private("--port", type=click.IntRange(0, 65535), metavar="N",
-             help="Also listen on this loopback port, behind a password; 0 picks a free one."),
-    _private("--set", "settings", type=_assignment, metavar="NAME=VALUE", multiple=True,
-             help="A server setting."),
-    _private("--preload", metavar="LIBRARY", multiple=True,
-             help="Add to shared_preload_libraries."),
-    _private("--config", "config_files", type=FILE, multiple=True,
-             help="A file of server settings."),
-    _private("--extension-dir", type=FOLDER, metavar="DIR",
-             help="A built extension that is not installed."),
-    _private("--valgrind", is_flag=True, help="Run it under Memcheck."),
-)
-_DATABASE = (
-    _database("--dbname", metavar="NAME", help="Its name.  [default: regression]"),
-    _database("--encoding", metavar="NAME", help="Its encoding.  [default: UTF8]"),
-    _database("--locale", metavar="NAME", help="Its locale.  [default: C]"),
-    _database("--load-extension", "extensions", metavar="NAME", multiple=True,
-              help="Create this extension in it, with CASCADE."),
-)
-_RUN = (
-    _how("-j", "--jobs", type=click.IntRange(1), metavar="N",
-         help="The most tests to run at once."),
-    _how("--serial", is_flag=True, help="Never hold two connections at once."),
-    _how("--timeout", type=parse_duration, metavar="DURATION",
-         help="Each statement's deadline; 0 for none.  [default: 60s]"),
-    _how("--env", type=_assignment, metavar="NAME=VALUE", multiple=True,
-         help="An environment variable for the tests, such as PGTZ."),
-    _how("--dlpath", type=NEW_PATH, metavar="DIR", help="What the tests see as PG_LIBDIR."),
-    _how("--out", type=NEW_PATH, metavar="DIR", help="Write the run here, not under .internal/."),
-    _client("--client", type=click.Choice(["builtin", "psql"]), default="builtin",
-            help="Run scripts with the built-in client or a real psql."),
-    _client("--psql", type=FILE, help="The psql for --client psql."),
-    _client("--psql-version", metavar="VERSION", help="The psql whose output to reproduce."),
-    _client("--client-copy", is_flag=True,
-            help="Send the suite's data files from here when a test has the server read them."),
-    _client("--client-inserts", is_flag=True, help="As --client-copy, but always as INSERTs."),
-)
 _PAST_RUN = (
     flag("--run", "run_name", metavar="RUN", help="A run's name or folder.  [default: latest]"),
     _campaign(help="The latest run of this campaign."),
     flag("--suite", type=FOLDER, metavar="DIR", help="The latest run of this folder."),
 )
 
-allow_failure_option = _private(
-    "--allow-failure", metavar="VERSION", multiple=True,
+allow_failure_option = flag(
+    "--allow-failure", metavar="VERSION", multiple=True, heading=Heading.PRIVATE,
     help="Of the versions in --pg 17,18 or --pg all, one that does not gate.")
 slowest_option = flag(
     "--slowest", type=click.IntRange(0), is_flag=False, flag_value=10, default=0, metavar="[N]",
@@ -171,15 +141,45 @@ slowest_option = flag(
 # fmt: on
 
 
-def is_matrix(options: RunOptions, allow_failure: tuple[str, ...]) -> bool:
-    versions = (options.endpoint.pg or "").strip().lower()
+def _source(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
+    """Resolve a path from the current folder, and leave a URL as it is."""
+    return str(Path(text).resolve()) if text and Path(text).exists() else text or ""
+
+
+source_option = click.option(
+    "--from",
+    "source",
+    metavar="URL|TARBALL|CHECKOUT",
+    callback=_source,
+    help="Take upstream's files from this git URL, release tarball or checkout.",
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show what would change, and write nothing."
+)
+
+
+def is_matrix(options: Options, allow_failure: tuple[str, ...]) -> bool:
+    versions = (options.pg or "").strip().lower()
     return bool(allow_failure) or "," in versions or versions == "all"
+
+
+def _flag_of(row: OptionRow) -> Decorator:
+    """Return the flag for one row of the table of options."""
+    parse = row.option.parse
+    settings: dict[str, Any] = {"is_flag": True}
+    if row.metavar:
+        kind = _PATHS[parse] if isinstance(parse, PathType) else parse
+        settings = {"type": kind, "metavar": row.metavar, "multiple": row.repeats}
+    heading, variable = row.option.heading, row.option.variable
+    return flag(
+        *row.flags, row.name, help=row.option.help, heading=heading, envvar=variable, **settings
+    )
 
 
 def _gather(
     name: str, kind: type, *flags: Decorator, build: Callable[..., object] | None = None
 ) -> Decorator:
-    """Adds `flags` to a command, and passes it their values as one `kind` called `name`."""
+    """Add `flags` to a command, and pass it their values as one `kind` called `name`."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -204,10 +204,7 @@ suite_options = _selecting(*_SUITE)
 gate_options = _selecting(*_SUITE, *_FILTERS)
 selection_options = _selecting(*_SUITE, *_FILTERS, _STRICT)
 past_run_options = _selecting(*_PAST_RUN)  # which passes `run_name` too
-server_options = _gather("endpoint", EndpointSpec, *_SERVER)
-
-
-def run_options(command: Command) -> Command:
-    """Passes `options`, a RunOptions with its endpoint."""
-    with_endpoint = _gather("endpoint", EndpointSpec, *_DSN, *_SERVER, *_DATABASE)
-    return with_endpoint(_gather("options", RunOptions, *_RUN)(command))
+run_options = _gather("options", Options, *map(_flag_of, option_rows()))
+server_options = _gather(
+    "options", Options, *(_flag_of(r) for r in option_rows() if r.option.heading is Heading.PRIVATE)
+)

@@ -1,4 +1,4 @@
-"""`run`'s flags for the fronts that have no command line, with the same checks and messages."""
+"""This module reads `run`'s flags for the API and pytest, with the same checks and messages."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,28 +7,28 @@ import click
 
 from pgregress.cli.options import run_options, selection_options
 from pgregress.model.errors import harness_error
-from pgregress.model.options import RunOptions, Selection
+from pgregress.model.options import Options, Selection
 
 
 @click.command(add_help_option=False)
 @click.argument("tests", nargs=-1)
 @selection_options
 @run_options
-def _command(selection: Selection, options: RunOptions) -> tuple[Selection, RunOptions]:
+def _command(selection: Selection, options: Options) -> tuple[Selection, Options]:
     return selection, options
 
 
-def parse_flags(words: Sequence[str], cwd: Path) -> tuple[Selection, RunOptions]:
+def parse_flags(words: Sequence[str], cwd: Path) -> tuple[Selection, Options]:
     try:
         with _command.make_context("run", list(words), obj=cwd) as context:
-            parsed: tuple[Selection, RunOptions] = _command.invoke(context)
+            parsed: tuple[Selection, Options] = _command.invoke(context)
     except click.UsageError as error:
         raise harness_error(error.format_message()) from None
     return parsed
 
 
 def as_flags(keywords: Mapping[str, object], cwd: Path) -> Iterator[str]:
-    """Keywords are named as the options' fields are. Paths start at `cwd`."""
+    """Turn the API's keywords into flags. Relative paths start at `cwd`."""
     flags = {each.name: each for each in _command.params}
     for name, value in keywords.items():
         if name not in flags:
@@ -36,7 +36,7 @@ def as_flags(keywords: Mapping[str, object], cwd: Path) -> Iterator[str]:
         flag = flags[name].opts[-1]
         for each in _values(value):
             if isinstance(each, bool):
-                yield from [flag] * each
+                yield from [flag] if each else []
             elif isinstance(flags[name].type, click.Path):
                 yield f"{flag}={cwd / str(each)}"
             else:

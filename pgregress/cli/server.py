@@ -1,7 +1,9 @@
+"""These commands manage PostgreSQL versions, and the server that is kept for psql."""
+
 import click
 
 from pgregress.cli.options import campaign_option, server_options
-from pgregress.model.options import EndpointSpec, Selection
+from pgregress.model.options import Options, Selection
 from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, table
 from pgregress.server.installations import DEFAULT_VERSION
@@ -9,11 +11,11 @@ from pgregress.workflows import server
 
 
 @click.group("server")
-def command() -> None:
-    """List and install PostgreSQL versions; keep a server warm."""
+def server_command() -> None:
+    """List and install PostgreSQL versions; keep a server running."""
 
 
-@command.command("list")
+@server_command.command("list")
 def list_versions() -> None:
     """Show the installations that a private server can run from."""
     rows = [
@@ -21,7 +23,9 @@ def list_versions() -> None:
             paint(each.version, "bold"),
             paint(str(each.bindir)),
             "default" if each.default else "",
-            paint(f"warm: {each.warm.address.uri()}", "green") if each.warm else "",
+            paint(f"running: {each.kept.address.uri(each.kept.dbname)}", "green")
+            if each.kept
+            else "",
         ]
         for each in server.listing()
     ]
@@ -29,7 +33,7 @@ def list_versions() -> None:
     echo(table(rows, indent="") if rows else nothing)
 
 
-@command.command(short_help="Install versions from conda-forge.")
+@server_command.command(short_help="Install versions from conda-forge.")
 @click.argument("versions", nargs=-1, metavar="[VERSION]...")
 def install(versions: tuple[str, ...]) -> None:
     """Install versions such as 17 or 18.3 from conda-forge, unless the machine has them."""
@@ -38,25 +42,28 @@ def install(versions: tuple[str, ...]) -> None:
         echo(paint(f"PostgreSQL {found.version} is in {found.bindir}"))
 
 
-@command.command(short_help="Keep a private server warm for later runs.")
+@server_command.command(short_help="Start a private server to try SQL on.")
 @campaign_option
 @server_options
-def start(selection: Selection, endpoint: EndpointSpec) -> None:
-    """Keep a private server warm for later runs, and say how to connect."""
-    warm = server.start(selection, endpoint, progress_display())
-    address = warm.address
-    rows = [["Connect", paint(f"psql '{address.uri()}'")]]
+def start(selection: Selection, options: Options) -> None:
+    """Start a private server that stays, set up as a run's would be, and say how to connect."""
+    kept = server.start(selection, options, progress_display())
+    address = kept.address
+    rows = [["Connect", paint(f"psql '{address.uri(kept.dbname)}'")]]
     if address.listens:
-        by_port = f"PGPASSFILE={address.passfile} psql {address.uri(loopback=True)}"
+        by_port = f"PGPASSFILE={address.passfile} psql {address.uri(kept.dbname, loopback=True)}"
         rows.append(["By port", paint(by_port)])
     rows.append(["Stop", "pgregress server stop"])
-    echo(paint(f"PostgreSQL {warm.version} from {warm.bindir} is warm.", "bold"))
+    echo(paint(f"PostgreSQL {kept.version} from {kept.bindir} is running.", "bold"))
     echo(table(rows))
 
 
-@command.command()
+@server_command.command()
 @click.option("--pg", metavar="VERSION", help="Only this version's.")
 def stop(pg: str | None) -> None:
-    """End the warm servers and remove their data."""
+    """End the servers that `start` began, and remove their data."""
     lines = [paint(f"Stopped PostgreSQL {each.version}.") for each in server.stop(pg)]
-    echo("\n".join(lines) or "No warm server is running.")
+    echo("\n".join(lines) or "No kept server is running.")
+
+
+COMMANDS = [server_command]

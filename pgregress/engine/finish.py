@@ -1,94 +1,164 @@
-"""The beginning and the end of a report: what ran where, and what it all comes to."""
+"""This module begins and ends a run: it gathers outcomes into a report, and writes its files."""
 
 import re
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pgregress.engine.job import Examined
+from pgregress.engine.job import Outcome
+from pgregress.host.signals import uninterrupted
+from pgregress.judge.gating import conclude
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Plan
-from pgregress.model.report import Cause, FileReport, Report, Status, SuiteInfo
-from pgregress.model.text import digest
+from pgregress.model.policy import Policy
+from pgregress.model.report import Cause, FileReport, Report, SuiteInfo
 from pgregress.model.verdicts import Verdict
-from pgregress.render.junit import junit_xml
-from pgregress.render.markdown import summary_markdown
-from pgregress.runs.folder import DIFFS, JUNIT, SERVER_LOG, SUMMARY, mark_latest
-from pgregress.runs.report_file import save_report, write_whole
+from pgregress.runs.folder import SERVER_LOG, mark_latest, new_run, write_reports
 from pgregress.server.log import ServerLog
-from pgregress.suite.files import sql_file
-
-if TYPE_CHECKING:
-    from pgregress.kinds.script.layout import Layout
 
 _CANNOT_READ = re.compile(
     r"(?i)could not (?:open|stat)|no such file|no files found|permission denied"
 )
+_DISK_FULL = "53100"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Run:
-    report: Report
+    plan: Plan
+    policy: Policy
     folder: Path
+    report: Report = field(default_factory=Report)
+    outcomes: list[Outcome] = field(default_factory=list)  # In the plan's order.
+    logs: dict[Path | None, ServerLog] = field(default_factory=dict)  # By their files.
+    # By test, the statements that match only because something before them went wrong.
+    vacuous: dict[str, LineSet] = field(default_factory=dict)
+    began: float = field(default_factory=time.monotonic)
 
 
-def new_report(plan: Plan, command: str) -> Report:
+@contextmanager
+def start_run(plan: Plan, policy: Policy, out: Path | None) -> Iterator[Run]:
+    """Yield an empty run, whose folder is its own until the block ends."""
     suite = SuiteInfo(
         directory=str(plan.suite_dir),
         root=str(plan.root),
+        expected_dir=str(plan.new_expected_dir) if plan.new_expected_dir else None,
         campaign=str(plan.campaign_file) if plan.campaign_file else None,
         upstream_tag=plan.upstream_tag,
         shard=plan.shard,
         whole=list(plan.whole),
-        digest=_plan_digest(plan) if plan.shard else "",
+        digest=plan.digest,
     )
     started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    return Report(command=command, started=started, suite=suite, warnings=list(plan.warnings))
+    report = Report(command=policy.command, started=started, suite=suite, warnings=[*plan.warnings])
+    with new_run(plan.root, out) as folder:
+        yield Run(plan, policy, folder, report)
 
 
-def conclude(report: Report) -> None:
-    """Traces causes across the files, and sets the exit code."""
-    if differing := [file for file in report.files if file.differences]:
-        _trace(report, differing)
-        report.warnings += _unreadable_data(report, differing)
-    failed = not all(file.passed for file in report.files)
-    report.exit_code = 2 if report.problems else int(failed)
+@uninterrupted()
+def finish(run: Run) -> None:
+    """Add what only the whole run can tell, decide the exit code, and write the reports."""
+    report = run.report
+    report.problems += run.plan.problems
+    _trace_causes(run)
+    report.files += (outcome.file for outcome in run.outcomes)
+    required = {name for test in run.plan.tests() for name in test.requires}
+    diffs = bytearray()
+    for outcome in run.outcomes:
+        file, start = outcome.file, len(diffs)
+        file.prerequisite = file.name in required
+        if outcome.hunks:
+            names = (
+                run.plan.suite_dir / (file.expected_file or ""),
+                run.folder / str(file.result_file),
+            )
+            diffs += b"--- %b\n+++ %b\n" % tuple(map(bytes, names)) + outcome.hunks
+            file.diff_span = start, len(diffs)
+        _shorten_paths(file, run)
+    report.warnings += _unreadable_data(report)
+    conclude(report)
+    report.seconds = round(time.monotonic() - run.began, 3)
+    if logs := [log.text() for log in run.logs.values() if log.file]:
+        with suppress(OSError):  # On a full disk, saving the report fails too, and says so.
+            (run.folder / SERVER_LOG).write_bytes(b"".join(logs))
+    write_reports(report, run.folder, bytes(diffs))
+    if run.policy.becomes_latest:
+        mark_latest(run.plan.root, run.folder)
 
 
-def vacuous_matches(report: Report) -> dict[str, LineSet]:
-    """By file, the statements that match only because something before them went wrong."""
-    return _trace(report, [file for file in report.files if file.only is None])
+def _shorten_paths(file: FileReport, run: Run) -> None:
+    """Make the paths within the suite relative, so that they hold in a copy of the project."""
+
+    def short(path: str) -> str:
+        return Path(path).as_posix().removeprefix(f"{run.plan.suite_dir.as_posix()}/")
+
+    file.sql_file = short(file.sql_file)
+    file.expected_file = file.expected_file and short(file.expected_file)
+    file.includes = {
+        short(path): digest
+        for path, digest in file.includes.items()
+        if "results" not in Path(short(path)).parts  # Other tests write there.
+    }
 
 
-def layout_of(report: Report, file: FileReport, raw_sql: bytes) -> "Layout":
-    """The statements of a judged file, as its expected file now shows them."""
-    from pgregress.kinds.script.layout import layout_as_saved
+def _trace_causes(run: Run) -> None:
+    traced = [outcome for outcome in run.outcomes if outcome.printouts]
+    if traced:
+        from pgregress.judge.causes import Tracer  # A run in which all matches does without.
 
-    suite, expected = report.suite.directory, file.expected_file
-    return layout_as_saved(raw_sql, Path(suite, expected).read_bytes() if expected else None)
-
-
-def _trace(report: Report, files: list[FileReport]) -> dict[str, LineSet]:
-    from pgregress.judge.tracer import Tracer
-
-    shared, vacuous = Tracer(), {}
-    for file in files:
-        if file.status is not Status.NOT_RUN:
-            tracer = shared if file.only is None else Tracer()  # that had a database of its own
-            with suppress(OSError):  # causes are hints, and no reason to lose a report
-                raw_sql = Path(report.suite.directory, file.sql_file).read_bytes()
-                vacuous[file.name] = tracer.trace(file, layout_of(report, file, raw_sql))
-    return vacuous
+        shared = Tracer()
+        for each in traced:
+            if each.file.only is None:
+                run.vacuous[each.file.name] = shared.trace(each.file, each.printouts)
+            else:  # It had a database of its own.
+                Tracer().trace(each.file, each.printouts)
 
 
-def _unreadable_data(report: Report, files: list[FileReport]) -> list[Problem]:
+def weigh_server_logs(run: Run) -> None:
+    """Add what a private server's log says of crashes, memory errors and a full disk."""
+    outcomes, problems = run.outcomes, run.report.problems
+    crashed = any(map(_crash_line, outcomes))
+    errors = (each.sqlstate for outcome in outcomes for each in outcome.file.differences)
+    may_lack_space = crashed or _DISK_FULL in errors
+    for log in run.logs.values():
+        if crashed:
+            _mark_bystanders(outcomes, log.crashed_pids())
+        if may_lack_space and (full := log.lack_of_space()) and full not in problems:
+            problems.append(full)
+        findings = log.valgrind_findings()
+        for outcome in outcomes if findings else ():
+            for text in filter(None, (findings.pop(pid, None) for pid in outcome.backend_pids)):
+                outcome.file.failures.append(f"Valgrind found a memory error:\n{text.rstrip()}")
+        for pid in findings:
+            cause = f"Valgrind found a memory error in server process {pid}, which ran no test"
+            problems.append(Problem(cause, f"see {SERVER_LOG}"))
+
+
+def _crash_line(outcome: Outcome) -> int | None:
+    crashes = (d.line for d in outcome.file.differences if d.verdict is Verdict.CRASH)
+    return next(crashes, None)
+
+
+def _mark_bystanders(outcomes: list[Outcome], crashed: set[int]) -> None:
+    """One backend's crash ends every session; the log tells whose it was."""
+    culprits = [i for i, each in enumerate(outcomes) if crashed.intersection(each.backend_pids)]
+    for index, each in enumerate(outcomes):
+        if not culprits or index in culprits:
+            continue
+        culprit = outcomes[min(culprits, key=lambda other: abs(other - index))]
+        cause = Cause(culprit.file.name, _crash_line(culprit) or 1, "bystander of a crash")
+        for difference in each.file.differences:
+            if difference.verdict is Verdict.CRASH:
+                difference.cause = cause
+
+
+def _unreadable_data(report: Report) -> list[Problem]:
     refusals = (
         (file, each)
-        for file in files
+        for file in report.files
         for each in file.differences
         if each.verdict is Verdict.UNEXPECTED_ERROR
         and f"{report.suite.directory}/" in each.message
@@ -102,74 +172,4 @@ def _unreadable_data(report: Report, files: list[FileReport]) -> list[Problem]:
             each.line,
         )
         for file, each in islice(refusals, 1)
-    ]
-
-
-def _plan_digest(plan: Plan) -> str:
-    """The same on every machine that has the same campaign and SQL, whatever its line ends."""
-    files = [sql_file(plan.suite_dir, name) for name in plan.whole]
-    files += [plan.campaign_file] if plan.campaign_file else []
-    contents = [digest(file.read_bytes().replace(b"\r\n", b"\n")) for file in files]
-    return digest(repr((plan.whole, contents)).encode())
-
-
-def record_run(report: Report, folder: Path, diffs: bytes, latest: bool = True) -> None:
-    save_report(report, folder)
-    write_whole(folder / DIFFS, diffs)
-    write_whole(folder / SUMMARY, summary_markdown(report))
-    write_whole(folder / JUNIT, junit_xml(report))
-    if latest:
-        mark_latest(Path(report.suite.root), folder)
-
-
-_DISK_FULL = "53100"
-
-
-def weigh_server_log(results: list[Examined], log: ServerLog) -> list[Problem]:
-    if any(map(_crash_line, results)):
-        _mark_bystanders(results, log.crashed_pids())
-    problems = _blame_findings(results, log.valgrind_findings())
-    if any(map(_may_lack_space, results)) and (full := log.lack_of_space()):
-        problems.append(full)
-    return problems
-
-
-def _may_lack_space(examined: Examined) -> bool:
-    return any(
-        each.sqlstate == _DISK_FULL or each.verdict is Verdict.CRASH
-        for each in examined.file.differences
-    )
-
-
-def _crash_line(examined: Examined) -> int | None:
-    crashes = (d.line for d in examined.file.differences if d.verdict is Verdict.CRASH)
-    return next(crashes, None)
-
-
-def _mark_bystanders(results: list[Examined], crashed: set[int]) -> None:
-    """One backend's crash ends every session; the log tells whose it was."""
-    culprits = [i for i, each in enumerate(results) if crashed.intersection(each.backend_pids)]
-    for index, each in enumerate(results):
-        if not culprits or index in culprits:
-            continue
-        culprit = results[min(culprits, key=lambda other: abs(other - index))]
-        cause = Cause(culprit.file.name, _crash_line(culprit) or 1, "bystander of a crash")
-        for difference in each.file.differences:
-            if difference.verdict is Verdict.CRASH:
-                difference.cause = cause
-
-
-def _blame_findings(results: list[Examined], findings: dict[int, str]) -> list[Problem]:
-    """A memory error fails its test. Returns those that no test's backend made."""
-    for each in results:
-        for pid in each.backend_pids:
-            if text := findings.pop(pid, None):
-                each.file.failures.append(f"Valgrind found a memory error:\n{text.rstrip()}")
-                each.file.passed = False
-    return [
-        Problem(
-            f"Valgrind found a memory error in server process {pid}, which ran no test",
-            f"see {SERVER_LOG}",
-        )
-        for pid in findings
     ]

@@ -1,100 +1,115 @@
-"""What a worker does with a test: read its files, run it, save its output, judge it."""
+"""A job is what a worker does with one test: read its files, run it, save its output, judge it."""
 
-from dataclasses import dataclass, field, replace
+import os
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgregress.engine.scheduler import Send
-from pgregress.kinds.judging import judge_file
-from pgregress.kinds.script.kind import Case
+from pgregress.engine.workers import Event, WorkerChannel
+from pgregress.host.files import write_atomically
+from pgregress.kinds.base import Kind
+from pgregress.kinds.judging import blank_report, judge_test
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import Problem
-from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.plan import PlannedTest
+from pgregress.model.policy import Policy
 from pgregress.model.report import FileReport, Status
 from pgregress.model.text import digest
-from pgregress.model.transcript import Fault, Transcript
-from pgregress.runs.folder import result_path
-from pgregress.runs.report_file import write_whole
+from pgregress.model.transcript import Fault, Footprint, Printout, Transcript
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.runs.folder import result_name
+from pgregress.script.effects import server_files
 from pgregress.script.output import first_line
+from pgregress.server.base import Database
 from pgregress.server.log import ServerLog
-from pgregress.suite.expected import ExpectedFiles
+from pgregress.server.remote.scratch_database import refuse_if_named
 
 _LOG_LINES = 40
 
 
+@dataclass(frozen=True, slots=True)
+class Job:
+    test: PlannedTest
+    expected_files: tuple[Path, ...]
+    database: Database
+    client: ClientOptions
+    policy: Policy
+    folder: Path  # The run's.
+    recorded: Transcript | None = None  # Given if the database already holds the test's work.
+
+    def open(self) -> Kind:
+        verbatim = self.policy.like_pg_regress or self.test.text is not None
+        return KINDS[self.test.kind].read(self.test, self.expected_files, verbatim)
+
+
 @dataclass(slots=True)
-class Examined:
+class Outcome:
+    """An Outcome is all that comes back from one job."""
+
+    test: PlannedTest
     file: FileReport
-    patch: bytes = b""  # its part of regression.diffs
+    hunks: bytes = b""  # From the expected file to the result.
     problems: list[Problem] = field(default_factory=list)
     backend_pids: list[int] = field(default_factory=list)
-    transcript: Transcript | None = None  # only of a test that may be cached
+    footprint: Footprint = field(default_factory=Footprint)
+    printouts: list[Printout] = field(default_factory=list)  # For tracing causes.
+    transcript: Transcript | None = None  # Only where it is needed, as it can be large.
 
 
-@dataclass(frozen=True, slots=True)
-class Examiner:
-    plan: Plan
-    folder: Path
-    expected: ExpectedFiles
-    major: int | None
-    platform: str
-    log: ServerLog
-    verbatim: bool = False  # files are taken as they are, CRLFs and all
-
-    def __call__(self, test: PlannedTest, send: Send) -> Examined:
-        case = self._case(test)
-        log = self._log_from_now()
-        transcript = send(case.script())
-        result = result_path(self.folder, _result_name(test))
-        write_whole(result, transcript.output)
-
-        judgement = judge_file(case, transcript, self.plan.internal)
-        file = self._with_paths(test, judgement.file)
-        file.result_file = result.relative_to(self.folder).as_posix()
-        if file.status is not Status.MATCH:
-            file.result_digest = digest(transcript.output)
-            file.server_log = _telling_lines(log, transcript)
-        examined = Examined(file, backend_pids=transcript.backend_pids)
-        if judgement.hunks:
-            names = self.plan.suite_dir / (file.expected_file or ""), result
-            examined.patch = b"--- %b\n+++ %b\n" % tuple(map(bytes, names)) + judgement.hunks
-        examined.problems = [
-            Problem(step.detail, "", file.sql_file, step.end_line)
-            for step in transcript.steps
-            if step.fault is Fault.UNSUPPORTED
-        ]
-        if transcript.exit_status and not transcript.steps and not self.verbatim:
-            cause = f"could not open its session: {first_line(transcript.output)}"
-            examined.problems.append(
-                Problem(cause, "see what the tests before it changed", file.sql_file)
-            )
-        examined.transcript = transcript if test.cache else None
-        return examined
-
-    def reload(self, test: PlannedTest, send: Send) -> None:
-        send(self._case(test).script())
-
-    def never_ran(self, test: PlannedTest) -> Examined:
-        return Examined(self._with_paths(test, judge_file(self._case(test), None).file))
-
-    def _case(self, test: PlannedTest) -> Case:
-        paths = self.expected.candidates(test.name, self.major, self.platform)
-        files = [(self._shown(path), path.read_bytes()) for path in paths]
-        return Case(test, test.sql_file.read_bytes(), files, self.verbatim)
-
-    def _with_paths(self, test: PlannedTest, file: FileReport) -> FileReport:
-        file.sql_file = self._shown(test.sql_file)
-        return file
-
-    def _shown(self, path: Path) -> str:
-        return path.as_posix().removeprefix(f"{self.plan.suite_dir.as_posix()}/")
-
-    def _log_from_now(self) -> ServerLog:
-        return replace(self.log, start=self.log.file.stat().st_size) if self.log.file else self.log
+def do_job(message: tuple[Job, bool], channel: WorkerChannel) -> Outcome:
+    """Run and judge a test. The flag says whether it must wait for its turn."""
+    job, must_wait = message
+    opened, log = job.open(), job.database.log.from_here()
+    supervisor = _JobSupervisor(job, channel, must_wait)
+    with channel.interruptible():
+        if job.recorded or not opened.connects_early:
+            supervisor.wait_for_turn()
+        transcript = job.recorded or opened.run(job.client, supervisor)
+    supervisor.test_ended()
+    channel.tell(Event.RAN)
+    if job.policy.judges:
+        outcome = _judged(job, opened, transcript, log)
+    else:
+        outcome = Outcome(job.test, blank_report(job.test, Status.NEW))
+    outcome.backend_pids, outcome.footprint = transcript.backend_pids, transcript.footprint
+    outcome.problems += _harness_problems(job, transcript)
+    if job.policy.keeps_transcripts or job.test.cache or not job.policy.judges:
+        outcome.transcript = transcript
+    return outcome
 
 
-def _result_name(test: PlannedTest) -> str:
-    if test.occurrence > 1:
-        return f"{test.name}@{test.occurrence}"
-    return test.name if test.only is None else f"{test.name}@{test.slices[0].id}"
+def _judged(job: Job, opened: Kind, transcript: Transcript, log: ServerLog) -> Outcome:
+    test, policy = job.test, job.policy
+    file, expected, patch = judge_test(opened, transcript)
+    file.result_file = result_name(test)
+    write_atomically(job.folder / file.result_file, transcript.output, durable=False)
+    if not transcript.footprint.untracked:  # A shell command may have written them.
+        file.includes = {str(path): text for path, text in transcript.footprint.includes.items()}
+    if file.status is not Status.MATCH:
+        file.result_digest = digest(transcript.output)
+        file.server_log = _telling_lines(log, transcript)
+    if job.recorded:
+        file.seconds = 0
+        file.notes.append("restored from the cache")
+    if policy.enforces_budgets and test.budget and file.seconds > test.budget:
+        file.failures.append(f"it took {file.seconds:.2f} s, over its budget of {test.budget:g} s")
+    outcome = Outcome(test, file, patch.text)
+    if file.differences or policy.finds_vacuous_matches:
+        outcome.printouts = opened.printouts(expected.text if expected else b"")
+    return outcome
+
+
+def _harness_problems(job: Job, transcript: Transcript) -> list[Problem]:
+    source = str(job.test.source)
+    problems = [
+        Problem(step.detail, "", source, step.end_line)
+        for step in transcript.steps
+        if step.fault is Fault.UNSUPPORTED
+    ]
+    if transcript.exit_status and not transcript.steps and not job.policy.like_pg_regress:
+        cause = f"could not open its session: {first_line(transcript.output)}"
+        problems.append(Problem(cause, "see what the tests before it changed", source))
+    return problems
 
 
 def _telling_lines(log: ServerLog, transcript: Transcript) -> list[str]:
@@ -103,3 +118,71 @@ def _telling_lines(log: ServerLog, transcript: Transcript) -> list[str]:
     if any(step.fault is Fault.LOST for step in transcript.steps):
         pids = sorted(log.crashed_pids().intersection(pids)) or pids
     return [line[:500] for line in log.lines_about(pids)[-_LOG_LINES:]]
+
+
+class _JobSupervisor(Supervisor):
+    """This passes what a client does on to the main process, the journal and the footprint."""
+
+    def __init__(self, job: Job, channel: WorkerChannel, must_wait: bool) -> None:
+        super().__init__()
+        self._job, self._channel, self._must_wait = job, channel, must_wait
+        self._database, self._journal = job.database, job.database.journal
+        self._tracks_server_reads = job.test.cache or job.policy.tracks_server_reads
+
+    def wait_for_turn(self) -> None:
+        if self._must_wait:
+            self._must_wait = False
+            if not self._channel.listen():
+                raise KeyboardInterrupt
+
+    def leaving(self) -> None:
+        self._channel.tell(Event.LEAVING)
+
+    def recover(self) -> bool:
+        self._channel.tell(Event.LOST_CONNECTION)
+        return self._channel.listen() and not self._job.policy.like_pg_regress
+
+    def sending(self, sql: bytes) -> AbstractContextManager[object]:
+        self.running_unseen(sql)
+        if self._tracks_server_reads:
+            self._track_server_reads(sql)
+        # If its answer went unread, the server would keep an object that no journal names.
+        is_shielded = self._journal and self._journal.may_record(sql)
+        return self._channel.shielded() if is_shielded else nullcontext()
+
+    def running_unseen(self, text: bytes) -> None:
+        if self._database.protected:
+            refuse_if_named(text, self._database.protected)
+        if self._database.mirror:
+            self._database.mirror.expose(text)
+        if self._journal:
+            self._journal.about_to_run(text)
+
+    def command_succeeded(self, tag: bytes, sql: bytes) -> None:
+        if self._journal:
+            self._journal.command_succeeded(tag, sql)
+
+    def transaction_ended(self, committed: bool) -> None:
+        client = self._job.client
+        if self._journal:
+            self._journal.transaction_ended(committed)
+            if not (client.one_connection or client.psql):
+                with self._channel.shielded():
+                    self._journal.look_up()
+
+    def test_ended(self) -> None:
+        if self._journal:
+            self._journal.look_up()
+        if mirror := self._database.mirror:
+            used = self.footprint
+            used.includes = {mirror.original(path): each for path, each in used.includes.items()}
+            for path in [each for each in used.files if mirror.original(each) != each]:
+                del used.files[path]
+                used.read(mirror.original(path))
+
+    def _track_server_reads(self, sql: bytes) -> None:
+        files, mirror = server_files(sql), self._database.mirror
+        if files is None:
+            self.footprint.lose_track("it may have the server read or write files")
+        for path in (Path(os.fsdecode(file)) for file in files or ()):
+            self.footprint.read(mirror.original(path) if mirror else path)

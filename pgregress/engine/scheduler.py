@@ -1,169 +1,171 @@
-"""Runs groups of tests in turn, and a group's tests at the same time."""
+"""The scheduler runs groups of tests in turn on one lease, and a group's tests at the same time.
 
-import os
-import sys
+A test may connect as soon as the one before it has closed its connection. It sends its first
+statement only when that test's backend is gone, with its locks and temporary tables.
+"""
+
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
 
-from pgregress.engine.client import Client
-from pgregress.engine.workers import Event, Line, Pool
-from pgregress.host.exceptions import INTERRUPTED
+from pgregress.engine.job import Job, Outcome, do_job
+from pgregress.engine.workers import Event, Pool, Worker
 from pgregress.host.signals import Held, uninterrupted
-from pgregress.model.errors import Problem
-from pgregress.model.plan import PlannedTest
+from pgregress.model.errors import INTERRUPTED, Problem
 from pgregress.model.progress import Progress
-from pgregress.model.transcript import Transcript
-from pgregress.server.base import Endpoint
-
-R = TypeVar("R")
-Groups = Sequence[tuple[PlannedTest, ...]]
-Send = Callable[[bytes], Transcript]
-# Runs in a worker, so it must pickle: gets a test's script, sends it, and makes a result of that.
-Job = Callable[[PlannedTest, Send], R]
+from pgregress.server.base import Lease
 
 _SERVER_GONE = Problem(
     "the server went down and did not come back, so the rest did not run",
     "see its log; with --dsn, --restart-command can bring it back",
 )
 _TICK = 0.1
-# Judging waits this long, so that it does not hold a core which the next test needs to connect.
-_HANDOVER = 0.0015
-_GRACE = 10.0  # for interrupted tests to cancel their queries and report
+_GRACE = 10.0  # Seconds for interrupted tests to cancel their queries and report.
 
 
-@dataclass(frozen=True, slots=True)
-class _Work(Generic[R]):
-    tests: Sequence[PlannedTest]
-    spare_core: Sequence[bool]  # while each runs
-    client: Client
-    job: Job[R]
-
-    def __call__(self, task: int, line: Line) -> R:
-        test = self.tests[task]
-
-        def send(script: bytes) -> Transcript:
-            with line.interruptible():
-                transcript = self.client.run(test, script, line, self.spare_core[task])
-            line.tell(Event.RAN)
-            time.sleep(_HANDOVER)
-            return transcript
-
-        return self.job(test, send)
+@dataclass(eq=False)
+class _Task:
+    job: Job
+    worker: Worker
+    waits_for: set["_Task"]  # Those whose backends were still there when it was started.
+    stage: Event | None = None  # LEAVING, then RAN. None while it is at work.
 
 
-@dataclass(slots=True)
-class _Run:
-    pool: Pool
-    tests: list[PlannedTest]
-    client: Client
-    reload: Job[None] | None
-    signals: Held
-    started: int = 0
-    finished: list[PlannedTest] = field(default_factory=list)
-
-
-class Runner:
+@dataclass
+class Scheduler:
     """Once it has `stopped`, by Ctrl-C or for want of a server, it starts no more tests."""
 
-    def __init__(self, endpoint: Endpoint, progress: Progress, jobs: int | None = None) -> None:
-        self._endpoint = endpoint
-        self._progress = progress
-        self._jobs = jobs
-        self.problems: list[Problem] = []
-        self.stopped = False
+    pool: Pool
+    lease: Lease
+    progress: Progress
+    most_at_once: int | None = None
+    problems: list[Problem] = field(default_factory=list)
+    stopped: bool = False
+    blocked: dict[str, str] = field(default_factory=dict)  # The prerequisite that stopped each.
+    _tasks: dict[Worker, _Task] = field(default_factory=dict)
+    _ran: list[Job] = field(default_factory=list)
+    _required: set[str] = field(default_factory=set)
 
-    def run(
-        self, groups: Groups, client: Client, job: Job[R], reload: Job[None] | None = None
-    ) -> Iterator[tuple[PlannedTest, R]]:
-        """Yields results as they come. A test that yields none has left a problem, or never ran.
-
-        `reload` runs each prerequisite again after a restart, which may have lost its work.
-        """
-        tests = [test for group in groups for test in group]
-        cores = _cores()  # a test takes one, and its backend another
-        spare_core = [2 * len(group) <= cores for group in groups for _ in group]
-        work = _Work(tests, spare_core, client, job)
+    def run(self, groups: Sequence[Sequence[Job]]) -> Iterator[Outcome]:
+        """Yield outcomes as they come. A test that yields none left a problem, or never ran."""
+        self._required |= {name for group in groups for job in group for name in job.test.requires}
         # An interrupt waits for a moment when no message is half read, and no worker half made.
-        with uninterrupted() as signals, closing(Pool(work)) as pool:
-            run = _Run(pool, tests, client, reload, signals)
+        with uninterrupted() as signals:
             try:
-                yield from self._run_all(run, groups)
+                for group in groups:
+                    yield from self._run_group(group, signals)
+                while self._tasks:
+                    yield from self._handle_events(signals)
+            except KeyboardInterrupt:
+                self._stop(INTERRUPTED)
+                yield from self._wind_down(signals)
             except (Exception, GeneratorExit):
                 self.stopped = True
-                list(self._wind_down(run))  # or the tests' queries would run on
+                list(self._wind_down(signals))  # Or the tests' queries would run on.
                 raise
 
-    def _run_all(self, run: _Run, groups: Groups) -> Iterator[Any]:
-        try:
-            for group in groups:
-                yield from self._run_group(run, group)
-            while run.pool.busy:
-                yield from self._handle_events(run)
-        except KeyboardInterrupt:
-            self._stop(INTERRUPTED)
-            yield from self._wind_down(run)
-
-    def _wind_down(self, run: _Run) -> Iterator[Any]:
-        deadline = time.monotonic() + _GRACE
-        while run.pool.busy and time.monotonic() < deadline:
-            run.pool.interrupt()  # each time, as a worker that is just starting can miss it
-            yield from self._handle_events(run)
-
-    def _run_group(self, run: _Run, group: tuple[PlannedTest, ...]) -> Iterator[Any]:
+    def _run_group(self, group: Sequence[Job], signals: Held) -> Iterator[Outcome]:
         if self.stopped:
             return
-        self._progress.group_started(group)
-        pool, end = run.pool, run.started + len(group)
-        at_once = min(len(group), self._jobs or len(group), run.client.connections or len(group))
-        while pool.running or (run.started < end and not self.stopped):
-            while run.started < end and pool.running < at_once and not self.stopped:
-                pool.start(run.started, at_once)
-                self._progress.test_started(run.tests[run.started])
-                run.started += 1
-            yield from self._handle_events(run)
-
-    def _handle_events(self, run: _Run) -> Iterator[Any]:
-        lost = []
-        for worker, task, event, value in run.pool.events(_TICK):
-            test = run.tests[task]
-            if event is Event.DONE:
-                yield test, value
-            elif event is Event.RAN:
-                run.finished.append(test)
-            elif event is Event.LOST_CONNECTION:
-                lost.append(worker)
+        self.progress.group_started(tuple(job.test for job in group))
+        waiting, at_once = deque(group), min(len(group), self.most_at_once or len(group))
+        while waiting and not self.stopped:
+            if self._may_start(waiting[0], at_once):
+                self._start(waiting.popleft())
             else:
-                self.problems += (p if p.file else replace(p, file=test.name) for p in value)
-        for worker in lost:
-            worker.send(self._recover(run))
-        run.signals.deliver()
-        self._progress.tick()
+                yield from self._handle_events(signals)
+        while any(task.stage is None for task in self._tasks.values()):
+            yield from self._handle_events(signals)
 
-    def _recover(self, run: _Run) -> bool:
+    def _may_start(self, job: Job, at_once: int) -> bool:
+        tasks = self._tasks.values()
+        connected = (None, Event.LEAVING) if job.client.one_connection else (None,)
+        return (
+            sum(task.stage in connected for task in tasks) < at_once
+            and len(tasks) <= at_once + 1  # Beyond those at work, one leaves and one is judged.
+            and not any(task.job.test.name in job.test.requires for task in tasks)
+        )
+
+    def _start(self, job: Job) -> None:
+        test = job.test
+        if cause := next(filter(None, map(self.blocked.get, test.requires)), None):
+            self.blocked[test.name] = cause
+            return
+        leaving = {task for task in self._tasks.values() if task.stage is Event.LEAVING}
+        worker = self.pool.start((job, bool(leaving)))
+        self._tasks[worker] = _Task(job, worker, leaving)
+        self.progress.test_started(test)
+
+    def _wind_down(self, signals: Held) -> Iterator[Outcome]:
+        deadline = time.monotonic() + _GRACE
+        while self._tasks and time.monotonic() < deadline:
+            for task in self._tasks.values():  # Each time, as a worker that is starting misses it.
+                if task.stage is None:
+                    task.worker.process.terminate()
+            yield from self._handle_events(signals)
+
+    def _handle_events(self, signals: Held) -> Iterator[Outcome]:
+        lost = []
+        for worker, event, value in self.pool.events(_TICK):
+            task = self._tasks[worker]
+            if event is Event.LOST_CONNECTION:
+                lost.append(worker)
+                continue
+            task.stage = event
+            if event is not Event.LEAVING:
+                self._release_those_behind(task)
+            if event is Event.RAN:
+                self._ran.append(task.job)
+            elif event is Event.DONE:
+                del self._tasks[worker]
+                if value.file.stopped_early:
+                    self.blocked.setdefault(value.test.name, value.test.name)
+                yield value
+            elif event is Event.FAILED:
+                name = self._tasks.pop(worker).job.test.name
+                self.blocked.setdefault(name, name)
+                self.problems += (each if each.file else replace(each, file=name) for each in value)
+        for worker in lost:
+            worker.send(self._recover(signals))
+        signals.deliver()
+        self.progress.tick()
+
+    def _release_those_behind(self, gone: _Task) -> None:
+        for task in self._tasks.values():
+            if gone in task.waits_for:
+                task.waits_for.remove(gone)
+                if not task.waits_for:
+                    task.worker.send(True)
+
+    def _recover(self, signals: Held) -> bool:
         if self.stopped:
             return False
-        with run.signals.released():
-            recovery = self._endpoint.recover()
+        with signals.released():
+            recovery = self.lease.recover()
         if not recovery.up:
-            self._stop(_SERVER_GONE)
-        elif recovery.restarted and run.reload:
-            required = {name for test in run.tests for name in test.requires}
-            fixtures = [(test,) for test in run.finished if test.name in required]
-            quiet = Runner(self._endpoint, Progress())
-            list(quiet.run(fixtures, run.client, run.reload))
-            if INTERRUPTED in quiet.problems:
-                raise KeyboardInterrupt
-            self.problems += quiet.problems
-            self.stopped = quiet.stopped
+            self._stop(self.lease.database.log.lack_of_space() or _SERVER_GONE)
+        elif recovery.restarted:
+            self._run_prerequisites_again()
         return not self.stopped
+
+    def _run_prerequisites_again(self) -> None:
+        jobs = [
+            replace(
+                job, policy=replace(job.policy, judges=False), test=replace(job.test, requires=())
+            )
+            for job in self._ran
+            if job.test.name in self._required
+        ]
+        with closing(Pool(do_job)) as pool:
+            again = Scheduler(pool, self.lease, Progress())
+            list(again.run([[job] for job in jobs]))
+        if INTERRUPTED in again.problems:
+            raise KeyboardInterrupt
+        self.problems += again.problems
+        self.stopped = again.stopped
 
     def _stop(self, problem: Problem) -> None:
         self.stopped = True
         self.problems.append(problem)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,85 +1,93 @@
-"""`cache: true`: which prerequisites a snapshot can stand for, and the key that keeps it true."""
+"""A snapshot saves a private server's state after the prerequisites that have `cache: true`.
 
-import hashlib
+Its key is made in two steps. The plan and the options name a list in the cache, of the files and
+variables that those prerequisites were seen to read. Their present values complete the key.
+"""
+
+import json
 import os
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import pickle
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from pgregress.model.options import RunOptions
-from pgregress.model.plan import Plan, PlannedTest
+from pgregress.host.cache import cache_folder, key_of
+from pgregress.host.files import content_digest, write_atomically
+from pgregress.model.errors import Problem
+from pgregress.model.options import Options, option_rows
+from pgregress.model.plan import Plan
+from pgregress.model.transcript import Transcript, stamp
+from pgregress.server.base import Lease
 
 _PACKAGE = Path(__file__).parents[1]
-# Shell commands, and files in a run's own folder, leave traces that no snapshot holds.
-_REACHES_OUTSIDE = re.compile(
-    rb"(?im)^\s*\\(?:!|o\b|out\b|w\b|set\b.*`)|PG_ABS_BUILDDIR|\bprogram\s+'"
-)
-_FILE_NAME = re.compile(rb"(?<![\w./-])[\w./-]*[./][\w-]+")
-_VARIABLE = re.compile(rb"\\getenv\s+\S+\s+(\w+)")
+_DIFFERENT_EACH_RUN = {"PG_ABS_BUILDDIR", "PGHOST", "PGPORT", "PGPASSFILE"}
 
 
-@dataclass(frozen=True, slots=True)
-class CachedStart:
-    groups: int = 0  # how many of the plan's first groups
-    key: str | None = None
+class Snapshot(NamedTuple):
+    groups: int  # How many of the plan's first groups it stands for.
+    inputs_file: Path
+    key: str | None  # None if those groups have not been saved under this plan yet.
 
 
-def cached_start(plan: Plan, options: RunOptions) -> CachedStart:
-    """A test that the user asked for always runs, so only prerequisites are cached."""
-    if options.endpoint.dsn:
-        return CachedStart()
-    groups = list(takewhile(lambda group: all(map(_may_be_cached, group)), plan.groups))
-    if not groups:
-        return CachedStart()
-    tests = [test for group in groups for test in group]
-    scripts = dict(with_included([test.sql_file for test in tests], plan.suite_dir))
-    if any(map(_REACHES_OUTSIDE.search, scripts.values())):
-        return CachedStart()
-    text = b"\n".join(scripts.values())
-    ingredients = (
-        [
-            [(test.name, str(test.skipped_lines), test.timeout) for test in group]
-            for group in groups
-        ],
-        scripts,
-        [(name, os.environ.get(os.fsdecode(name))) for name in _VARIABLE.findall(text)],
-        (plan.suite_dir, plan.env, plan.upstream_tag),
-        (options.env, options.dlpath, options.client, options.psql, options.psql_version),
-        [_stamps(folder) for folder in (plan.suite_dir / "data", options.dlpath) if folder],
-        _stamps(_PACKAGE / "psql"),  # the transcripts are cached too
-    )
-    return CachedStart(len(groups), hashlib.sha256(repr(ingredients).encode()).hexdigest())
+def plan_snapshot(plan: Plan, options: Options) -> Snapshot | None:
+    """Return the snapshot for a plan, if any. A test that the user asked for always runs."""
+    groups = list(takewhile(lambda g: all(t.cache and not t.selected for t in g), plan.groups))
+    if options.dsn or not groups:
+        return None
+    tests = [
+        [(t.name, t.kind, content_digest(t.source), str(t.skipped_lines), t.timeout) for t in group]
+        for group in groups
+    ]
+    rows = (row for row in option_rows() if row.option.affects_output)
+    chosen = [getattr(options, row.name) for row in rows]
+    # Transcripts are saved too, so they must come from this very client.
+    code = [*_PACKAGE.glob("model/*.py"), *_PACKAGE.glob("psql/**/*.py")]
+    libraries = options.dlpath.glob("*") if options.dlpath else ()
+    stamps = [stamp(path) for path in sorted([*code, *libraries])]
+    name = key_of(tests, chosen, stamps, plan.suite_dir, plan.workdir, plan.upstream_tag)
+    inputs_file = cache_folder("clusters") / f"{name}.inputs"
+    key = None
+    with suppress(OSError, ValueError, TypeError):
+        key = _key(inputs_file, *json.loads(inputs_file.read_bytes()))
+    return Snapshot(len(groups), inputs_file, key)
 
 
-def _may_be_cached(test: PlannedTest) -> bool:
-    return test.cache and not test.selected
+def restored_transcripts(lease: Lease) -> dict[str, Transcript]:
+    """Return the transcripts of the tests whose work the lease's database already holds."""
+    return pickle.loads(lease.restored) if lease.restored else {}
 
 
-def with_included(paths: list[Path], suite_dir: Path) -> Iterator[tuple[Path, bytes]]:
-    """The scripts and those they name; of any other file that they name, its size and time."""
-    seen = set(paths)
-    for path in paths:
-        text = path.read_bytes()
-        yield path, text
-        for name in sorted(map(os.fsdecode, set(_FILE_NAME.findall(text)))):
-            for named in (suite_dir / name.lstrip("/"), path.parent / name):
-                if named not in seen and os.path.isfile(named):
-                    seen.add(named)
-                    if named.suffix in (".sql", ".psql"):
-                        paths.append(named)
-                    else:
-                        yield named, repr(_stamp(named)).encode()
+def save_snapshot(
+    snapshot: Snapshot, lease: Lease, transcripts: dict[str, Transcript]
+) -> Sequence[Problem]:
+    """Save the lease's state, or return warnings that say why it cannot be trusted later."""
+    reasons = ((name, _why_not(each)) for name, each in transcripts.items())
+    if warnings := [Problem(f"{name} was not cached: {why}") for name, why in reasons if why]:
+        return warnings
+    footprints = [each.footprint for each in transcripts.values()]
+    files = sorted({str(path) for each in footprints for path in each.files})
+    variables = sorted({name for each in footprints for name in each.variables})
+    key = _key(snapshot.inputs_file, files, variables)
+    # The key holds what the files are now, so they must still be what was read.
+    if all(stamp(path) == was for each in footprints for path, was in each.files.items()):
+        lease.save_snapshot(key, pickle.dumps(transcripts))
+        write_atomically(snapshot.inputs_file, json.dumps([files, variables]), durable=False)
+    return []
 
 
-def _stamps(folder: Path) -> list[tuple[str, int, int]]:
-    walk = (os.path.join(top, name) for top, _, names in os.walk(folder) for name in names)
-    return sorted(
-        _stamp(path) for path in walk if os.path.isfile(path) and not path.endswith(".pyc")
-    )
+def _why_not(transcript: Transcript) -> str:
+    footprint = transcript.footprint
+    if footprint.written:
+        return "it writes a file"
+    if varying := footprint.variables & _DIFFERENT_EACH_RUN:
+        return f"it reads {min(varying)}, which differs from run to run"
+    if any(path.exists() and not (path.is_file() or path.is_dir()) for path in footprint.files):
+        return "it reads a device or a pipe"
+    return footprint.untracked or ("" if transcript.finished else "it did not finish")
 
 
-def _stamp(path: str | Path) -> tuple[str, int, int]:
-    status = os.stat(path)
-    return str(path), status.st_size, status.st_ctime_ns
+def _key(inputs_file: Path, files: Iterable[str], variables: Iterable[str]) -> str:
+    contents = [(file, content_digest(Path(file))) for file in files]
+    return key_of(inputs_file.name, contents, [(name, os.environ.get(name)) for name in variables])

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -28,16 +28,17 @@ _LAST_WORDS = 1.0  # seconds
 
 
 class Event(Enum):
-    """What a worker tells the main process about its task."""
+    """An Event is what a worker tells the main process about its job."""
 
-    LOST_CONNECTION = auto()  # it waits for an answer: whether to go on
-    RAN = auto()  # it is done with the server, so the next test can start while this is judged
-    DONE = auto()  # with the result
-    FAILED = auto()  # with the problems
+    LOST_CONNECTION = auto()  # It waits for an answer: whether to go on.
+    LEAVING = auto()  # It has closed its connection, so the next test may open one.
+    RAN = auto()  # Its backend is gone, so the next test may begin while this one is judged.
+    DONE = auto()  # This comes with the result.
+    FAILED = auto()  # This comes with the problems.
 
 
-class Line:
-    """A worker's line to the main process."""
+class WorkerChannel:
+    """A WorkerChannel is a worker's end of its pipe to the main process."""
 
     def __init__(self, pipe: Connection) -> None:
         self.at_work = False  # with the server
@@ -48,8 +49,8 @@ class Line:
     def tell(self, event: Event, value: object = None) -> None:
         self._pipe.send((event, value))
 
-    def ask(self, event: Event) -> bool:
-        self.tell(event)
+    def listen(self) -> bool:
+        """Wait for the main process to say whether to go on."""
         return bool(self._pipe.recv())
 
     @contextmanager
@@ -84,58 +85,37 @@ class Line:
             raise KeyboardInterrupt
 
 
-Work = Callable[[int, Line], object]
+Work = Callable[[Any, WorkerChannel], object]
 
 
 @dataclass(eq=False)
 class Worker:
     process: BaseProcess
     pipe: Connection
-    tasks: list[int] = field(default_factory=list)  # the first is the one it is working on
-    running: bool = False  # its last task has yet to finish with the server
+    busy: bool = False
 
-    def send(self, message: int | bool) -> None:
-        with suppress(OSError):  # a dead worker shows among the pool's next events
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # A dead worker shows among the pool's next events.
             self.pipe.send(message)
 
 
 class Pool:
+    """A Pool gives each job to a worker process, which calls `work` with it."""
+
     def __init__(self, work: Work) -> None:
         self._work = work
         self._workers: list[Worker] = []
 
-    @property
-    def running(self) -> int:
-        return sum(worker.running for worker in self._workers)
+    def start(self, job: object) -> Worker:
+        worker = next((each for each in self._workers if not each.busy), None) or self._spawn()
+        worker.busy = True
+        worker.send(job)
+        return worker
 
-    @property
-    def busy(self) -> bool:
-        return any(worker.tasks for worker in self._workers)
-
-    def start(self, task: int, at_once: int) -> None:
-        """`at_once` is how many tasks run together; one more worker lets judging overlap them."""
-        worker = next((each for each in self._workers if not each.tasks), None)
-        if worker is None and len(self._workers) > at_once:
-            worker = next((each for each in self._workers if not each.running), None)
-        worker = worker or self._spawn()
-        worker.tasks.append(task)
-        worker.running = True
-        worker.send(task)
-
-    def events(self, timeout: float) -> list[tuple[Worker, int, Event, Any]]:
-        by_pipe = {worker.pipe: worker for worker in self._workers if worker.tasks}
-        ready = wait(list(by_pipe), timeout)
-        return [
-            event
-            for pipe, worker in by_pipe.items()
-            if pipe in ready
-            for event in self._read(worker)
-        ]
-
-    def interrupt(self) -> None:
-        for worker in self._workers:
-            if worker.running:
-                worker.process.terminate()
+    def events(self, timeout: float) -> list[tuple[Worker, Event, Any]]:
+        busy = [worker for worker in self._workers if worker.busy]
+        ready = wait([worker.pipe for worker in busy], timeout)
+        return [(worker, *self._read(worker)) for worker in busy if worker.pipe in ready]
 
     def close(self) -> None:
         for worker in self._workers:
@@ -144,55 +124,55 @@ class Pool:
             worker.process.join()
             worker.pipe.close()
 
-    def _read(self, worker: Worker) -> list[tuple[Worker, int, Event, Any]]:
+    def _read(self, worker: Worker) -> tuple[Event, Any]:
         try:
             event, value = worker.pipe.recv()
         except (EOFError, OSError):
             worker.process.join()
             self._workers.remove(worker)
-            death = Problem(
-                f"the process running it ended with status {worker.process.exitcode}",
-                "see whether the machine ran out of memory",
-            )
-            return [(worker, task, Event.FAILED, (death,)) for task in worker.tasks]
-        task = worker.tasks[0]
-        if event is not Event.LOST_CONNECTION and len(worker.tasks) == 1:
-            worker.running = False
-        if event in (Event.DONE, Event.FAILED):
-            worker.tasks.pop(0)
-        return [(worker, task, event, value)]
+            cause = f"the process running it ended with status {worker.process.exitcode}"
+            return Event.FAILED, (Problem(cause, "see whether the machine ran out of memory"),)
+        worker.busy = event not in (Event.DONE, Event.FAILED)
+        return event, value
 
     def _spawn(self) -> Worker:
         context: Any = multiprocessing.get_context(_START_METHOD)
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(self._work, theirs), daemon=True)
-        process.start()
+        # A member of a multiprocessing.Pool may have no children, lest they be orphaned. Ours end
+        # with their parent.
+        parent = multiprocessing.current_process()
+        was_daemon, parent.daemon = parent.daemon, False
+        try:
+            process.start()
+        finally:
+            parent.daemon = was_daemon
         theirs.close()
         self._workers.append(Worker(process, ours))
         return self._workers[-1]
 
 
 def _serve(work: Work, pipe: Connection) -> None:
-    line = Line(pipe)
-    handle_ending(line.on_signal)
-    threading.Thread(target=_die_with_parent, args=[line], daemon=True).start()
+    channel = WorkerChannel(pipe)
+    handle_ending(channel.on_signal)
+    threading.Thread(target=_die_with_parent, args=[channel], daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
-            task = pipe.recv()
-            if isinstance(task, bool):  # the answer to a question that an interrupt cut short
+            job = pipe.recv()
+            if isinstance(job, bool):  # An interrupt cut short the wait for this answer.
                 continue
             try:
-                line.tell(Event.DONE, work(task, line))
+                channel.tell(Event.DONE, work(job, channel))
             except KeyboardInterrupt:
-                line.tell(Event.FAILED, ())  # the main process knows why
+                channel.tell(Event.FAILED, ())  # the main process knows why
             except Exception as error:
-                line.tell(Event.FAILED, problems_of(error))
+                channel.tell(Event.FAILED, problems_of(error))
 
 
-def _die_with_parent(line: Line) -> None:
+def _die_with_parent(channel: WorkerChannel) -> None:
     """After a SIGKILL, nothing may live on to hold the run's locks or its connections."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)  # cancels the test's query, or ends its shell command
-        wait_until(lambda: not line.at_work, _LAST_WORDS)
+        wait_until(lambda: not channel.at_work, _LAST_WORDS)
         os._exit(1)

@@ -50,15 +50,6 @@ def key_of(*parts: object) -> str:
     return digest(repr(parts).encode())
 
 
-def stamp(path: Path) -> tuple[str, int, int]:
-    """What changes when a file is rebuilt or replaced."""
-    try:
-        status = path.stat()
-    except OSError:
-        return str(path), 0, 0
-    return str(path), status.st_size, status.st_mtime_ns
-
-
 def is_nearly_full(folder: Path | str) -> bool:
     return os.path.isdir(folder) and shutil.disk_usage(folder).free < _LITTLE_ROOM
 

@@ -5,11 +5,9 @@ import os
 from dataclasses import replace
 
 from pgregress.host.cache import cache_folder, cache_root, is_nearly_full
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import INTERRUPTED, HarnessError, Problem
 from pgregress.model.text import digest
 from pgregress.wire.errors import WireError
-
-INTERRUPTED = Problem("interrupted")
 
 
 def problems_of(error: BaseException) -> tuple[Problem, ...]:

@@ -1,5 +1,6 @@
 """Ctrl-C and its kin, and steps that they must not leave half done."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -30,15 +31,19 @@ def set_handlers(handlers: dict[int, Any]) -> None:
 class Held:
     """Stands in for signal handlers, and calls them when it is safe to."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float | None) -> None:
+        self.alarm: threading.Timer | None = None
+        self._patience = patience
         self.handlers: dict[int, Any] = {}
         self._arrived: tuple[int, float] | None = None
         self._released = False
 
     def __call__(self, number: int, _: object) -> None:
+        if not self._arrived and self._patience is not None:
+            self.alarm = threading.Timer(self._patience, _send_again, [number])
+            self.alarm.start()
         self._arrived = self._arrived or (number, monotonic())
-        insists = number == signal.SIGINT and monotonic() > self._arrived[1] + REPEAT
-        if self._released or insists:
+        if self._released or monotonic() > self._arrived[1] + REPEAT:
             self.deliver()
 
     def deliver(self) -> None:
@@ -58,10 +63,10 @@ class Held:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[Held]:
-    """Holds signals back until the block ends, unless the user presses Ctrl-C again."""
+def uninterrupted(patience: float | None = None) -> Iterator[Held]:
+    """Hold a signal back until the block ends, it is sent again, or `patience` seconds pass."""
     # Handlers are swapped, as a signal mask would pass to the programs that the block starts.
-    held = Held()
+    held = Held(patience)
     if threading.current_thread() is threading.main_thread():  # they run in no other
         handlers = {number: signal.getsignal(number) for number in ENDING}
         held.handlers = {number: each for number, each in handlers.items() if callable(each)}
@@ -69,5 +74,11 @@ def uninterrupted() -> Iterator[Held]:
         set_handlers(dict.fromkeys(held.handlers, held))
         yield held
     finally:
+        if held.alarm:
+            held.alarm.cancel()
         set_handlers(held.handlers)
         held.deliver()
+
+
+def _send_again(number: int) -> None:
+    os.kill(os.getpid(), number)

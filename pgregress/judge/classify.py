@@ -5,44 +5,68 @@ nothing worse is hiding behind it. Whatever is not understood is a wrong result.
 """
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from pgregress.judge.queries import Definitions, Query, queries_of
-from pgregress.judge.rows import compare_grids
-from pgregress.judge.tables import compare_tables
+from pgregress.judge.rows import compare_grids, compare_tables
+from pgregress.model.transcript import PrintedResult
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
-from pgregress.script.output import Grid, Message, Part, Text, parse_output
+from pgregress.script.output import Grid, Message, Part, Text, message_lines, parse_output
+from pgregress.script.tables import TextTable, read_copy, read_table
 
 _LINE_END_SPACES = re.compile(rb"(?<! ) ++$", re.MULTILINE)
-_PLAN_OPENING = re.compile(
-    rb" ?(?:(?:[A-Z][a-z]+ ){1,3}(?:Scan|Join)\b|Nested Loop|(?:Insert|Update|Delete|Merge) on "
-    rb"|(?:Finalize |Incremental |Merge )?(?:Result|Sort|Limit|Unique|Append|Gather(?: Merge)?"
-    rb"|Group|WindowAgg|ProjectSet|LockRows|\w*SetOp \w+|\w*Aggregate) *(?:\(|$)"
-    rb"""|\[[\s+]++\{[\s+]++"Plan": |<explain |- Plan: )""",
-    re.MULTILINE,
-)
+
+
+_ABOUT_MESSAGES = {Verdict.NOTICE, Verdict.ERROR_DETAIL, Verdict.POSITION}
+
+
+class Observed(NamedTuple):
+    """Observed is what the client knows of a statement's output, beyond its text."""
+
+    results: Sequence[PrintedResult] = ()
+    imitates_messages: bool = False  # Text that is no message may read like one.
 
 
 def classify(
     sql: bytes,
     expected: bytes,
     actual: bytes,
+    observed: Observed,
     definitions: Definitions | None = None,
-    row_count: int | None = None,
 ) -> list[Verdict]:
-    """Worst first; empty if the outputs, which hold no echo, are equal.
-
-    `row_count` is the number of rows in `actual`, where the client has counted them.
-    """
+    """Return the ways in which two outputs differ, worst first. Neither holds the echoed SQL."""
     if expected == actual:
         return []
     tidy = trimmed(expected), trimmed(actual)
     if tidy[0] == tidy[1]:
         return [Verdict.WHITESPACE]
-    queries = queries_of(sql, definitions)
-    ways = _compare(queries, expected, actual, row_count)
-    if not ways <= TOLERABLE and (lesser := _compare(queries, *tidy, row_count)) <= TOLERABLE:
+    queries, results = queries_of(sql, definitions), observed.results
+    ways = _compare(queries, expected, actual, results)
+    if not ways <= TOLERABLE and (lesser := _compare(queries, *tidy, results)) <= TOLERABLE:
         ways = lesser | {Verdict.WHITESPACE}
+    if ways & _ABOUT_MESSAGES and _messages_in_doubt(queries, expected, actual, observed):
+        return [Verdict.WRONG_RESULT]
     return sorted(ways, key=RANK.__getitem__)
+
+
+def _messages_in_doubt(
+    queries: list[Query], expected: bytes, actual: bytes, observed: Observed
+) -> bool:
+    """Return whether a line that reads like a message could be a row, or the text of an `\\echo`.
+
+    The expected side is only text. If the statement can print any text, then a "message" that only
+    that side has may have been such text. psql's `psql:FILE:LINE:` prefix is taken as proof.
+    """
+    if observed.imitates_messages:
+        return True
+    if any(each.prints_bare_text for each in queries) or any(r.bare for r in observed.results):
+        ours, theirs = (
+            [line for line in message_lines(text) if not line.startswith(b"psql:")]
+            for text in (expected, actual)
+        )
+        return len(ours) > len(theirs)
+    return False
 
 
 def trimmed(text: bytes) -> bytes:
@@ -51,7 +75,7 @@ def trimmed(text: bytes) -> bytes:
 
 
 def _compare(
-    queries: list[Query], expected: bytes, actual: bytes, row_count: int | None
+    queries: list[Query], expected: bytes, actual: bytes, printed: Sequence[PrintedResult]
 ) -> set[Verdict]:
     ours, theirs = parse_output(expected), parse_output(actual)
     our_errors, their_errors = _errors(ours), _errors(theirs)
@@ -66,7 +90,7 @@ def _compare(
         return {Verdict.OTHER_ERROR}
     if _notices(ours) != _notices(theirs):
         ways.add(Verdict.NOTICE)
-    ways |= _compare_results(queries, _results(queries, ours), _results(queries, theirs), row_count)
+    ways |= _compare_results(queries, _results(queries, ours), _results(queries, theirs), printed)
     if Verdict.WRONG_RESULT in ways:
         return {Verdict.WRONG_RESULT}
     if not ways and _without_notices(ours) == _without_notices(theirs) and ours != theirs:
@@ -108,7 +132,7 @@ def _results(queries: list[Query], parts: list[Part]) -> list[Part]:
         elif isinstance(part, Text) or (is_plain and last and not has_outcome):
             _add_text(results, part.lines)
         else:
-            results += [Message(part.severity, [])] * part.is_error
+            results += [Message(part.severity, [])] if part.is_error else []
             _add_text(results, part.tail() if may_hide_rows else [])
     return results
 
@@ -121,25 +145,37 @@ def _add_text(results: list[Part], lines: list[bytes]) -> None:
 
 
 def _compare_results(
-    queries: list[Query], ours: list[Part], theirs: list[Part], row_count: int | None
+    queries: list[Query], ours: list[Part], theirs: list[Part], printed: Sequence[PrintedResult]
 ) -> set[Verdict]:
-    # Fewer lines than rows: the rest looked like messages.
+    row_count = printed[-1].row_count if printed else None
+    # With fewer lines than rows, the rest looked like messages.
     if len(ours) != len(theirs) or sum(len(part.lines) for part in theirs) < (row_count or 0):
         return {Verdict.WRONG_RESULT}
+    grids = [index for index, part in enumerate(theirs) if isinstance(part, Grid)]
+    tags = dict(zip(grids, printed, strict=True)) if len(grids) == len(printed) else {}
     ways = set()
-    for our, their, query in zip(ours, theirs, _origins(queries, ours), strict=True):
+    pairs = zip(ours, theirs, _origins(queries, ours), strict=True)
+    for index, (our, their, query) in enumerate(pairs):
+        is_plan = query.keyword == b"explain" or (index in tags and tags[index].tag == b"EXPLAIN")
         if our == their:
             continue
         if isinstance(our, Grid) and isinstance(their, Grid):
-            are_plans = _are_plans(query, our, their)
-            ways |= {Verdict.PLAN} if are_plans else compare_grids(our, their, query.sort_keys)
-        elif isinstance(our, Text) and isinstance(their, Text) and query.keyword == b"explain":
-            ways.add(Verdict.PLAN)
-        elif isinstance(our, Text) and isinstance(their, Text) and query.keyword:
-            ways |= compare_tables(our.lines, their.lines, query, row_count)
-        else:
+            is_plan &= query.keyword == b"explain" or our.names == their.names
+            ways |= {Verdict.PLAN} if is_plan else compare_grids(our, their, query.sort_keys)
+        elif not (isinstance(our, Text) and isinstance(their, Text) and query.keyword):
             ways.add(Verdict.WRONG_RESULT)
+        elif is_plan:
+            ways.add(Verdict.PLAN)
+        else:
+            tables = _table(our, query, row_count), _table(their, query, row_count)
+            ways |= compare_tables(*tables, query.sort_keys)
     return ways
+
+
+def _table(text: Text, query: Query, row_count: int | None) -> TextTable | None:
+    if query.keyword == b"copy":
+        return read_copy(text.lines, query.names, query.sql or b"")
+    return read_table(text.lines, query.names, row_count)
 
 
 def _origins(queries: list[Query], results: list[Part]) -> list[Query]:
@@ -150,14 +186,3 @@ def _origins(queries: list[Query], results: list[Part]) -> list[Query]:
     is_sure = len(queries) == grids and all(q.keyword not in (b"", b"copy") for q in queries)
     in_turn = iter(queries if is_sure else ())
     return [next(in_turn, Query()) if isinstance(each, Grid) else Query() for each in results]
-
-
-def _are_plans(query: Query, ours: Grid, theirs: Grid) -> bool:
-    if query.keyword == b"explain" or ours.names == theirs.names == [b"QUERY PLAN"]:
-        return True
-    return (
-        query.may_explain
-        and ours.names == theirs.names
-        and len(ours.names) == 1
-        and all(_PLAN_OPENING.match(b"\n".join(grid.body[:3])) for grid in (ours, theirs))
-    )

@@ -1,16 +1,18 @@
 """Unified diffs, computed a statement at a time: the line matcher's time is quadratic."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from pgregress.model.report import Difference
 
 CONTEXT = 3
 # Past this many pairs of lines, two stretches are shown as replaced whole.
 _MOST_PAIRS = 10**10
 
 
-class Change(NamedTuple):
+class LineChange(NamedTuple):
     """Lines old_start:old_end give way to lines new_start:new_end."""
 
     old_start: int
@@ -19,23 +21,62 @@ class Change(NamedTuple):
     new_end: int
 
 
+class Patch(NamedTuple):
+    """A Patch is the hunks that lead from an expected file to a result, with no file header."""
+
+    text: bytes = b""
+    lines_changed: int = 0
+
+
+def patch(expected: bytes, actual: bytes, differences: Sequence[Difference]) -> Patch:
+    """Return the patch for these differences. What masks cover is left out."""
+    old, new = NumberedLines(expected), NumberedLines(actual)
+    found: list[LineChange] = []
+    for each in differences:
+        within = LineChange(*old.covering(*each.expected_span), *new.covering(*each.actual_span))
+        if found:  # After `\echo -n`, two statements share a line.
+            within = within._replace(
+                old_start=max(within.old_start, found[-1].old_end),
+                new_start=max(within.new_start, found[-1].new_end),
+            )
+        found += changes(old.lines, new.lines, within)
+    changed = sum(each.old_end - each.old_start + each.new_end - each.new_start for each in found)
+    return Patch(hunks(old.lines, new.lines, found), changed)
+
+
+class NumberedLines:
+    def __init__(self, text: bytes) -> None:
+        self.lines = split_lines(text)
+        self._ends = list(accumulate(map(len, self.lines)))
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self._ends, offset) + 1
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The indexes of the lines that a span touches."""
+        first = bisect_right(self._ends, start)
+        return first, bisect_right(self._ends, end - 1) + 1 if end > start else first
+
+
 def split_lines(text: bytes) -> list[bytes]:
     """Lines with their ends. Unlike `splitlines`, a CR ends none."""
     *lines, last = text.split(b"\n")
     return [line + b"\n" for line in lines] + ([last] if last else [])
 
 
-def changes(old: Sequence[bytes], new: Sequence[bytes], within: Change) -> list[Change]:
+def changes(old: Sequence[bytes], new: Sequence[bytes], within: LineChange) -> list[LineChange]:
     """What changed in one stretch of two files."""
+    from rapidfuzz.distance import Indel  # A run in which all matches never loads it.
+
     old_start, old_end, new_start, new_end = within
     while old_start < old_end and new_start < new_end and old[old_start] == new[new_start]:
         old_start, new_start = old_start + 1, new_start + 1
     while old_start < old_end and new_start < new_end and old[old_end - 1] == new[new_end - 1]:
         old_end, new_end = old_end - 1, new_end - 1
     if (old_end - old_start) * (new_end - new_start) > _MOST_PAIRS:
-        return [Change(old_start, old_end, new_start, new_end)]
+        return [LineChange(old_start, old_end, new_start, new_end)]
     return [
-        Change(
+        LineChange(
             old_start + edit.src_start,
             old_start + edit.src_end,
             new_start + edit.dest_start,
@@ -49,13 +90,13 @@ def changes(old: Sequence[bytes], new: Sequence[bytes], within: Change) -> list[
 def unified(old: bytes, new: bytes, old_line: int = 1, new_line: int = 1) -> bytes:
     """The hunks between two texts, which start at those lines of their files."""
     a, b = split_lines(old), split_lines(new)
-    return hunks(a, b, changes(a, b, Change(0, len(a), 0, len(b))), old_line, new_line)
+    return hunks(a, b, changes(a, b, LineChange(0, len(a), 0, len(b))), old_line, new_line)
 
 
 def hunks(
     old: Sequence[bytes],
     new: Sequence[bytes],
-    found: Sequence[Change],
+    found: Sequence[LineChange],
     old_line: int = 1,
     new_line: int = 1,
 ) -> bytes:
@@ -82,9 +123,9 @@ def hunks(
     return b"".join(out)
 
 
-def _neighbours(found: Sequence[Change]) -> Iterator[list[Change]]:
+def _neighbours(found: Sequence[LineChange]) -> Iterator[list[LineChange]]:
     """Changes whose contexts meet; those that touch become one, so all `-` precede all `+`."""
-    group: list[Change] = []
+    group: list[LineChange] = []
     for change in found:
         if group and change.old_start <= group[-1].old_end:
             group[-1] = group[-1]._replace(old_end=change.old_end, new_end=change.new_end)

@@ -1,49 +1,81 @@
-"""Decides what a file's differences mean for the run: which are excused, and which fail it."""
+"""This module decides which of a file's differences are excused, and whether the file passed."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from pgregress.model.lines import LineSet
-from pgregress.model.plan import PlannedTest, Slice
+from pgregress.model.lines import LineSet, Unit, units_within
+from pgregress.model.plan import Known, PlannedTest, Slice
 from pgregress.model.report import (
     Difference,
     Excuse,
     FileReport,
+    Report,
     SliceResult,
     Status,
     differences_at,
 )
 from pgregress.model.verdicts import Verdict
-from pgregress.script.statements import Statement
+
+
+def conclude(report: Report) -> None:
+    """Decide whether each file passed, and what the exit code is."""
+    for file in report.files:
+        conclude_file(file)
+    report.exit_code = 2 if report.problems else int(not all(f.passed for f in report.files))
+
+
+def conclude_file(file: FileReport) -> None:
+    """Set `passed`. Nothing else does: whatever finds a further fault adds it to `failures`."""
+    file.passed = not (
+        (file.gates and file.status in (Status.NEW, Status.NOT_RUN))
+        or file.failures
+        or any(difference.gates for difference in file.differences)
+        or not all(each.passed for each in file.slices)
+    )
 
 
 def apply_campaign(test: PlannedTest, file: FileReport) -> None:
-    """Marks the differences of a file that gates whole."""
+    """Give each difference its excuse, if the campaign has one, and say whether it gates."""
     known_lines = {
-        verdict: LineSet.of(r for k in test.known if k.verdict == verdict for r in k.lines.ranges)
+        verdict: LineSet.union(each.lines for each in test.known if each.verdict is verdict)
         for verdict in {known.verdict for known in test.known}
     }
     skipped = test.skipped_lines
     for each in file.differences:
         span = each.line, each.end_line
+        listed = (known_lines.get(verdict, LineSet()) for verdict in (each.verdict, None))
         if each.verdict is Verdict.NOT_RUN and skipped.holds(*span):
             each.excuse = Excuse.SKIP
-        elif each.verdict in known_lines and known_lines[each.verdict].holds(*span):
+        elif known_lines and any(lines.holds(*span) for lines in listed):
             each.excuse = Excuse.KNOWN
         elif _is_tolerated(test, each):
             each.excuse = Excuse.TOLERATED
         each.gates = test.gates and each.excuse is None
 
 
-def outdated_known(test: PlannedTest, file: FileReport) -> list[str]:
-    """Why each `known` entry that is no longer true fails the file."""
-    if not (test.gates and file.was_judged):
-        return []
+def outdated_known(test: PlannedTest, file: FileReport, units: Sequence[Unit]) -> Iterator[str]:
+    """Yield a failure for each `known` entry that holds a statement which matches.
+
+    Such an entry would go on excusing that statement after it broke.
+    """
+    for known in test.known if test.gates and file.was_judged else ():
+        if matching := matching_within(known, file, units):
+            yield (
+                f"lines {LineSet.of((units[n].line, units[n].end_line) for n in matching)} are "
+                f"listed as a known {known.verdict}, but now match: "
+                f"`pgregress admit {test.name}` takes them out of the entry"
+            )
+
+
+def matching_within(known: Known, file: FileReport, units: Sequence[Unit]) -> list[int]:
+    """Return the indexes of the units in a `known` entry that match, or are merely tolerated."""
     return [
-        f"lines {known.lines} are listed as a known {known.verdict}, but now match: "
-        f"drop the entry with `pgregress admit {test.name}`"
-        for known in test.known
-        if all(each.excuse is Excuse.TOLERATED for each in _touching(file.differences, known.lines))
+        index
+        for span in (known.lines.ranges if known.verdict else ())
+        for index in units_within(units, *span)
+        if all(
+            each.excuse is Excuse.TOLERATED
+            for each in file.differences_at(units[index].line, units[index].end_line)
+        )
     ]
 
 
@@ -51,38 +83,19 @@ def judge_slice(
     test: PlannedTest,
     piece: Slice,
     differences: Sequence[Difference],
-    statements: Sequence[Statement],
+    units: Sequence[Unit],
     bypassed: LineSet,
 ) -> SliceResult:
-    """`bypassed` has the lines that should have run, and are not known to have."""
-    held = sum(
-        max(
-            bisect_right(statements, last, key=lambda each: each.end_line)
-            - bisect_left(statements, first, key=lambda each: each.line),
-            0,
-        )
-        for first, last in piece.lines.ranges
-    )
-    failing = [d for d in _touching(differences, piece.lines) if not _is_tolerated(test, d)]
+    """Judge a slice. `bypassed` has the lines that should have run, and are not known to have."""
+    ranges = piece.lines.ranges
+    held = sum(len(units_within(units, *span)) for span in ranges)
+    touching = (each for span in ranges for each in differences_at(differences, *span))
+    failing = [each for each in touching if not _is_tolerated(test, each)]
     for difference in failing:
         difference.gates, difference.excuse = True, None
-    ran = bool(held) and not any(bypassed.overlaps(*each) for each in piece.lines.ranges)
+    ran = bool(held) and not any(bypassed.overlaps(*span) for span in ranges)
     return SliceResult(piece.id, ran and not failing, str(piece.lines), held)
-
-
-def has_passed(file: FileReport) -> bool:
-    if file.gates and file.status in (Status.NEW, Status.NOT_RUN):
-        return False
-    return not (
-        file.failures
-        or any(difference.gates for difference in file.differences)
-        or not all(each.passed for each in file.slices)
-    )
 
 
 def _is_tolerated(test: PlannedTest, difference: Difference) -> bool:
     return test.tolerate.issuperset((difference.verdict, *difference.also))
-
-
-def _touching(differences: Sequence[Difference], lines: LineSet) -> list[Difference]:
-    return [each for span in lines.ranges for each in differences_at(differences, *span)]

@@ -1,57 +1,82 @@
-"""Masks: text that varies from run to run, replaced on both sides before they are compared."""
+"""A mask replaces text that varies from run to run, on both sides, before they are compared.
+
+A value's length decides the layout around it, so a column that holds a masked value is laid out
+afresh. Every other column keeps its bytes.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from pgregress.model.plan import Mask
-from pgregress.script.output import Cell, Grid, parse_output, rough_width, starts_message
+from pgregress.script.output import (
+    ROW_COUNT,
+    Cell,
+    Grid,
+    Message,
+    parse_output,
+    rough_width,
+    split_cells,
+    starts_message,
+)
 
+_FILL = "(?:-|─|═)".encode()
+_BAR = re.compile("\\||│|║".encode())
+_RULE = re.compile(rb"(?=[^ ])(?:[-+ ]|\xe2[\x94\x95].|\[ RECORD \d+ \])+", re.DOTALL)
+_REPEATED_FILL = re.compile(rb"( |%b)\1+" % _FILL)
 _RECORD_RULE = re.compile(rb"^(-\[ RECORD \d+ \])[-+]*$")
-_PADDING = re.compile(r"(?<! ) ++(?=\+|↵)".encode())  # before the mark of a line break
-_REPEATED_FILL = re.compile(r"( |-|─|═)\1+".encode())
+# A line of a value, then its padding, then the mark which says that the value goes on.
+_PADDED = re.compile("(?s)(.*?) *((?:\\+|↵)?)".encode())
+_PADDING_BEFORE_MARK = re.compile("(?<! ) ++(?=(?:\\+|↵)$)".encode())
+_NUMBER = re.compile(rb"[-+($]*\d[\d.,eE+)-]*|NaN|-?Infinity")
 
 
 class _Pattern:
     def __init__(self, mask: Mask) -> None:
-        self._compiled, self._replacement = re.compile(mask.pattern), mask.replacement
+        self._compiled, self.replacement = re.compile(mask.pattern), mask.replacement
         self._is_stable = self._substitute(mask.replacement) == mask.replacement
 
     def replace(self, text: str) -> str:
         if self._is_stable:
             return self._substitute(text)
-        return self._replacement.join(map(self._substitute, text.split(self._replacement)))
+        return self.replacement.join(map(self._substitute, text.split(self.replacement)))
 
     def _substitute(self, text: str) -> str:
         """An empty match hides nothing."""
-        return self._compiled.sub(lambda match: match[0] and self._replacement, text)
+        return self._compiled.sub(lambda match: match[0] and self.replacement, text)
 
 
 class Masker:
     def __init__(self, masks: Sequence[Mask]) -> None:
         self._patterns = [_Pattern(mask) for mask in masks]
-        self._replacements = [mask.replacement.encode() for mask in masks if mask.replacement]
+        self.replacements = [mask.replacement.encode() for mask in masks if mask.replacement]
 
     def __bool__(self) -> bool:
         return bool(self._patterns)
 
-    def apply(self, output: bytes) -> bytes:
-        """Masks a statement's output, line by line and cell by cell.
+    def apply(self, output: bytes, without_padding: bool = False) -> bytes:
+        """Mask a statement's output. Doing so twice changes nothing more, so it can be stored.
 
-        A value's length decides the layout around it, so whatever holds a masked value is laid
-        out afresh. Applying it twice changes nothing more, which lets masked text be stored.
+        `without_padding` gives the form in which pgregress 0.1 stored masked tables of psql's other
+        aligned formats: each run of spaces or dashes is one.
         """
         if not self._patterns:
             return output
         parts = parse_output(output)
-        masked = [self._grid(p) if isinstance(p, Grid) else self._lines(p.lines) for p in parts]
+        masked = [
+            self._grid(part) if isinstance(part, Grid) else self._lines(part.lines, without_padding)
+            for part in parts
+        ]
         for (part, lines), (table, rows) in pairwise(zip(parts, masked, strict=True)):
-            is_title = isinstance(table, Grid) and not isinstance(part, Grid)  # and so centred
+            is_title = isinstance(table, Grid) and not isinstance(part, Grid)  # It is centred.
             if is_title and (rows != table.lines or any(map(self._concerns, lines + rows))):
                 lines[-1] = lines[-1].lstrip(b" ")
+        for part, lines in zip(parts, masked, strict=True):
+            if isinstance(part, Message):
+                self._move_caret(part, lines)
         return b"\n".join(map(b"\n".join, masked)) + (b"\n" if output.endswith(b"\n") else b"")
 
-    def _replace(self, data: bytes) -> bytes:
+    def replace(self, data: bytes) -> bytes:
         text = data.decode("utf-8", "surrogateescape")
         for pattern in self._patterns:
             text = pattern.replace(text)
@@ -59,56 +84,160 @@ class Masker:
 
     def _concerns(self, data: bytes) -> bool:
         """Whether `data` has something to mask, or has been masked before."""
-        return self._replace(data) != data or any(each in data for each in self._replacements)
+        return self.replace(data) != data or any(each in data for each in self.replacements)
 
-    def _lines(self, lines: list[bytes]) -> list[bytes]:
-        """With ECHO off, one part may hold the tables of several statements."""
+    def _move_caret(self, message: Message, masked: list[bytes]) -> None:
+        """Keep an error's caret under its token, where a masked value stands before that."""
+        words, position, _ = message.sections()
+        if len(position) == 2:
+            before = split_cells(position[0], [position[1].index(b"^")])[0]
+            if (after := self.replace(before)) != before:
+                masked[len(words) + 1] = b" " * rough_width(after) + b"^"
+
+    def _lines(self, lines: list[bytes], without_padding: bool) -> list[bytes]:
+        """Mask text that is no table of the default format. It may hold several of the others."""
         cuts = [0, *(index + 1 for index, line in enumerate(lines) if not line), len(lines)]
-        return [line for a, b in pairwise(cuts) for line in self._paragraph(lines[a:b])]
+        paragraphs = (self._paragraph(lines[a:b], without_padding) for a, b in pairwise(cuts))
+        return [line for paragraph in paragraphs for line in paragraph]
 
-    def _paragraph(self, lines: list[bytes]) -> list[bytes]:
-        masked = [self._replace(line) for line in lines]
+    def _paragraph(self, lines: list[bytes], without_padding: bool) -> list[bytes]:
+        masked = [self.replace(line) for line in lines]
         if not any(self._concerns(line) for line in lines if not starts_message(line)):
             return masked
         if any(map(_RECORD_RULE.match, lines)):
-            return [_PADDING.sub(b"", _RECORD_RULE.sub(rb"\1", line)) for line in masked]
-        # A blank line closes psql's other aligned formats, whose columns cannot be read back.
-        return masked if lines[-1] else [_squeezed(line) for line in masked]
+            return [_PADDING_BEFORE_MARK.sub(b"", _RECORD_RULE.sub(rb"\1", one)) for one in masked]
+        if lines[-1]:  # A blank line closes each of psql's aligned formats.
+            return masked
+        table = _AlignedTable(lines)
+        if without_padding and not any(map(_REPEATED_FILL.search, table.values())):
+            return [_squeezed(line) for line in masked]
+        for column in range(0, len(table.cuts) + 1, 2):
+            if any(map(self._concerns, table.values(column))):
+                table.rewrite(column, self.replace)
+        return [self.replace(line) for line in table.lines()]  # A mask may span cells.
 
     def _grid(self, grid: Grid) -> list[bytes]:
         names, widths, rows = grid.names, grid.widths, grid.cells()
-        columns = [[row[index] for row in rows] for index in range(len(widths))]
         touched = False
-        for index, column in enumerate(columns):
-            values = _unpadded(column, widths[index])
+        for index, width in enumerate(widths):
+            column, is_last = [row[index] for row in rows], index == len(widths) - 1
+            padded = [cell.continued or not is_last for cell in column]
+            values = [
+                c.text.rstrip(b" ") if p else c.text for c, p in zip(column, padded, strict=True)
+            ]
+            if all(rough_width(value) in (0, width) for value in values):
+                values = _left_aligned(values)
             if not any(map(self._concerns, [names[index], *values])):
                 continue
             touched = True
-            names[index] = self._replace(names[index])
-            values = [self._replace(value) for value in values]
-            widths[index] = max(map(rough_width, [names[index], *values]))
-            for cell, value in zip(column, values, strict=True):
-                padded = cell.continued or index < len(widths) - 1
-                cell.text = value + b" " * (widths[index] - rough_width(value)) * padded
+            # A column that is wider than all it shows has a value that ends in spaces.
+            spaces = max(width - max(map(rough_width, [names[index], *values])), 0)
+            names[index] = self.replace(names[index])
+            values = [self.replace(value) for value in values]
+            widths[index] = max(map(rough_width, [names[index], *values])) + spaces
+            for cell, value, pads in zip(column, values, padded, strict=True):
+                cell.text = _filled(value, widths[index]) if pads else value
         lines = grid.lines
         if touched:
             header = b"|".join(map(_centred, names, widths))
             rule = b"+".join(b"-" * (width + 2) for width in widths)
             lines = [header, rule, *map(_joined, rows), *grid.footer]
-        return [*lines[:2], *map(self._replace, lines[2:])]  # a mask may span cells
+        return [*lines[:2], *map(self.replace, lines[2:])]  # A mask may span cells.
+
+
+class _AlignedTable:
+    """This is a table with no header, another border or other line styles, cut into pieces.
+
+    Pieces alternate: a column with its padding, then the one character that separates it.
+    """
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self._rules = {n for n, line in enumerate(lines) if _is_rule(line)}
+        others = [n for n, line in enumerate(lines) if line and n not in self._rules]
+        self._rows = [n for n in others if not starts_message(lines[n]) and _BAR.search(lines[n])]
+        places = set.intersection(*(_bars(lines[n]) for n in self._rows)) if self._rows else set()
+        self._margin = b" "
+        if not places and self._rules and not lines[rule := min(self._rules)].strip(b"- "):
+            # With border 0, the gaps in the rule show the columns.
+            places = {gap.start() for gap in re.finditer(b" ", lines[rule])}
+            self._rows = [n for n in others if n >= rule - 1 and not ROW_COUNT.match(lines[n])]
+            self._margin = b""
+        elif not places:
+            self._rows = [n for n in others if lines[n].startswith(b" ")]
+        self.cuts = [place + step for place in sorted(places) for step in (0, 1)]
+        in_rows = set(self._rows)
+        self._pieces = [
+            split_cells(line, self.cuts)
+            if n in in_rows or (n in self._rules and b"RECORD" not in line)
+            else [_REPEATED_FILL.sub(rb"\1", line) if n in self._rules else line]
+            for n, line in enumerate(lines)
+        ]
+
+    def lines(self) -> list[bytes]:
+        return [b"".join(pieces) for pieces in self._pieces]
+
+    def values(self, column: int | None = None) -> list[bytes]:
+        """Return the text of one column, or of all, without the spaces around it."""
+        chosen = slice(0, None, 2) if column is None else slice(column, column + 1)
+        return [piece.strip(b" ") for n in self._rows for piece in self._pieces[n][chosen]]
+
+    def rewrite(self, column: int, replace: Callable[[bytes], bytes]) -> None:
+        """Replace text in each value of a column, and give the column its new width."""
+        is_last, cells = column == len(self.cuts), {}
+        for n in self._rows:
+            piece = self._pieces[n][column].removeprefix(self._margin)
+            is_header = n + 1 in self._rules and n + 2 in self._rows and not self._is_expanded
+            value, mark = _split_padding(piece) if is_header or not is_last else (piece, b"")
+            cells[n] = value.strip(b" ") if is_header else value, mark
+        values = [replace(value) for value in _left_aligned([value for value, _ in cells.values()])]
+        width = max(map(rough_width, values))
+        for (n, (_, mark)), value in zip(cells.items(), values, strict=True):
+            padded = value + mark if is_last else _filled(value, width) + (mark or self._margin)
+            self._pieces[n][column] = self._margin + padded
+        for n in self._rules:
+            if len(self._pieces[n]) > column and (fill := re.match(_FILL, self._pieces[n][column])):
+                self._pieces[n][column] = fill[0] * (width + 2 * len(self._margin))
+
+    @property
+    def _is_expanded(self) -> bool:
+        return any(b"RECORD" in self._pieces[n][0] for n in self._rules)
+
+
+def _is_rule(line: bytes) -> bool:
+    return bool(_RULE.fullmatch(line) and re.search(_FILL, line))
+
+
+def _bars(line: bytes) -> set[int]:
+    return {rough_width(line[: bar.start()]) for bar in _BAR.finditer(line)}
+
+
+def _split_padding(piece: bytes) -> tuple[bytes, bytes]:
+    match = _PADDED.fullmatch(piece)
+    assert match
+    return match[1], match[2]
+
+
+def _left_aligned(values: list[bytes]) -> list[bytes]:
+    """Strip the values' leading spaces if they are numbers, which psql aligns right."""
+    stripped = [value.lstrip(b" ") for value in values]
+    indented = [short for short, value in zip(stripped, values, strict=True) if short != value]
+    has_numbers = any(map(_NUMBER.fullmatch, stripped))
+    # What is no number in such a column is the text that stands for NULL.
+    return stripped if has_numbers and len({*filter(_is_word, indented)}) < 2 else values
+
+
+def _is_word(value: bytes) -> bool:
+    return bool(value) and not _NUMBER.fullmatch(value)
+
+
+def _filled(value: bytes, width: int) -> bytes:
+    return value + b" " * (width - rough_width(value))
 
 
 def _squeezed(line: bytes) -> bytes:
     if starts_message(line):
         return line
-    return _REPEATED_FILL.sub(rb"\1", _PADDING.sub(b"", line)).strip(b" ") or line[:1]
-
-
-def _unpadded(column: list[Cell], width: int) -> list[bytes]:
-    values = [cell.text.rstrip(b" ") for cell in column]
-    if all(rough_width(value) in (0, width) for value in values):  # right-aligned, or may be
-        return [value.lstrip(b" ") for value in values]
-    return values
+    return _REPEATED_FILL.sub(rb"\1", _PADDING_BEFORE_MARK.sub(b"", line)).strip(b" ") or line[:1]
 
 
 def _centred(name: bytes, width: int) -> bytes:

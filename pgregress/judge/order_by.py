@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
-from pgregress.script.tokens import Kind, Token, tokens
+from pgregress.script.tokens import Token, TokenType, tokens
 
 AFTER_ORDER_BY = frozenset({b"limit", b"offset", b"fetch", b"for"})
 _SET_OPERATIONS = frozenset({b"union", b"intersect", b"except"})
@@ -109,7 +109,7 @@ def _has_unseen_clause(query: list[Token], depth: int) -> bool:
     for index, (colon, name) in enumerate(pairwise(query)):
         if colon.depth == depth and colon.text == b":" and name.word and name.start == colon.end:
             before = query[index - 1]
-            is_operator = before.kind is Kind.PUNCTUATION and before.text not in b")]"
+            is_operator = before.kind is TokenType.PUNCTUATION and before.text not in b")]"
             if not (index and (is_operator or before.word in _BEFORE_OPERANDS)):
                 return True
     return False
@@ -148,7 +148,7 @@ def _column_of(key: list[Token], names: Sequence[bytes], query: list[Token]) -> 
     bare = bare_key(key, query[0].depth)
     # With a collation it is an expression, in which a name is an input column's.
     if len(bare) == 1 and not (len(key) > 1 and key[1].word == b"collate"):
-        if bare[0].kind is Kind.NUMBER and bare[0].text.isdigit():
+        if bare[0].kind is TokenType.NUMBER and bare[0].text.isdigit():
             return int(bare[0].text) - 1 if 1 <= int(bare[0].text) <= len(names) else None
         if (name := bare[0].identifier) and name in names:
             return names.index(name)

@@ -1,12 +1,10 @@
 """What the SQL of a statement says about its output."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pgregress.judge.order_by import outer_order, selected_names
-from pgregress.script.lexer import Command, Lexer, split_line
-from pgregress.script.statements import script_lines
+from pgregress.script.statements import script_items
 from pgregress.script.tokens import statements
 
 _CHANGES = frozenset({b"insert", b"update", b"delete", b"merge"})
@@ -20,7 +18,6 @@ _NO_ROWS = frozenset(
 _QUIET_COMMANDS = frozenset(
     {"set", "unset", "getenv", "gset", "bind", "if", "elif", "else", "endif"}
 )
-_NAMES_A_PLAN = re.compile(rb"(?i)explain|plan")
 
 # Given PREPARE or DECLARE and a name: the statement that last made it, if it can be found.
 Definitions = Callable[[bytes, bytes], bytes | None]
@@ -38,19 +35,23 @@ class Query:
         return [None] if self.sql is None else outer_order(self.sql, names) or []
 
     @property
-    def names(self) -> list[bytes]:
-        return selected_names(self.sql or b"")
+    def prints_bare_text(self) -> bool:
+        """Return whether its output may be any text at all, whatever the print settings are."""
+        return self.keyword == b"" or (self.keyword == b"copy" and not self._loads)
 
     @property
-    def may_explain(self) -> bool:
-        """As a function does that filters EXPLAIN's output."""
-        return bool(_NAMES_A_PLAN.search(self.sql or b""))
+    def _loads(self) -> bool:
+        return b"stdout" not in (self.sql or b"").lower() and b":" not in (self.sql or b"")
+
+    @property
+    def names(self) -> list[bytes]:
+        return selected_names(self.sql or b"")
 
 
 def queries_of(script: bytes, definitions: Definitions | None = None) -> list[Query]:
     """Those of a statement's queries and commands that can print more than messages and tags."""
     found: list[Query] = []
-    for item in _items(script):
+    for item in script_items(script):
         if isinstance(item, bytes):
             found += _in_sql(item, definitions)
         elif item.name.lower() == "copy":
@@ -60,13 +61,6 @@ def queries_of(script: bytes, definitions: Definitions | None = None) -> list[Qu
         elif item.name not in _QUIET_COMMANDS:
             found.append(Query())
     return found
-
-
-def _items(script: bytes) -> Iterator[bytes | Command]:
-    lexer = Lexer()
-    for line in script_lines(script):
-        yield from split_line(lexer, line)
-    yield bytes(lexer.query)
 
 
 def _in_sql(sql: bytes, definitions: Definitions | None) -> Iterator[Query]:

@@ -1,18 +1,39 @@
-"""Compares two tables. A lesser verdict is given only where the text proves it."""
+"""This module decides whether two sets of rows agree. A lesser verdict needs proof."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from pgregress.model.verdicts import Verdict
 from pgregress.script.output import Grid, rough_width
+from pgregress.script.tables import TextTable, Value
 
 _NUMBER = re.compile(rb" *-?\d[\d.,]* ?")
 
-Value = tuple[bytes, ...]  # its lines
 Column = Sequence[Value]
 # Given the column names: the column of each ORDER BY key (None for one that is not shown).
 SortKeys = Callable[[list[bytes]], list[int | None]]
+
+
+def same_rows(ours: Sequence[Sequence[Hashable]], theirs: Sequence[Sequence[Hashable]]) -> bool:
+    """Return whether two results have the same rows in any order, duplicates counted."""
+    return ours == theirs or Counter(map(tuple, ours)) == Counter(map(tuple, theirs))
+
+
+def compare_tables(
+    expected: TextTable | None, actual: TextTable | None, sort_keys: SortKeys
+) -> set[Verdict]:
+    """Name the ways in which two tables differ, in a format other than the default."""
+    wrong = {Verdict.WRONG_RESULT}
+    if not (expected and actual) or expected.fixed != actual.fixed:
+        return wrong
+    if len(expected.names) != len(actual.names):
+        return wrong
+    ways = set() if expected.names == actual.names else {Verdict.HEADER}
+    if expected.rows == actual.rows:
+        return ways or wrong
+    reordered = _only_order_differs(expected.rows, actual.rows, sort_keys(expected.names))
+    return ways | {Verdict.ORDER} if reordered else wrong
 
 
 def compare_grids(expected: Grid, actual: Grid, sort_keys: SortKeys) -> set[Verdict]:
@@ -41,20 +62,23 @@ def compare_grids(expected: Grid, actual: Grid, sort_keys: SortKeys) -> set[Verd
     elif sorted(expected.body) != sorted(actual.body):
         return wrong
 
-    if Counter(zip(*ours, strict=True)) != Counter(zip(*theirs, strict=True)):
-        return wrong
     # In the wrapped format, and with old-ascii's marks, a row's further lines pass for rows.
     if expected.row_count not in (None, len(ours[0])):
         return wrong
-    keys = sort_keys(expected.names)
-    return ways | {Verdict.ORDER} if only_ties_moved(ours, theirs, keys) else wrong
+    rows = list(zip(*ours, strict=True)), list(zip(*theirs, strict=True))
+    reordered = _only_order_differs(*rows, sort_keys(expected.names))
+    return ways | {Verdict.ORDER} if reordered else wrong
 
 
-def only_ties_moved(ours: list[Column], theirs: list[Column], keys: list[int | None]) -> bool:
-    """For the same rows: whether every key runs through the same values on both sides."""
-    return all(
-        key is not None and ours[key] == theirs[key] and not _hides_nulls(ours[key]) for key in keys
-    )
+def _only_order_differs(
+    ours: Sequence[Sequence[Value]], theirs: Sequence[Sequence[Value]], keys: list[int | None]
+) -> bool:
+    """Return whether the rows are the same, and each sort key has the same values in turn."""
+    for key in keys:
+        column = [] if key is None else [row[key] for row in ours]
+        if key is None or column != [row[key] for row in theirs] or _hides_nulls(column):
+            return False
+    return same_rows(ours, theirs)
 
 
 def _columns(grid: Grid) -> list[Column]:

@@ -1,217 +1,179 @@
-"""Judges one test: a case and its transcript in, its part of the report out."""
+"""This module judges one test of any kind, and makes its entry in the report."""
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import takewhile
+from typing import NamedTuple
 
-from pgregress.judge.gating import apply_campaign, has_passed, judge_slice, outdated_known
-from pgregress.kinds.script.alignment import Alignment
-from pgregress.kinds.script.kind import Case, Expectation
-from pgregress.model.lines import LineSet
-from pgregress.model.plan import Slice
+from pgregress.judge.diff import Patch, patch
+from pgregress.judge.gating import apply_campaign, conclude_file, judge_slice, outdated_known
+from pgregress.kinds.base import Comparison, ExpectedFile, Kind
+from pgregress.model.lines import LineSet, Unit, units_within
+from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
-from pgregress.script.statements import Statement
-
-NOTHING_RAN = Transcript(b"", [], [])
+from pgregress.model.verdicts import Verdict
 
 
-@dataclass(slots=True)
-class Judgement:
+class Judgement(NamedTuple):
     file: FileReport
-    hunks: bytes = b""  # from the expected file to the result
+    expected: ExpectedFile | None  # The one that it was judged against.
+    patch: Patch
 
 
-@dataclass(slots=True)
-class _Comparison:
-    """A transcript against one expected file."""
+class _Attempt(NamedTuple):
+    """An attempt is the outcome against one of a test's expected files."""
 
-    expectation: Expectation | None
-    alignment: Alignment
-    differences: list[Difference] = field(default_factory=list)
-    masked: int = 0
-    hunks: bytes = b""
+    expected: ExpectedFile | None
+    comparison: Comparison
+    patch: Patch = Patch()
 
 
-def judge_file(
-    case: Case, transcript: Transcript | None, internal: Sequence[str] = ()
-) -> Judgement:
-    """`transcript` is None for a test that never started."""
-    test = case.test
-    comparison = _closest(case, transcript or NOTHING_RAN, internal)
-    file = _describe_file(case, comparison, transcript)
+def judge_test(opened: Kind, transcript: Transcript | None) -> Judgement:
+    """Judge a test. `transcript` is None for one that never started."""
+    test = opened.test
+    closest = _closest(opened, transcript) if transcript else _never_started(opened)
+    file = _file_report(opened, closest, transcript)
     apply_campaign(test, file)
-    file.failures += outdated_known(test, file)
+    if test.known:
+        file.failures += outdated_known(test, file, opened.units(closest.expected))
     for name in dict.fromkeys(each.admitted_on for each in test.slices):
-        slices = [each for each in test.slices if each.admitted_on == name]
-        file.slices += _judge_slices(case, comparison, name, slices, internal)
-    if test.gates and transcript and transcript.exit_status:
-        file.failures.append(f"the script ended with psql's exit status {transcript.exit_status}")
+        file.slices += _judge_slices(opened, name, closest, transcript)
+    if test.gates and file.exit_status:
+        file.failures.append(f"the script ended with psql's exit status {file.exit_status}")
     if test.gates and test.admitted_on and file.skipped_itself:
         file.failures.append("it skipped itself, though it ran whole when it was admitted")
-    file.passed = has_passed(file)
-    return Judgement(file, comparison.hunks)
+    conclude_file(file)
+    return Judgement(file, closest.expected, closest.patch)
 
 
-def _closest(case: Case, transcript: Transcript, internal: Sequence[str]) -> _Comparison:
-    pinned = case.pinned()
-    candidates = [pinned] if pinned else case.expectations
-    exact = next((each for each in candidates if each.text == transcript.output), None)
-    if exact or len(candidates) < 2 or not transcript.steps:
-        return _compare(case, exact or case.main(), transcript, internal)
-
-    # The short file of a test that skips itself is close to any run that broke off early, so it
-    # counts only if this run did quit there.
-    comparisons = [_compare(case, each, transcript, internal) for each in candidates]
-    fitting = [each for each in comparisons if _ends_alike(each.alignment)] or comparisons
-    return min(fitting, key=lambda each: _lines_changed(each.hunks))
-
-
-def _ends_alike(alignment: Alignment) -> bool:
-    return not alignment.layout.skipped_itself or bool(alignment.steps(len(alignment.blocks) - 1))
-
-
-def _lines_changed(hunks: bytes) -> int:
-    return hunks.count(b"\n-") + hunks.count(b"\n+")
-
-
-def _compare(
-    case: Case, expectation: Expectation | None, transcript: Transcript, internal: Sequence[str]
-) -> _Comparison:
-    alignment = Alignment(case.layout(expectation), transcript)
-    comparison = _Comparison(expectation, alignment)
-    faultless = not any(step.fault for step in transcript.steps)
-    is_exact = expectation and expectation.text == transcript.output and not transcript.exit_status
-    if faultless and (expectation is None or is_exact):
-        return comparison
-
-    # A run in which all matches loads none of this.
-    from pgregress.judge.masks import Masker
-    from pgregress.kinds.script.differences import Describer, disagreements
-
-    only = case.test.only
-    describer = Describer(alignment, Masker(case.test.masks), internal)
-    for stretch in disagreements(alignment):
-        blocks = alignment.blocks[stretch.first : stretch.last] or [
-            alignment.blocks[max(stretch.first - 1, 0)]
-        ]
-        if only is not None and not only.overlaps(blocks[0].line, blocks[-1].end_line):
-            continue
-        if expectation is None and not any(
-            s.fault for i in range(*stretch[:2]) for s in alignment.steps(i)
-        ):
-            continue
-        if difference := describer.describe(stretch):
-            comparison.differences.append(difference)
-        else:
-            comparison.masked += sum(block.counts for block in blocks)
-    comparison.hunks = describer.patch(comparison.differences) if expectation else b""
-    return comparison
-
-
-def _describe_file(
-    case: Case, comparison: _Comparison, transcript: Transcript | None
-) -> FileReport:
-    test, expectation, alignment = case.test, comparison.expectation, comparison.alignment
-    file = FileReport(
+def blank_report(test: PlannedTest, status: Status) -> FileReport:
+    """Return a report entry with all that the plan says of the test, and no verdicts."""
+    return FileReport(
         test.name,
         test.mode,
-        _status(comparison, transcript),
-        differences=comparison.differences,
-        masked=comparison.masked,
+        status,
+        kind=test.kind,
+        occurrence=test.occurrence,
         gates=test.gates,
         selected=test.selected,
+        requires=list(test.requires),
         only=None if test.only is None else str(test.only),
         finished=False,
         wave=test.wave,
         tags=list(test.tags),
         masks=[(mask.pattern, mask.replacement) for mask in test.masks],
-        sql_digest=digest(case.raw_sql),
+        sql_file=str(test.source),
     )
-    # Counted by the one expected file, whichever fits: an endpoint must not change a total.
-    statements = case.layout(case.main()).statements
-    if test.only is not None:
-        statements = [each for each in statements if test.only.holds(each.line, each.end_line)]
-    file.statements = len(statements)
-    if expectation:
-        file.expected_file, file.expected_digest = expectation.path, expectation.digest
-        file.matched = _count_matches(statements, file.differences, alignment.transcript)
-        if len(case.expectations) > 1 and expectation is not case.expectations[0]:
-            file.notes.append(f"judged against {expectation.name}")
-        if (
-            file.differences
-            and b"\r\n" in expectation.text
-            and b"\r" not in alignment.transcript.output
-        ):
-            file.notes.append(
-                f"{expectation.name} mixes CRLF and LF line ends: save it with one kind"
-            )
+
+
+def _closest(opened: Kind, transcript: Transcript) -> _Attempt:
+    candidates = [opened.admitted_file] if opened.admitted_file else opened.expected_files
+    exact = next((each for each in candidates if each.text == transcript.output), None)
+    if exact or len(candidates) < 2 or not transcript.steps:
+        return _attempt(opened, transcript, exact or opened.main_file)
+    # The short file of a test that skips itself is close to any run that broke off early, so it
+    # counts only if this run did quit there.
+    attempts = [_attempt(opened, transcript, each) for each in candidates]
+    fitting = [
+        attempt
+        for attempt, file in zip(attempts, candidates, strict=True)
+        if attempt.comparison.skipped_itself or not opened.ends_early(file)
+    ]
+    return min(fitting or attempts, key=lambda each: each.patch.lines_changed)
+
+
+def _attempt(opened: Kind, transcript: Transcript, expected: ExpectedFile | None) -> _Attempt:
+    comparison = opened.judge(transcript, expected)
+    if not (expected and comparison.differences):
+        return _Attempt(expected, comparison)
+    hunks = patch(expected.text, transcript.output, comparison.differences)
+    return _Attempt(expected, comparison, hunks)
+
+
+def _never_started(opened: Kind) -> _Attempt:
+    units = _counted_units(opened) if opened.main_file else ()
+    if not units:
+        return _Attempt(opened.main_file, Comparison())
+    whole = Difference(units[0].line, units[-1].end_line, Verdict.NOT_RUN, statements=len(units))
+    return _Attempt(opened.main_file, Comparison([whole]))
+
+
+def _counted_units(opened: Kind) -> Sequence[Unit]:
+    """Return the units by the main expected file, so that no endpoint can change a total."""
+    units, only = opened.units(opened.main_file), opened.test.only
+    if only is None:
+        return units
+    return [units[index] for span in only.ranges for index in units_within(units, *span)]
+
+
+def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None) -> FileReport:
+    expected, comparison = attempt.expected, attempt.comparison
+    differs = comparison.differences or (transcript and transcript.exit_status)
+    status = Status.DIFFERS if differs else Status.MATCH
+    file = blank_report(
+        opened.test, Status.NOT_RUN if not transcript else status if expected else Status.NEW
+    )
+    units = _counted_units(opened)
+    file.statements, file.sql_digest = len(units), digest(opened.source)
+    file.differences, file.masked = comparison.differences, comparison.masked
+    if expected:
+        file.expected_file, file.expected_digest = expected.path, digest(expected.raw)
+        if expected is not opened.expected_files[0]:
+            file.notes.append(f"judged against {expected.name}")
+    if expected and transcript:
+        differing = LineSet.of((d.line, d.end_line) for d in file.differences if d.statements)
+        ran = _split_by_running(units, transcript)[0]
+        # Where the expected file passes over a unit too, it neither differs nor matches.
+        file.matched = sum(not (differing and differing.overlaps(*span)) for span in ran)
     if transcript:
-        _add_ending(file, alignment)
+        file.seconds, file.exit_status = round(transcript.seconds, 4), transcript.exit_status
+        file.finished, file.skipped_itself = transcript.finished, comparison.skipped_itself
+    file.notes += comparison.notes
     return file
 
 
-def _count_matches(
-    statements: list[Statement], differences: list[Difference], transcript: Transcript
-) -> int:
-    """Where the expected file passes over a statement too, it neither differs nor matches."""
-    differing = LineSet.of((each.line, each.end_line) for each in differences if each.statements)
+def _split_by_running(
+    units: Sequence[Unit], transcript: Transcript
+) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """Return the lines of the units that have a step, and of those that have none."""
     lines_run = {step.end_line for step in transcript.steps}
-    return sum(
-        (each.end_line in lines_run or not lines_run.isdisjoint(range(each.line, each.end_line)))
-        and not (differences and differing.overlaps(each.line, each.end_line))
-        for each in statements
-    )
-
-
-def _status(comparison: _Comparison, transcript: Transcript | None) -> Status:
-    if transcript is None:
-        return Status.NOT_RUN
-    if comparison.expectation is None:
-        return Status.NEW
-    return Status.DIFFERS if comparison.differences or transcript.exit_status else Status.MATCH
-
-
-def _add_ending(file: FileReport, alignment: Alignment) -> None:
-    transcript = alignment.transcript
-    file.seconds = round(transcript.seconds, 4)
-    file.exit_status = transcript.exit_status
-    file.finished = not transcript.exit_status and not any(s.fault for s in transcript.steps)
-    reached = len(transcript.line_ends)
-    unreached = takewhile(lambda block: block.line > reached, reversed(alignment.blocks))
-    quit_early = file.finished and bool(transcript.steps) and any(b.is_work for b in unreached)
-    file.skipped_itself = quit_early or (alignment.layout.skipped_itself and _ends_alike(alignment))
-    if file.skipped_itself:
-        file.notes.append(f"skipped itself with \\quit on line {transcript.steps[-1].end_line}")
+    ran: list[tuple[int, int]] = []
+    bypassed: list[tuple[int, int]] = []
+    for unit in units:
+        first, last = unit.line, unit.end_line
+        has_step = last in lines_run or not lines_run.isdisjoint(range(first, last))
+        (ran if has_step else bypassed).append((first, last))
+    return ran, bypassed
 
 
 def _judge_slices(
-    case: Case, main: _Comparison, admitted_on: str, slices: list[Slice], internal: Sequence[str]
+    opened: Kind, admitted_on: str, closest: _Attempt, transcript: Transcript | None
 ) -> list[SliceResult]:
-    """Slices stay bound to the expected file that they were admitted on."""
-    comparison, transcript = main, main.alignment.transcript
-    if (own := case.admitted(admitted_on)) and own is not main.expectation:
-        comparison = _compare(case, own, transcript, internal)
-    statements = comparison.alignment.layout.statements if comparison.expectation else []
-    bypassed = _bypassed(comparison.alignment)
-    if not own and case.main() is not comparison.expectation:
-        # An alternative that takes another path through the script is no excuse.
-        bypassed |= _bypassed(Alignment(case.layout(case.main()), transcript))
-    differences = comparison.differences
-    return [judge_slice(case.test, each, differences, statements, bypassed) for each in slices]
-
-
-def _bypassed(alignment: Alignment) -> LineSet:
-    """The statements that did not run, and all that follows a `\\quit` that did, or may have."""
-    blocks, layout = alignment.blocks, alignment.layout
-    spans = [
-        (block.line, block.end_line)
-        for index, block in enumerate(blocks)
-        if block.counts and not alignment.steps(index)
+    """Judge the slices that were admitted on one expected file, against that file."""
+    attempt, own = closest, opened.expected_file(admitted_on)
+    if transcript and own and own is not closest.expected:
+        attempt = _attempt(opened, transcript, own)
+    bypassed = _bypassed(opened, attempt.expected, transcript)
+    if not own and opened.main_file is not attempt.expected:
+        # An alternative that takes another path through the test is no excuse.
+        bypassed |= _bypassed(opened, opened.main_file, transcript)
+    units = opened.units(attempt.expected) if attempt.expected else []
+    return [
+        judge_slice(opened.test, each, attempt.comparison.differences, units, bypassed)
+        for each in opened.test.slices
+        if each.admitted_on == admitted_on
     ]
-    exits = [blocks[-1]] if layout.skipped_itself else []
-    if not alignment.transcript.exact:
-        exits += [each for i, each in enumerate(blocks) if each.quits and not layout.anchors[i]]
-    return LineSet.of([*spans, *((block.end_line + 1, sys.maxsize) for block in exits)])
+
+
+def _bypassed(
+    opened: Kind, expected: ExpectedFile | None, transcript: Transcript | None
+) -> LineSet:
+    """Return the lines of the units that did not run, and all lines after an early end."""
+    if not transcript:
+        return LineSet.of([(1, sys.maxsize)])
+    units = opened.units(expected)
+    spans = _split_by_running(units, transcript)[1]
+    if expected and opened.ends_early(expected):
+        spans.append((units[-1].end_line + 1, sys.maxsize))
+    return LineSet.of(spans)

@@ -1,12 +1,25 @@
 """Errors as data: a place, a cause and a fix."""
 
 import errno
+import re
 from dataclasses import dataclass
 
 _FIXES: dict[int | None, str] = {
     errno.ENOSPC: "free some space on that disk",
     errno.EMFILE: "raise `ulimit -n`, or run fewer tests at once with -j",
 }
+
+
+# A path has lost one of a URI's slashes. A password may hold any character, even an @.
+_PASSWORD = re.compile(
+    r"(?i)((?:\b[a-z]+://|\bpostgres(?:ql)?:/)[^:/\s]*:)\S*(?=@)"
+    r"|(\bpassword\s*=\s*)(?:'(?:\\.|[^'\\])*'|\S+)"
+)
+
+
+def without_passwords(text: str) -> str:
+    """Return `text` with the password of each URI and connection string in it hidden."""
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +30,11 @@ class Problem:
     fix: str = ""
     file: str = ""
     line: int = 0
+
+    def __post_init__(self) -> None:
+        # Messages quote what the user typed, which may be a DSN in the wrong place.
+        for name in ("cause", "fix", "file"):
+            object.__setattr__(self, name, without_passwords(getattr(self, name)))
 
     @classmethod
     def of_os_error(cls, error: OSError) -> "Problem":
@@ -31,6 +49,9 @@ class Problem:
     def __str__(self) -> str:
         text = f"{self.place}: {self.cause}" if self.file else self.cause
         return f"{text}\n  fix: {self.fix}" if self.fix else text
+
+
+INTERRUPTED = Problem("interrupted")
 
 
 class HarnessError(Exception):

@@ -1,10 +1,10 @@
 """Sets of source lines, written as in a campaign: `210-240, 251`."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 _RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?")
 
@@ -24,6 +24,10 @@ class LineSet:
             else:
                 merged.append((first, last))
         return cls(tuple(merged))
+
+    @classmethod
+    def union(cls, sets: Iterable["LineSet"]) -> Self:
+        return cls.of(span for each in sets for span in each.ranges)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -59,3 +63,25 @@ class LineSet:
 
     def __str__(self) -> str:
         return ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in self.ranges)
+
+
+class Unit(Protocol):
+    """A Unit is the part of a test that gets one verdict, such as a statement of a script."""
+
+    @property
+    def line(self) -> int: ...
+
+    @property
+    def end_line(self) -> int: ...
+
+
+def units_within(units: Sequence[Unit], first: int, last: int) -> range:
+    """Return the indexes of the units that lie wholly between two lines. Units are in order."""
+    start = bisect_left(units, first, key=lambda unit: unit.line)
+    return range(start, bisect_right(units, last, key=lambda unit: unit.end_line))
+
+
+def units_touching(units: Sequence[Unit], first: int, last: int) -> range:
+    """Return the indexes of the units that have a line from `first` to `last`."""
+    start = bisect_left(units, first, key=lambda unit: unit.end_line)
+    return range(start, bisect_right(units, last, key=lambda unit: unit.line))

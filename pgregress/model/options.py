@@ -1,89 +1,226 @@
-"""What the user asked for, whether by flag, campaign key or API call."""
+"""This module holds what the user asked for, whether by flag, campaign key or API call.
+
+The fields of `Options` are the one table of options. The command line, the campaign reader, the
+API and the snapshot key are all made from it.
+"""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum, StrEnum, auto
 from pathlib import Path
-from typing import Literal
+from typing import Any, NamedTuple
 
 DEFAULT_DBNAME = "regression"
 DEFAULT_TIMEOUT = 60.0
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """What to run."""
-
-    tests: tuple[str, ...] = ()  # names or globs
-    campaign: str | None = None  # a name under schedules/, or a path
-    suite: Path | None = None
-    schedules: tuple[Path, ...] = ()
-    waves: tuple[int, ...] = ()
-    modes: tuple[str, ...] = ()
-    shard: tuple[int, int] | None = None  # (I, N), counted from 1
-    strict: bool = False  # every selected file gates
-    cwd: Path = field(default_factory=Path.cwd)
-
-
-@dataclass(frozen=True, slots=True)
-class EndpointSpec:
-    """Where to run. An empty field leaves the campaign's value, or the default."""
-
-    dsn: str | None = field(default=None, repr=False)  # may hold a password
-    use_existing: bool = False
-    restart_command: str | None = None
-    server_srcdir: str | None = None
-
-    # The test database.
-    dbname: str | None = None
-    encoding: str | None = None
-    locale: str | None = None
-    extensions: tuple[str, ...] = ()
-
-    # A private server.
-    bindir: Path | None = None
-    pg: str | None = None
-    port: int | None = None
-    settings: tuple[tuple[str, str], ...] = ()
-    preload: tuple[str, ...] = ()
-    config_files: tuple[Path, ...] = ()
-    extension_dir: Path | None = None
-    valgrind: bool = False
-    initdb_options: tuple[str, ...] = ()  # in place of those that make the cluster C and UTF8
-
-    def over(self, base: "EndpointSpec") -> "EndpointSpec":
-        """These choices on top of `base`: lists add up, single values win."""
-        changes = {}
-        for name in (each.name for each in fields(self)):
-            if (value := getattr(self, name)) or (name, value) == ("port", 0):
-                changes[name] = getattr(base, name) + value if isinstance(value, tuple) else value
-        return replace(base, **changes)
-
-
-@dataclass(frozen=True, slots=True)
-class RunOptions:
-    """How to run."""
-
-    endpoint: EndpointSpec = EndpointSpec()
-    jobs: int | None = None  # the most tests at once; None leaves a group whole
-    serial: bool = False  # the endpoint takes one connection at a time
-    timeout: float | None = None  # per statement, over the campaign's; 0 for none
-    env: tuple[tuple[str, str], ...] = ()  # over the campaign's
-    dlpath: Path | None = None
-    client: Literal["builtin", "psql"] = "builtin"
-    psql: Path | None = None
-    psql_version: str | None = None
-    client_copy: bool = False
-    client_inserts: bool = False  # as client_copy, but never with COPY FROM STDIN
-    out: Path | None = None
-
 
 _DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(ms|s|m|min|h|)\s*", re.IGNORECASE | re.ASCII)
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def parse_duration(text: str) -> float:
-    """Seconds. Raises ValueError, whose text names the bad value."""
+    """Return the seconds that `text` stands for, or raise ValueError."""
     match = _DURATION.fullmatch(text)
     if not match:
         raise ValueError(f'"{text}" is not a duration such as 500ms, 30s or 2m')
     return float(match[1]) * _SECONDS[match[2].lower()]
+
+
+def parse_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise ValueError(f'"{text}" is not a whole number')
+    return int(text)
+
+
+def parse_count(text: str) -> int:
+    if not parse_number(text):
+        raise ValueError("it must be 1 or more")
+    return int(text)
+
+
+def parse_assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise ValueError(f'"{text}" is not NAME=VALUE')
+    return name.strip(), value
+
+
+def _parse_port(text: str) -> int:
+    if parse_number(text) > 65535:
+        raise ValueError(f"{text} is not a port; use 1 to 65535, or 0 for any free one")
+    return int(text)
+
+
+def _parse_client(text: str) -> str:
+    if text not in ("builtin", "psql"):
+        raise ValueError(f'"{text}" is neither builtin nor psql')
+    return text
+
+
+class Heading(StrEnum):
+    """A Heading groups flags in --help. The first two also say which server a flag is for."""
+
+    DSN = "Your server"
+    PRIVATE = "A private server, without --dsn"
+    DATABASE = "The test database"
+    RUN = "How to run"
+    CLIENT = "The client"
+
+
+class PathType(Enum):
+    FOLDER = auto()
+    FILE = auto()
+    NEW = auto()  # It need not exist.
+
+
+class Option(NamedTuple):
+    """An Option says how one field of `Options` is given. A field that is a tuple repeats."""
+
+    heading: Heading
+    usage: str  # The flag and the name of its value, as in "--pg VERSION".
+    help: str
+    parse: Callable[[str], object] | PathType = str
+    in_campaign: bool = False  # It is also a campaign key.
+    key: str = ""  # That key, where it is not the flag's own name.
+    variable: str | None = None  # Of the environment, which stands in for the flag.
+    affects_output: bool = True  # A snapshot is used only under the same value.
+
+
+def _option(default: object, *arguments: Any, **keywords: Any) -> Any:
+    return field(default=default, metadata={"option": Option(*arguments, **keywords)})
+
+
+Assignments = tuple[tuple[str, str], ...]
+_DSN, _PRIVATE, _DATABASE, _RUN, _CLIENT = Heading
+
+
+# fmt: off
+@dataclass(frozen=True, slots=True, repr=False)  # A repr would show the DSN's password.
+class Options:
+    """Options say where and how to run. A field at its default leaves the campaign's value."""
+
+    dsn: str | None = _option(
+        None, _DSN, "--dsn DSN", "The endpoint, as a libpq URI or keywords (also PGREGRESS_DSN).",
+        variable="PGREGRESS_DSN")
+    use_existing: bool = _option(False, _DSN, "--use-existing", "Run in the DSN's own database.")
+    restart_command: str | None = _option(
+        None, _DSN, "--restart-command COMMAND", "Restarts the endpoint when it is down.")
+    server_srcdir: str | None = _option(
+        None, _DSN, "--server-srcdir DIR", "The suite's folder as the server sees it.")
+
+    pg: str | None = _option(
+        None, _PRIVATE, "--pg VERSION",
+        "Its version: 17, or 18.3; for run and gate, also 17,18 or all.", in_campaign=True)
+    bindir: Path | None = _option(None, _PRIVATE, "--bindir DIR", "Its programs.", PathType.FOLDER)
+    port: int | None = _option(
+        None, _PRIVATE, "--port N",
+        "Also listen on this loopback port, behind a password; 0 picks a free one.", _parse_port,
+        in_campaign=True)
+    settings: Assignments = _option(
+        (), _PRIVATE, "--set NAME=VALUE", "A server setting.", parse_assignment,
+        in_campaign=True, key="settings")
+    preload: tuple[str, ...] = _option(
+        (), _PRIVATE, "--preload LIBRARY", "Add to shared_preload_libraries.", in_campaign=True)
+    config_files: tuple[Path, ...] = _option(
+        (), _PRIVATE, "--config FILE", "A file of server settings.", PathType.FILE,
+        in_campaign=True)
+    extension_dir: Path | None = _option(
+        None, _PRIVATE, "--extension-dir DIR", "A built extension that is not installed.",
+        PathType.FOLDER, in_campaign=True)
+    valgrind: bool = _option(False, _PRIVATE, "--valgrind", "Run it under Memcheck.")
+
+    dbname: str | None = _option(
+        None, _DATABASE, "--dbname NAME", "Its name.  [default: regression]", in_campaign=True)
+    encoding: str | None = _option(
+        None, _DATABASE, "--encoding NAME", "Its encoding.  [default: UTF8]", in_campaign=True)
+    locale: str | None = _option(
+        None, _DATABASE, "--locale NAME", "Its locale.  [default: C]", in_campaign=True)
+    extensions: tuple[str, ...] = _option(
+        (), _DATABASE, "--load-extension NAME", "Create this extension in it, with CASCADE.",
+        in_campaign=True, key="extensions")
+
+    jobs: int | None = _option(
+        None, _RUN, "-j --jobs N", "The most tests to run at once.", parse_count,
+        affects_output=False)
+    serial: bool = _option(False, _RUN, "--serial", "Never hold two connections at once.")
+    timeout: float | None = _option(
+        None, _RUN, "--timeout DURATION", "Each statement's deadline; 0 for none.  [default: 60s]",
+        parse_duration)
+    env: Assignments = _option(
+        (), _RUN, "--env NAME=VALUE", "An environment variable for the tests, such as PGTZ.",
+        parse_assignment, in_campaign=True)
+    dlpath: Path | None = _option(
+        None, _RUN, "--dlpath DIR", "What the tests see as PG_LIBDIR.", PathType.NEW)
+    out: Path | None = _option(
+        None, _RUN, "--out DIR", "Write the run here, not under .internal/.", PathType.NEW,
+        affects_output=False)
+
+    client: str | None = _option(
+        None, _CLIENT, "--client builtin|psql",
+        "Run scripts with the built-in client or a real psql.", _parse_client)
+    psql: Path | None = _option(
+        None, _CLIENT, "--psql FILE", "The psql for --client psql.", PathType.FILE)
+    psql_version: str | None = _option(
+        None, _CLIENT, "--psql-version VERSION", "The psql whose output to reproduce.")
+    client_copy: bool = _option(
+        False, _CLIENT, "--client-copy",
+        "Send the suite's data files from here when a test has the server read them.")
+    client_inserts: bool = _option(
+        False, _CLIENT, "--client-inserts", "As --client-copy, but always as INSERTs.")
+
+    # Only `compat` sets these.
+    initdb_options: tuple[str, ...] = ()  # They replace those that make the cluster C and UTF8.
+    launcher: str | None = None  # A shell command that is put before each psql.
+    # fmt: on
+
+    @property
+    def uses_real_psql(self) -> bool:
+        return self.client == "psql" or self.psql is not None
+
+    def given(self) -> dict[str, Any]:
+        """Return the fields that are not at their defaults."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {each.name: value for each, value in values if value != each.default}
+
+    def over(self, base: "Options") -> "Options":
+        """Return these options on top of `base`: lists add up, and single values win."""
+        changes = {
+            name: getattr(base, name) + value if isinstance(value, tuple) else value
+            for name, value in self.given().items()
+        }
+        return replace(base, **changes)
+
+
+class OptionRow(NamedTuple):
+    """An OptionRow is one row of the table of options."""
+
+    name: str  # Of the field, and of the API's keyword.
+    flags: list[str]
+    metavar: str | None  # None for a switch.
+    repeats: bool
+    key: str | None  # In a campaign.
+    option: Option
+
+
+def option_rows() -> Iterator[OptionRow]:
+    for each in fields(Options):
+        if option := each.metadata.get("option"):
+            words = option.usage.split()
+            metavar = None if each.default is False else words.pop()
+            key = (option.key or words[-1].removeprefix("--")) if option.in_campaign else None
+            yield OptionRow(each.name, words, metavar, each.default == (), key, option)
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A Selection says which tests to run."""
+
+    tests: tuple[str, ...] = ()  # Names or globs.
+    campaign: str | None = None  # A name under schedules/, or a path.
+    suite: Path | None = None
+    schedules: tuple[Path, ...] = ()
+    waves: tuple[int, ...] = ()
+    modes: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None  # (I, N), counted from 1.
+    strict: bool = False  # Every selected file gates.
+    cwd: Path = field(default_factory=Path.cwd)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
-from pgregress.model.options import DEFAULT_TIMEOUT, EndpointSpec
+from pgregress.model.options import DEFAULT_TIMEOUT, Options
 from pgregress.model.verdicts import Verdict
 
 
@@ -36,7 +36,7 @@ class Slice:
 @dataclass(frozen=True, slots=True)
 class Known:
     lines: LineSet
-    verdict: Verdict
+    verdict: Verdict | None  # None is `any`: the lines are ignored, whatever they do.
     reason: str
 
 
@@ -49,7 +49,9 @@ class Skip:
 @dataclass(frozen=True, slots=True)
 class PlannedTest:
     name: str
-    sql_file: Path
+    source: Path
+    kind: str = "script"
+    text: bytes | None = None  # What to run in place of the content of `source`.
     mode: Mode = Mode.STRICT
     gates: bool = True  # as a whole; slices gate either way
     selected: bool = True  # False: it runs only as a prerequisite
@@ -61,6 +63,7 @@ class PlannedTest:
     admitted_on: str = ""  # for a strict file, as on a slice
     tolerate: frozenset[Verdict] = frozenset()
     masks: tuple[Mask, ...] = ()
+    internal: tuple[str, ...] = ()  # Patterns for errors that are the engine's own bugs.
     timeout: float = DEFAULT_TIMEOUT  # per statement; 0 for none
     budget: float | None = None  # the gate fails if the file takes longer
     wave: int | None = None
@@ -69,8 +72,13 @@ class PlannedTest:
     occurrence: int = 1  # pg_regress lets a schedule name a test more than once
 
     @property
+    def key(self) -> tuple[object, ...]:
+        """Return what tells it from the plan's other entries, some of which may share its name."""
+        return self.name, self.occurrence, None if self.only is None else self.slices[0].id
+
+    @property
     def skipped_lines(self) -> LineSet:
-        return LineSet.of(each for skip in self.skips for each in skip.lines.ranges)
+        return LineSet.union(skip.lines for skip in self.skips)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +92,16 @@ class Plan:
     workdir: Path | None = None  # where the tests run, if not in suite_dir
     campaign_file: Path | None = None
     upstream_tag: str | None = None  # set when suite_dir is a pinned checkout, never to be edited
-    endpoint: EndpointSpec = field(default_factory=EndpointSpec)  # the campaign's keys
-    env: tuple[tuple[str, str], ...] = ()
-    internal: tuple[str, ...] = ()  # patterns added to the built-in signatures
+    options: Options = field(default_factory=Options)  # The campaign's keys.
+    internal: tuple[str, ...] = ()  # As on each test, for statements that belong to none.
+    expected_dirs: tuple[Path, ...] = ()  # Where to look before suite_dir/expected.
+    new_expected_dir: Path | None = None  # Where new expected files go, if not there.
     shard: tuple[int, int] | None = None
     whole: tuple[str, ...] = ()  # with `shard`: the tests of all shards together, in order
+    digest: str = ""  # With `shard`: the same for all shards of one plan.
     built_in: bool = False  # the campaign is the installed package's own, never to be edited
-    warnings: tuple[Problem, ...] = ()  # for the report
+    warnings: tuple[Problem, ...] = ()  # For the report.
+    problems: tuple[Problem, ...] = ()  # They make the run invalid, though its tests still run.
 
     def tests(self) -> Iterator[PlannedTest]:
         for group in self.groups:

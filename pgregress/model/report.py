@@ -1,15 +1,17 @@
 """The result of a run, field for field as report.json holds it."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from pgregress.model.errors import Problem
+from pgregress.model.lines import LineSet, units_touching
 from pgregress.model.plan import Mode
+from pgregress.model.policy import POLICIES, Policy
 from pgregress.model.verdicts import Verdict
 
 FORMAT = 1
+FAILED_ON_BOTH = "failed on both"  # A key of `counts` after `compare`.
 
 
 class Status(StrEnum):
@@ -84,6 +86,8 @@ class FileReport:
     name: str
     mode: Mode
     status: Status
+    kind: str = "script"
+    occurrence: int = 1  # A schedule can name a test more than once.
     seconds: float = 0.0
     statements: int = 0
     matched: int = 0
@@ -97,6 +101,8 @@ class FileReport:
     notes: list[str] = field(default_factory=list)  # for the user: "judged against x_1.out"
     selected: bool = True  # False: it ran only as a prerequisite
     prerequisite: bool = False  # another test of this run requires it
+    requires: list[str] = field(default_factory=list)
+    blocked_by: str | None = None  # The prerequisite that stopped early, so that this did not run.
     only: str | None = None  # the lines that ran, for a slice that stood alone
     finished: bool = True  # it reached its end with no crash, timeout or harness error
     exit_status: int = 0  # psql's
@@ -116,15 +122,28 @@ class FileReport:
     sql_digest: str = ""
     expected_digest: str | None = None
     result_digest: str | None = None
+    includes: dict[str, str] = field(default_factory=dict)  # The scripts that it included.
+    diff_span: tuple[int, int] = (0, 0)  # Its byte range in regression.diffs.
 
     @property
-    def key(self) -> tuple[str, ...]:
-        """The same in every run of it. Slices that stand alone share their file's name."""
-        return (self.name, *(each.id for each in self.slices)) if self.only else (self.name,)
+    def key(self) -> tuple[object, ...]:
+        """Return what identifies this entry in every run. Several entries can share a name."""
+        slices = [each.id for each in self.slices] if self.only else []
+        return self.name, self.occurrence, *slices
 
     @property
     def was_judged(self) -> bool:
         return self.status in (Status.MATCH, Status.DIFFERS)
+
+    @property
+    def stopped_early(self) -> bool:
+        """Return whether the test broke off where its expected file goes on."""
+        return bool(self.exit_status) or (self.skipped_itself and self.status is Status.DIFFERS)
+
+    def was_sent(self, first: int, last: int) -> bool:
+        """Return False for lines that the campaign skips, or that lie outside a lone slice."""
+        skipped = any(each.excuse is Excuse.SKIP for each in self.differences_at(first, last))
+        return not skipped and (self.only is None or LineSet.parse(self.only).holds(first, last))
 
     def differences_at(self, first: int, last: int) -> list[Difference]:
         return differences_at(self.differences, first, last)
@@ -132,9 +151,7 @@ class FileReport:
 
 def differences_at(differences: Sequence[Difference], first: int, last: int) -> list[Difference]:
     """Those with a line from `first` to `last`. Differences are in order of their lines."""
-    start = bisect_left(differences, first, key=lambda each: each.end_line)
-    end = bisect_right(differences, last, key=lambda each: each.line)
-    return list(differences[start:end])
+    return [differences[index] for index in units_touching(differences, first, last)]
 
 
 @dataclass(slots=True)
@@ -177,3 +194,11 @@ class Report:
     problems: list[Problem] = field(default_factory=list)  # any makes the run invalid: exit code 2
     warnings: list[Problem] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)
+
+    @property
+    def policy(self) -> Policy:
+        return POLICIES.get(self.command) or Policy(self.command)
+
+    @property
+    def anything_gates(self) -> bool:
+        return any(file.gates or file.slices for file in self.files)

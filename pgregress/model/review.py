@@ -8,6 +8,7 @@ from pathlib import Path
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.report import Difference, Edit, FileReport, Report
+from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
 
 WHOLE = -1  # in the place of a difference's index: all of a test's output
@@ -36,16 +37,6 @@ class NewError:
     line: int
     message: str
     aborted: list[int] = field(default_factory=list)  # where the statements that it aborted begin
-
-
-@dataclass(frozen=True, slots=True)
-class Printout:
-    """A statement and what it printed, with the output of any after it that were not echoed."""
-
-    line: int
-    end_line: int
-    sql: str
-    output: str
 
 
 @dataclass(eq=False, slots=True)
@@ -90,6 +81,7 @@ class Decision:
 class Review:
     report: Report
     folder: Path
+    moved: bool = False  # The run was made in a project with another root.
     items: list[Item] = field(default_factory=list)
     refusals: list[Problem] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)  # by the reason
@@ -111,6 +103,7 @@ class Rewrite:
 @dataclass(slots=True)
 class AcceptResult:
     rewrites: list[Rewrite] = field(default_factory=list)
+    remarks: list[Problem] = field(default_factory=list)
     rejected: list[Item] = field(default_factory=list)
     pending: list[Item] = field(default_factory=list)
     refusals: list[Problem] = field(default_factory=list)

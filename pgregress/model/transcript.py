@@ -1,43 +1,107 @@
-"""What a client did with one script."""
+"""A transcript records what a client did with one test. Verdicts and snapshots rest on it."""
 
+import os
+import stat
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+Row = Sequence[bytes | None]  # None is NULL.
+Stamp = tuple[int, ...]
 
 
 class Fault(StrEnum):
-    """Why a step did not end in the ordinary way."""
+    """A Fault says why a step did not end in the ordinary way."""
 
-    LOST = "lost"  # the connection ended, or the endpoint broke the protocol
-    TIMEOUT = "timeout"  # passed its deadline, or the output limit, and was cancelled
-    UNSUPPORTED = "unsupported"  # a psql command that pgregress cannot do: a harness error
-    INTERRUPTED = "interrupted"  # the user stopped the run
+    LOST = "lost"  # The connection ended, or the endpoint broke the protocol.
+    TIMEOUT = "timeout"  # It passed its deadline or the output limit, and was cancelled.
+    UNSUPPORTED = "unsupported"  # pgregress cannot do it, which makes the run invalid.
+    INTERRUPTED = "interrupted"  # The user stopped the run.
+
+
+class PrintedResult(NamedTuple):
+    """A PrintedResult is a result set that the client wrote into the output."""
+
+    tag: bytes  # The server's command tag.
+    row_count: int
+    bare: bool  # Its format lets a value begin a line, where it could pass for a message.
+    # The column names and the values as the server sent them, if they were asked for.
+    names: Sequence[bytes] = ()
+    values: Sequence[Row] = ()
 
 
 @dataclass(slots=True)
 class Step:
-    """Everything that one line of the script set off: queries, backslash commands, whole `\\i`s.
+    """A Step is all that one line of a test set off: queries, backslash commands, whole `\\i`s.
 
-    Lines in an inactive branch and COPY data have no step; `\\if` and its kin always have one.
+    Lines in an inactive branch and COPY data have no step. `\\if` and `\\else` always have one.
     """
 
-    line: int  # where the first of its statements began
-    end_line: int  # the line that set it off
+    line: int  # Where the first of its statements began.
+    end_line: int  # The line that set it off.
     seconds: float = 0.0
-    sqlstate: str | None = None  # of its first error; "" for an error that has none
-    error: bytes = b""  # that error as libpq words it
+    sqlstate: str | None = None  # Of its first error; "" for an error that has none.
+    error: bytes = b""  # That error, as libpq words it.
     fault: Fault | None = None
-    detail: str = ""  # about the fault, for the user
-    rows: int | None = None  # in the last table that it printed, where the client counts them
+    detail: str = ""  # About the fault, for the user.
+    results: tuple[PrintedResult, ...] = ()
+
+
+@dataclass(slots=True)
+class Footprint:
+    """A Footprint lists what a test used outside its database, as the client saw it happen."""
+
+    files: dict[Path, Stamp] = field(default_factory=dict)  # Read, or looked for in vain.
+    includes: dict[Path, str] = field(default_factory=dict)  # Scripts, with their digests.
+    written: set[Path] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)  # Of the environment.
+    untracked: str = ""  # Why it may have used more than is listed.
+
+    def read(self, path: Path) -> None:
+        if path not in self.written:
+            self.files.setdefault(path, stamp(path))
+
+    def lose_track(self, why: str) -> None:
+        self.untracked = self.untracked or why
+
+
+def stamp(path: Path | str) -> Stamp:
+    """Return a value that changes whenever the file is written or replaced; () if it is absent."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_ino,)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @dataclass(slots=True)
 class Transcript:
-    output: bytes  # stdout and stderr, as psql would have written them to one file
+    output: bytes  # Standard output and error, as psql would have written them to one file.
     # Entry N is the length of `output` once script line N+1 had been echoed and run. Inline COPY
     # data repeats the entry of the line that read it. Lines never reached have no entry.
     line_ends: list[int]
     steps: list[Step]
-    exit_status: int = 0  # psql's: 2 for a lost or failed connection, 3 for ON_ERROR_STOP
+    exit_status: int = 0  # psql's: 2 for a lost or failed connection, 3 for ON_ERROR_STOP.
     seconds: float = 0.0
-    backend_pids: list[int] = field(default_factory=list)  # one for each connection, in order
-    exact: bool = True  # False: made from text, so lines that were not echoed are not told apart
+    backend_pids: list[int] = field(default_factory=list)  # One for each connection, in order.
+    messages: list[tuple[int, int]] = field(default_factory=list)  # Their byte ranges in `output`.
+    footprint: Footprint = field(default_factory=Footprint)
+    exact: bool = True  # False if it was read back from text, which lacks most of these facts.
+
+    @property
+    def finished(self) -> bool:
+        """Return whether the test reached its end with no crash, timeout or harness error."""
+        return not self.exit_status and not any(step.fault for step in self.steps)
+
+
+class Printout(NamedTuple):
+    """A Printout is one unit of a test, with what an output file shows for it."""
+
+    line: int
+    end_line: int
+    sql: bytes
+    output: bytes  # It includes the output of any later units that were not echoed.

@@ -1,59 +1,91 @@
-"""The client's front door: a script in, a transcript out."""
+"""This module says what a client is given to run a test with. It is light to import."""
 
+import re
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgregress.model.transcript import Transcript
+from pgregress.host.processes import run_briefly
+from pgregress.model.errors import harness_error
+from pgregress.model.text import shown
+from pgregress.model.transcript import Footprint
 from pgregress.psql.versions import NEWEST, Version
 
 OUTPUT_LIMIT = 1 << 30
 
 
 @dataclass(frozen=True, slots=True)
+class RealPsql:
+    program: Path
+    version: str
+    launcher: str | None = None  # A shell command to put before it.
+
+
+@dataclass(frozen=True, slots=True)
 class ClientOptions:
-    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password
+    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password.
     # The whole environment: for libpq (PGTZ, PGOPTIONS...), \getenv and shell commands.
     env: Mapping[str, str] = field(repr=False)
     cwd: Path
-    variables: Mapping[str, str] = field(default_factory=dict)  # as psql's -v
+    variables: Mapping[str, str] = field(default_factory=dict)  # As psql's -v.
     version: Version = NEWEST
-    timeout: float = 0  # per statement; 0 for none
-    setup_sql: Sequence[bytes] = ()  # sent after each connect, with output and errors dropped
-    output_limit: int = OUTPUT_LIMIT  # bytes, for one script
-    spare_core: bool = False  # waiting for the server may keep it busy
-    one_connection: bool = False  # \c closes the old session before it opens the new
+    timeout: float = 0  # Per statement; 0 for none.
+    setup_sql: Sequence[bytes] = ()  # Sent after each connect, with output and errors dropped.
+    output_limit: int = OUTPUT_LIMIT  # In bytes, for one script.
+    spare_core: bool = False  # Waiting for the server may keep it busy.
+    one_connection: bool = False  # \c closes the old session before it opens the new.
     # A server-side COPY FROM of a file under this folder is sent with the file's data instead:
     # as COPY FROM STDIN, or as INSERTs if the engine lacks that or `client_copy_inserts` is set.
     client_copy_dir: Path | None = None
     client_copy_inserts: bool = False
-    null: bytes | None = None  # as psql's -P null=
+    null: bytes | None = None  # As psql's -P null=.
+    keeps_values: bool = False  # The transcript gets the values of each printed result.
+    takes_any_bytes: bool = False  # An included file that is saved as UTF-16 is run all the same.
+    # Scripts count on pg_regress's results/. These are made once a script may be using them.
+    results_folders: Sequence[Path] = ()
+    is_disposable: bool = False  # The whole cluster is thrown away after the run.
+    psql: RealPsql | None = None  # It runs every script, in place of the built-in client.
+    fallback_psql: RealPsql | None = None  # It runs those that the built-in client cannot.
 
 
 class Supervisor:
-    """What the client asks of whoever runs it. These defaults behave as psql does."""
+    """A client tells its Supervisor what it is doing. These defaults behave as psql does."""
+
+    def __init__(self) -> None:
+        self.footprint = Footprint()
+
+    def wait_for_turn(self) -> None:
+        """Wait until the previous test's backend is gone. The client may connect before that."""
+
+    def leaving(self) -> None:
+        """Note that the client has sent its last statement and has closed its connection."""
 
     def recover(self) -> bool:
-        """The connection is gone. Wait for the server; True has the client reconnect and go on."""
+        """Wait for the server after a lost connection. Return True to have the client go on."""
         return False
 
     def sending(self, sql: bytes) -> AbstractContextManager[object]:
-        """Surrounds each statement's round trip, `command_succeeded` included."""
+        """Return a context that surrounds one round trip, `command_succeeded` included."""
         return nullcontext()
 
+    def running_unseen(self, text: bytes) -> None:
+        """Note a shell command, or a `\\connect` written out, before it runs."""
+
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
-        """Told of each CREATE or ALTER of a ROLE, DATABASE or TABLESPACE that the server took."""
+        """Note a CREATE or ALTER that the server took, of something outside the database."""
 
-    def transaction_ended(self) -> None:
-        """The session is idle for the first time since `command_succeeded`."""
+    def transaction_ended(self, committed: bool) -> None:
+        """Note that the session is idle for the first time since `command_succeeded`."""
 
 
-def run_script(script: bytes, options: ClientOptions, supervisor: Supervisor) -> Transcript:
-    """Does what `psql -X -a -q < script` does.
-
-    KeyboardInterrupt cancels the running statement and ends the script with an INTERRUPTED step.
-    """
-    from pgregress.psql.reader import run_session  # loads psycopg
-
-    return run_session(script, options, supervisor)
+def find_psql(named: Path | None, bindir: Path | None, launcher: str | None = None) -> RealPsql:
+    program = named or (bindir and shutil.which("psql", path=bindir)) or shutil.which("psql")
+    if not program:
+        raise harness_error("there is no psql on PATH", "name one with --psql")
+    answer = run_briefly([program, "--version"])
+    version = re.search(r"\) (\S+)", shown(answer.stdout))
+    if answer.returncode or not version:
+        raise harness_error("this does not answer as psql does", "name one with --psql", program)
+    return RealPsql(Path(program), version[1], launcher)

@@ -13,19 +13,17 @@ from pgregress.psql.copy_data import file_data
 from pgregress.psql.exchange import Exchange
 from pgregress.psql.presenter import Presenter
 from pgregress.psql.session import Session
-from pgregress.script.tokens import Kind, Token, leading_words, statements
+from pgregress.script.tokens import Token, TokenType, leading_words, statements, unescaped
 from pgregress.wire.errors import QueryError
 
 _ROWS_PER_INSERT = 500
 _LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implemented)", re.IGNORECASE)
 # What a field is made of, given the delimiter.
 _CSV_PART, _TEXT_PART = rb'"[^"]*+"|[^"%b\r\n]', rb"\\.|[^\\%b\r\n]"
-_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|(.))", re.DOTALL)
-_ESCAPED = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 
 
 @dataclass(slots=True)
-class _Layout:
+class _CopyOptions:
     """The options of COPY that INSERTs can honour."""
 
     csv: bool = False
@@ -44,7 +42,7 @@ def copy_from_client(presenter: Presenter, sql: bytes) -> bool:
     if others or not 0 < at < len(words) - 1 or not (path := _local_path(session, words[at + 1])):
         return False
     layout = _layout(words[at + 2 :])
-    with path.open("rb") as file:
+    with session.system.open(bytes(path), "rb") as file:
         if not (layout and session.options.client_copy_inserts):
             printed = len(session.console.text)
             started = _stream(presenter, sql, words[at + 1], file)
@@ -65,7 +63,7 @@ def _stream(presenter: Presenter, sql: bytes, name: Token, file: IO[bytes]) -> b
 
 
 def _local_path(session: Session, name: Token) -> Path | None:
-    folder, text = session.options.client_copy_dir, _literal(name)
+    folder, text = session.options.client_copy_dir, name.string
     if folder is None or text is None:
         return None
     path = Path(os.path.normpath(os.fsdecode(text)))
@@ -73,34 +71,26 @@ def _local_path(session: Session, name: Token) -> Path | None:
     return path if inside and os.path.isfile(path) and os.access(path, os.R_OK) else None
 
 
-def _literal(token: Token) -> bytes | None:
-    prefix, quote, rest = token.text.partition(b"'")
-    if token.kind is not Kind.STRING or not quote or prefix not in (b"", b"e", b"E"):
-        return None
-    text = rest[:-1].replace(b"''", b"'")
-    return _unescaped(text) if prefix else text
-
-
 def _forget_refusal(presenter: Presenter, printed: int) -> bool:
     """Takes back the error just printed, if it says that the engine has no COPY FROM STDIN."""
     session = presenter.session
     if not _LACKS_COPY.search(session.console.text, printed):
         return False
-    del session.console.text[printed:]
+    session.console.truncate(printed)
     session.recorder.forget_error()
     presenter.succeeded = True
     return True
 
 
-def _layout(options: list[Token]) -> _Layout | None:
+def _layout(options: list[Token]) -> _CopyOptions | None:
     """Reads both of COPY's syntaxes. None if an option is beyond INSERTs."""
-    layout = _Layout()
-    rest = (t for t in options if t.kind is not Kind.PUNCTUATION and t.word != b"as")
+    layout = _CopyOptions()
+    rest = (t for t in options if t.kind is not TokenType.PUNCTUATION and t.word != b"as")
     previous = b""
     for token in rest:
-        word = token.word or (_literal(token) or token.text).lower()
+        word = token.word or (token.string or token.text).lower()
         if word in (b"delimiter", b"null"):
-            if (value := _literal(next(rest, token))) is None:
+            if (value := next(rest, token).string) is None:
                 return None
             setattr(layout, word.decode(), value)
         elif word in (b"csv", b"header"):
@@ -113,10 +103,10 @@ def _layout(options: list[Token]) -> _Layout | None:
     return layout if layout.delimiter is None or len(layout.delimiter) == 1 else None
 
 
-def _rows(file: IO[bytes], layout: _Layout) -> Iterator[list[bytes | None]]:
+def _rows(file: IO[bytes], layout: _CopyOptions) -> Iterator[list[bytes | None]]:
     delimiter = re.escape(layout.delimiter or (b"," if layout.csv else b"\t"))
     null = layout.null if layout.null is not None else b"" if layout.csv else b"\\N"
-    part, value = (_CSV_PART, _unquoted) if layout.csv else (_TEXT_PART, _unescaped)
+    part, value = (_CSV_PART, _unquoted) if layout.csv else (_TEXT_PART, unescaped)
     field = re.compile(rb"((?>%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
     row: list[bytes | None] = []
     skip = layout.header
@@ -132,15 +122,6 @@ def _rows(file: IO[bytes], layout: _Layout) -> Iterator[list[bytes | None]]:
 
 def _unquoted(field: bytes) -> bytes:
     return re.sub(rb'"((?>[^"]|"")*+)"', lambda match: match[1].replace(b'""', b'"'), field)
-
-
-def _unescaped(field: bytes) -> bytes:
-    def byte(match: re.Match[bytes]) -> bytes:
-        if match[3]:
-            return _ESCAPED.get(match[3], match[3])
-        return bytes([int(match[1], 8) & 0xFF if match[1] else int(match[2], 16)])
-
-    return _ESCAPE.sub(byte, field)
 
 
 def _insert(presenter: Presenter, target: bytes, rows: Iterator[list[bytes | None]]) -> None:

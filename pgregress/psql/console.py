@@ -1,4 +1,4 @@
-"""psql's stdout and stderr, which are one file."""
+"""This module holds psql's standard streams: the script that it reads, and the one output file."""
 
 from itertools import islice
 from typing import Protocol
@@ -52,12 +52,13 @@ class Sink(Protocol):
 
 
 class Console:
-    __slots__ = ("input", "limit", "text")
+    __slots__ = ("input", "limit", "messages", "text")
 
     def __init__(self, script: Input, limit: int) -> None:
         self.text = bytearray()
         self.input = script  # the file being read, which messages name
         self.limit = limit
+        self.messages: list[tuple[int, int]] = []  # The byte range of each in `text`.
 
     @property
     def room(self) -> int:
@@ -75,7 +76,13 @@ class Console:
         """A message of the server's or of psql's. Only a named file gets a prefix."""
         if self.input.name is not None:
             message = b"psql:%b:%d: %b%b" % (self.input.name, self.input.position, level, message)
+        start = len(self.text)
         self.text += message if message.endswith(b"\n") else message + b"\n"
+        self.messages.append((start, len(self.text)))
+
+    def truncate(self, length: int) -> None:
+        del self.text[length:]
+        self.messages[:] = (span for span in self.messages if span[0] < length)
 
     def error(self, message: bytes) -> None:
         self.log(message, b"error: ")

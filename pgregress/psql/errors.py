@@ -3,6 +3,7 @@
 import os
 
 from pgregress.model.transcript import Fault
+from pgregress.script.arguments import Arguments
 
 EXIT_BAD_CONNECTION = 2
 EXIT_STOPPED_ON_ERROR = 3
@@ -65,3 +66,17 @@ def reason(error: OSError) -> bytes:
 
 def file_error(name: bytes, error: OSError) -> CommandError:
     return CommandError(b"%b: %b" % (name, reason(error)))
+
+
+def invalid(name: str) -> CommandError:
+    return CommandError(b"invalid command \\" + name.encode("latin-1"))
+
+
+def odd_answer(arguments: Arguments) -> CommandError:
+    return CommandError(b"\\%b: the server's answer has an unexpected form" % arguments.typed_name)
+
+
+def required(arguments: Arguments, value: bytes | None) -> bytes:
+    if value is None:
+        raise CommandError(b"\\%b: missing required argument" % arguments.typed_name)
+    return value

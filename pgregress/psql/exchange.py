@@ -7,15 +7,17 @@ from pgregress.psql.request import Request, Send
 from pgregress.psql.session import Session
 from pgregress.script.tokens import count_copies_from_stdin
 from pgregress.wire.errors import ConnectionLost, QueryError
-from pgregress.wire.result import Result, Status
+from pgregress.wire.result import ExecStatus, Result
 
-_CHUNK = Status.CHUNK.value
-_FAILURES = frozenset({Status.ERROR, Status.NONFATAL_ERROR, Status.BAD_RESPONSE, Status.ABORTED})
-_COPIES = frozenset({Status.COPY_IN, Status.COPY_OUT, Status.COPY_BOTH})
+_CHUNK = ExecStatus.CHUNK.value
+_FAILURES = frozenset(
+    {ExecStatus.ERROR, ExecStatus.NONFATAL_ERROR, ExecStatus.BAD_RESPONSE, ExecStatus.ABORTED}
+)
+_COPIES = frozenset({ExecStatus.COPY_IN, ExecStatus.COPY_OUT, ExecStatus.COPY_BOTH})
 _CLUSTER_TAGS = frozenset(
     b"%b %b" % (verb, noun)
     for verb in (b"CREATE", b"ALTER")
-    for noun in (b"ROLE", b"DATABASE", b"TABLESPACE")
+    for noun in (b"ROLE", b"DATABASE", b"TABLESPACE", b"SYSTEM")
 )
 
 
@@ -41,6 +43,10 @@ class Exchange:
                     self._read_results()
                 elif session.pipeline.wanted:
                     self._read_pipeline()
+                if session.awaits_transaction_end and connection.idle:
+                    session.awaits_transaction_end = False
+                    committed = presenter.succeeded and not presenter.rolled_back
+                    session.supervisor.transaction_ended(committed)
         finally:
             session.note_expiry()
         if not presenter.succeeded and not connection.alive:
@@ -91,7 +97,7 @@ class Exchange:
         while result and result.status == _CHUNK:
             self._presenter.show_chunk(result, last=False)
             result = self._session.connection.next_result(chunked=True)
-        if result and result.status == Status.ROWS:
+        if result and result.status == ExecStatus.ROWS:
             self._presenter.show_chunk(result, last=True)
         elif result:
             self._presenter.show_failure(result)
@@ -121,8 +127,8 @@ class Exchange:
         if result.status in _FAILURES:
             presenter.show_failure(result)
             rest = iter(self._next_piped, None)
-            return next((other for other in rest if other.status != Status.ABORTED), None)
-        if result.status == Status.SYNC:
+            return next((other for other in rest if other.status != ExecStatus.ABORTED), None)
+        if result.status == ExecStatus.SYNC:
             presenter.succeeded = True  # a failure reaches no further
         following = self._next_piped()
         presenter.show(result, last=following is None)
@@ -137,7 +143,7 @@ class Exchange:
         if not chunked:
             connection.gather_rows()
         result = connection.next_result(chunked)
-        if result and result.status == Status.SYNC:
+        if result and result.status == ExecStatus.SYNC:
             pipeline.syncs -= 1
         elif result:
             pipeline.available = max(pipeline.available - 1, 0)
@@ -149,11 +155,11 @@ class Exchange:
         """Moves the data. Returns the closing result, if its tag is to be shown."""
         session, presenter = self._session, self._presenter
         late = session.behaviour.notes_late_failures
-        if start.status == Status.COPY_IN:
+        if start.status == ExecStatus.COPY_IN:
             self.copies_in += 1
             copy_data.send_all(session, presenter.request.copy_source, start.binary)
             hide_tag = False
-        elif start.status == Status.COPY_OUT:
+        elif start.status == ExecStatus.COPY_OUT:
             sink = presenter.request.copy_sink or presenter.sink()
             written = copy_data.receive_all(session, sink)
             presenter.succeeded &= written
@@ -162,7 +168,7 @@ class Exchange:
             session.connection.abandon()
             raise ConnectionLost(b"unexpected PQresultStatus: %d\n" % start.status)
         end = session.connection.next_result()
-        if end and end.status != Status.COMMAND:
+        if end and end.status != ExecStatus.COMMAND:
             presenter.print_error(end)
             if not hide_tag:
                 session.last_error = end

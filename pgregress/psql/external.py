@@ -5,18 +5,17 @@ import signal
 import subprocess
 import time
 from codecs import BOM_UTF8
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+from pgregress.host.processes import kill_group, output_sizes
 from pgregress.model.errors import harness_error
 from pgregress.model.transcript import Fault
-from pgregress.psql.client import ClientOptions
+from pgregress.psql.client import ClientOptions, RealPsql
 from pgregress.psql.errors import overdue, overflow
-from pgregress.psql.system import kill_group, output_sizes
+from pgregress.psql.system import make_results_folders
 from pgregress.wire.connection import CANCEL_GRACE
 from pgregress.wire.dsn import format_dsn, without_secrets
 
@@ -28,36 +27,42 @@ class ExternalRun:
     output: bytes
     exit_status: int
     seconds: float
+    unread: int  # The bytes at the script's end that psql never came to.
     # Why psql was stopped, which was during the last line that it echoed.
     fault: Fault | None = None
     detail: str = ""
 
 
-def run_external(
-    script: bytes, options: ClientOptions, program: Path, launcher: Sequence[str] = ()
-) -> ExternalRun:
+def run_external(script: bytes, options: ClientOptions, psql: RealPsql) -> ExternalRun:
     """Raises HarnessError if psql cannot be started.
 
     From outside, statements show only as output, so the timeout limits silence. psql does not go
     on after an interrupt: a timeout ends the script.
     """
+    make_results_folders(options)
+    launcher = ["/bin/sh", "-c", f'exec {psql.launcher} "$@"', "sh"] if psql.launcher else []
     started = time.perf_counter()
     with TemporaryFile() as stdin, TemporaryFile() as stdout:
-        stdin.write(_with_setup(script, options))
+        size = stdin.write(_with_setup(script, options))
         stdin.seek(0)
-        process = _start([*launcher, str(program), *_arguments(options)], options, stdin, stdout)
+        process = _start(
+            [*launcher, str(psql.program), *_arguments(options)], options, stdin, stdout
+        )
         try:
             fault, detail = _watch(process, stdout, options)
         except KeyboardInterrupt:
             fault, detail = Fault.INTERRUPTED, "interrupted"
         finally:
             _stop(process)
+        # A C program that exits leaves the offset of its input just after what it has used.
+        unread = size - os.lseek(stdin.fileno(), 0, os.SEEK_CUR)
         stdout.seek(0)
         output = stdout.read(options.output_limit)
     if options.setup_sql:
         before, _, rest = output.partition(_SETUP_START)
         output = before + rest.partition(_SETUP_END)[2]
-    return ExternalRun(output, process.returncode, time.perf_counter() - started, fault, detail)
+    seconds = time.perf_counter() - started
+    return ExternalRun(output, process.returncode, seconds, unread, fault, detail)
 
 
 def _arguments(options: ClientOptions) -> list[str]:
@@ -80,11 +85,8 @@ def _with_setup(script: bytes, options: ClientOptions) -> bytes:
 def _start(
     command: list[str], options: ClientOptions, stdin: IO[bytes], stdout: IO[bytes]
 ) -> "subprocess.Popen[bytes]":
-    env = dict(options.env)
     secrets = options.conninfo.keys() - without_secrets(options.conninfo).keys()
-    if "password" in secrets:
-        env["PGPASSWORD"] = options.conninfo["password"]
-    if others := sorted(secrets - {"password"}):
+    if others := sorted(secrets - {"password"}):  # That one is in the password file.
         raise harness_error(
             f"psql could be given the DSN's {others[0]} only on its command line",
             "put it in a connection service file, and name the service in the DSN",
@@ -96,7 +98,7 @@ def _start(
             stdout=stdout,
             stderr=subprocess.STDOUT,
             cwd=options.cwd,
-            env=env,
+            env=options.env,
             start_new_session=True,
         )
     except OSError as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from pgregress.model.transcript import PrintedResult, Row
 from pgregress.psql.console import Sink
 from pgregress.psql.errors import CommandError, WriteError
 from pgregress.psql.formats import render
@@ -11,9 +12,9 @@ from pgregress.psql.request import Request
 from pgregress.psql.session import Session
 from pgregress.psql.table import NUMERIC_TYPES, WHOLE, Chunk, Table
 from pgregress.wire.errors import QueryError
-from pgregress.wire.result import Result, Status
+from pgregress.wire.result import ExecStatus, Result
 
-_COMMAND, _ROWS = Status.COMMAND.value, Status.ROWS.value
+_COMMAND, _ROWS = ExecStatus.COMMAND.value, ExecStatus.ROWS.value
 _SAVEPOINT_TAGS = frozenset({b"COMMIT", b"SAVEPOINT", b"RELEASE", b"ROLLBACK"})
 _RETURNING_TAGS = (b"INSERT", b"UPDATE", b"DELETE", b"MERGE")
 _COUNTED_TAG = re.compile(rb"(?:SELECT|INSERT \d+|UPDATE|DELETE|MERGE|FETCH|MOVE|COPY) (\d+)")
@@ -30,6 +31,7 @@ class Presenter:
     # One is made for every statement, so what most leave alone is a class attribute.
     succeeded = True
     moved_savepoints = False  # so that ON_ERROR_ROLLBACK's own is not there to release
+    rolled_back = False
     generated: Sequence[bytes] = ()  # by \gexec
     row_count: int | None = None  # of the last result with rows, for \watch
     _rows_printed = 0  # in chunks
@@ -58,6 +60,7 @@ class Presenter:
                 self._print_tag(tag)
             if tag in _SAVEPOINT_TAGS:
                 self.moved_savepoints = True
+                self.rolled_back |= tag == b"ROLLBACK"
         if last and not self.request.watching:
             self._last_tag = tag
             self.conclude()
@@ -75,14 +78,18 @@ class Presenter:
         self._last_tag = result.tag or self._last_tag
         to_stdout = self.request.target is None and self.session.output is self.session.console
         self._print(table_of(result), Chunk(not before, last, before, to_stdout))
+        if not before:
+            self._chunked_rows: list[Row] = []
+        self._chunked_rows += result.rows
         if last:
+            self._record(result, self._last_tag, self._chunked_rows)
             if self._last_tag.startswith(_RETURNING_TAGS):
                 self._print_tag(self._last_tag)
             self.session.variables.note_success(b"%d" % self._rows_printed)
             self._rows_printed, self._last_tag = 0, b""
 
     def show_failure(self, result: Result) -> None:
-        if result.status == Status.ABORTED:
+        if result.status == ExecStatus.ABORTED:
             self.succeeded = False
             self.session.console.log(b"Pipeline aborted, command did not run")
         else:
@@ -136,14 +143,14 @@ class Presenter:
         if request.prints_rows or not last:
             if visible:
                 self._print(table_of(result))
-                if request.target is None and self.session.output is self.session.console:
-                    self.session.recorder.printed(self.row_count)
+                self._record(result, result.tag, result.rows)
         elif request.prefix is not None:
             self._store(request.prefix, table_of(result))
         elif request.crosstab is not None:
             from pgregress.psql.formats.crosstab import pivot
 
             self._print(pivot(table_of(result), request.crosstab, self.session.settings))
+            self._record(result, result.tag, result.rows)
         else:
             self.generated = [cell for row in result.rows for cell in row if cell is not None]
 
@@ -165,6 +172,15 @@ class Presenter:
                 sink.write(render(table, self.request.settings or self.session.settings, chunk))
             except WriteError as error:
                 self._complain(error.message)
+
+    def _record(self, result: Result, tag: bytes, rows: Sequence[Row]) -> None:
+        session, settings = self.session, self.request.settings or self.session.settings
+        if self.request.target is None and session.output is session.console:
+            bare = settings.format != "aligned" or not settings.border
+            printed = PrintedResult(tag, len(rows), bare)
+            if session.options.keeps_values:
+                printed = printed._replace(names=result.names, values=rows)
+            session.recorder.printed(printed)
 
     def _print_tag(self, tag: bytes) -> None:
         self.session.print_status(tag)

@@ -1,9 +1,11 @@
 """One query from the script, with all that psql does before and after it."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from time import monotonic, perf_counter
 
+from pgregress.psql.client_copy import copy_from_client
 from pgregress.psql.errors import overdue, unsupported
 from pgregress.psql.exchange import Exchange
 from pgregress.psql.presenter import Presenter
@@ -11,23 +13,18 @@ from pgregress.psql.request import PLAIN
 from pgregress.psql.session import Session
 from pgregress.script.tokens import leading_words, tokens
 from pgregress.wire.errors import QueryError
-from pgregress.wire.result import Result, Status
+from pgregress.wire.result import ExecStatus, Result
 from pgregress.wire.sockets import deadline_after
 
 _SAVEPOINT = b"pg_psql_temporary_savepoint"
 _CURSOR = b"_psql_cursor"
-# How the statements begin that need no BEGIN, or that a transaction would make fail.
-_OUTSIDE_TRANSACTIONS = tuple(
-    words + b" "
-    for words in (
-        *(b"abort", b"begin", b"start", b"commit", b"end", b"rollback", b"prepare transaction"),
-        *(b"vacuum", b"cluster ", b"alter system", b"discard all"),
-        *(b"create database", b"create tablespace"),
-        *(b"create index concurrently", b"create unique index concurrently"),
-        *(b"drop database", b"drop system", b"drop tablespace", b"drop index concurrently"),
-        *(b"reindex database", b"reindex system", b"reindex tablespace"),
-        *(b"reindex index concurrently", b"reindex table concurrently"),
-    )
+# AUTOCOMMIT off sends no BEGIN before these: the statements that control transactions, and those
+# whose page in PostgreSQL's manual says that they cannot run inside a transaction block.
+_OUTSIDE_TRANSACTIONS = re.compile(
+    rb"""(?x) (?: begin | start | commit | end | rollback | abort | prepare\ transaction
+    | (?:create|drop)\ (?: database | tablespace | (?:unique\ )?index\ concurrently )
+    | reindex\ (?: database | system | (?:index|table)\ concurrently )
+    | alter\ system | discard\ all | vacuum | cluster[ ] )[ ]"""
 )
 
 
@@ -57,9 +54,6 @@ def run_query(session: Session, sql: bytes) -> bool:
         _leave_savepoint(presenter)
     if session.timing:
         print_timing(session, perf_counter() - started)
-    if session.awaits_transaction_end and session.connection.idle:
-        session.awaits_transaction_end = False
-        session.supervisor.transaction_ended()
     session.follow_parameters()
     _print_notifications(session)
     return presenter.succeeded
@@ -72,8 +66,6 @@ def _dispatch(presenter: Presenter, sql: bytes) -> None:
     elif session.variables.fetch_count > 0 and _uses_cursor(presenter, sql):
         _fetch_by_cursor(presenter, sql)
     elif session.options.client_copy_dir:
-        from pgregress.psql.client_copy import copy_from_client
-
         if not copy_from_client(presenter, sql):
             Exchange(presenter, sql).run()
     else:
@@ -95,7 +87,7 @@ def _run_generated(presenter: Presenter) -> None:
 
 
 def _needs_begin(sql: bytes) -> bool:
-    return not (b" ".join(leading_words(sql, 4)) + b" ").startswith(_OUTSIDE_TRANSACTIONS)
+    return not _OUTSIDE_TRANSACTIONS.match(b" ".join(leading_words(sql, 4)) + b" ")
 
 
 def _leave_savepoint(presenter: Presenter) -> None:
@@ -109,9 +101,9 @@ def _leave_savepoint(presenter: Presenter) -> None:
 def print_timing(session: Session, seconds: float) -> None:
     minutes, rest = divmod(seconds, 60)
     hours, minutes = divmod(minutes, 60)
-    clock = b"%02d:" % hours * bool(hours) + b"%02d:%06.3f" % (minutes, rest)
+    clock = (b"%02d:" % hours if hours else b"") + b"%02d:%06.3f" % (minutes, rest)
     session.console.write(
-        b"Time: %.3f ms%b\n" % (seconds * 1000, b" (%b)" % clock * (seconds >= 1))
+        b"Time: %.3f ms%b\n" % (seconds * 1000, b" (%b)" % clock if seconds >= 1 else b"")
     )
 
 
@@ -164,7 +156,7 @@ def _fetch_by_cursor(presenter: Presenter, sql: bytes) -> None:
         session.query(b"BEGIN")
     try:
         last = session.try_query(b"DECLARE %b NO SCROLL CURSOR FOR\n%b" % (_CURSOR, sql))
-        if last.status != Status.COMMAND:  # of several statements
+        if last.status != ExecStatus.COMMAND:  # of several statements
             raise QueryError(b"")
         _drain_cursor(presenter)
     except QueryError as error:

@@ -3,20 +3,15 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from time import perf_counter
 from typing import TypeVarTuple
 
 from pgregress.model.text import shown
-from pgregress.model.transcript import Fault, Transcript
-from pgregress.psql import commands
+from pgregress.model.transcript import Fault
 from pgregress.psql.branches import Branches
-from pgregress.psql.client import ClientOptions, Supervisor
-from pgregress.psql.console import Input
+from pgregress.psql.console import Console, Input
 from pgregress.psql.errors import (
-    EXIT_STOPPED_ON_ERROR,
     Abandoned,
     CommandError,
-    Exit,
     OutputFull,
     RunawayInclude,
     overflow,
@@ -26,13 +21,10 @@ from pgregress.psql.query import run_query
 from pgregress.psql.session import Session
 from pgregress.script import source
 from pgregress.script.arguments import Arguments
-from pgregress.script.lexer import Lexer, Stop
+from pgregress.script.lexer import CONDITIONALS, SENDING_COMMANDS, Lexer, Stop
 from pgregress.wire.errors import ConnectionLost, Flooded, QueryError
 
 INCLUDE_DEPTH = 100
-_TINY = 20  # statements
-# Temporary objects, session locks, statistics, replication slots; other files and sessions.
-_SIGNS_OF_TRACES = (b"temp", b"lock", b"stat", b"slot", b"\\i", b"\\c")
 _FLOOD = 1 << 20  # bytes printed by a statement that timed out
 _KEPT_OF_FLOOD = 1 << 16
 _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
@@ -40,53 +32,17 @@ _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
 Ts = TypeVarTuple("Ts")
 
 
-def run_session(script: bytes, options: ClientOptions, supervisor: Supervisor) -> Transcript:
-    started = perf_counter()
-    session = Session(script, options, supervisor)
-    recorder, stdin, text = session.recorder, session.stdin, session.console.text
-    status = 0
-    try:
-        session.start()
-        reader = Reader(session, stdin)
-        try:
-            status = 0 if reader.run() else EXIT_STOPPED_ON_ERROR
-        except Exit as exit_:
-            status = exit_.status
-        reader.attempt(session.redirect, session.console)
-        if _leaves_traces(session, script):
-            session.connection.close_and_wait()
-    except Exit as exit_:
-        status = exit_.status
-    except KeyboardInterrupt:
-        line = max(stdin.position, 1)
-        recorder.begin(line, line)
-        recorder.fault(Fault.INTERRUPTED, "interrupted")
-        if session.backend_pids and session.connection.busy:
-            session.connection.cancel()
-    finally:
-        session.disconnect()
-    recorder.end_line(stdin.position, len(text))
-    seconds = perf_counter() - started
-    return Transcript(
-        bytes(text), recorder.line_ends, recorder.steps, status, seconds, session.backend_pids
-    )
-
-
-def _leaves_traces(session: Session, script: bytes) -> bool:
-    """Whether the next script, which starts sooner than a new psql would, might see this backend.
-
-    Waiting for it to exit takes about as long as a tiny script does, so those are spared.
-    """
-    if len(session.recorder.steps) > _TINY or not session.connection.idle:
-        return True
-    lowered = script.lower()
-    return any(word in lowered for word in _SIGNS_OF_TRACES)
-
-
 class Reader:
     """Runs one file. Each included file has its own query buffer and its own \\if blocks."""
 
-    def __init__(self, session: Session, file: Input, depth: int = 0) -> None:
+    def __init__(
+        self,
+        session: Session,
+        file: Input,
+        run_command: Callable[["Reader", Arguments], None],
+        depth: int = 0,
+    ) -> None:
+        self._dispatch = run_command
         self.session = session
         self.file = file
         self.depth = depth
@@ -174,12 +130,13 @@ class Reader:
     def _run_command(self, line: int) -> bool:
         lexer = self.lexer
         arguments = Arguments(lexer)
-        if self.branches.active or arguments.name in commands.CONDITIONALS:
+        if self.branches.active or arguments.name in CONDITIONALS:
             self._begin(line, line)
-        if not self.attempt(commands.run, self, arguments):
+        if not self.attempt(self._dispatch, self, arguments):
             lexer.drop_line()
             return False
-        if not commands.sends(self, arguments.name):
+        name = arguments.name
+        if name not in SENDING_COMMANDS or name == "watch" or not self.branches.active:
             return True
         self._begin(self._query_line, line)
         sql = lexer.take_query() or self.previous_query
@@ -196,7 +153,7 @@ class Reader:
             raise RunawayInclude(shown(file.name or b""))
         console.input = file
         try:
-            return Reader(self.session, file, self.depth + 1).run()
+            return Reader(self.session, file, self._dispatch, self.depth + 1).run()
         finally:
             console.input = self.file
 
@@ -218,7 +175,7 @@ class Reader:
             return error.fault is Fault.UNSUPPORTED
         except (OutputFull, Flooded):
             session.recorder.fault(Fault.TIMEOUT, overflow(session.options.output_limit))
-            _cut_flood(session.console.text, length)
+            _cut_flood(session.console, length)
             self._settle()
         except ConnectionLost as error:
             session.survive(error)
@@ -229,7 +186,7 @@ class Reader:
             session.recorder.fault(Fault.UNSUPPORTED, detail)
         finally:
             if len(session.console.text) - length > _FLOOD and session.recorder.timed_out:
-                _cut_flood(session.console.text, length)
+                _cut_flood(session.console, length)
         return False
 
     def _settle(self) -> None:
@@ -242,10 +199,11 @@ class Reader:
                 session.survive(ConnectionLost(b""))
 
 
-def _cut_flood(text: bytearray, start: int) -> None:
+def _cut_flood(console: Console, start: int) -> None:
     """Keeps a sample of a runaway statement's output, which leaves room for the next ones."""
+    text = console.text
     sample = min(_KEPT_OF_FLOOD, (len(text) - start) // 8)
-    del text[max(start, text.rfind(b"\n", start, start + sample) + 1) :]
+    console.truncate(max(start, text.rfind(b"\n", start, start + sample) + 1))
     text += b"pgregress: the rest of this output was cut\n"
 
 

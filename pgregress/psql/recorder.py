@@ -2,7 +2,7 @@
 
 from time import perf_counter
 
-from pgregress.model.transcript import Fault, Step
+from pgregress.model.transcript import Fault, PrintedResult, Step
 
 
 class Recorder:
@@ -38,9 +38,9 @@ class Recorder:
             self.step.sqlstate = (sqlstate or b"").decode("ascii", "replace")
             self.step.error = text
 
-    def printed(self, rows: int) -> None:
+    def printed(self, result: PrintedResult) -> None:
         if self.step:
-            self.step.rows = rows
+            self.step.results += (result,)
 
     def forget_error(self) -> None:
         if self.step:

@@ -39,9 +39,7 @@ class Session:
         self.recorder = Recorder()
         self.variables = Variables(options.version)
         self.settings = PrintSettings(self.behaviour, options.env, null=options.null)
-        self.system = System(
-            options.env, options.cwd, options.timeout, self.console, self.variables.note_shell_exit
-        )
+        self.system = System(options, supervisor, self.console, self.variables.note_shell_exit)
         self.request = PLAIN
         self.pipeline = Pipeline()
         self.last_error: Result | None = None
@@ -92,9 +90,11 @@ class Session:
             try:
                 self.adopt(self.open(self.conninfo, self.options.one_connection))
             except ConnectError:
+                self.supervisor.wait_for_turn()
                 if not self.supervisor.recover():
                     raise
                 self.adopt(self.open(self.conninfo, retry=True))
+            self.supervisor.wait_for_turn()
         except ConnectError as error:
             self.console.log(b"psql: error: " + error.text)
             raise Exit(EXIT_BAD_CONNECTION) from None

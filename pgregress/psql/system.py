@@ -2,19 +2,20 @@
 
 import os
 import re
+import signal
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from subprocess import Popen
+from tempfile import TemporaryFile
+from typing import IO
 
+from pgregress.host.processes import kill_group, output_sizes
+from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.psql.console import Console, Sink
 from pgregress.psql.errors import OutputFull, WriteError, file_error, overdue
 
-if TYPE_CHECKING:
-    from subprocess import Popen
-
-_CHECK_INTERVAL = 0.05
 # To a script these are its result file. Opened here, they would be pgregress's own output.
 _OWN_OUTPUT = re.compile(rb"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/[12]")
 
@@ -22,27 +23,42 @@ _OWN_OUTPUT = re.compile(rb"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/[12]")
 class System:
     def __init__(
         self,
-        env: Mapping[str, str],
-        cwd: Path,
-        timeout: float,
+        options: ClientOptions,
+        supervisor: Supervisor,
         console: Console,
         on_exit: Callable[[int], None],
     ) -> None:
-        self.env = dict(env)
-        self.cwd = cwd
-        self._timeout = timeout
+        self.env = dict(options.env)
+        self.cwd = options.cwd
+        self.footprint = supervisor.footprint
+        self._options = options
+        self._supervisor = supervisor
         self._console = console
         self._on_exit = on_exit
 
+    def getenv(self, name: str) -> str | None:
+        self.footprint.variables.add(name)
+        return self.env.get(name)
+
+    def path(self, name: bytes) -> Path:
+        """Return the path that a script means by `name`, and note that the test rests on it."""
+        path = self.cwd / os.fsdecode(name)
+        if not set(self._options.results_folders).isdisjoint((path, *path.parents)):
+            make_results_folders(self._options)
+        self.footprint.read(path)
+        return path
+
     def expand_home(self, name: bytes) -> bytes:
-        if name.partition(b"/")[0] == b"~" and "HOME" in self.env:
-            return os.fsencode(self.env["HOME"]) + name[1:]
+        if name.partition(b"/")[0] == b"~" and (home := self.getenv("HOME")) is not None:
+            return os.fsencode(home) + name[1:]
         return os.path.expanduser(name)
 
     def open(self, name: bytes, mode: str) -> IO[bytes]:
         """Raises OSError."""
-        path = self.cwd / os.fsdecode(self.expand_home(name))
-        if mode == "wb":
+        path = self.path(self.expand_home(name))
+        if mode == "wb" and path != Path(os.devnull):
+            self.footprint.written.add(path)
+            self.footprint.files.pop(path, None)
             _create_for_folder_owner(path)
         return open(path if name else "", mode)
 
@@ -70,9 +86,9 @@ class System:
         return self._run(command, b"", capture=True)
 
     def _run(self, command: bytes, feed: bytes, capture: bool) -> tuple[int, bytes]:
-        from subprocess import Popen
-        from tempfile import TemporaryFile
-
+        self.footprint.lose_track("it runs a shell command")
+        self._supervisor.running_unseen(command)
+        make_results_folders(self._options)
         # Python's own way starts the shell as "/bin/sh". Its errors have to say "sh", as psql's do.
         on_windows = os.name == "nt"
         # Files, not pipes: a command may leave a process behind that keeps them open.
@@ -103,14 +119,20 @@ class System:
         except OSError as error:
             raise file_error(command, error) from None
 
-    def _wait(self, process: "Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> int:
+    def _wait(self, process: Popen[bytes], outputs: tuple[IO[bytes], ...]) -> int:
         started = time.monotonic()
         for size in output_sizes(process, outputs):
             if size > self._console.room:
                 raise OutputFull
-            if 0 < self._timeout < time.monotonic() - started:
-                raise overdue(self._timeout)
+            if 0 < self._options.timeout < time.monotonic() - started:
+                raise overdue(self._options.timeout)
         return process.returncode
+
+
+def make_results_folders(options: ClientOptions) -> None:
+    for folder in options.results_folders:
+        with suppress(OSError):  # It is there already, or the test will say what is wrong.
+            folder.mkdir()
 
 
 def _create_for_folder_owner(path: Path) -> None:
@@ -121,32 +143,7 @@ def _create_for_folder_owner(path: Path) -> None:
             os.fchown(file.fileno(), folder.st_uid, folder.st_gid)
 
 
-def output_sizes(process: "Popen[bytes]", outputs: Iterable[IO[bytes]]) -> Iterator[int]:
-    """How much the process has written, every so often until it ends."""
-    from subprocess import TimeoutExpired
-
-    while True:
-        with suppress(TimeoutExpired):
-            process.wait(_CHECK_INTERVAL)
-            return
-        yield sum(os.fstat(file.fileno()).st_size for file in outputs)
-
-
-def kill_group(process: "Popen[bytes]") -> None:
-    """Ends a process that leads its own session, and its children, unless it has ended."""
-    import signal
-
-    if process.poll() is None:
-        if hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()
-        process.wait()
-
-
 def describe_exit(status: int) -> bytes:
-    import signal
-
     if status < 0:
         name = signal.strsignal(-status) or "unrecognized signal"
         return b"child process was terminated by signal %d: %b" % (-status, name.encode())

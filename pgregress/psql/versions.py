@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pgregress.model.errors import harness_error
+
 
 class Version(NamedTuple):
     major: int
@@ -30,6 +32,22 @@ def parse_version(text: str) -> Version | None:
     if not match or not OLDEST_MAJOR <= int(match[1]) <= NEWEST.major:
         return None
     return Version(int(match[1]), int(match[2] or _LATEST_MINOR))
+
+
+def choose_version(asked: str | None, upstream_tag: str | None, server_version: str) -> Version:
+    """Return the known psql that is nearest to the one that wrote the expected files."""
+    if asked and not parse_version(asked):
+        raise harness_error(
+            f'pgregress cannot stand in for psql "{asked}"',
+            f"name a version from {OLDEST_MAJOR} to {NEWEST}, or use --client psql",
+        )
+    for text in filter(None, (asked, upstream_tag, server_version)):
+        if known := parse_version(text):
+            return known
+        # A number below 10 is not taken at its word: engines such as H2 announce 8.2.
+        if re.match(r"(?:REL_)?1[0-4](?![0-9])", text):
+            return Version(OLDEST_MAJOR, _LATEST_MINOR)
+    return NEWEST
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,6 @@
 """Compares two servers' answers to one generated statement, as the protocol gave them."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,14 +8,13 @@ from pgregress.judge.diff import unified
 from pgregress.judge.features import feature_group
 from pgregress.judge.internal import internal_signature
 from pgregress.judge.order_by import order_by
+from pgregress.judge.rows import same_rows
 from pgregress.model.report import Difference
 from pgregress.model.text import shown
-from pgregress.model.transcript import Fault
+from pgregress.model.transcript import Fault, Row
 from pgregress.model.verdicts import Verdict
 from pgregress.script.output import first_line
 from pgregress.script.tokens import tokens
-
-Row = tuple[bytes | None, ...]
 
 OTHER_VALUES = "other values"
 _IN_TABLE = " in the table"
@@ -119,7 +117,7 @@ def _wrong_rows(sql: str, ours: Sequence[Row], theirs: Sequence[Row]) -> str:
         return ""
     if len(ours) != len(theirs):
         return "fewer rows" if len(theirs) < len(ours) else "more rows"
-    if Counter(ours) != Counter(theirs):
+    if not same_rows(ours, theirs):
         return OTHER_VALUES
     # A generated ORDER BY leaves no ties.
     return "wrong order" if _is_ordered(sql) else ""
@@ -145,7 +143,7 @@ def _text(answer: Answer, ordered: bool) -> bytes:
     if answer.succeeded and (answer.rows or answer.count is None):
         rows = [b" | ".join(map(_cell, row)) for row in answer.rows]
         lines += (rows if ordered else sorted(rows))[:_SHOWN_ROWS]
-        lines.append(b"(%d row%s)" % (len(rows), b"s" * (len(rows) != 1)))
+        lines.append(b"(%d row%s)" % (len(rows), b"" if len(rows) == 1 else b"s"))
     if answer.count is not None:
         lines.append(b"rows changed: " + answer.count)
     if answer.table:

@@ -14,7 +14,7 @@ from pgregress.reference.agreement import Pairing
 from pgregress.reference.servers import Servers
 from pgregress.review.campaign_edits import Draft, editable_file, save
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import is_safe_name, sql_file, unsafe_name
+from pgregress.suite.files import is_safe_name, script_file, unsafe_name
 from pgregress.suite.loader import Suite, open_suite
 
 # The words of an error are free to differ from the reference's; its SQLSTATE is not.
@@ -52,7 +52,9 @@ class Destination:
 
     def save(self, servers: Servers, scripts: Iterable[bytes], shows_fault: ShowsFault) -> Captured:
         """Saves the first of `scripts` that passes on the reference and fails on the target."""
-        test = PlannedTest(self.name, sql_file(self._folder, self.name))
+        test = PlannedTest(
+            self.name, script_file(self._folder, self.name), internal=servers.plan.internal
+        )
         cause = "it does not fail on the target when psql runs it"
         for script in scripts:
             script = self._heading() + script
@@ -64,9 +66,9 @@ class Destination:
                 cause = "its output on the reference changes from run to run, or breaks off"
                 continue
             target = servers.run_one(servers.target, test, script)
-            pairing = Pairing(test, script, reference, target, servers.plan.internal)
+            pairing = Pairing(test, script, reference, target)
             if shows_fault(script, pairing.as_printed().file.differences):
-                return self._write(test.sql_file, script, reference.output)
+                return self._write(test.source, script, reference.output)
         raise harness_error(f'"{test.name}" was not captured: {cause}')
 
     def _heading(self) -> bytes:
@@ -81,7 +83,7 @@ class Destination:
         if self._campaign:
             suite = open_suite(Selection(campaign=str(self._campaign), cwd=self._root), Progress())
             editable_file(suite)
-        files = [sql_file(self._folder, name), *ExpectedFiles.of_suite(self._folder).every(name)]
+        files = [script_file(self._folder, name), *ExpectedFiles.of_suite(self._folder).every(name)]
         if any(each.exists() for each in files) or (suite and name in suite.campaign.entries):
             raise harness_error(f'there is a test "{name}" already', "give --capture another name")
         return suite

@@ -1,23 +1,26 @@
 """`compare`: SQL files on the target and a reference server, with no expected files."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pgregress.engine.finish import Run, conclude
-from pgregress.engine.scheduler import Groups
-from pgregress.kinds.script.kind import Case
+from pgregress.engine.executor import Groups
+from pgregress.engine.finish import Run
+from pgregress.engine.job import Outcome
+from pgregress.host.files import write_atomically
+from pgregress.kinds.script.kind import ScriptTest
+from pgregress.kinds.script.layout import layout
 from pgregress.model.errors import Problem, harness_error
-from pgregress.model.options import EndpointSpec, RunOptions, Selection
+from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.policy import COMPARE
 from pgregress.model.progress import Progress
 from pgregress.model.report import Difference
 from pgregress.model.text import digest
-from pgregress.model.transcript import Fault, Transcript
+from pgregress.model.transcript import Transcript
 from pgregress.reference.agreement import Pairing
 from pgregress.reference.servers import (
-    NULL,
     Servers,
     both_servers,
     of_reference,
@@ -25,8 +28,8 @@ from pgregress.reference.servers import (
 )
 from pgregress.reference.sqllogictest import SUFFIXES, read_logic_test
 from pgregress.reference.ties import TieQuestion
-from pgregress.runs.folder import result_path
-from pgregress.script.line_endings import clean_sql
+from pgregress.runs.folder import RESULTS, result_name
+from pgregress.script.line_endings import clean_sql, refuse_wide_encoding
 from pgregress.suite.files import is_safe_name
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_run
@@ -49,7 +52,10 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
         plan = plan_run(replace(selection, tests=named, strict=True), progress)
     else:
         plan = plan_with_no_tests(selection, progress)
-    loose = [PlannedTest(_name_of(path, cwd, folder), path) for path in dict.fromkeys(paths)]
+    loose = [
+        PlannedTest(_name_of(path, cwd, folder), path, internal=plan.internal)
+        for path in dict.fromkeys(paths)
+    ]
     return _with_loose_files(plan, loose)
 
 
@@ -83,127 +89,118 @@ def _name_of(path: Path, cwd: Path, folder: Path) -> str:
 
 
 def _is_logic_test(test: PlannedTest) -> bool:
-    return test.sql_file.suffix.lower() in SUFFIXES
+    return test.source.suffix.lower() in SUFFIXES
 
 
-def compare(plan: Plan, options: RunOptions, reference: EndpointSpec, progress: Progress) -> Run:
+def compare(plan: Plan, options: Options, reference: Options, progress: Progress) -> Run:
     sources = {test.name: _read(test) for test in plan.tests()}
-    with both_servers("compare", plan, options, reference, progress) as servers:
-        servers.null = NULL
-        comparison = _Comparison(servers, sources)
-        report = servers.report
+    with both_servers(COMPARE, plan, options, reference, progress) as servers:
+        comparer = _Comparer(servers, sources)
+        report, outcomes = servers.report, servers.run.outcomes
         try:
             for groups in filter(None, [plan.groups, *([(each,)] for each in plan.standalone)]):
                 if not report.problems:
-                    comparison.run(groups)
+                    comparer.run(groups)
         finally:
-            if report.files:
+            if outcomes:
                 progress.run_ended()
-        if not (report.problems or any(file.statements for file in report.files)):
+        if not (report.problems or any(each.file.statements for each in outcomes)):
             report.problems.append(Problem("there was no statement to compare"))
-        conclude(report)
-        return servers.record(b"".join(comparison.patches))
+        return servers.record()
 
 
 @dataclass(frozen=True, slots=True)
-class _Source:
+class _Script:
     raw: bytes
     script: bytes
     sort_modes: dict[int, str] = field(default_factory=dict)
 
 
-def _read(test: PlannedTest) -> _Source:
-    raw = test.sql_file.read_bytes()
+def _read(test: PlannedTest) -> _Script:
+    raw = test.source.read_bytes()
+    refuse_wide_encoding(raw, test.source)
     if not _is_logic_test(test):
-        return _Source(raw, Case(test, raw, ()).script())
-    logic_test = read_logic_test(clean_sql(raw, ()), test.sql_file)
-    return _Source(logic_test.script, logic_test.script, logic_test.sort_modes)
+        return _Script(raw, ScriptTest(test, raw).script())
+    logic_test = read_logic_test(clean_sql(raw, ()), test.source)
+    return _Script(logic_test.script, logic_test.script, logic_test.sort_modes)
 
 
-class _Comparison:
-    def __init__(self, servers: Servers, sources: dict[str, _Source]) -> None:
+class _Comparer:
+    def __init__(self, servers: Servers, sources: dict[str, _Script]) -> None:
         self._servers = servers
         self._sources = sources
-        self._required = {name for test in servers.plan.tests() for name in test.requires}
-        self.patches: list[bytes] = []
 
     def run(self, groups: Groups) -> None:
         """The tests of one database."""
         servers, report = self._servers, self._servers.report
         tests = [test for group in groups for test in group]
         scripts = {test.name: self._sources[test.name].script for test in tests}
-        reference = servers.run(servers.reference, groups, scripts)
-        report.problems += map(of_reference, reference.problems)
-        if report.problems:
+        reference, problems = servers.transcripts(servers.reference, groups, scripts)
+        report.problems += problems
+        if problems:
             return
-        target = servers.run(servers.target, groups, scripts)
-        report.problems += target.problems
+        target, problems = servers.transcripts(servers.target, groups, scripts)
+        report.problems += problems
         pairings = [
             Pairing(
                 test,
                 scripts[test.name],
-                reference.by_test[test.name],
-                target.by_test.get(test.name),
-                servers.plan.internal,
+                reference[test.key],
+                target.get(test.key),
                 self._sources[test.name].sort_modes,
             )
             for test in tests
         ]
-        tied = {} if report.problems else self._settle_ties(groups, pairings)
-        if not report.files:
+        tied = {} if problems else self._settle_ties(groups, pairings)
+        if not servers.run.outcomes:
             servers.progress.run_started(servers.plan, report)
         for pairing in pairings:
-            self._judge(pairing, tied.get(pairing.test.name, ()))
+            self._judge(pairing, tied.get(pairing.test.key, ()))
 
-    def _settle_ties(self, groups: Groups, pairings: list[Pairing]) -> dict[str, set[int]]:
+    def _settle_ties(self, groups: Groups, pairings: list[Pairing]) -> dict[object, set[int]]:
         """Runs the reference again, with each query in doubt replaced by the one that ranks it."""
-        asked = {each.test.name: each.tie_questions() for each in pairings}
+        asked = {each.test.name: each.tie_questions() for each in reversed(pairings)}
         wanted = [i for i, group in enumerate(groups) if any(asked[test.name] for test in group)]
         if not wanted:
             return {}
         scripts = {each.test.name: _asking(each.script, asked[each.test.name]) for each in pairings}
-        answers = self._servers.run(self._servers.reference, groups[: wanted[-1] + 1], scripts)
-        self._servers.report.problems += map(of_reference, answers.problems)
-        return {
-            name: _settled(asked[name], transcript) for name, transcript in answers.by_test.items()
-        }
+        servers = self._servers
+        answers, problems = servers.transcripts(
+            servers.reference, groups[: wanted[-1] + 1], scripts
+        )
+        servers.report.problems += problems
+        tests = (each.test for each in pairings if each.test.occurrence == 1)
+        return {t.key: _settled(asked[t.name], answers[t.key]) for t in tests if t.key in answers}
 
     def _judge(self, pairing: Pairing, tied: Iterable[int]) -> None:
         servers, test = self._servers, pairing.test
-        expected_path = result_path(servers.folder, f"reference/{test.name}")
-        judgement, expected = pairing.by_agreement(set(tied), str(expected_path))
-        expected_path.write_bytes(expected)
-        file, source = judgement.file, self._sources[test.name]
-        sql_path = test.sql_file
+        name = result_name(test)
+        expected_path = servers.folder / RESULTS / "reference" / Path(name).relative_to(RESULTS)
+        file, expected, patch = pairing.by_agreement(set(tied), str(expected_path))
+        write_atomically(expected_path, expected.text if expected else b"", durable=False)
+        file.sql_digest = digest(self._sources[test.name].raw)
         if _is_logic_test(test):
-            sql_path = result_path(servers.folder, test.name).with_suffix(".sql")
-            sql_path.write_bytes(source.script)
-        file.sql_file = sql_path.as_posix().removeprefix(f"{servers.plan.suite_dir.as_posix()}/")
-        file.sql_digest = digest(source.raw)
-        file.prerequisite = test.name in self._required
+            file.sql_file = str((servers.folder / name).with_suffix(".sql"))
+            write_atomically(Path(file.sql_file), pairing.script, durable=False)
         if test.skips:
             file.notes.append(f"lines {test.skipped_lines} were skipped")
+        outcome = Outcome(test, file)
         if pairing.target:
-            result = result_path(servers.folder, test.name)
-            result.write_bytes(pairing.target.output)
-            file.result_file = result.relative_to(servers.folder).as_posix()
-            if judgement.hunks:
-                heading = b"--- %b\n+++ %b\n" % (bytes(expected_path), bytes(result))
-                self.patches.append(heading + judgement.hunks)
+            write_atomically(servers.folder / name, pairing.target.output, durable=False)
+            file.result_file, outcome.hunks = name, patch.text
+        if expected and file.differences:
+            outcome.printouts = layout(pairing.script, expected.text).printouts()
         servers.report.problems += _unanswered(pairing.reference, file.sql_file)
-        servers.report.files.append(file)
+        servers.run.outcomes.append(outcome)
         servers.progress.test_judged(file)
 
 
-def _unanswered(reference: Transcript, sql_file: str) -> list[Problem]:
-    """With no answer from the reference there is nothing to agree with."""
-    problems = []
+def _unanswered(reference: Transcript, sql_file: str) -> Iterator[Problem]:
+    """Yield a problem for each statement with no answer from the reference to agree with."""
     for step in reference.steps:
         if step.fault:
             cause = step.detail or "its connection was lost"
-            problem = Problem(cause, "", sql_file, step.line)
-            problems.append(problem if step.fault is Fault.UNSUPPORTED else of_reference(problem))
-    return problems
+            yield of_reference(Problem(cause, "", sql_file, step.line))
 
 
 def _asking(script: bytes, questions: _Questions) -> bytes:
@@ -216,12 +213,11 @@ def _asking(script: bytes, questions: _Questions) -> bytes:
 
 def _settled(questions: _Questions, transcript: Transcript) -> set[int]:
     """The lines whose rows only tie, by what that script printed."""
-    settled, shift, ends = set(), 0, transcript.line_ends
+    settled, shift = set(), 0
+    results = {step.end_line: step.results for step in transcript.steps}
     for difference, question in questions:
         last = difference.line + shift + question.sql.count(b"\n")
         shift = last - difference.end_line
-        if last <= len(ends):
-            printed = transcript.output[ends[last - 2] if last > 1 else 0 : ends[last - 1]]
-            if question.is_settled_by(printed.partition(b"\n")[2]):
-                settled.add(difference.line)
+        if any(question.is_settled_by(each.values) for each in results.get(last, ())):
+            settled.add(difference.line)
     return settled

@@ -9,8 +9,9 @@ from pathlib import Path
 from pgregress.engine.finish import Run
 from pgregress.judge.features import missing_name
 from pgregress.model.errors import Problem, harness_error
-from pgregress.model.options import EndpointSpec, RunOptions
+from pgregress.model.options import Options
 from pgregress.model.plan import Mode, Plan, PlannedTest
+from pgregress.model.policy import FUNCTIONS
 from pgregress.model.progress import Progress
 from pgregress.model.report import Difference, FileReport, Status
 from pgregress.model.text import shown
@@ -33,7 +34,7 @@ _UNDEFINED_FUNCTION = "42883"
 _FLOATS = ("real", "double precision")
 
 
-class Standing(StrEnum):
+class Support(StrEnum):
     AGREES = "agree"
     MISSING = "missing"
     WRONG = "wrong"
@@ -41,18 +42,16 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class OverloadResult:
     overload: Overload
-    standing: Standing
+    standing: Support
     difference: Difference | None = None
 
 
-def check_functions(
-    plan: Plan, options: RunOptions, reference: EndpointSpec, progress: Progress
-) -> Run:
-    checked: list[Checked] = []
+def check_functions(plan: Plan, options: Options, reference: Options, progress: Progress) -> Run:
+    checked: list[OverloadResult] = []
     reference = beside_the_target(reference)
-    with both_servers("functions", plan, options, reference, progress) as servers:
+    with both_servers(FUNCTIONS, plan, options, reference, progress) as servers:
         report = servers.report
         with connected(servers) as sessions:
             overloads = _overloads(sessions)
@@ -63,12 +62,12 @@ def check_functions(
                 for overload in overloads:
                     checked.append(caller.check(overload))
                     progress.tick()
-        by_type: dict[str, list[Checked]] = {}
+        by_type: dict[str, list[OverloadResult]] = {}
         for each in checked:
             by_type.setdefault(each.overload.family, []).append(each)
         report.files += (_file_of(name, by_type[name], servers.folder) for name in sorted(by_type))
         if all(
-            each.standing is Standing.UNTESTED or not each.overload.arguments for each in checked
+            each.standing is Support.UNTESTED or not each.overload.arguments for each in checked
         ):
             report.problems.append(Problem("the target could read no argument of any function"))
         return servers.record()
@@ -89,12 +88,12 @@ class _Caller:
         self._internal = plan.internal
         self._type_failure = cache(self._probe)
 
-    def check(self, overload: Overload) -> Checked:
+    def check(self, overload: Overload) -> OverloadResult:
         for kind in overload.concrete:
             if failure := self._type_failure(kind):
                 lacking = Difference(0, 0, Verdict.NOT_RUN, message=failure, group=f"type {kind}")
-                return Checked(
-                    overload, Standing.UNTESTED, replace(lacking, sql=overload.calls()[0])
+                return OverloadResult(
+                    overload, Support.UNTESTED, replace(lacking, sql=overload.calls()[0])
                 )
         differences = []
         has_answered = False
@@ -109,16 +108,16 @@ class _Caller:
                 differences.append(describe(sql, symptom, reference, target))
                 if not has_answered and _is_undefined(overload, target):
                     group = f"function {overload.signature}"
-                    return Checked(
-                        overload, Standing.MISSING, replace(differences[-1], group=group)
+                    return OverloadResult(
+                        overload, Support.MISSING, replace(differences[-1], group=group)
                     )
             has_answered |= target.succeeded
             if target.fault:  # the next call would cost another crash, or another wait
                 break
         if not differences:
-            return Checked(overload, Standing.AGREES)
+            return OverloadResult(overload, Support.AGREES)
         worst = min(differences, key=lambda each: RANK[each.verdict])
-        return Checked(overload, Standing.WRONG, replace(worst, group=overload.signature))
+        return OverloadResult(overload, Support.WRONG, replace(worst, group=overload.signature))
 
     def _probe(self, kind: str) -> str:
         reference, target = self._sessions.ask(BoundStatement(type_probe(kind)))
@@ -137,7 +136,7 @@ def _is_undefined(overload: Overload, answer: Answer) -> bool:
     )
 
 
-def _file_of(name: str, checked: list[Checked], folder: Path) -> FileReport:
+def _file_of(name: str, checked: list[OverloadResult], folder: Path) -> FileReport:
     """One statement stands for each overload. Nothing gates."""
     counts = Counter(each.standing.value for each in checked)
     differences = [each.difference for each in checked if each.difference]
@@ -148,7 +147,7 @@ def _file_of(name: str, checked: list[Checked], folder: Path) -> FileReport:
         Mode.DISCOVERY,
         Status.DIFFERS if differences else Status.MATCH,
         statements=len(checked),
-        matched=counts[Standing.AGREES],
+        matched=counts[Support.AGREES],
         differences=differences,
         counts=dict(counts),
     )

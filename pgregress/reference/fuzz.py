@@ -11,8 +11,9 @@ from pathlib import Path
 
 from pgregress.engine.finish import Run
 from pgregress.model.errors import Problem
-from pgregress.model.options import EndpointSpec, RunOptions
+from pgregress.model.options import Options
 from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.policy import FUZZ
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport
 from pgregress.reference import fuzz_report
@@ -52,8 +53,8 @@ class Sampling:
 def fuzz(
     sampling: Sampling,
     plan: Plan,
-    options: RunOptions,
-    reference: EndpointSpec,
+    options: Options,
+    reference: Options,
     progress: Progress,
     capture: Capture | None = None,
 ) -> tuple[Run, Captured | None]:
@@ -61,14 +62,14 @@ def fuzz(
     known_file = sampling.known_file or plan.root / FILE_NAME
     known = read_divergences(known_file, OIDS) if known_file.exists() else []
     reference = beside_the_target(reference)
-    with both_servers("fuzz", plan, options, reference, progress) as servers:
+    with both_servers(FUZZ, plan, options, reference, progress) as servers:
         report = servers.report
         report.seed = sampling.seed
         with connected(servers) as sessions:
             fuzzer = _Fuzzer(
                 servers, sampling, FuzzSchema(sessions, plan.internal), known, known_file
             )
-            shared = options.endpoint.use_existing
+            shared = options.use_existing
             with own_schema(sessions.target, servers.target) if shared else nullcontext():
                 fuzzer.run()
         unlisted = fuzz_report.worst_first(each for each in fuzzer.findings.all() if not each.known)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from pgregress.judge.gating import conclude_file
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Excuse, FileReport, Status
 from pgregress.model.text import digest
@@ -37,7 +38,7 @@ def file_of(
     file.matched = counts["agreed"]
     file.statements = file.matched + sum(each.statements for each in file.differences)
     file.status = Status.DIFFERS if lines else Status.MATCH if file.matched else Status.NOT_RUN
-    file.passed = not any(each.gates for each in file.differences)
+    conclude_file(file)
     attach_script(file, lines, folder)
     return file
 
@@ -50,9 +51,7 @@ def attach_script(file: FileReport, lines: Sequence[str], folder: Path) -> None:
 
 
 def stale_entries(name: str, failures: list[str]) -> FileReport:
-    return FileReport(
-        name, Mode.STRICT, Status.DIFFERS, gates=True, passed=False, failures=failures
-    )
+    return FileReport(name, Mode.STRICT, Status.DIFFERS, gates=True, failures=failures)
 
 
 def write_divergences(folder: Path, findings: Sequence[Finding]) -> None:
@@ -83,7 +82,8 @@ def as_test(finding: Finding, schema: str) -> tuple[bytes, ShowsFault]:
     reference = finding.outcome.reference
     errs = reference.sqlstate is not None
     shows_rows = bool(reference.rows or reference.table)
-    return SQLSTATE_ONLY * errs + SHOW_NULLS * shows_rows + text, shows_fault
+    settings = (SQLSTATE_ONLY if errs else b"") + (SHOW_NULLS if shows_rows else b"")
+    return settings + text, shows_fault
 
 
 def _script(finding: Finding) -> tuple[list[str], int]:

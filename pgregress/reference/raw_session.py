@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
+from pgregress.engine.executor import endpoint_info
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.options import EndpointSpec
-from pgregress.model.report import EndpointInfo
+from pgregress.model.options import Options
 from pgregress.model.transcript import Fault
 from pgregress.reference.answers import Answer
 from pgregress.reference.generate.samples import BoundStatement
@@ -16,7 +16,7 @@ from pgregress.reference.generate.types import OIDS
 from pgregress.reference.servers import Servers
 from pgregress.script.output import first_line
 from pgregress.server.admin import Admin
-from pgregress.server.base import Database, Endpoint
+from pgregress.server.base import Lease, Server
 from pgregress.wire.connection import Connection
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive, WireError
 
@@ -39,26 +39,19 @@ _PING = BoundStatement("SELECT 1")
 class RawSession:
     """Never raises for what a statement does to the server, unless the server stays down."""
 
-    def __init__(self, role: str, endpoint: Endpoint, database: Database, timeout: float) -> None:
+    def __init__(self, role: str, server: Server, lease: Lease, timeout: float) -> None:
+        database = lease.database
         options = f"{database.env.get('PGOPTIONS', '')} {_OPTIONS}".strip()
-        session = endpoint.session(database, {**database.env, **_ENV, "PGOPTIONS": options})
-        self.info = EndpointInfo(
-            database.description,
-            database.private,
-            database.server_version,
-            database.major,
-            database.name,
-            settings=session.settings,
-            applied_with_set=session.applied_with_set,
-            not_applied=session.not_applied,
-        )
+        env = {**database.env, **_ENV, "PGOPTIONS": options}
+        settings = server.session_settings(database, env)
+        self.info = endpoint_info(database, settings)
         self.schema = ""  # where its tables go, if not in the default one
         self.reconnections = 0
         self.role = role
-        self._endpoint = endpoint
-        self._setup = session.setup_sql
+        self._lease = lease
+        self._setup = settings.setup_sql
         self._timeout = timeout
-        self._admin = Admin(database.conninfo, session.env)
+        self._admin = Admin(database.conninfo, settings.environment(env))
         self._connection: Connection | None = None
         self._down = False  # for good
         self._refusal: WireError | None = None
@@ -108,7 +101,7 @@ class RawSession:
         try:
             # Not only after a failed connect: a server that is going down can still accept one.
             if self.reconnections and not self._down:
-                self._down = not self._endpoint.recover().up
+                self._down = not self._lease.recover().up
             if self._down:
                 raise harness_error(
                     f"the {self.role} went down and did not come back, so the rest did not run",
@@ -163,7 +156,7 @@ class SessionPair:
         return self.receive(statement)
 
 
-def beside_the_target(reference: EndpointSpec) -> EndpointSpec:
+def beside_the_target(reference: Options) -> Options:
     """Both databases exist at once, perhaps in one cluster."""
     return replace(reference, dbname="pgregress_reference") if reference.dsn else reference
 
@@ -173,21 +166,21 @@ def connected(servers: Servers) -> Iterator[SessionPair]:
     timeout = _TIMEOUT if servers.options.timeout is None else servers.options.timeout
     with ExitStack() as stack:
 
-        def peer(role: str, endpoint: Endpoint, timeout: float) -> RawSession:
-            opened = RawSession(role, endpoint, servers.database(endpoint, stack), timeout)
+        def connect(role: str, server: Server, timeout: float) -> RawSession:
+            opened = RawSession(role, server, servers.lease(server, stack), timeout)
             stack.callback(opened.close)
             return opened
 
-        target = peer("target", servers.target, timeout)
-        reference = peer("reference", servers.reference, max(timeout, _TIMEOUT))
+        target = connect("target", servers.target, timeout)
+        reference = connect("reference", servers.reference, max(timeout, _TIMEOUT))
         servers.report.endpoint, servers.report.reference = target.info, reference.info
-        if servers.target.spec.use_existing:
+        if servers.target.options.use_existing:
             _check_encoding(reference, target)
         yield SessionPair(reference, target)
 
 
 @contextmanager
-def own_schema(target: RawSession, endpoint: Endpoint) -> Iterator[None]:
+def own_schema(target: RawSession, server: Server) -> Iterator[None]:
     """Keeps the generated tables apart from what is in a database that is not ours."""
     name = f"pgregress_{os.urandom(4).hex()}"
     created = target.ask(BoundStatement(f"CREATE SCHEMA {name}"))
@@ -203,7 +196,7 @@ def own_schema(target: RawSession, endpoint: Endpoint) -> Iterator[None]:
         with suppress(HarnessError):
             dropped = target.ask(BoundStatement(f"DROP SCHEMA IF EXISTS {name} CASCADE")).succeeded
         if not dropped:
-            endpoint.warn(Problem(f"the schema {name} is left over", f"DROP SCHEMA {name} CASCADE"))
+            server.warn(Problem(f"the schema {name} is left over", f"DROP SCHEMA {name} CASCADE"))
 
 
 def _check_encoding(reference: RawSession, target: RawSession) -> None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pgregress.engine.finish import Run
 from pgregress.kinds.judging import Judgement
 from pgregress.model.errors import harness_error
-from pgregress.model.options import EndpointSpec, RunOptions
+from pgregress.model.options import Options
 from pgregress.model.plan import Mode, PlannedTest
+from pgregress.model.policy import REDUCE
 from pgregress.model.progress import Progress
 from pgregress.model.report import Difference, Report
 from pgregress.model.text import shown
@@ -18,7 +19,7 @@ from pgregress.model.verdicts import Verdict
 from pgregress.reference.agreement import Pairing
 from pgregress.reference.capture import SQLSTATE_ONLY, Capture, Captured, Destination
 from pgregress.reference.generate.shrink import shrink_list
-from pgregress.reference.reduce_input import Failure, failure_in, plan_behind
+from pgregress.reference.reduce_input import ReduceInput, failure_in, plan_behind
 from pgregress.reference.servers import Servers, both_servers
 from pgregress.runs.folder import RESULTS, result_path
 from pgregress.script.output import Message, parse_output
@@ -33,12 +34,12 @@ def reduce(
     past: PastRun,
     place: str,
     seconds: float,
-    options: RunOptions,
-    reference: EndpointSpec,
+    options: Options,
+    reference: Options,
     progress: Progress,
     capture: Capture | None = None,
 ) -> tuple[Run, Captured | None]:
-    if options.endpoint.use_existing:
+    if options.use_existing:
         raise harness_error(
             "`reduce` runs pieces of tests again and again, which is safe only in fresh databases",
             "leave out --use-existing",
@@ -47,8 +48,8 @@ def reduce(
     failure = failure_in(report, place)
     plan, test = plan_behind(past, failure.file.name, progress)
     destination = Destination(capture, plan) if capture else None
-    with both_servers("reduce", plan, options, reference, progress) as servers:
-        reducer = _Reducer(servers, test, failure, report.command == "compare", seconds)
+    with both_servers(REDUCE, plan, options, reference, progress) as servers:
+        reducer = _Reducer(servers, test, failure, report.policy.against_reference, seconds)
         reducer.reproduce(report)
         reducer.shrink()
         reducer.report()
@@ -57,7 +58,7 @@ def reduce(
             with servers.keeping_problems():
                 captured = reducer.capture(destination)
         # `latest` stays on the run that was reduced, which has other failures too.
-        return servers.record(latest=False), captured
+        return servers.record(), captured
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +88,21 @@ class _OutOfTime(Exception):
 
 class _Reducer:
     def __init__(
-        self, servers: Servers, test: PlannedTest, failure: Failure, lenient: bool, seconds: float
+        self,
+        servers: Servers,
+        test: PlannedTest,
+        failure: ReduceInput,
+        lenient: bool,
+        seconds: float,
     ) -> None:
         """`lenient` compares as `compare` does; otherwise any difference in the text counts."""
         self._servers = servers
-        self._test = replace(test, name=_NAME, mode=Mode.DISCOVERY, gates=False, known=())
+        self._test = replace(
+            test, name=_NAME, mode=Mode.DISCOVERY, gates=False, known=(), requires=()
+        )
         self._failure = failure
         self._lenient = lenient
-        self._deadline = servers.began + seconds if seconds else float("inf")
+        self._deadline = servers.run.began + seconds if seconds else float("inf")
         self._wanted = _Signature.of(failure.difference)
         self._seen: dict[bytes, _Signature | None] = {}
         self._best: Pairing | None = None
@@ -155,7 +163,7 @@ class _Reducer:
             raise harness_error(cause, "allow more with --time-limit")
         last = self._failure.statement
         by_sqlstate = self._lenient and self._wanted.verdict is Verdict.OTHER_ERROR
-        statements = [SQLSTATE_ONLY] * by_sqlstate + [*self._kept, last]
+        statements = [*([SQLSTATE_ONLY] if by_sqlstate else []), *self._kept, last]
 
         def shows_fault(script: bytes, differences: list[Difference]) -> bool:
             line = script.count(b"\n", 0, script.rindex(last)) + 1
@@ -171,7 +179,8 @@ class _Reducer:
         failed = _failed_lines(best.reference) & _failed_lines(best.target)
         worked, line = [], 1
         for statement in self._kept:
-            worked += [statement] * (line not in failed)
+            if line not in failed:
+                worked.append(statement)
             line += statement.count(b"\n")
         self._still_differs(worked)
 
@@ -200,7 +209,7 @@ class _Reducer:
         if not exploring and fails and not self._wanted.expected_error:
             return None  # it has lost something that it needs, so the target need not be asked
         target = servers.run_one(servers.target, test, script)
-        pairing = Pairing(test, script, reference, target, servers.plan.internal)
+        pairing = Pairing(test, script, reference, target)
         difference = _at(self._judged(pairing).file.differences, line)
         signature = _Signature.of(difference) if difference else None
         if signature == self._wanted:
@@ -208,7 +217,7 @@ class _Reducer:
         return signature
 
     def _judged(self, pairing: Pairing) -> Judgement:
-        return pairing.by_agreement()[0] if self._lenient else pairing.as_printed()
+        return pairing.by_agreement() if self._lenient else pairing.as_printed()
 
 
 def _at(differences: list[Difference], line: int) -> Difference | None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from pgregress.engine.finish import layout_of
+from pgregress.kinds.registry import reopen_unchanged
+from pgregress.kinds.script.kind import ScriptTest
 from pgregress.model.errors import harness_error
-from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
@@ -17,14 +17,14 @@ from pgregress.reference.relevance import guesses
 from pgregress.reference.servers import SHOW_NULLS
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_of, planned
-from pgregress.workflows.past_runs import PastRun, campaign_flag, skipped_lines, sql_as_run
+from pgregress.workflows.past_runs import PastRun, campaign_flag
 from pgregress.workflows.show import files_named
 
 _NEW_SESSION = b"\\c\n"  # each file had its own
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class ReduceInput:
     file: FileReport
     difference: Difference
     statement: bytes
@@ -53,8 +53,8 @@ def _guessed(earlier: list[bytes], failing: bytes) -> Iterator[list[bytes]]:
     return ([earlier[index] for index in guess] for guess in guesses(earlier, failing))
 
 
-def failure_in(report: Report, place: str) -> Failure:
-    if report.command in ("fuzz", "functions"):
+def failure_in(report: Report, place: str) -> ReduceInput:
+    if report.policy.generated:
         cause = f"the run is one of `{report.command}`, whose findings are as small as they get"
         raise harness_error(cause, "name a run of tests with --run")
     files, lines = files_named(report, place)
@@ -83,9 +83,9 @@ def failure_in(report: Report, place: str) -> Failure:
     span = difference.line, difference.end_line
     statement = b"".join(text for line, text in own if span[0] <= line <= span[1])
     leading = [text for line, text in own if line < span[0]]
-    if report.command == "compare":
+    if report.policy.against_reference:
         leading.insert(0, SHOW_NULLS)
-    return Failure(file, difference, statement, leading, prerequisites, others)
+    return ReduceInput(file, difference, statement, leading, prerequisites, others)
 
 
 def plan_behind(run: PastRun, name: str, progress: Progress) -> tuple[Plan, PlannedTest]:
@@ -99,11 +99,10 @@ def plan_behind(run: PastRun, name: str, progress: Progress) -> tuple[Plan, Plan
 
 def _statements(report: Report, file: FileReport) -> Iterator[tuple[int, bytes]]:
     """Those that ran, each with its first line. With only these, `\\if` has no more to do."""
-    script = layout_of(report, file, sql_as_run(report, file))
-    skipped = skipped_lines(file)
-    only = LineSet.parse(file.only) if file.only else None
+    source = reopen_unchanged(report, file).source
+    paths = [Path(report.suite.directory, file.expected_file)] if file.expected_file else []
+    opened = ScriptTest.read(PlannedTest(file.name, Path(), text=source), paths)
+    script = opened.layout(opened.main_file)
     for each in script.statements:
-        span = each.line, each.end_line
-        ran = not skipped.holds(*span) and (only is None or only.holds(*span))
-        if ran and each.is_work and not each.quits:
+        if file.was_sent(each.line, each.end_line) and each.is_work and not each.quits:
             yield each.line, b"\n".join(script.lines[each.line - 1 : each.end_line]) + b"\n"

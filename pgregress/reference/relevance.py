@@ -5,16 +5,11 @@ A guess is only ever tried, so a wrong one costs time and nothing else.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+
+from pgregress.script.effects import Action, effects
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
-_DEFINITION = re.compile(
-    rb"\s*(?:create\s+(?:\w+\s+){0,3}?(?:table|view|index|sequence|type|domain|function|procedure"
-    rb"|aggregate|schema|role|user|trigger|rule|policy|collation|server|wrapper|extension|method"
-    rb"|publication|statistics|tablespace|dictionary|configuration|family|class)"
-    rb"|alter\b[^;]*\brename\s+to|prepare|declare|\\set|\\getenv)"
-    rb'\s+(?:if\s+not\s+exists\s+)?(?:\w+\.)?"?(?!(?:on|mapping)\b)([\w\x80-\xff]+)'
-)
-_BOUNDARY = re.compile(rb"\s*(?:(?P<opens>begin|start)|commit|end|abort|rollback(?!\s+to)|\\c)\b")
 _READS = re.compile(rb"\s*(?:[(]|(?:select|explain|values|table|show)\b|\\d)")
 _KEEPS_SOMETHING = re.compile(rb"\binto\b|\\gset|\\gexec")
 _SESSION = re.compile(
@@ -46,9 +41,18 @@ def guesses(earlier: Sequence[bytes], failing: bytes) -> Iterator[list[int]]:
 
 def _open_transaction(texts: list[bytes]) -> range:
     for index in reversed(range(len(texts))):
-        if boundary := _BOUNDARY.match(texts[index]):
-            return range(index if boundary["opens"] else len(texts), len(texts))
+        actions = {effect.action for effect in effects(texts[index][:1000])}
+        if actions & {Action.COMMIT, Action.ROLLBACK} or texts[index].split()[:1] == [b"\\c"]:
+            break
+        if Action.BEGIN in actions:
+            return range(index, len(texts))
     return range(0)
+
+
+@cache
+def _created_name(text: bytes) -> bytes | None:
+    created = (each for each in effects(text[:1000]) if each.action is Action.CREATE)
+    return next((each.name.encode() for each in created), None)
 
 
 def _related(writes: dict[int, bytes], failing: bytes, stop_at_definition: bool) -> set[int]:
@@ -57,7 +61,7 @@ def _related(writes: dict[int, bytes], failing: bytes, stop_at_definition: bool)
     Tests use a name again and again, for objects that have nothing else in common, so it can pay
     to follow each name only as far back as its last definition.
     """
-    defines = {i: found[1] for i, text in writes.items() if (found := _DEFINITION.match(text))}
+    defines = {i: name for i, text in writes.items() if (name := _created_name(text))}
     names = set(defines.values())
     needed = names.intersection(_WORD.findall(failing))
     related, settled = set(), set[bytes]()

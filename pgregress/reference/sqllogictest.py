@@ -75,7 +75,7 @@ class _Reader:
         self, number: int, keyword: bytes, arguments: list[bytes], rest: list[_Line]
     ) -> None:
         end = next((i for i, (_, line) in enumerate(rest) if line.rstrip() == b"----"), len(rest))
-        sql = rest[:end]
+        sql = [(position, line) for position, line in rest[:end] if not line.startswith(b"#")]
         lexer = Lexer()
         items = [item for _, line in sql for item in split_line(lexer, line)]
         if lexer.in_quote or any(isinstance(item, Command) for item in items):
@@ -91,7 +91,7 @@ class _Reader:
             self.sort_modes[position] = mode.decode() if keyword == b"query" else "rowsort"
         if lexer.query:
             # On the next line, clear of any comment. Only \g ends SQL with a parenthesis open.
-            self.script[sql[-1][0]] = b";" if list(split_line(lexer, b";")) else b"\\g"
+            self.script[rest[end - 1][0]] = b";" if list(split_line(lexer, b";")) else b"\\g"
 
     def _refuse(self, number: int, cause: str) -> None:
         fix = 'remove it, or put "skipif postgresql" on the line before'

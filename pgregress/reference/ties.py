@@ -5,30 +5,28 @@ then put to the reference again, so that it ranks the rows, those past the LIMIT
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgregress.judge import order_by
-from pgregress.script.output import Grid, parse_output
+from pgregress.judge.rows import same_rows
+from pgregress.model.transcript import PrintedResult, Row
 from pgregress.script.tokens import Token, statements
 
 # How far past a LIMIT the rows that tie are looked for.
 _MORE_ROWS = 10_000
 _QUERIES = (b"select", b"with", b"values", b"table")
 
-_Row = tuple[tuple[bytes, ...], ...]
-
 
 @dataclass(frozen=True, slots=True)
 class TieQuestion:
     sql: bytes  # gives the query's rows from the first on, each followed by its rank
     offset: int
-    ours: list[_Row]
-    theirs: list[_Row]
+    ours: Sequence[Row]
+    theirs: Sequence[Row]
 
-    def is_settled_by(self, output: bytes) -> bool:
+    def is_settled_by(self, ranked: Sequence[Row]) -> bool:
         """Whether each row of both results is one that may stand in its place."""
-        grid = next((part for part in parse_output(output) if isinstance(part, Grid)), None)
-        ranked = _rows(grid) if grid else []
         ranks = [row[-1] for row in ranked[self.offset : self.offset + len(self.ours)]]
         return len(ranks) == len(self.ours) and all(
             Counter((*row, rank) for row, rank in zip(rows, ranks, strict=True)) <= Counter(ranked)
@@ -36,13 +34,12 @@ class TieQuestion:
         )
 
 
-def tie_question(sql: bytes, expected: bytes, actual: bytes) -> TieQuestion | None:
+def tie_question(sql: bytes, ours: PrintedResult, theirs: PrintedResult) -> TieQuestion | None:
     """None unless `sql` is one query, and ties could be all that sets its outputs apart."""
-    match parse_output(expected), parse_output(actual), list(statements(sql)):
-        case [Grid() as ours], [Grid() as theirs], [query] if query[0].word in _QUERIES:
-            rows = _rows(ours), _rows(theirs)
-        case _:
-            return None
+    query, *others = [*statements(sql)] or [[]]
+    if others or not query or query[0].word not in _QUERIES:
+        return None
+    rows = ours.values, theirs.values
     if ours.names != theirs.names or len(rows[0]) != len(rows[1]) or rows[0] == rows[1]:
         return None
     query = [token for token in query if token.text != b";"]
@@ -54,7 +51,7 @@ def tie_question(sql: bytes, expected: bytes, actual: bytes) -> TieQuestion | No
     end = next(ends, len(query))
     offset = _offset(query[end:])
     columns = order_by.outer_order(sql, ours.names) or []
-    if offset is None or (end == len(query) and Counter(rows[0]) != Counter(rows[1])):
+    if offset is None or (end == len(query) and not same_rows(*rows)):
         return None
     if columns and order_by.order_by(query, 0) is None:  # it is ordered within parentheses
         return None
@@ -106,9 +103,3 @@ def _offset(tail: list[Token]) -> int | None:
         return 0
     number, *rest = tail[start : start + 2] or tail[-1:]
     return int(number.text) if number.text.isdigit() and all(each.word for each in rest) else None
-
-
-def _rows(grid: Grid) -> list[_Row]:
-    return [
-        tuple(tuple(line.strip(b" ") for line in value) for value in row) for row in grid.rows()
-    ]

@@ -71,6 +71,15 @@ def plain_text(failure: Failure, statements: int = STATEMENTS) -> str:
     )
 
 
+def statement_text(failure: Failure, difference: Difference) -> tuple[str, str]:
+    """Return the title and the body of one difference, with no styles."""
+    from pgregress.render.statement import statement_body, statement_title
+
+    title = statement_title(failure.file, difference, failure.slices.get(difference.line, ()))
+    body = statement_body(difference, LOG_WIDTH, limit=DIFF_LINES, highlight=False)
+    return unstyle(title), escape_ci_commands(unstyle(body))
+
+
 def failure_view(
     failure: Failure, width: int, statements: int, *, beside: bool = False, highlight: bool = True
 ) -> str:
@@ -84,7 +93,7 @@ def failure_view(
             reasons.append(f"and {rest:,} more")
         parts.append("\n".join([rule(title, width), *map(paint, reasons)]))
     if shown:
-        from pgregress.render.console.statement import statement_view
+        from pgregress.render.statement import statement_view
 
         parts += (
             statement_view(
@@ -137,12 +146,12 @@ def server_log(file: FileReport, limit: int | None = None) -> Iterator[str]:
 
 def _reasons(file: FileReport) -> list[str]:
     reasons = list(file.failures)
-    if file.status is Status.NEW and not any("pgregress accept" in each for each in reasons):
+    if file.status is Status.NEW:
         reasons.append(
             f"no expected file; `pgregress accept {file.name}` records this run's output"
         )
     if file.status is Status.NOT_RUN and not reasons:
-        reasons.append("it did not run")
+        reasons.append(f"it {words.standing(file)}")
     return reasons
 
 

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from pgregress.model.report import FileReport, Report
 from pgregress.render import words
 from pgregress.render.escape import for_workflow
-from pgregress.render.failures import file_failure, leading, plain_text
+from pgregress.render.failures import file_failure, leading, statement_text
 
 _MOST = 50  # GitHub keeps no more of one job
 _OF_A_FILE = 3
@@ -22,24 +21,21 @@ def annotations(report: Report, workspace: str | None = None) -> str:
 def _annotations(report: Report, workspace: Path) -> Iterator[str]:
     for problem in report.problems:
         yield _error(str(problem), title="pgregress could not do its job")
-    for file in report.files:
-        if not file.passed:
-            path = Path(report.suite.directory, file.sql_file)
-            if path.is_relative_to(workspace):
-                path = path.relative_to(workspace)
-            yield from _of_file(file, path.as_posix())
+    # GitHub shows ten for a step, so each file gets its first before any gets a second.
+    of_files = [_of_file(report, file, workspace) for file in report.files if not file.passed]
+    for _ in range(_OF_A_FILE + 1):
+        yield from filter(None, (next(each, None) for each in of_files))
 
 
-def _of_file(file: FileReport, path: str) -> Iterator[str]:
-    failure = file_failure(replace(file, notes=[], server_log=[]))
-    if failure.reasons:
-        yield _error("\n".join(failure.reasons), file=path, title=words.label(file))
+def _of_file(report: Report, file: FileReport, workspace: Path) -> Iterator[str]:
+    path = Path(report.suite.directory, file.sql_file)
+    name = (path.relative_to(workspace) if path.is_relative_to(workspace) else path).as_posix()
+    failure = file_failure(file)
     for each in leading(failure, _OF_A_FILE)[0]:
-        heading, _, text = plain_text(replace(failure, differences=[each], reasons=[])).partition(
-            "\n"
-        )
-        title = heading.strip("─ ")
-        yield _error(text, file=path, line=each.line, endLine=each.end_line, title=title)
+        title, text = statement_text(failure, each)
+        yield _error(text, file=name, line=each.line, endLine=each.end_line, title=title)
+    if failure.reasons:
+        yield _error("\n".join(failure.reasons), file=name, title=words.label(file))
 
 
 def _error(message: str, **properties: object) -> str:

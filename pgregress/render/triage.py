@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from pgregress.model.report import Difference, Excuse, FileReport, Report, Status
+from pgregress.model.report import FAILED_ON_BOTH, Difference, Excuse, FileReport, Report, Status
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
 from pgregress.render.style import plural
 from pgregress.render.words import GRAVE, label, share, some
@@ -83,6 +83,7 @@ def tallies(report: Report) -> list[tuple[str, str]]:
         "Set aside": _set_aside(report),
         "Slices": _slices(report),
         "Matched": matched_line(report),
+        "Of these": _failed_on_both(report),
     }
     return [(heading, text) for heading, text in lines.items() if text]
 
@@ -113,6 +114,8 @@ def verdict_line(report: Report) -> str:
         return "the harness could not do its job, so these results are incomplete"
     if failed := [file for file in report.files if not file.passed]:
         return f"{plural(len(failed), 'file')}: {_names(failed)}"
+    if not report.anything_gates:
+        return "no file or slice of this run gates, so it could not fail"
     differs = any(file.selected and file.status is not Status.MATCH for file in report.files)
     return "nothing that gates differs" if differs and report.exit_code == 0 else ""
 
@@ -229,7 +232,14 @@ def _not_run(report: Report) -> str:
         if each.verdict is Verdict.NOT_RUN and not each.excuse
     )
     whole = f"{plural(len(absent), 'file')}: {_names(absent)}" if absent else ""
-    return "; ".join(filter(None, [_count(unreached, "in files that ran"), whole]))
+    blockers = some(list({file.blocked_by: None for file in absent if file.blocked_by}))
+    why = blockers and f"the prerequisite {blockers} stopped early"
+    return "; ".join(filter(None, [_count(unreached, "in files that ran"), whole, why]))
+
+
+def _failed_on_both(report: Report) -> str:
+    count = sum(file.counts.get(FAILED_ON_BOTH, 0) for file in report.files)
+    return f"{count:,} {FAILED_ON_BOTH} servers, and agree only in that" if count else ""
 
 
 def _left_early(report: Report) -> str:

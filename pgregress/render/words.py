@@ -57,7 +57,9 @@ def standing(file: FileReport) -> str:
     if file.status is Status.NEW:
         return "no expected file"
     if file.status is Status.NOT_RUN:
-        return "did not run"
+        return (
+            f"did not run, as it requires {file.blocked_by}" if file.blocked_by else "did not run"
+        )
     everything = plural(file.statements, "statement")
     if file.status is Status.MATCH and file.matched == file.statements:
         return everything
@@ -65,16 +67,18 @@ def standing(file: FileReport) -> str:
 
 
 def outcome(report: Report) -> str:
-    return {0: "passed", 1: "failed"}.get(report.exit_code, "invalid")
+    """Return the run's result in a word. Where nothing gated, nothing can have passed."""
+    success = "passed" if report.anything_gates else "done"
+    return {0: success, 1: "failed"}.get(report.exit_code, "invalid")
 
 
 def outcome_style(report: Report) -> str:
-    return "bold red" if report.exit_code else "bold green"
+    return {"passed": "bold green", "done": "bold"}.get(outcome(report), "bold red")
 
 
 def origin(report: Report) -> dict[str, str]:
     """What ran, and where."""
-    generated = report.command in ("fuzz", "functions")
+    generated = report.policy.generated
     facts = {
         "suite": "" if generated else suite_line(report),
         "endpoint": _endpoint_line(report.endpoint),

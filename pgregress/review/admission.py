@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import PurePath
 
+from pgregress.judge.gating import matching_within
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
 from pgregress.model.report import Excuse, FileReport, Status
 from pgregress.review.campaign_edits import Draft
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.lock import WHOLE_FILE, Lock
-from pgregress.suite.sources import Statements
+from pgregress.suite.sources import Units
 
 BULK_SLICE = "admitted"
 
@@ -21,13 +22,14 @@ class Candidate:
     """What one file could gain. Later runs only ever take away from it."""
 
     entry: Entry
-    statements: Statements
+    statements: Units
     expected: str  # the name of the expected file that it was judged against
     piece: Slice  # where `new` goes; with the lines that it has already
     new: set[int] = field(default_factory=set)  # indexes into `statements`
     asked: LineSet | None = None  # the user's own range, which goes in whole or not at all
     promote: bool = False
-    matching_known: set[int] = field(default_factory=set)  # indexes into the entry's `known`
+    # By index into the entry's `known`, the statements that match and are to leave that range.
+    matching_known: dict[int, set[int]] = field(default_factory=dict)
     untied: list[str] = field(default_factory=list)  # passing owners with no expected file locked
     vacuous: set[int] = field(default_factory=set)  # matches that prove nothing: in no slice
     unconfirmed: int = 0  # matches that a later run did not repeat
@@ -48,7 +50,7 @@ class Candidate:
         return self.piece.lines | self.statements.lines_of(held | self.new)
 
     def refuse(self, why: str) -> None:
-        self.new, self.promote, self.matching_known, self.untied = set(), False, set(), []
+        self.new, self.promote, self.matching_known, self.untied = set(), False, {}, []
         self.refusal = why
 
 
@@ -66,7 +68,7 @@ def unfit(file: FileReport) -> str:
 
 
 def whole_file(
-    entry: Entry, file: FileReport, statements: Statements, vacuous: LineSet, lock: Lock
+    entry: Entry, file: FileReport, statements: Units, vacuous: LineSet, lock: Lock
 ) -> Candidate:
     """Every matching statement that nothing gates yet."""
     expected = expected_name(file)
@@ -74,16 +76,14 @@ def whole_file(
     differing, empty = _differing(file, statements), statements.held_by(vacuous)
     blocked = differing.union(*(statements.held_by(skip.lines) for skip in entry.skips))
     for index, known in enumerate(entry.known):
-        held = statements.held_by(known.lines)
-        if held.isdisjoint(differing):
-            candidate.matching_known.add(index)
-        else:
-            blocked |= held
+        if matching := set(matching_within(known, file, statements.all)):
+            candidate.matching_known[index] = matching
+        blocked |= statements.held_by(known.lines) - matching
 
     owners = [slice_owner(each.id) for each in file.slices if each.passed]
     excused = not file.exit_status and all(each.excuse for each in file.differences)
     if entry.mode is Mode.STRICT:
-        owners += [WHOLE_FILE] * excused
+        owners += [WHOLE_FILE] if excused else []
     else:
         for piece in entry.slices if entry.runs_by_default else ():
             blocked |= statements.held_by(piece.lines)
@@ -95,7 +95,7 @@ def whole_file(
 
 
 def one_slice(
-    entry: Entry, file: FileReport, statements: Statements, asked: Slice, lock: Lock
+    entry: Entry, file: FileReport, statements: Units, asked: Slice, lock: Lock
 ) -> Candidate:
     """A slice that exists keeps its lines and gains these."""
     old = next((each for each in entry.slices if each.id == asked.id), Slice(asked.id, LineSet()))
@@ -128,7 +128,8 @@ def confirm(candidate: Candidate, files: list[FileReport], vacuous: LineSet) -> 
 
 
 def _extent(candidate: Candidate) -> tuple[int, ...]:
-    return candidate.gain, candidate.promote, len(candidate.matching_known), len(candidate.untied)
+    leaving = sum(map(len, candidate.matching_known.values()))
+    return candidate.gain, candidate.promote, leaving, len(candidate.untied)
 
 
 def _confirm_slice(candidate: Candidate, file: FileReport, asked: LineSet) -> None:
@@ -149,15 +150,8 @@ def _confirm_file(candidate: Candidate, file: FileReport, vacuous: LineSet) -> N
     candidate.new -= lost | candidate.vacuous
     candidate.unconfirmed += len(lost)
     candidate.promote &= file.passed and not lost
-    candidate.matching_known = {
-        index
-        for index in candidate.matching_known
-        if statements.held_by(candidate.entry.known[index].lines).isdisjoint(differing)
-    }
-    # A `known` entry that is back keeps its statements out of every slice.
-    for index, known in enumerate(candidate.entry.known):
-        if index not in candidate.matching_known:
-            candidate.new -= statements.held_by(known.lines)
+    still = {index: each - differing for index, each in candidate.matching_known.items()}
+    candidate.matching_known = {index: each for index, each in still.items() if each}
 
 
 def apply(candidates: Iterable[Candidate], draft: Draft) -> None:
@@ -171,8 +165,9 @@ def apply(candidates: Iterable[Candidate], draft: Draft) -> None:
                 draft.set_mode(name, Mode.DISCOVERY)
             draft.put_slice(name, replace(each.piece, lines=each.lines()))
             owners.append(slice_owner(each.piece.id))
-        for index in each.matching_known:
-            draft.drop_known(name, index)
+        for index, matching in each.matching_known.items():
+            held = each.statements.held_by(each.entry.known[index].lines)
+            draft.narrow_known(name, index, each.statements.lines_of(held - matching))
         draft.lock.admissions |= {(name, owner): each.expected for owner in owners}
 
 
@@ -188,7 +183,7 @@ def _bulk_slice(entry: Entry, expected: str, lock: Lock) -> Slice:
     return piece
 
 
-def _differing(file: FileReport, statements: Statements) -> set[int]:
+def _differing(file: FileReport, statements: Units) -> set[int]:
     """What the campaign tolerates counts as a match, as it does in a slice."""
     return {
         index

@@ -6,11 +6,12 @@ save(suite, draft.result())
 """
 
 from codecs import BOM_UTF8
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pgregress.host.files import write_atomically
+from pgregress.host.files import exclusively, make_ignored_folder, write_atomically
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
@@ -22,11 +23,15 @@ from pgregress.review.yaml_writer import Block
 from pgregress.script.line_endings import saved_like
 from pgregress.suite.campaign import Claim
 from pgregress.suite.campaign_reader import parse_campaign
-from pgregress.suite.exclusive import exclusively
 from pgregress.suite.files import read_text
 from pgregress.suite.loader import Suite, assemble
 from pgregress.suite.lock import format_lock, lock_file, read_lock
 from pgregress.suite.yaml_tree import parse_yaml
+
+
+def editing(root: Path) -> AbstractContextManager[None]:
+    """Return the lock that lets one process at a time edit a project's files."""
+    return exclusively(make_ignored_folder(root / ".internal" / "edits") / ".lock")
 
 
 def editable_file(suite: Suite) -> Path:
@@ -92,6 +97,13 @@ class Draft:
         known[index] = None
         if not any(known):
             del self._entry(name)["known"]
+
+    def narrow_known(self, name: str, index: int, lines: LineSet) -> None:
+        """Leave a `known` entry with these lines, or drop it if there are none."""
+        if lines:
+            self._known(name)[index]["lines"] = _like(self._known(name)[index]["lines"], lines)
+        else:
+            self.drop_known(name, index)
 
     def put_slice(self, name: str, piece: Slice) -> None:
         entry = self._entry(name)
@@ -161,7 +173,7 @@ def changes(before: Suite, after: Suite) -> dict[Path, bytes]:
     found = {}
     if after.campaign.text != before.campaign.text:
         has_bom = file.exists() and file.read_bytes().startswith(BOM_UTF8)
-        found[file] = BOM_UTF8 * has_bom + after.campaign.text.encode()
+        found[file] = (BOM_UTF8 if has_bom else b"") + after.campaign.text.encode()
     if after.lock != before.lock or before.lock.conflict_line or not lock.exists():
         old = lock.read_bytes() if lock.exists() else b""
         found[lock] = saved_like(format_lock(after.lock).encode(), old)
@@ -171,7 +183,7 @@ def changes(before: Suite, after: Suite) -> dict[Path, bytes]:
 def save(before: Suite, after: Suite) -> list[Path]:
     """Returns the files written. Refuses if either has changed since `before` was read."""
     file = editable_file(before)
-    with exclusively(before.location.root / ".internal" / "edits"):
+    with editing(before.location.root):
         if read_text(file) != before.campaign.text or read_lock(lock_file(file)) != before.lock:
             cause = "the campaign or its lock changed meanwhile, so nothing was written"
             raise harness_error(cause, "run the command again", file)

@@ -65,5 +65,7 @@ def _outdated_known(entry: Entry, items: Sequence[Item]) -> list[int]:
     return [
         index
         for index, known in enumerate(entry.known)
-        if (found := touching(known.lines)) and all(id(each) in taken for each in found)
+        if known.verdict
+        and (found := touching(known.lines))
+        and all(id(each) in taken for each in found)
     ]

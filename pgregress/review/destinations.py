@@ -12,7 +12,8 @@ from pgregress.model.report import FileReport
 from pgregress.model.review import Variant
 from pgregress.review.judged_files import JudgedFiles, RunPaths
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import present_tests, sql_file
+from pgregress.suite.files import script_file
+from pgregress.suite.loader import find_tests
 from pgregress.suite.upstream import checkout_dir
 
 _ALTERNATIVE = re.compile(r"_[0-9]$")
@@ -23,7 +24,7 @@ class Destinations:
         self, paths: RunPaths, files: Sequence[FileReport], variant: Variant | None, writes: bool
     ) -> None:
         self._paths = paths
-        self._files = {file.name: file for file in files}
+        self._files = files
         self._variant = variant
         self._writes = writes
 
@@ -63,7 +64,7 @@ class Destinations:
         main = stem if stem == name.name else _ALTERNATIVE.sub("", stem)
         for digit in "1234567890":
             path = current.with_name(f"{main}_{digit}.out")
-            namesake = sql_file(self._paths.directory, str(name.with_name(path.stem)))
+            namesake = script_file(self._paths.directory, str(name.with_name(path.stem)))
             if not (os.path.lexists(path) or namesake.exists()):
                 return path
         fix = "remove one that is no longer needed, or use --per-version"
@@ -75,6 +76,9 @@ class Destinations:
         if real.is_relative_to(checkout_dir(self._paths.root, "").resolve()):
             fix = "run its campaign with -c; accept then records differences as known"
             raise harness_error("it belongs to a pinned upstream checkout", fix, path)
+        if self._paths.moved and not real.is_relative_to(self._paths.root):
+            cause = "the run was made in another project, and this file lies outside this one"
+            raise harness_error(cause, "run the tests here, or accept there", real)
         folder = next(parent for parent in real.parents if parent.exists())
         if self._writes and not os.access(folder, os.W_OK):
             fix = "make it writable, or get a patch with --dry-run"
@@ -82,10 +86,17 @@ class Destinations:
 
     def _check_unshared(self, judged: JudgedFiles, path: Path) -> None:
         file, folder = judged.file, self._paths.folder
-        for name in sorted(self._users.get(path.resolve(), set()) - {file.name}):
-            other = self._files.get(name)
-            if not other or (folder / (other.result_file or "")).read_bytes() != judged.result:
-                what = "printed something else" if other else "was not in this run"
+        for name in sorted({*self._users.get(path.resolve(), ()), file.name}):
+            others = [each for each in self._files if each.name == name and each is not file]
+            results = (folder / (each.result_file or "") for each in others)
+            unlike = any(
+                not each.is_file() or each.read_bytes() != judged.result for each in results
+            )
+            if name == file.name and unlike and self._variant is not Variant.ALTERNATIVE:
+                cause = f"{name} ran {len(others) + 1} times, and did not always print the same"
+                raise harness_error(cause, "mend that, or keep both with --alternative", path)
+            if name != file.name and (unlike or not others):
+                what = "printed something else" if others else "was not in this run"
                 raise harness_error(
                     f"{file.name} shares this file with {name}, which {what}",
                     "give each its own file, or run them together once their outputs agree",
@@ -98,7 +109,7 @@ class Destinations:
         paths = self._paths
         expected = ExpectedFiles.within([paths.expected_dir], paths.directory / "resultmap")
         users = defaultdict(set)
-        for name in present_tests(paths.directory):
+        for name in find_tests(paths.directory, expected=expected):
             for path in expected.every(name):
                 # NAME_1.out may be the file of a test called NAME_1, and nothing to NAME.
                 if path.stem == name or _ALTERNATIVE.sub("", path.stem) != name:

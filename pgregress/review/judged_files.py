@@ -3,17 +3,14 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from pgregress.kinds.script.anchors import Anchor
-from pgregress.kinds.script.layout import layout
+from pgregress.kinds.registry import reopen
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.report import FileReport
-from pgregress.model.review import WHOLE, Printout, Revision
-from pgregress.model.text import digest, shown
-from pgregress.script.line_endings import clean_expected, clean_sql, saved_like
-from pgregress.script.statements import Statement
+from pgregress.model.review import WHOLE, Revision
+from pgregress.model.text import digest
+from pgregress.script.line_endings import clean_expected, saved_like
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +22,22 @@ class RunPaths:
     expected_dir: Path
     folder: Path  # the run's
     major: int | None
+    moved: bool  # The run was made under another root.
     verbatim: bool  # the run took bytes as they are, CRLFs and BOMs too
 
 
 class JudgedFiles:
     """Raises HarnessError unless the files are as the run, or an `accept` of it, left them."""
 
-    def __init__(self, site: RunPaths, file: FileReport, revisions: Sequence[Revision]) -> None:
-        self.site, self.file = site, file
-        self._raw_sql = self._checked(site.directory / file.sql_file, file.sql_digest)
-        self.result = self._checked(site.folder / (file.result_file or ""), file.result_digest)
-        self.compared = site.directory / file.expected_file if file.expected_file else None
+    def __init__(self, paths: RunPaths, file: FileReport, revisions: Sequence[Revision]) -> None:
+        self.paths, self.file = paths, file
+        source = self._checked(paths.directory / file.sql_file, file.sql_digest)
+        self.opened = reopen(file, paths.directory, source, paths.verbatim)
+        for name, recorded in file.includes.items():
+            if (paths.directory / name).exists():  # A test may make one and remove it again.
+                self._checked(paths.directory / name, recorded)
+        self.result = self._checked(paths.folder / (file.result_file or ""), file.result_digest)
+        self.compared = paths.directory / file.expected_file if file.expected_file else None
 
         # The file that accepted text goes on top of, and the differences that it has taken in.
         self.path: Path | None = None
@@ -44,25 +46,7 @@ class JudgedFiles:
         if file.expected_file:
             revisions = [Revision(file.expected_file, file.expected_digest or ""), *revisions]
         self._find_current(revisions)
-        self.text = self.raw if site.verbatim else clean_expected(self.raw)
-
-    @cached_property
-    def echoes(self) -> list[tuple[Anchor, Statement]]:
-        """The statements that the result echoes, and where."""
-        sql = self._raw_sql if self.site.verbatim else clean_sql(self._raw_sql, [self.result])
-        script = layout(sql, self.result)
-        pairs = zip(script.anchors, script.blocks, strict=True)
-        return [(anchor, block) for anchor, block in pairs if anchor]
-
-    def printouts(self) -> list[Printout]:
-        ends = [anchor.start for anchor, _ in self.echoes[1:]] + [len(self.result)]
-        found = []
-        for (anchor, block), end in zip(self.echoes, ends, strict=False):
-            # Output can come between a statement's lines.
-            start = anchor.at + len(block.echo[0])
-            sql, output = shown(block.echo[0]), shown(self.result[start:end])
-            found.append(Printout(block.line, block.end_line, sql, output))
-        return found
+        self.text = self.raw if paths.verbatim else clean_expected(self.raw)
 
     @property
     def cut_short(self) -> bool:
@@ -74,17 +58,22 @@ class JudgedFiles:
         ends_alike = b"\\q" in ending and self.text.endswith(ending)
         return file.differences[-1].actual_span[1] == len(self.result) and not ends_alike
 
-    def revised(self, texts: Mapping[int, bytes], destination: Path) -> tuple[bytes, Revision]:
-        """The content of the file that has `texts` in the place of the differences so indexed."""
+    def revised(self, indexes: Sequence[int], destination: Path) -> tuple[bytes, Revision]:
+        """Return the content of the file that has these differences accepted, and its revision."""
+        texts = {}
+        for index in indexes:
+            whole = 0, len(self.result)
+            span = whole if index == WHOLE else self.file.differences[index].actual_span
+            texts[index] = self.opened.rewrite(self.result, *span)
         text = texts[WHOLE] if WHOLE in texts else self._spliced(texts)
-        raw = text if self.site.verbatim else saved_like(text, self.raw)
+        raw = text if self.paths.verbatim else saved_like(text, self.raw)
         sizes = self.accepted | {index: len(each) for index, each in texts.items()}
-        path = destination.as_posix().removeprefix(f"{self.site.directory.as_posix()}/")
+        path = destination.as_posix().removeprefix(f"{self.paths.directory.as_posix()}/")
         return raw, Revision(path, digest(raw), list(sizes.items()))
 
     def stale(self, path: Path, what: str) -> HarnessError:
         again = (
-            "the tests" if self.site.verbatim else f"`pgregress run {shlex.quote(self.file.name)}`"
+            "the tests" if self.paths.verbatim else f"`pgregress run {shlex.quote(self.file.name)}`"
         )
         cause = f"{what} since the run, so the result of {self.file.name} is stale"
         return harness_error(cause, f"run {again} again", path)
@@ -111,13 +100,13 @@ class JudgedFiles:
 
     def _find_current(self, revisions: Sequence[Revision]) -> None:
         """Any earlier revision will do: a write may have failed, or been undone with git."""
-        paths = [self.site.directory / each.path for each in revisions]
-        self.path = next((path for path in reversed(paths) if path.exists()), self.compared)
+        files = [self.paths.directory / each.path for each in revisions]
+        self.path = next((path for path in reversed(files) if path.exists()), self.compared)
         if self.path is None:
             return
         self.raw = self._checked(self.path, None)
         now = self.path, digest(self.raw)
-        for path, revision in zip(reversed(paths), reversed(revisions), strict=True):
+        for path, revision in zip(reversed(files), reversed(revisions), strict=True):
             if (path, revision.digest) == now:
                 self.accepted = dict(revision.sizes)
                 return

@@ -10,7 +10,7 @@ from pgregress.suite.fingerprints import Marks
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import WHOLE_FILE, Lock, Pin, Range
 from pgregress.suite.ranges import shape_faults, statements_for
-from pgregress.suite.sources import Script, Statements
+from pgregress.suite.sources import TestSource, Units
 from pgregress.suite.upstream import file_digests, pinned_paths
 
 
@@ -27,7 +27,7 @@ def refreshed(suite: Suite) -> Lock:
             lock.files = file_digests(suite.directory, pinned_paths(suite.directory))
     for entry in suite.campaign.entries.values():
         owners = [slice_owner(each.id) for each in entry.slices]
-        owners += [WHOLE_FILE] * (entry.mode is Mode.STRICT)
+        owners += [WHOLE_FILE] if entry.mode is Mode.STRICT else []
         keys = ((entry.name, owner) for owner in owners)
         lock.admissions |= {key: old.admissions[key] for key in keys if key in old.admissions}
         lock.pins |= _pins(suite, entry)
@@ -42,10 +42,10 @@ def _pins(suite: Suite, entry: Entry) -> dict[Range, Pin]:
     }
     pins = {key: suite.lock.pins[key] for key in claims if key in suite.lock.pins}
     lacking = [key for key in claims if key not in pins]
-    if not lacking or not suite.sql_file(entry.name).is_file():
+    if not lacking or not suite.test(entry.name).source.is_file():
         return pins
-    script = suite.script(entry.name)
-    marks: dict[Statements, Marks] = {}
+    script = suite.source(entry.name)
+    marks: dict[Units, Marks] = {}
     for key in lacking:
         statements = statements_for(suite.lock, entry, claims[key], script)
         if not any(shape_faults(LineSet.of([(key.first, key.last)]), script, statements)):
@@ -64,9 +64,9 @@ class Move:
     lost: int  # how many
 
 
-def moves(entry: Entry, script: Script, lock: Lock) -> Iterator[Move]:
+def moves(entry: Entry, script: TestSource, lock: Lock) -> Iterator[Move]:
     """One for each claim. A range that the lock lacks is the user's own, and stays."""
-    marks: dict[Statements, Marks] = {}
+    marks: dict[Units, Marks] = {}
     for claim in entry.claims:
         ranges: list[tuple[int, int]] = []
         changed, lost = [], 0
@@ -87,7 +87,7 @@ def moves(entry: Entry, script: Script, lock: Lock) -> Iterator[Move]:
         yield Move(claim, LineSet.of(ranges), LineSet.of(changed), lost)
 
 
-def _with_margins(lines: LineSet, span: int, pin: Pin, script: Script) -> LineSet:
+def _with_margins(lines: LineSet, span: int, pin: Pin, script: TestSource) -> LineSet:
     """A range that moved as a whole keeps the comments and blank lines at its ends."""
     if len(lines.ranges) == 1:
         first, last = lines.ranges[0]

@@ -8,8 +8,9 @@ from pathlib import Path
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Edit, Excuse, FileReport, Report, Status
-from pgregress.model.review import WHOLE, AcceptOptions, Item, Naming, NewError, Printout
+from pgregress.model.review import WHOLE, AcceptOptions, Item, Naming, NewError
 from pgregress.model.text import shown
+from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
 from pgregress.review.judged_files import JudgedFiles
 from pgregress.script.output import Message, parse_output
@@ -40,6 +41,7 @@ class PendingChanges:
             for each in file.differences
             if _broke(each) or each.verdict in (Verdict.CRASH, Verdict.TIMEOUT)
         }
+        self._on_broken_ground = _on_broken_ground(report)
         self.passed_over: Counter[str] = Counter()
 
     def asked_for(self, file: FileReport, naming: Naming) -> list[int] | None:
@@ -92,7 +94,7 @@ class PendingChanges:
             item = Item(file, index, subject.destination, errors=errors.pop(difference.line, []))
             item.line_named = subject.naming.has_line_of(difference)
             item.obstacle = self._obstacle(difference, claims)
-            item.caution = "" if item.line_named else self._caution(difference)
+            item.caution = "" if item.line_named else self._caution(file, difference)
             items.append(item)
         return items
 
@@ -111,7 +113,7 @@ class PendingChanges:
 
     def _whole(self, subject: Subject) -> Item:
         judged, file = subject.judged, subject.judged.file
-        item = Item(file, WHOLE, subject.destination, judged.printouts())
+        item = Item(file, WHOLE, subject.destination, judged.opened.printouts(judged.result))
         item.errors = errors_of_printouts(item.printouts)
         if file.flaky:
             item.obstacle = _FLAKY
@@ -123,6 +125,8 @@ class PendingChanges:
             )
         elif file.skipped_itself and not subject.naming:
             item.caution = "it left early by \\quit; name the test to record that"
+        elif not (subject.naming or self._wishes.errors):
+            item.caution = self._on_broken_ground.get(file.name, "")
         return item
 
     def _obstacle(self, difference: Difference, claims: "_Claims") -> str:
@@ -141,7 +145,7 @@ class PendingChanges:
             return f"it did not run; {_VARIANTS} records another path through a script"
         return ""
 
-    def _caution(self, difference: Difference) -> str:
+    def _caution(self, file: FileReport, difference: Difference) -> str:
         cause = difference.cause
         if self._wishes.errors:
             return ""
@@ -149,7 +153,26 @@ class PendingChanges:
             return f"follows from the failure at {cause.file}:{cause.line}"
         if difference.verdict is Verdict.INTERNAL:
             return "looks like the engine's own bug"
-        return "used to work and now fails" if _broke(difference) else ""
+        if _broke(difference):
+            return "used to work and now fails"
+        return self._on_broken_ground.get(file.name, "")
+
+
+def _on_broken_ground(report: Report) -> dict[str, str]:
+    """Return, by test, the failure before it that may be what changed its output."""
+    reasons: dict[str, str] = {}
+    passed_on: dict[str, str] = {}
+    for_all = ""
+    for file in report.files:
+        inherited = next(filter(None, map(passed_on.get, file.requires)), for_all)
+        if inherited:
+            reasons[file.name] = inherited
+        broken = next((each for each in file.differences if each.gates and _broke(each)), None)
+        own = f"it requires {file.name}, which now fails at line {broken.line}" if broken else ""
+        passed_on[file.name] = inherited or own
+        if file.exit_status and not file.prerequisite:  # With no `requires`, any may rest on it.
+            for_all = for_all or f"it ran after {file.name}, which stopped early"
+    return reasons
 
 
 def _broke(difference: Difference) -> bool:
@@ -164,15 +187,10 @@ class _Claims:
 
     def __init__(self, file: FileReport, entry: Entry) -> None:
         self.flaky = LineSet.of(file.flaky)
-        self.skipped = LineSet.of(span for each in entry.skips for span in each.lines.ranges)
-        self.sliced = LineSet.of(span for each in entry.slices for span in each.lines.ranges)
+        self.skipped = LineSet.union(each.lines for each in entry.skips)
+        self.sliced = LineSet.union(each.lines for each in entry.slices)
         self._known = {
-            verdict: LineSet.of(
-                span
-                for each in entry.known
-                if each.verdict is verdict
-                for span in each.lines.ranges
-            )
+            verdict: LineSet.union(k.lines for k in entry.known if k.verdict in (verdict, None))
             for verdict in Verdict
         }
 
@@ -198,7 +216,7 @@ def errors_of_differences(differences: Iterable[Difference]) -> list[NewError]:
 
 def errors_of_printouts(printouts: Iterable[Printout]) -> list[NewError]:
     return _gathered(
-        (each.line, message) for each in printouts for message in _messages(each.output)
+        (each.line, message) for each in printouts for message in _messages(shown(each.output))
     )
 
 

@@ -5,13 +5,18 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pgregress.model.errors import Problem, harness_error
+from pgregress.host.exceptions import problems_of
+from pgregress.host.files import make_ignored_folder, try_lock, write_atomically
+from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Report
-from pgregress.runs.report_file import REPORT, holds_report, save_report
+from pgregress.render.junit import junit_xml
+from pgregress.render.markdown import summary_markdown
+from pgregress.runs.report_file import REPORT, report_json
 
 RUNS = Path(".internal", "pg-regress")
 LATEST = "latest"
@@ -23,6 +28,7 @@ JUNIT = "junit.xml"
 HTML = "report.html"
 SERVER_LOG = "server.log"
 
+_MARK = ".pgregress-run"  # Only a folder that has this file is ever emptied.
 _KEPT_SECONDS = 7 * 24 * 3600
 _RUN_NAME = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{6}")
 _UNFINISHED = Problem("this run is still going, or was killed before it could write its report")
@@ -34,12 +40,50 @@ def new_run(root: Path, out: Path | None = None) -> Iterator[Path]:
     folder = out or root / RUNS / _fresh_name()
     with _explained(folder):
         if out is None:
-            _prune(_runs_folder(root))
+            _prune(make_ignored_folder(root / RUNS))
         folder.mkdir(parents=True, exist_ok=True)
     with _held(folder):
         with _explained(folder):
             _start(folder)
         yield folder
+
+
+def write_reports(report: Report, folder: Path, diffs: bytes = b"") -> None:
+    write_atomically(folder / REPORT, report_json(report), durable=False)
+    write_atomically(folder / DIFFS, diffs, durable=False)
+    write_atomically(folder / SUMMARY, summary_markdown(report), durable=False)
+    write_atomically(folder / JUNIT, junit_xml(report), durable=False)
+
+
+@contextmanager
+def invalidating(out: Path | None) -> Iterator[None]:
+    """If the block raises, leave no earlier run's report in `out`."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        if out:
+            invalidate(out, problems_of(error))
+        raise
+
+
+def invalidate(out: Path, problems: Sequence[Problem]) -> None:
+    """Replace the earlier run in `out`, or each of a matrix there, with one that failed to start.
+
+    A CI job would otherwise go on to publish or merge the old report.
+    """
+    for mark in (out / _MARK, *out.glob(f"pg*/{_MARK}")):
+        with suppress(OSError, HarnessError):  # Another run is using it, or the disk is full.
+            if mark.exists():
+                with _held(mark.parent):
+                    _start(mark.parent)
+                    write_reports(Report(exit_code=2, problems=list(problems)), mark.parent)
+
+
+def result_name(test: PlannedTest) -> str:
+    """Return the path of a test's output within the run's folder."""
+    suffix = f"@{test.occurrence}" if test.occurrence > 1 else ""
+    suffix += "" if test.only is None else f"@{test.slices[0].id}"
+    return f"{RESULTS}/{test.name}{suffix}.out"
 
 
 def result_path(folder: Path, name: str) -> Path:
@@ -51,12 +95,15 @@ def result_path(folder: Path, name: str) -> Path:
 
 
 def mark_latest(root: Path, folder: Path) -> None:
-    """Points `latest` at a finished run, wherever that lies."""
-    if folder.parent == root / RUNS:
-        _point_latest(folder.parent, folder.name)
+    """Point `latest` at a finished run, wherever that lies."""
+    runs = root / RUNS
+    # A relative link still leads to the project's own run in a copy of the project.
+    target = os.path.relpath(folder, runs.resolve()) if folder.is_relative_to(root) else str(folder)
+    if folder.parent == runs:
+        _point_latest(runs, folder.name)
     else:
-        with suppress(OSError):  # a read-only checkout; the summary then names --run
-            _point_latest(_runs_folder(root), os.path.abspath(folder))
+        with suppress(OSError):  # In a read-only checkout, the summary names --run instead.
+            _point_latest(make_ignored_folder(runs), target)
 
 
 def _point_latest(runs: Path, target: str) -> None:
@@ -65,6 +112,8 @@ def _point_latest(runs: Path, target: str) -> None:
         pending.write_text(target, encoding="utf-8")
     else:
         pending.symlink_to(target)
+    if (runs / LATEST).is_dir() and not (runs / LATEST).is_symlink():  # As `cp -L` leaves it.
+        (runs / LATEST).rename(runs / _fresh_name())
     pending.replace(runs / LATEST)
 
 
@@ -101,15 +150,6 @@ def _fresh_name() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
 
 
-def _runs_folder(root: Path) -> Path:
-    runs = root / RUNS
-    runs.mkdir(parents=True, exist_ok=True)
-    ignore = runs / ".gitignore"
-    if not (ignore.exists() and ignore.stat().st_size):  # a full disk leaves it empty
-        ignore.write_text("*\n")
-    return runs
-
-
 def _prune(runs: Path) -> None:
     """Removes old runs. One that the user renamed is theirs, and stays."""
     oldest = time.time() - _KEPT_SECONDS
@@ -120,16 +160,16 @@ def _prune(runs: Path) -> None:
 
 
 def _start(folder: Path) -> None:
-    # A run that was killed at once leaves only the beginnings of its report.
-    entries = [name for name in os.listdir(folder) if not name.startswith(f".{REPORT}.")]
-    if entries and not holds_report(folder):
+    if os.listdir(folder) and not (folder / _MARK).exists():
         raise harness_error(
             "this folder is not empty and is not a run's",
             "give --out a new or empty folder",
             folder,
         )
-    # First of all: it marks the folder as a run's, and tells the truth if the run is killed.
-    save_report(Report(exit_code=2, problems=[_UNFINISHED]), folder)
+    (folder / _MARK).touch()
+    # This tells the truth if the run is killed.
+    unfinished = report_json(Report(exit_code=2, problems=[_UNFINISHED]))
+    write_atomically(folder / REPORT, unfinished, durable=False)
     for name in (DIFFS, SUMMARY, JUNIT, HTML, SERVER_LOG):
         (folder / name).unlink(missing_ok=True)
     with suppress(FileNotFoundError):
@@ -143,18 +183,12 @@ def _held(folder: Path) -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
-    import fcntl
-
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise harness_error(
-                "another run is writing to this folder", "give each run its own --out", folder
-            ) from None
-        except OSError:
-            pass  # a network file system may have no such locks
+        with suppress(OSError):  # A network file system may have no such locks.
+            if not try_lock(descriptor):
+                cause = "another run is writing to this folder"
+                raise harness_error(cause, "give each run its own --out", folder)
         yield
     finally:
         os.close(descriptor)

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
+
+from pgregress.host.files import write_atomically
 from pgregress.model.report import Report
 from pgregress.model.review import History
-from pgregress.runs.decode import decoder
-from pgregress.runs.report_file import write_whole
 
 LEDGER = "accept.json"
 FORMAT = 1
@@ -25,8 +26,8 @@ class Ledger:
 def load_ledger(folder: Path, report: Report) -> Ledger:
     """Empty if there is none to trust. That is safe: files once written then count as stale."""
     empty = Ledger(f"{report.started} {report.seconds}")
-    with suppress(OSError, ValueError):
-        ledger: Ledger = decoder(Ledger)(json.loads((folder / LEDGER).read_bytes()))
+    with suppress(OSError, ValueError, msgspec.ValidationError):
+        ledger = msgspec.convert(json.loads((folder / LEDGER).read_bytes()), Ledger)
         if (ledger.run, ledger.format) == (empty.run, FORMAT):
             return ledger
     return empty
@@ -34,4 +35,4 @@ def load_ledger(folder: Path, report: Report) -> Ledger:
 
 def save_ledger(ledger: Ledger, folder: Path) -> None:
     if os.access(folder, os.W_OK):  # a run that lies read-only can still be accepted, once
-        write_whole(folder / LEDGER, json.dumps(asdict(ledger)))
+        write_atomically(folder / LEDGER, json.dumps(asdict(ledger)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pgregress.judge.gating import conclude
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.report import FileReport, Report
 
@@ -33,7 +34,6 @@ def merge_reports(shards: Mapping[Path, Report]) -> Merged:
 
     report = replace(
         reports[0],
-        exit_code=max(each.exit_code for each in reports),
         started=min(each.started for each in reports),
         seconds=max(each.seconds for each in reports),
         suite=replace(reports[0].suite, shard=None, whole=[], digest=""),
@@ -48,6 +48,8 @@ def merge_reports(shards: Mapping[Path, Report]) -> Merged:
         warnings=list(dict.fromkeys(one for each in reports for one in each.warnings)),
         files=[file for _, file in kept],
     )
+    conclude(report)
+    report.exit_code = max(each.exit_code for each in (report, *reports))
     return Merged(report, [folder for folder, _ in kept])
 
 
@@ -89,7 +91,13 @@ def _outcome(file: FileReport) -> object:
 
 def _mismatches(shards: Mapping[Path, Report]) -> Iterator[Problem]:
     first_folder, first = next(iter(shards.items()))
+    included: dict[str, str] = {}
     for folder, report in shards.items():
+        for path, digest in (each for file in report.files for each in file.includes.items()):
+            if included.setdefault(path, digest) != digest:
+                yield Problem(
+                    f"its {path} is not that of the other shards", _SAME_PLAN, str(folder)
+                )
         if report.suite.shard is None:
             cause = str(report.problems[0]) if report.problems else "it was not run with --shard"
             yield Problem(f"this run is no shard: {cause}", file=str(folder))

@@ -1,89 +1,175 @@
-"""What a statement does to which object. A guess from its first words is enough for a hint."""
+"""This module reads what a statement does, and to which object, from its first words.
+
+That is a reading and not a parse. It gives hints, and it tells the journal which names to look up
+once the server has said that the statement worked.
+"""
 
 import re
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from pgregress.model.text import shown
-from pgregress.script.tokens import statements
+from pgregress.script.tokens import Token, statements
+
+NAME_BYTES = 63  # The server cuts longer names.
 
 
 class Action(Enum):
     CREATE = auto()
-    CHANGE = auto()  # its rows, or its definition
+    CHANGE = auto()  # Its rows, or its definition.
     DROP = auto()
+    CONFIGURE = auto()  # A setting of the system, a role or a database. The name is the setting's.
     BEGIN = auto()
     COMMIT = auto()
     ROLLBACK = auto()
-    ROLLBACK_TO = auto()  # a savepoint
+    ROLLBACK_TO = auto()  # A savepoint.
+
+
+TRANSACTION_ACTIONS = (Action.BEGIN, Action.COMMIT, Action.ROLLBACK, Action.ROLLBACK_TO)
 
 
 class Effect(NamedTuple):
     action: Action
-    name: str = ""  # without schema or quotes, in lower case
+    name: str = ""  # As the server takes it, without its schema.
+    noun: str = ""  # The type of object, such as "table". USER and GROUP are "role".
     temporary: bool = False
+    was: str | None = None  # The earlier name, where the object is created by renaming it.
 
 
-_NAME = r'(?:(?:"[^"]+"|\w+)\.)*(?:"[^"]+"|[^\W\d][\w$]*)'
-_KIND = r"""(?:(?:materialized|foreign|recursive|unique|event|constraint)\s+)?
-    (?:table|view|index|sequence|type|domain|function|procedure|aggregate|routine|schema|role|user
-      |group|collation|extension|server|trigger|rule|policy|statistics|publication|subscription
-      |tablespace|language|conversion|access\s+method|data\s+wrapper|operator\s+(?:class|family)
-      |text\s+search\s+\w+)"""
-_FLAGS = re.IGNORECASE | re.VERBOSE | re.DOTALL
-_CREATES = re.compile(
-    rf"""create\s+(?:or\s+replace\s+)?(?:(?:global|local|unlogged)\s+)?(?P<temp>temp\w*\s+)?{_KIND}
-           \s+(?:concurrently\s+)?(?:if\s+not\s+exists\s+)?(?!on\s)(?P<name>{_NAME})
-       | (?:prepare|declare|savepoint)\s+(?P<session>{_NAME})
-       | select\b[^;]*?\binto\s+(?:temp\w*\s+)?(?:table\s+)?(?P<into>{_NAME})
-       | alter\b[^;]*?\brename\b[^;]*?\bto\s+(?P<renamed>{_NAME})""",
-    _FLAGS,
+_NOUN = re.compile(
+    r"""(?:or\ replace\ )?(?:(?:global|local|unlogged|trusted|procedural|default)\ )*
+    (?P<temporary>temp(?:orary)?\ )?
+    (?:(?:materialized|foreign|recursive|unique|event|constraint)\ )?
+    (?P<noun>table|view|index|sequence|type|domain|function|procedure|aggregate|routine|schema
+      |role|user(?!\ mapping\ (?:for|if)\ )|group|database|collation|extension|server|trigger|rule
+      |policy|statistics|publication|subscription|tablespace|language|conversion|access\ method
+      |data\ wrapper|operator\ (?:class|family)|text\ search\ \w+)[ ]
+    (?:concurrently\ )?(?:if\ (?:not\ )?exists\ )?(?:only\ )?""",
+    re.VERBOSE,
+).match
+_WRITE = re.compile(
+    r"(?:insert into|(?<!for )(?<!do )update|delete from|merge into|truncate(?: table)?) (?:only )?"
 )
-_CHANGES = re.compile(
-    rf"""(?: insert\s+into | update | delete\s+from | merge\s+into | truncate(?:\s+table)?
-           | \\?copy(?=\s[^;]*?\bfrom\s+(?:stdin|program|[':]))
-           | (?:alter|refresh)\s+{_KIND}(?:\s+if\s+exists)?
-           | create\s[^;(]*?\b(?:index|trigger|policy)\b[^;(]*?\bon
-           | create\s[^;(]*?\brule\b[^;(]*?\bto
-         )\s+(?:only\s+)?(?P<name>{_NAME})""",
-    _FLAGS,
+_ONLY_READS = re.compile(rb"(?is)\s*(?:select|explain)\b(?!.*(?:\binto\b|;\s*\S))").match
+_TRANSACTION = {
+    "begin": Action.BEGIN,
+    "start": Action.BEGIN,
+    "commit": Action.COMMIT,
+    "end": Action.COMMIT,
+    "abort": Action.ROLLBACK,
+    "rollback": Action.ROLLBACK,
+}
+# The server reaches files through these, in ways that the SQL does not show.
+_REACHES_FILES = re.compile(
+    rb"(?i)pg_read_(?:binary_)?file|pg_ls_dir|pg_stat_file|lo_(?:im|ex)port|file_fdw|dblink"
+    rb"|postgres_fdw|\bpl\w+u\b|\bfilename\s+'|\bcopy\b"
 )
-_DROPS = re.compile(
-    rf"drop\s+{_KIND}\s+(?:if\s+exists\s+)?(?P<names>{_NAME}(?:\s*,\s*{_NAME})*)", _FLAGS
-)
-_TRANSACTION = re.compile(
-    r"""(?: (?P<BEGIN>begin|start\s+transaction) | (?P<COMMIT>commit|end)
-          | (?P<ROLLBACK_TO>rollback\s+(?:\w+\s+)?to) | (?P<ROLLBACK>abort|rollback) )\b""",
-    _FLAGS,
-)
-_WORDS = re.compile(r"[^\W\d][\w$]*")
 
 
 def effects(sql: bytes) -> list[Effect]:
-    sql = sql[:1000].strip()
-    if b";" not in sql[:-1] and not sql.startswith(b"/*"):
-        return _of_one(shown(sql))
-    texts = (sql[each[0].start : each[-1].end] for each in statements(sql))
-    return [effect for text in texts for effect in _of_one(shown(text))]
+    """Return the effects of each statement in `sql`, in order."""
+    if _ONLY_READS(sql):
+        return []
+    return [effect for tokens in statements(sql) for effect in _Words(tokens).effects()]
 
 
-def _of_one(text: str) -> list[Effect]:
-    if match := _TRANSACTION.match(text):
-        return [Effect(Action[match.lastgroup or ""])]
-    if match := _DROPS.match(text):
-        return [Effect(Action.DROP, _bare(name)) for name in match["names"].split(",")]
-    found = []
-    if match := _CREATES.match(text):
-        name = match["name"] or match["session"] or match["into"] or match["renamed"]
-        found.append(Effect(Action.CREATE, _bare(name), bool(match["temp"] or match["session"])))
-    if match := (_CHANGES.search if text[:4].lower() == "with" else _CHANGES.match)(text):
-        found.append(Effect(Action.CHANGE, _bare(match["name"])))
-    return found
+def server_files(sql: bytes) -> list[bytes] | None:
+    """Return the files that `sql` has the server read, or None if it may use any or write one."""
+    files = []
+    for tokens in statements(sql) if _REACHES_FILES.search(sql) else ():
+        outer = [token for token in tokens if not token.depth]
+        at = next((n for n, token in enumerate(outer[:-1]) if token.word in (b"from", b"to")), 0)
+        if outer[0].word == b"copy" and at:
+            name = outer[at + 1].string
+            if name and name.startswith(b"/") and outer[at].word == b"from":
+                files.append(name)
+            elif outer[at + 1].word not in (b"stdin", b"stdout"):
+                return None
+            tokens = tokens[1:]
+        if _REACHES_FILES.search(b" ".join(token.text for token in tokens)):
+            return None
+    return files
 
 
-def words(text: str) -> set[str]:
-    return set(_WORDS.findall(text.lower()))
+class _Words:
+    """These are one statement's tokens, with a line of text in which each is one word."""
 
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        self._tokens = tokens[1:] if tokens[0].text == b"\\" else tokens
+        self._is_command = tokens[0].text == b"\\"
+        self._words = [token.word.decode("latin-1") or "?" for token in self._tokens] or ["?"]
+        self._line = " ".join(self._words) + " "
 
-def _bare(name: str) -> str:
-    return name.strip().rpartition(".")[2].strip('"').lower()
+    def effects(self) -> Iterator[Effect]:
+        verb, words = self._words[0], self._words
+        if verb in _TRANSACTION:
+            yield Effect(Action.ROLLBACK_TO if "to" in words[1:3] else _TRANSACTION[verb])
+        elif verb in ("create", "alter", "drop", "refresh"):
+            yield from self._definition(verb)
+        elif verb in (
+            ("set", "getenv") if self._is_command else ("prepare", "declare", "savepoint")
+        ):
+            yield from self._on(Action.CREATE, 1, verb, temporary=True)
+        elif verb == "copy":
+            if self._after("from"):
+                yield from self._on(Action.CHANGE, 1, "table")
+        elif write := (_WRITE.search if verb == "with" else _WRITE.match)(self._line):
+            yield from self._on(Action.CHANGE, self._index(write.end()), "table")
+        elif verb in ("select", "with") and (at := self._after("into")):
+            temporary = words[at : at + 1] in (["temp"], ["temporary"])
+            while words[at : at + 1] in (["temp"], ["temporary"], ["unlogged"], ["table"]):
+                at += 1
+            yield from self._on(Action.CREATE, at, "table", temporary)
+
+    def _definition(self, verb: str) -> Iterator[Effect]:
+        if self._line.startswith("alter system "):
+            yield from self._setting("system")
+        if not (found := _NOUN(self._line, len(verb) + 1)):
+            return
+        noun = "role" if found["noun"] in ("user", "group") else found["noun"]
+        at = self._index(found.end())
+        name, end = self._name(at)
+        if verb == "drop":
+            yield from self._on(Action.DROP, at, noun)
+            for index, token in enumerate(self._tokens):
+                if token.text == b"," and not token.depth:
+                    yield from self._on(Action.DROP, index + 1, noun)
+        elif verb == "create":
+            if self._words[at : at + 1] != ["on"]:
+                yield from self._on(Action.CREATE, at, noun, bool(found["temporary"]))
+            owner = {"index": "on", "trigger": "on", "policy": "on", "rule": "to"}.get(noun)
+            if owner and (at := self._after(owner)):
+                at += self._words[at : at + 1] == ["only"]
+                yield from self._on(Action.CHANGE, at, "table")
+        else:
+            at = self._after("rename", end)
+            if at and self._words[at : at + 1] == ["to"]:
+                yield Effect(Action.CREATE, self._name(at + 1)[0], noun, was=name)
+            elif noun in ("role", "database"):
+                yield from self._setting(noun)
+            yield Effect(Action.CHANGE, name, noun)
+
+    def _setting(self, noun: str) -> Iterator[Effect]:
+        if at := self._after("set") or self._after("reset"):
+            parts = self._tokens[at : self._name(at)[1]]
+            name = b"".join(part.identifier or part.text for part in parts)
+            yield Effect(Action.CONFIGURE, name.decode(errors="ignore").lower(), noun)
+
+    def _on(self, action: Action, at: int, noun: str, temporary: bool = False) -> Iterator[Effect]:
+        if name := self._name(at)[0]:
+            yield Effect(action, name, noun, temporary)
+
+    def _name(self, at: int) -> tuple[str, int]:
+        """Return the last part of the dotted name at that index, and the index after the name."""
+        while [token.text for token in self._tokens[at + 1 : at + 2]] == [b"."]:
+            at += 2
+        name = self._tokens[at].identifier if at < len(self._tokens) else None
+        return (name or b"")[:NAME_BYTES].decode(errors="ignore"), at + 1
+
+    def _after(self, word: str, start: int = 0) -> int:
+        """Return the index after the first such word outside parentheses, or 0."""
+        found = (n for n in range(start, len(self._tokens)) if self._words[n] == word)
+        return next((n + 1 for n in found if not self._tokens[n].depth), 0)
+
+    def _index(self, offset: int) -> int:
+        return self._line.count(" ", 0, offset)

@@ -239,6 +239,11 @@ class Command(NamedTuple):
     query: bytes  # the buffered statement, if the command sends it
 
 
+CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
+INCLUDES = frozenset({"i", "ir", "include", "include_relative"})
+INTERACTIVE = frozenset(
+    {"?", "copyright", "e", "edit", "ef", "ev", "h", "help", "password", "prompt", "s"}
+)
 SENDING_COMMANDS = frozenset(
     {"g", "gx", "gset", "gexec", "gdesc", "crosstabview", "watch"}
     | {"parse", "close_prepared", "sendpipeline"}

@@ -4,10 +4,24 @@ A BOM and CRLF line ends are an editor's or git's doing. A lone CR is data, and 
 psql is known to have echoed.
 """
 
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE, BOM_UTF32_LE
 from collections.abc import Sequence
 
+from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
+
+
+def wide_encoding(raw: bytes) -> str | None:
+    """Return "UTF-16" or "UTF-32" if a file begins as text in that encoding does."""
+    if raw[:4] in (BOM_UTF32_LE, BOM_UTF32_BE):
+        return "UTF-32"
+    has_zeros = len(raw) >= 4 and (raw[0] == raw[2] == 0 or raw[1] == raw[3] == 0)
+    return "UTF-16" if raw[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) or has_zeros else None
+
+
+def refuse_wide_encoding(raw: bytes, file: object) -> None:
+    if encoding := wide_encoding(raw):
+        raise harness_error(f"the file is saved as {encoding}", "save it as UTF-8", file)
 
 
 def clean_expected(raw: bytes) -> bytes:

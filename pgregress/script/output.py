@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from pgregress.model.text import shown
 
@@ -146,6 +148,29 @@ def parse_output(output: bytes) -> list[Part]:
 
 def starts_message(line: bytes) -> bool:
     return bool(_MESSAGE.match(line))
+
+
+def message_lines(text: bytes) -> list[bytes]:
+    """Return the lines of `text` that read like the start of a message, or of one of its fields."""
+    return [
+        line
+        for line in (text.split(b"\n") if b":" in text else ())
+        if _MESSAGE.match(line) or _FIELD.match(line) or _EXCERPT.match(line)
+    ]
+
+
+def split_cells(line: bytes, cuts: Sequence[int]) -> list[bytes]:
+    """Cut a line at these display columns. The pieces, joined, are the line again."""
+    if line.isascii():
+        return [line[start:end] for start, end in pairwise([0, *cuts, None])]
+    pieces, column = [""], 0
+    for char in line.decode("utf-8", "surrogateescape"):
+        while _char_width(char) and len(pieces) <= len(cuts) and column >= cuts[len(pieces) - 1]:
+            pieces.append("")
+        pieces[-1] += char
+        column += _char_width(char)
+    pieces += [""] * (len(cuts) + 1 - len(pieces))
+    return [piece.encode("utf-8", "surrogateescape") for piece in pieces]
 
 
 def rough_width(text: bytes) -> int:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pgregress.script.lexer import Command, Lexer, split_line
+from pgregress.script.lexer import CONDITIONALS, INCLUDES, Command, Lexer, split_line
 from pgregress.script.tokens import count_copies_from_stdin, tokens
 
-_CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
-_INCLUDES = frozenset({"i", "ir", "include", "include_relative"})
-_PRINT_SQL = _INCLUDES | {"gexec", "p", "print", "sf", "sv", "echo", "qecho", "warn", "!"}
+_PRINT_SQL = INCLUDES | {"gexec", "p", "print", "sf", "sv", "echo", "qecho", "warn", "!"}
 _CONCERNS_LEXING = re.compile(rb"(?i)stdin|stdout|standard_conforming_strings")
 _LONE_VARIABLE = re.compile(rb":\w+\s*")
 _STRINGS_SETTING = re.compile(
@@ -46,11 +44,11 @@ class Statement:
 
     @property
     def is_conditional(self) -> bool:
-        return any(name in _CONDITIONALS for name, _ in self.commands)
+        return any(name in CONDITIONALS for name, _ in self.commands)
 
     @property
     def is_work(self) -> bool:
-        return bool(self.queries) or any(name not in _CONDITIONALS for name, _ in self.commands)
+        return bool(self.queries) or any(name not in CONDITIONALS for name, _ in self.commands)
 
     @property
     def prints_sql(self) -> bool:
@@ -115,6 +113,14 @@ def split_statements(
         yield Statement(previous_end + 1, index, b"", closing, echoed=state.echoed, counts=False)
 
 
+def script_items(script: bytes) -> Iterator[bytes | Command]:
+    """Yield a script's queries and backslash commands, with nothing run or expanded."""
+    lexer = Lexer()
+    for line in script_lines(script):
+        yield from split_line(lexer, line)
+    yield bytes(lexer.query)
+
+
 def script_lines(sql: bytes) -> list[bytes]:
     return sql.removesuffix(b"\n").split(b"\n") if sql else []
 
@@ -138,7 +144,7 @@ class _State:
         for item in split_line(self.lexer, line):
             if not self.lexer.query:
                 self._comments, self._has_begun = (0, 0), False
-            if isinstance(item, Command) and item.name in _CONDITIONALS:
+            if isinstance(item, Command) and item.name in CONDITIONALS:
                 self._follow_branch(item.name)
             yield item
 
@@ -175,7 +181,7 @@ class _State:
     def _follow_echo(self, command: Command) -> None:
         """Only a sure thing turns `echoed` off: an echo that is sought in vain does no harm."""
         words = command.rest.replace(b"'", b"").split()
-        if command.name in _INCLUDES:
+        if command.name in INCLUDES:
             self.echoed = True
         elif command.name in ("set", "unset") and words[:1] == [b"ECHO"]:
             value = b"".join(words[1:]).lower() if command.name == "set" else b"none"

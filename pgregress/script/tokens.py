@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pgregress.script.lexer import DOLLAR_TAG, WORD
 
 
-class Kind(StrEnum):
+class TokenType(StrEnum):
     WORD = "word"
     NAME = "name"  # a quoted identifier
     STRING = "string"
@@ -18,7 +18,7 @@ class Kind(StrEnum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenType
     text: bytes
     start: int
     depth: int  # of parentheses; a parenthesis has the depth of what surrounds it
@@ -30,14 +30,23 @@ class Token(NamedTuple):
     @property
     def word(self) -> bytes:
         """A bare word in lower case; empty for every other token."""
-        return self.text.lower() if self.kind is Kind.WORD else b""
+        return self.text.lower() if self.kind is TokenType.WORD else b""
 
     @property
     def identifier(self) -> bytes | None:
         """The name that a word or a quoted identifier stands for."""
-        if self.kind is Kind.NAME:
+        if self.kind is TokenType.NAME:
             return self.text.partition(b'"')[2].removesuffix(b'"').replace(b'""', b'"')
         return self.word or None
+
+    @property
+    def string(self) -> bytes | None:
+        """Return the text that a plain or an escape string stands for."""
+        prefix, quote, rest = self.text.partition(b"'")
+        if self.kind is not TokenType.STRING or not quote or prefix not in (b"", b"e", b"E"):
+            return None
+        text = rest[:-1].replace(b"''", b"'")
+        return unescaped(text) if prefix else text
 
 
 _TOKEN = re.compile(
@@ -54,7 +63,9 @@ _TOKEN = re.compile(
     re.DOTALL | re.VERBOSE,
 ).match
 _COMMENT_MARKS = re.compile(rb"/\*|\*/").finditer
-_KINDS = {kind.value: kind for kind in Kind}
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9A-Fa-f]{1,2})|(.))", re.DOTALL)
+_ESCAPED = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
+_KINDS = {kind.value: kind for kind in TokenType}
 
 
 def tokens(sql: bytes) -> Iterator[Token]:
@@ -105,3 +116,14 @@ def count_copies_from_stdin(sql: bytes) -> int:
         if words[:1] == [b"copy"] and b"from" in words[:-1]:
             count += words[words.index(b"from") + 1] in (b"stdin", b"stdout")
     return count
+
+
+def unescaped(field: bytes) -> bytes:
+    """Return `field` with its backslash escapes resolved, as in an E'' string or COPY data."""
+
+    def byte(match: re.Match[bytes]) -> bytes:
+        if match[3]:
+            return _ESCAPED.get(match[3], match[3])
+        return bytes([int(match[1], 8) & 0xFF if match[1] else int(match[2], 16)])
+
+    return _ESCAPE.sub(byte, field)

@@ -16,7 +16,6 @@ Rows = list[tuple[str | None, ...]]
 
 TIMEOUT = 10.0  # to connect, or to look something up
 PATIENCE = 600.0  # for real work: CREATE DATABASE, CREATE EXTENSION
-NAME_BYTES = 63  # the server cuts longer names
 
 _LONGEST_ANSWER = 64 << 20
 # How an engine that takes one connection answers just after its last client has left.
@@ -87,7 +86,11 @@ class Admin:
         connection = self.connect()
         connection.timeout = timeout or self.timeout
         connection.allowance = _LONGEST_ANSWER
-        return list(connection.query(sql))
+        try:
+            return list(connection.query(sql))
+        except Unresponsive as error:
+            step = " ".join(sql.split()[:4]).encode(errors="replace")
+            raise Unresponsive(b"%b, at: %b ...\n" % (error.text.rstrip(), step)) from None
 
     def attempt(self, sql: str, timeout: float | None = None) -> Rows | None:
         """None if the endpoint cannot do it."""

@@ -1,97 +1,108 @@
-"""What a run needs from the server that it tests, whoever owns that server."""
+"""This module says what a run needs from the server that it tests, whoever owns that server."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pgregress.model.errors import Problem
-from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
+from pgregress.model.options import DEFAULT_DBNAME, Options
 from pgregress.model.progress import Progress
 from pgregress.server.installations import version_numbers
+from pgregress.server.journal import Journal
 from pgregress.server.log import ServerLog
-from pgregress.server.remote.journal import Journal
-from pgregress.server.session_settings import Session, check_session
+from pgregress.server.session_settings import SessionSettings, check_session
+from pgregress.server.staging import Mirror
+
+
+class LeaseRequest(NamedTuple):
+    srcdir: Path | None = None  # The suite's folder, if tests are to see it as PG_ABS_SRCDIR.
+    builddir: Path | None = None  # The folder that they are to see as PG_ABS_BUILDDIR.
+    snapshot: str | None = None  # The key of a saved state to start from, if there is one.
+
+
+class Folders(NamedTuple):
+    """These are PG_ABS_SRCDIR, PG_ABS_BUILDDIR and PG_LIBDIR, as tests should see them."""
+
+    srcdir: str = ""
+    builddir: str = ""
+    libdir: str = "$libdir"
 
 
 @dataclass(frozen=True, slots=True)
 class Database:
-    """A database that is ready for tests."""
+    """A Database holds the connection settings of a lease. It can be sent to a worker."""
 
-    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password
+    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password.
     # The caller's environment, with libpq's variables pointing at this server.
     env: Mapping[str, str] = field(repr=False)
     name: str
-    description: str  # never holds a password
+    description: str  # It never holds a password.
     server_version: str
-    platform: str  # the triple that resultmap's patterns match; empty if the server does not tell
+    platform: str  # The triple that resultmap's patterns match; empty if the server does not tell.
     private: bool = False
     bindir: Path | None = None
-    journal: Journal = field(default_factory=Journal)
-    restored: bytes | None = None  # what was saved with the snapshot that it started from
-    not_applied: tuple[str, ...] = ()  # pg_regress's database settings that the server refused
+    folders: Folders = field(default_factory=Folders)
+    mirror: Mirror | None = None  # It stands in for a suite's folder that the server cannot read.
+    journal: Journal | None = None  # Tests report to it what must be cleaned up.
+    protected: str | None = None  # Somebody else's database, which the tests were written for.
+    not_applied: Sequence[str] = ()  # pg_regress's database settings that the server refused.
+    log: ServerLog = field(default_factory=ServerLog)
 
     @property
     def major(self) -> int | None:
         return next(iter(version_numbers(self.server_version)), None)
 
 
-@dataclass(frozen=True, slots=True)
-class Paths:
-    """Folders as tests should see them: PG_ABS_SRCDIR, PG_ABS_BUILDDIR and PG_LIBDIR."""
-
-    srcdir: str
-    builddir: str
-    libdir: str
-
-
-@dataclass(frozen=True, slots=True)
-class Recovery:
+class Recovery(NamedTuple):
     up: bool
-    restarted: bool = False  # and what tests had loaded may be lost: replay the prerequisites
+    restarted: bool = False  # What tests had loaded may be lost, so prerequisites must run again.
 
 
-class Endpoint(ABC):
-    def __init__(self, spec: EndpointSpec, progress: Progress) -> None:
-        self.spec = spec
-        self.dbname = spec.dbname or DEFAULT_DBNAME
-        self.progress = progress
-        self.log = ServerLog()
-        self.warnings: list[Problem] = []
-        self._session: tuple[Mapping[str, str], Session] | None = None
+@dataclass
+class Lease(ABC):
+    """A Lease is the use of one clean database, until the block that took it ends."""
 
-    @abstractmethod
-    def database(
-        self, snapshot: str | None = None, scripts: Iterable[bytes] = ()
-    ) -> AbstractContextManager[Database]:
-        """A clean database, one at a time, from the snapshot of that key if there is one.
-
-        `scripts`, the SQL about to run, is refused if it would change a database of the user's.
-        """
+    database: Database
+    restored: bytes | None = field(default=None, kw_only=True)  # What its snapshot was saved with.
 
     @abstractmethod
     def recover(self) -> Recovery:
-        """After a lost connection: waits for the server, and restarts it if we can."""
+        """Wait for the server after a lost connection, and restart it if that is possible."""
 
     def save_snapshot(self, key: str, blob: bytes) -> None:  # noqa: B027
-        """Keeps the server's present state, if it is ours to keep. No test may be connected."""
+        """Save the present state, if the server is ours to save. No test may be connected."""
 
-    @contextmanager
-    def paths(
-        self, srcdir: Path, builddir: Path, dlpath: Path | None, scripts: Iterable[bytes]
-    ) -> Iterator[Paths]:
-        """Where `scripts` and the server can both find the run's files."""
-        yield Paths(self.spec.server_srcdir or str(srcdir), str(builddir), str(dlpath or "$libdir"))
 
-    def session(self, database: Database, env: Mapping[str, str]) -> Session:
-        """How tests get the session settings of `env`. The server is asked only once."""
-        if not self._session or self._session[0] != env:
-            self._session = env, self._check_session(database, env)
-        return self._session[1]
+class Server(ABC):
+    """A Server hands out databases. Any number of its leases may be held at once."""
 
-    def _check_session(self, database: Database, env: Mapping[str, str]) -> Session:
-        return check_session(database.conninfo, env, database.env, database.not_applied)
+    def __init__(self, options: Options, progress: Progress) -> None:
+        self.options = options
+        self.dbname = options.dbname or DEFAULT_DBNAME
+        self.progress = progress
+        self.warnings: list[Problem] = []
+        self._checked: SessionSettings | None = None
+
+    @abstractmethod
+    def lease(self, request: LeaseRequest) -> AbstractContextManager[Lease]:
+        """Return a context that holds a clean database, and then removes all that tests made."""
+
+    def session_settings(self, database: Database, env: Mapping[str, str]) -> SessionSettings:
+        """Return how a session gets the settings that `env` asks for. The server is asked once."""
+        if not (self._checked and self._checked.is_for(env)):
+            self._checked = check_session(
+                database.conninfo, env, database.env, database.not_applied
+            )
+        return self._checked
+
+    def folders(self, request: LeaseRequest, libdir: Path | None = None) -> Folders:
+        """Return the request's folders as they are, for a server that can reach them there."""
+        srcdir = self.options.server_srcdir or str(request.srcdir or "")
+        libdir = self.options.dlpath or libdir
+        return Folders(srcdir, str(request.builddir or ""), str(libdir or "$libdir"))
 
     def warn(self, *problems: Problem) -> None:
         self.warnings += (each for each in problems if each not in self.warnings)

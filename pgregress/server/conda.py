@@ -9,14 +9,15 @@ from itertools import count
 from pathlib import Path
 
 from pgregress.host.account import server_account
-from pgregress.host.cache import cache_folder, cache_root, shared_cache_folder, stamp
-from pgregress.host.locks import exclusively
+from pgregress.host.cache import cache_folder, cache_root, shared_cache_folder
+from pgregress.host.files import build_stamp, exclusively
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
 
 _FOLDER = "postgresql"
 # An installation cannot be moved, so it is made in place and marked when whole.
 _COMPLETE = "pgregress-complete"
+SILENCE = 120  # Seconds with no sign of progress, after which an install is given up.
 _PROGRAMS = ("postgres", "initdb", "pg_config")
 
 
@@ -36,7 +37,7 @@ def install(version: str, progress: Progress) -> Path:
     said = []
     # In a process of its own: the installer leaves threads behind, and the runner forks.
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, version, folder],
+        [sys.executable, "-P", "-m", __name__, version, folder, str(SILENCE)],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -62,53 +63,69 @@ def install(version: str, progress: Progress) -> Path:
 
 def _sizes(prefix: Path) -> bytes:
     """What the mark holds, so that damage to the programs gets them installed again."""
-    return str([stamp(prefix / "bin" / name)[1] for name in _PROGRAMS]).encode()
+    return str([build_stamp(prefix / "bin" / name)[1] for name in _PROGRAMS]).encode()
 
 
-async def _fetch(version: str, folder: Path) -> None:
+async def _fetch(version: str, folder: Path, silence: float) -> None:
+    import asyncio
+
     import rattler
 
-    installed = count(1)
+    installed, loop = count(1), asyncio.get_running_loop()
+    deadline, step = asyncio.timeout(silence), "looking the version up"
+
+    def heard() -> None:
+        loop.call_soon_threadsafe(lambda: deadline.reschedule(loop.time() + silence))
 
     class Reporter(rattler.InstallerReporter):
         def on_transaction_operation_complete(self, operation: int) -> None:
             os.write(sys.stdout.fileno(), b"%d/%d\n" % (next(installed), len(records)))
+            heard()
+
+        def on_download_progress(self, *_: object) -> None:
+            heard()
 
     downloads = folder / "downloads"
     try:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"postgresql {version}.*"],
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        exact = next(each.version for each in records if each.name.normalized == "postgresql")
-        prefix = folder / str(exact)
-        shutil.rmtree(prefix, ignore_errors=True)
-        await rattler.install(
-            records,
-            prefix,
-            cache_dir=downloads / "packages",
-            show_progress=False,
-            reporter=Reporter(),  # type: ignore[abstract]
-        )
+        async with deadline:
+            records = await rattler.solve(
+                ["conda-forge"],
+                [f"postgresql {version}.*"],
+                gateway=rattler.Gateway(cache_dir=downloads / "index"),
+                virtual_packages=rattler.VirtualPackage.detect(),
+            )
+            exact = next(each.version for each in records if each.name.normalized == "postgresql")
+            prefix = folder / str(exact)
+            shutil.rmtree(prefix, ignore_errors=True)
+            step = "downloading it"
+            heard()
+            await rattler.install(
+                records,
+                prefix,
+                cache_dir=downloads / "packages",
+                show_progress=False,
+                reporter=Reporter(),  # type: ignore[abstract]
+            )
+    except TimeoutError:
+        raise OSError(f"there was no answer for {silence:g} s while {step}") from None
     finally:
         # Installed files are hard links to these, so damage to one would return with a reinstall.
         shutil.rmtree(downloads, ignore_errors=True)
     (prefix / _COMPLETE).write_bytes(_sizes(prefix))
 
 
-def _main(version: str, folder: Path) -> None:
+def _main(version: str, folder: Path, silence: float) -> None:
     import asyncio
 
     with exclusively(folder / "install.lock"):
         if bindirs(version):  # another run installed it while we waited
             return
         try:
-            asyncio.run(_fetch(version, folder))
+            asyncio.run(_fetch(version, folder, silence))
         except Exception as error:  # the installer's errors share no base class
-            sys.exit(" ".join(str(error).split()))
+            print(*str(error).split(), flush=True)
+            os._exit(1)  # The installer's threads may still be waiting on the network.
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1], Path(sys.argv[2]))
+    _main(sys.argv[1], Path(sys.argv[2]), float(sys.argv[3]))

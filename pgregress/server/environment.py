@@ -1,11 +1,12 @@
 """The environment that pg_regress gives a test."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
 
-from pgregress.model.options import EndpointSpec
-from pgregress.server.base import Database, Paths
+from pgregress.model.options import Options
+from pgregress.server.base import Database
 from pgregress.server.session_settings import INTERVAL_STYLE_OPTION, STARTUP_VARIABLES
 
 _LIBPQ = re.compile(
@@ -28,9 +29,9 @@ def without_locale_vars(env: Mapping[str, str]) -> dict[str, str]:
     return kept | {"LC_MESSAGES": "C"}
 
 
-def for_database(env: Mapping[str, str], spec: EndpointSpec) -> dict[str, str]:
+def for_database(env: Mapping[str, str], options: Options) -> dict[str, str]:
     """As under pg_regress, a chosen encoding is also the client's."""
-    return {**env, "PGCLIENTENCODING": spec.encoding} if spec.encoding else dict(env)
+    return {**env, "PGCLIENTENCODING": options.encoding} if options.encoding else dict(env)
 
 
 def with_session_settings(env: Mapping[str, str]) -> dict[str, str]:
@@ -39,16 +40,18 @@ def with_session_settings(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def regress_environment(
-    database: Database, paths: Paths, overrides: Iterable[tuple[str, str]] = ()
+    database: Database, overrides: Iterable[tuple[str, str]] = ()
 ) -> dict[str, str]:
     """The whole environment of a run's tests. Of `overrides`, PGOPTIONS adds to pg_regress's."""
     env = with_session_settings(database.env) | {
-        "PG_ABS_SRCDIR": paths.srcdir,
-        "PG_ABS_BUILDDIR": paths.builddir,
-        "PG_LIBDIR": paths.libdir,
+        "PG_ABS_SRCDIR": database.folders.srcdir,
+        "PG_ABS_BUILDDIR": database.folders.builddir,
+        "PG_LIBDIR": database.folders.libdir,
         "PG_DLSUFFIX": _library_suffix(database),
     }
     env.pop("PGDATABASE", None)
+    if database.bindir:  # `\! pg_dump` must be the server's own.
+        env["PATH"] = f"{database.bindir}{os.pathsep}{env.get('PATH', os.defpath)}"
     chosen = dict(overrides)
     if "PGOPTIONS" in chosen:
         chosen["PGOPTIONS"] = f"{env['PGOPTIONS']} {chosen['PGOPTIONS']}"

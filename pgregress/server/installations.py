@@ -4,13 +4,13 @@ import glob
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from pgregress.host.account import server_account
-from pgregress.host.cache import stamp
+from pgregress.host.files import build_stamp
+from pgregress.host.processes import run_briefly
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
 from pgregress.server import conda
@@ -48,7 +48,9 @@ class Installation(NamedTuple):
     def fingerprint(self) -> object:
         """Changes when the server is rebuilt or upgraded."""
         catalog = [self.sharedir / "postgres.bki"] if self.sharedir else []
-        return [stamp(f) for f in (self.bindir / "postgres", self.bindir / "initdb", *catalog)]
+        return [
+            build_stamp(f) for f in (self.bindir / "postgres", self.bindir / "initdb", *catalog)
+        ]
 
 
 def version_numbers(version: str) -> tuple[int, ...]:
@@ -171,7 +173,7 @@ def _inspect(bindir: Path) -> Installation | None:
 def _ask(program: Path, *flags: str) -> list[str]:
     """The lines that a program prints; none if it fails."""
     try:
-        done = subprocess.run([program, *flags], capture_output=True, stdin=subprocess.DEVNULL)
+        done = run_briefly([program, *flags])
     except OSError:
         return []
     return [] if done.returncode else os.fsdecode(done.stdout).splitlines()

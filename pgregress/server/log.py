@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pgregress.host.cache import is_nearly_full
@@ -14,6 +14,7 @@ LINE_PREFIX = "%m %b[%p] %q%a "  # pg_regress's
 # An entry goes on over the lines that start with a tab.
 _ENTRY = rb"^[-0-9]{10} [^[\n]*\[(%s)\] (.*(?:\n\t.*)*)"
 _ABOUT = re.compile(rb"LOG:  .*\(PID ([0-9]+)\) (was terminated by|exited with exit code (?!1$))")
+OVER_LIMIT = "over-limit"  # A file beside the log, with the megabytes that the cluster outgrew.
 _NO_SPACE = b"No space left on device"
 _STARTUP_ERROR = re.compile(rb"\b(?:FATAL|PANIC|DETAIL|HINT):  .*|LOG:  (?!starting|listening).*")
 
@@ -32,9 +33,11 @@ class ServerLog:
         start = file.stat().st_size if file.exists() else 0
         return cls(file, start, valgrind_folder, frozenset(valgrind_folder.glob("*")))
 
-    def save(self, target: Path) -> None:
-        if self.file:
-            target.write_bytes(self._read() + "".join(self.valgrind_findings().values()).encode())
+    def from_here(self) -> "ServerLog":
+        return replace(self, start=self.file.stat().st_size) if self.file else self
+
+    def text(self) -> bytes:
+        return self._read() + "".join(self.valgrind_findings().values()).encode()
 
     def lines_about(self, pids: Collection[int]) -> list[str]:
         """What these backends wrote, and what the postmaster wrote of their deaths."""
@@ -50,17 +53,26 @@ class ServerLog:
         """The processes whose deaths took the other sessions down."""
         return {pid for pid, _ in _crash_entries(self._read())}
 
-    def valgrind_findings(self, pids: Collection[int] | None = None) -> dict[int, str]:
-        """Memcheck's reports by process; of every process if `pids` is None."""
+    def valgrind_findings(self) -> dict[int, str]:
+        """Return Memcheck's reports, by process."""
         files = set(self.valgrind_folder.glob("[0-9]*.log")) if self.valgrind_folder else set()
         recent = sorted(files - self.earlier_reports)
-        chosen = (file for file in recent if pids is None or int(file.stem) in pids)
-        reports = {int(file.stem): shown(file.read_bytes()) for file in chosen}
+        reports = {int(file.stem): shown(file.read_bytes()) for file in recent}
         # Valgrind's warnings about itself come with no stack.
         return {pid: text for pid, text in reports.items() if " at 0x" in text}
 
+    @property
+    def is_over_limit(self) -> bool:
+        return bool(self.file and self.file.with_name(OVER_LIMIT).exists())
+
     def lack_of_space(self) -> Problem | None:
         """Whether a full disk could explain a failure. It may have kept that out of the log."""
+        if self.file and self.is_over_limit:
+            mark = self.file.with_name(OVER_LIMIT)
+            return Problem(
+                f"the private server's files passed its limit of {mark.read_text().strip()} MB",
+                "mend the runaway statement, or set PGREGRESS_MAX_CLUSTER_MB or TMPDIR",
+            )
         if self.file and (is_nearly_full(self.file.parent) or _NO_SPACE in self._read()):
             return Problem(
                 "the private server has run out of disk space",

@@ -1,30 +1,31 @@
-"""Endpoints as pg_regress treats them: it drops what is in its way, and leaves what it made."""
+"""This treats a server as pg_regress does: it drops what is in its way, and cleans nothing."""
 
 import os
 import re
 import shlex
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pgregress.host.processes import wait_until
+from pgregress.host.processes import run_briefly, wait_until
 from pgregress.model.errors import harness_error
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.model.regress_flags import RegressFlags
 from pgregress.server.admin import PATIENCE, Admin, identifier, literal
-from pgregress.server.base import Database, Endpoint, Paths, Recovery
+from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server
 from pgregress.server.databases import apply_settings
 from pgregress.server.environment import without_libpq
 from pgregress.server.factory import check_platform
-from pgregress.server.session_settings import INTERVAL_STYLE_OPTION, Session, wanted_settings
+from pgregress.server.private.recipe import Recipe
+from pgregress.server.private.server import PrivateLease, PrivateServer
+from pgregress.server.session_settings import (
+    INTERVAL_STYLE_OPTION,
+    SessionSettings,
+    wanted_settings,
+)
 from pgregress.wire.errors import ConnectError, WireError
-
-if TYPE_CHECKING:
-    from pgregress.server.private.server import OwnEndpoint
 
 _UNSET = ("LANGUAGE", "LC_ALL", "PGDATABASE", "PGCLIENTENCODING")
 _NAMES_A_SERVER = ("PGHOST", "PGHOSTADDR", "PGSERVICE")
@@ -32,135 +33,126 @@ _SOCKET_FOLDERS = ("/var/run/postgresql", "/tmp")
 _RECOVERY_TIMEOUT = 30.0
 
 
-class RegressEndpoint(Endpoint):
-    """The server that libpq's variables name. Call `prepare` first."""
+class RegressServer(Server):
+    """This is the server that libpq's variables name, or a temporary instance.
 
-    _database: Database
-    _private: "OwnEndpoint | None" = None
+    It has one database for the whole run. Call `prepare` before taking the lease.
+    """
 
-    def __init__(self, flags: RegressFlags, progress: Progress) -> None:
-        super().__init__(EndpointSpec(dbname=flags.dbnames[0]), progress)
-        self._flags = flags
-        self.env = _environment(flags)
-        self._is_gone = False
+    _lease: Lease
+
+    def __init__(self, flags: RegressFlags, options: Options, stack: ExitStack) -> None:
+        """Launch the temporary instance, if there is to be one. `stack` removes it in the end."""
+        super().__init__(options, Progress())
+        self._flags, self._stack = flags, stack
+        self._env = _environment(flags)
+        self._request = LeaseRequest(flags.inputdir, flags.outputdir)
+        self._private = self._launch() if flags.temp_instance else None
+        self._instance: PrivateLease | None = None
 
     def prepare(self, psql: Path | None) -> Database:
-        """Makes the databases, roles and extensions, once for the whole run."""
+        """Make the databases, roles and extensions."""
         flags = self._flags
+        if self._private:
+            self._instance = self._stack.enter_context(self._private.lease(self._request))
+            started = self._instance.database
+            kept = {name: self._env[name] for name in self._env.keys() & {"PGOPTIONS"}}
+            pointers = dict(started.env.items() - without_libpq(started.env).items())
+            self._env = without_libpq(self._env) | kept | pointers
         conninfo = self._reach(psql)
         first = self.dbname if flags.use_existing else "postgres"
-        with Admin({**conninfo, "dbname": first}, self.env) as admin:
+        with Admin({**conninfo, "dbname": first}, self._env) as admin:
             try:
                 facts = admin.address(), admin.server_version(), admin.platform()
             except ConnectError as error:
                 if not flags.use_existing:
                     raise harness_error(str(error)) from None
-                facts = "", "", ""  # each test will fail, and its result will say why
+                facts = "", "", ""  # Each test will fail, and its result will say why.
             if not flags.use_existing:
                 _recreate(admin, flags)
         conninfo["dbname"] = self.dbname
-        self._database = Database(conninfo, self.env, self.dbname, *facts, flags.temp_instance)
-        return self._database
+        if self._instance:
+            database = replace(started, conninfo=conninfo, env=self._env)
+            self._lease = replace(self._instance, database=database)
+        else:
+            folders = self.folders(self._request)
+            database = Database(
+                conninfo, self._env, self.dbname, *facts, bindir=flags.bindir, folders=folders
+            )
+            self._lease = _BorrowedLease(database)
+        return database
 
     def announcement(self) -> str:
-        host = self.env.get("PGHOST", self.env.get("PGHOSTADDR", "Unix socket"))
-        port = f"port {self.env['PGPORT']}" if "PGPORT" in self.env else "default port"
+        if self._instance:
+            cluster = self._instance.cluster
+            pid = int((cluster.data / "postmaster.pid").read_bytes().split()[0])
+            return f"using temp instance on port {cluster.address.port} with PID {pid}"
+        host = self._env.get("PGHOST", self._env.get("PGHOSTADDR", "Unix socket"))
+        port = f"port {self._env['PGPORT']}" if "PGPORT" in self._env else "default port"
         return f"using postmaster on {host}, {port}"
 
     @contextmanager
-    def database(
-        self, snapshot: str | None = None, scripts: Iterable[bytes] = ()
-    ) -> Iterator[Database]:
-        yield self._database
+    def lease(self, request: LeaseRequest) -> Iterator[Lease]:
+        yield self._lease
 
-    @contextmanager
-    def paths(
-        self, srcdir: Path, builddir: Path, dlpath: Path | None, scripts: Iterable[bytes]
-    ) -> Iterator[Paths]:
-        find = self._private.paths if self._private else super().paths
-        with find(srcdir, self._flags.outputdir, dlpath, scripts) as paths:
-            yield paths
+    def session_settings(self, database: Database, env: Mapping[str, str]) -> SessionSettings:
+        options = f"{self._env.get('PGOPTIONS', '')} {INTERVAL_STYLE_OPTION}"
+        return SessionSettings(wanted_settings(env), wanted_settings(env), {"PGOPTIONS": options})
 
-    def recover(self) -> Recovery:
-        """Gives a crashed server time to come back. If it does not, tests run and fail."""
-        probe = Admin(self._database.conninfo, self.env)
-        if self._database.server_version and not self._is_gone:
-            self._is_gone = not wait_until(probe.answers, _RECOVERY_TIMEOUT, pause=0.1)
-        return Recovery(up=True)
-
-    def _check_session(self, database: Database, env: Mapping[str, str]) -> Session:
-        options = f"{self.env.get('PGOPTIONS', '')} {INTERVAL_STYLE_OPTION}"
-        return Session({**env, "PGOPTIONS": options}, wanted_settings(env))
+    def _launch(self) -> PrivateServer:
+        flags = self._flags
+        check_platform()
+        for name in flags.temp_configs:
+            try:
+                open(name, "rb").close()
+            except OSError as error:
+                cause = f'could not open "{name}" to read extra config: {error.strerror}'
+                raise harness_error(cause) from None
+        options = replace(
+            self.options,
+            bindir=flags.bindir,
+            port=flags.port or (0 if flags.host and not flags.host.startswith("/") else None),
+            config_files=tuple(map(Path, flags.temp_configs)),
+            settings=(("log_min_messages", "debug5"),) if flags.debug else (),
+            initdb_options=_initdb_options(self._env),
+        )
+        log = flags.outputdir / "log/postmaster.log"
+        log.parent.mkdir(exist_ok=True)
+        server = PrivateServer(Recipe.of(options, self.progress), self.progress, self._stack)
+        cluster = server.launch_early(None)
+        self._stack.callback(lambda: log.write_bytes(cluster.log.text()))
+        return server
 
     def _reach(self, psql: Path | None) -> dict[str, str]:
         """Our libpq's default socket need not be that of the user's own PostgreSQL."""
-        if any(map(self.env.get, _NAMES_A_SERVER)):
+        if any(map(self._env.get, _NAMES_A_SERVER)):
             return {}
         if psql:
-            return _default_socket(psql, self.env)
-        socket = f".s.PGSQL.{self.env.get('PGPORT') or 5432}"
+            return _default_socket(psql, self._env)
+        socket = f".s.PGSQL.{self._env.get('PGPORT') or 5432}"
         folders = [each for each in _SOCKET_FOLDERS if Path(each, socket).exists()]
         return {"host": folders[0]} if folders else {}
 
 
-class TemporaryInstance(RegressEndpoint):
-    """A private server, treated in the same way."""
-
-    _private: "OwnEndpoint"
-
-    def __init__(self, flags: RegressFlags, progress: Progress, private: "OwnEndpoint") -> None:
-        super().__init__(flags, progress)
-        self._private = private
-        self.log = private.log
-
-    def prepare(self, psql: Path | None) -> Database:
-        with self._private.database() as started:
-            kept = {name: self.env[name] for name in self.env.keys() & {"PGOPTIONS"}}
-            pointers = dict(started.env.items() - without_libpq(started.env).items())
-            self.env = without_libpq(self.env) | kept | pointers
-            self._database = replace(super().prepare(psql), description=started.description)
-        return self._database
-
-    def announcement(self) -> str:
-        cluster = self._private.cluster
-        pid = int((cluster.data / "postmaster.pid").read_bytes().split()[0])
-        return f"using temp instance on port {cluster.address.port} with PID {pid}"
+@dataclass
+class _BorrowedLease(Lease):
+    is_gone: bool = False
 
     def recover(self) -> Recovery:
-        return self._private.recover()
-
-
-@contextmanager
-def temporary_instance(flags: RegressFlags, progress: Progress) -> Iterator[TemporaryInstance]:
-    """Only launches it. Its log is left in the output folder."""
-    from pgregress.server.private.recipe import Recipe
-    from pgregress.server.private.server import OwnEndpoint
-
-    check_platform()
-    for name in flags.temp_configs:
-        try:
-            open(name, "rb").close()
-        except OSError as error:
-            cause = f'could not open "{name}" to read extra config: {error.strerror}'
-            raise harness_error(cause) from None
-    spec = EndpointSpec(
-        dbname=flags.dbnames[0],
-        bindir=flags.bindir,
-        port=flags.port or (0 if flags.host and not flags.host.startswith("/") else None),
-        config_files=tuple(map(Path, flags.temp_configs)),
-        settings=(("log_min_messages", "debug5"),) if flags.debug else (),
-        initdb_options=_initdb_options(_environment(flags)),
-    )
-    (flags.outputdir / "log").mkdir(exist_ok=True)
-    with OwnEndpoint.launched(Recipe.of(spec, progress), progress, None) as private:
-        try:
-            yield TemporaryInstance(flags, progress, private)
-        finally:
-            private.log.save(flags.outputdir / "log/postmaster.log")
+        """Give a crashed server time to come back. If it does not, the tests run and fail."""
+        probe = Admin(self.database.conninfo, self.database.env)
+        if self.database.server_version and not self.is_gone:
+            self.is_gone = not wait_until(probe.answers, _RECOVERY_TIMEOUT, pause=0.1)
+        return Recovery(up=True)
 
 
 def _environment(flags: RegressFlags) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in _UNSET}
+    with suppress(OSError):
+        # In the C locale Python sets LC_CTYPE for itself. Only the system has the user's value.
+        entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
+        env.pop("LC_CTYPE", None)
+        env.update(each.partition("=")[::2] for each in entries if each.startswith("LC_CTYPE="))
     if flags.no_locale:
         env = {name: env[name] for name in env if name != "LANG" and not name.startswith("LC_")}
     if flags.host is not None:
@@ -190,7 +182,7 @@ def _initdb_options(env: Mapping[str, str]) -> tuple[str, ...]:
 
 def _default_socket(psql: Path, env: Mapping[str, str]) -> dict[str, str]:
     command = [str(psql), "-X", "-w", "-d", "postgres", "-c", r"\echo :PORT :HOST"]
-    answer = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    answer = run_briefly(command, env=env)
     if answer.returncode:
         # A socket that refuses us is still the right one, and our own connection will say why.
         refused = re.search(rb'socket "(.*)/\.s\.PGSQL\.([0-9]+)"', answer.stderr)

@@ -1,8 +1,8 @@
 """Makes sure of pg_regress's session settings, which poolers and young engines lose."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from pgregress.model.errors import harness_error
 from pgregress.server.admin import Admin, literal
@@ -16,12 +16,21 @@ _OPTION = re.compile(r"(?:^|\s)(?:-c\s*|--)([A-Za-z_][\w.-]*)=((?:\\.|[^\s\\])*)
 
 
 @dataclass(frozen=True, slots=True)
-class Session:
-    env: Mapping[str, str] = field(repr=False)  # without what the endpoint refuses at start-up
-    settings: dict[str, str]  # as a session shows them
-    setup_sql: tuple[bytes, ...] = ()  # to send after each connect
+class SessionSettings:
+    wanted: dict[str, str]
+    shown: dict[str, str]  # As a session shows them.
+    # libpq's variables that the endpoint refuses at start-up, with the values to use instead.
+    instead: Mapping[str, str | None] = field(default_factory=dict)
+    setup_sql: tuple[bytes, ...] = ()  # To send after each connect.
     applied_with_set: list[str] = field(default_factory=list)
     not_applied: list[str] = field(default_factory=list)
+
+    def is_for(self, env: Mapping[str, str]) -> bool:
+        return self.wanted == wanted_settings(env)
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Return `env` without what the endpoint refuses at start-up."""
+        return {name: value for name, value in {**env, **self.instead}.items() if value is not None}
 
 
 def wanted_settings(env: Mapping[str, str]) -> dict[str, str]:
@@ -41,7 +50,7 @@ def check_session(
     env: Mapping[str, str],
     known_good: Mapping[str, str],
     not_applied: Sequence[str],
-) -> Session:
+) -> SessionSettings:
     """Asks for the settings of `env` at start-up, and with SET for those that do not take.
 
     `known_good` is an environment that the endpoint has taken before.
@@ -51,11 +60,14 @@ def check_session(
     wanted = dict(pair for pair in wanted_settings(env).items() if pair not in inherent)
     custom = {name for name, value in wanted.items() if PG_REGRESS_SETTINGS.get(name) != value}
     refusal = None
-    for offered in _offers(env, known_good):
+    # Each try asks for less at start-up.
+    for dropped in ((), ("PGOPTIONS",), ("PGOPTIONS", *_SETTING_OF)):
+        instead = {name: known_good.get(name) for name in dropped}
+        offer = SessionSettings(wanted_settings(env), {}, instead, not_applied=list(not_applied))
         try:
-            with Admin(conninfo, offered) as admin:
+            with Admin(conninfo, offer.environment(env)) as admin:
                 admin.attempt("RESET ALL")  # some engines hand one client's session to the next
-                session = _probe(admin, wanted, list(not_applied))
+                session = _probe(admin, wanted, offer)
         except ConnectError as error:
             refusal = refusal or error
             continue
@@ -65,16 +77,8 @@ def check_session(
     raise harness_error(f"cannot open a test's session: {refusal}", "check `env` and --env")
 
 
-def _offers(env: Mapping[str, str], known_good: Mapping[str, str]) -> Iterator[Mapping[str, str]]:
-    """Environments that ask for less and less at start-up."""
-    yield env
-    for dropped in (("PGOPTIONS",), ("PGOPTIONS", *_SETTING_OF)):
-        kept = {name: value for name, value in env.items() if name not in dropped}
-        yield kept | {name: known_good[name] for name in dropped if name in known_good}
-
-
-def _probe(admin: Admin, wanted: Mapping[str, str], not_applied: list[str]) -> Session:
-    shown, statements = {}, {}
+def _probe(admin: Admin, wanted: Mapping[str, str], offer: SessionSettings) -> SessionSettings:
+    statements = {}
     for name, value in wanted.items():
         before = after = admin.value(f"SHOW {name}")
         if not _same(before, value):
@@ -84,12 +88,12 @@ def _probe(admin: Admin, wanted: Mapping[str, str], not_applied: list[str]) -> S
             # A user's value can be shown in another spelling. pg_regress's are shown as given.
             ignored = after and PG_REGRESS_SETTINGS.get(name) == value and not _same(after, value)
             if ignored or not taken:
-                not_applied.append(name)
+                offer.not_applied.append(name)
             elif not after or after != before:
                 statements[name] = statement.encode(errors="surrogateescape")
         if after:
-            shown[name] = after
-    return Session(admin.env, shown, tuple(statements.values()), list(statements), not_applied)
+            offer.shown[name] = after
+    return replace(offer, setup_sql=tuple(statements.values()), applied_with_set=list(statements))
 
 
 def _assignment(name: str, value: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
-from pgregress.model.options import DEFAULT_TIMEOUT, EndpointSpec
+from pgregress.model.options import DEFAULT_TIMEOUT, Options
 from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
 from pgregress.model.verdicts import Verdict
 
@@ -72,8 +72,7 @@ class Campaign:
     suite: str = ""
     workdir: str = ""
     schedule: str = ""
-    endpoint: EndpointSpec = field(default_factory=EndpointSpec)  # its paths are still relative
-    env: tuple[tuple[str, str], ...] = ()
+    options: Options = field(default_factory=Options)  # its paths are still relative
     internal: tuple[str, ...] = ()
     key_lines: dict[str, int] = field(default_factory=dict)  # of the top-level keys
     # Kept, not raised, so that `check` can go on and list the others too.

@@ -3,10 +3,18 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
-from pgregress.model.options import EndpointSpec, parse_duration
+from pgregress.model.options import (
+    Options,
+    PathType,
+    option_rows,
+    parse_assignment,
+    parse_duration,
+    parse_number,
+)
 from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.suite.campaign import FORMAT, Campaign, Claim, Entry, Upstream, slice_owner
@@ -18,16 +26,17 @@ from pgregress.suite.yaml_tree import Node, parse_yaml
 _SHARED_KEYS = ("timeout", "tolerate", "masks")
 _CAMPAIGN_KEYS = (
     *("format", "upstream", "suite", "schedule", "files", "internal", *_SHARED_KEYS),
-    *("pg", "dbname", "encoding", "locale", "env", "settings", "extensions", "preload"),
-    *("config", "port", "extension-dir", "workdir"),
+    "workdir",
+    *(row.key for row in option_rows() if row.key),
 )
 _FILE_KEYS = (
     *("mode", "reason", "issue", "requires", "cache", "wave", "tags", "budget"),
     *("slices", "known", "skip", *_SHARED_KEYS),
 )
 
+_ANY = "any"
 _mode = one_of("a mode", list(Mode))
-_verdict = one_of("a verdict", list(Verdict))
+_verdict = one_of("a verdict", [*Verdict, _ANY])
 _tolerance = one_of("a verdict that can be tolerated", [v for v in Verdict if v in TOLERABLE])
 _truth = one_of("true or false", ("true", "false", "yes", "no", "on", "off"))
 
@@ -57,8 +66,7 @@ def parse_campaign(text: str, file: Path) -> Campaign:
         suite=top.get("suite", str) or "",
         workdir=top.get("workdir", str) or "",
         schedule=top.get("schedule", str) or "",
-        endpoint=_endpoint(top),
-        env=top.assignments("env"),
+        options=_options(top),
         internal=top.all("internal", _pattern),
         key_lines=top.lines,
         problems=tuple(sorted(report.problems, key=lambda problem: problem.line)),
@@ -82,19 +90,21 @@ def _upstream(top: Fields) -> Upstream | None:
     return Upstream(fields.need("tag", checked_tag) or "", fields.get("from", str) or "")
 
 
-def _endpoint(top: Fields) -> EndpointSpec:
-    return EndpointSpec(
-        pg=top.get("pg", str),
-        dbname=top.get("dbname", str),
-        encoding=top.get("encoding", str),
-        locale=top.get("locale", str),
-        extensions=top.all("extensions", str),
-        settings=top.assignments("settings"),
-        preload=top.all("preload", str),
-        config_files=top.all("config", Path),
-        port=top.get("port", _port),
-        extension_dir=top.get("extension-dir", Path),
-    )
+def _options(top: Fields) -> Options:
+    values: dict[str, Any] = {}
+    for row in option_rows():
+        parse = Path if isinstance(row.option.parse, PathType) else row.option.parse
+        if row.key and parse is parse_assignment:
+            values[row.name] = top.assignments(row.key)
+        elif row.key and row.metavar is None:
+            values[row.name] = bool(top.get(row.key, _boolean))
+        elif row.key:
+            values[row.name] = (top.all if row.repeats else top.get)(row.key, parse)
+    return Options(**values)
+
+
+def _boolean(text: str) -> bool:
+    return _truth(text) in ("true", "yes", "on")
 
 
 def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
@@ -138,9 +148,9 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: Reporter) 
         skips=ranges.skips(),
         claims=tuple(ranges.claims),
         budget=fields.get("budget", parse_duration),
-        wave=fields.get("wave", _number),
+        wave=fields.get("wave", parse_number),
         tags=tuple(dict.fromkeys(fields.all("tags", str))),
-        cache=fields.get("cache", _truth) in ("true", "yes", "on"),
+        cache=bool(fields.get("cache", _boolean)),
         line=line,
     )
 
@@ -171,7 +181,8 @@ class _Ranges:
         found = []
         for fields, lines in self._listed("known", ("lines", "verdict", "reason")):
             if verdict := fields.need("verdict", _verdict):
-                found.append(Known(lines, verdict, fields.get("reason", str) or ""))
+                named = None if verdict == _ANY else Verdict(verdict)
+                found.append(Known(lines, named, fields.get("reason", str) or ""))
         return tuple(found)
 
     def skips(self) -> tuple[Skip, ...]:
@@ -210,15 +221,3 @@ def _pattern(text: str) -> str:
         fix = "put a backslash before a character that is meant literally"
         raise BadValue(f'"{text}" is not a regular expression: {error}', fix) from None
     return text
-
-
-def _number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", text):
-        raise BadValue(f'"{text}" is not a whole number')
-    return int(text)
-
-
-def _port(text: str) -> int:
-    if _number(text) > 65535:
-        raise BadValue(f"{text} is not a port", "use 1 to 65535, or 0 for any free one")
-    return int(text)

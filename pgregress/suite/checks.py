@@ -1,9 +1,11 @@
 """Everything that can be wrong with a suite before it runs."""
 
+import glob
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from pgregress.kinds.base import Kind
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.suite.campaign import Entry
 from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
@@ -20,6 +22,7 @@ def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem
     """What `check` and `gate` refuse."""
     entries = suite.campaign.entries
     problems = [*structure_problems(suite), *omissions(suite), *upstream_problems(suite, entries)]
+    problems += unread_files(suite)
     if lacking is Lacking.ERROR:
         problems += absent_paths(suite)
         problems += _unpinned_upstream(suite)
@@ -36,11 +39,32 @@ def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem
 def absent_paths(suite: Suite) -> Iterator[Problem]:
     campaign = suite.campaign
     named = [("workdir", Path(campaign.workdir), Path.is_dir)]
-    named += [("config", file, Path.is_file) for file in campaign.endpoint.config_files]
+    named += [("config", file, Path.is_file) for file in campaign.options.config_files]
     for key, path, exists in named:
         if not exists(suite.location.base / path):
             cause, fix = f'there is no {key} "{path}"', "give its path from the project root"
             yield campaign.problem(campaign.key_lines[key], cause, fix)
+
+
+def unread_files(suite: Suite, names: Collection[str] | None = None) -> Iterator[Problem]:
+    """Yield a problem for each file that is meant as a test and cannot be run."""
+    for folder in ("input", "output"):
+        for path in sorted((suite.directory / folder).glob("*.source")):
+            if names is None or path.stem in names:
+                fix = (
+                    f"move it to {'sql/NAME.sql' if folder == 'input' else 'expected/NAME.out'}, "
+                    "and replace @abs_srcdir@ and its kin with \\getenv abs_srcdir PG_ABS_SRCDIR"
+                )
+                yield Problem(".source files are not read", fix, str(path))
+    unused = suite.expected.unused(list(suite.present)) if names is None else []
+    for expected in unused:
+        name = expected.relative_to(suite.directory / "expected").with_suffix("")
+        for path in (suite.directory / "sql" / name.parent).glob(f"{glob.escape(name.name)}.*"):
+            if path.stem == name.name and not path.name.endswith(("~", ".bak", ".orig")):
+                cause = f"this has an expected file, but no kind of test ends in {path.suffix}"
+                yield Problem(
+                    cause, f"rename it to {name.name}.sql, or delete {expected.name}", str(path)
+                )
 
 
 def refuse(problems: Iterable[Problem]) -> None:
@@ -51,16 +75,26 @@ def refuse(problems: Iterable[Problem]) -> None:
 def remarks(suite: Suite) -> list[Problem]:
     """What is worth a look but stops nothing."""
     unused = suite.expected.unused([*suite.campaign.entries, *suite.present])
-    return [
+    found = [
         Problem("no test uses this expected file", "delete it, or restore its test", str(path))
         for path in unused
     ]
+    for name in () if suite.campaign.upstream else suite.present:
+        if len(suite.expected.every(name)) > 1:
+            found += outdated_expected(suite.source(name).opened)
+    return found
+
+
+def outdated_expected(opened: Kind) -> list[Problem]:
+    cause = f"this file can no longer match, as {opened.test.source.name} was edited after it"
+    fix = "make the same edit in it, record it again where it applies, or delete it"
+    return [Problem(cause, fix, each.path) for each in opened.outdated_files()]
 
 
 def structure_problems(suite: Suite) -> list[Problem]:
     """What keeps any plan from being made."""
     campaign = suite.campaign
-    problems = [*campaign.problems, *_repeats(suite)]
+    problems = [*campaign.problems]
     if suite.lock.conflict_line:
         cause = "the lock has a merge conflict"
         problems.append(Problem(cause, _REBASE, _lock_name(suite), suite.lock.conflict_line))
@@ -75,17 +109,6 @@ def structure_problems(suite: Suite) -> list[Problem]:
         line = campaign.entries[circle[0]].line
         problems.append(campaign.problem(line, cause, 'remove one of these from "requires"'))
     return problems
-
-
-def _repeats(suite: Suite) -> Iterator[Problem]:
-    first_lines: dict[str, int] = {}
-    for group in suite.scheduled:
-        for name in group.names:
-            if name in first_lines:
-                cause = f'"{name}" is scheduled twice: also on line {first_lines[name]}'
-                fix = f"remove one; to run it again, add a test that holds \\ir {name}.sql"
-                yield Problem(cause, fix, group.file, group.line)
-            first_lines.setdefault(name, group.line)
 
 
 def unlisted(suite: Suite) -> list[str]:
@@ -109,10 +132,10 @@ def omissions(suite: Suite) -> Iterator[Problem]:
 def missing_sql(suite: Suite, name: str) -> Problem | None:
     if not is_safe_name(name):
         return unsafe_name(name, suite.directory / "sql")
-    if suite.sql_file(name).is_file():
+    if suite.test(name).source.is_file():
         return None
     fix = did_you_mean(name, unlisted(suite), f'restore the file, or remove "{name}"')
-    return _about(suite, name, f'"{name}" is gone: there is no {suite.sql_file(name)}', fix)
+    return _about(suite, name, f'"{name}" is gone: there is no {suite.test(name).source}', fix)
 
 
 def _missing_expected(suite: Suite, entry: Entry) -> Iterator[Problem]:
@@ -142,7 +165,7 @@ def _about(suite: Suite, name: str, cause: str, fix: str) -> Problem:
     for group in suite.scheduled:
         if name in group.names:
             return Problem(cause, fix, group.file, group.line)
-    return Problem(cause, fix, str(suite.sql_file(name)))
+    return Problem(cause, fix, str(suite.test(name).source))
 
 
 def upstream_problems(suite: Suite, to_run: Collection[str]) -> Iterable[Problem]:

@@ -11,7 +11,7 @@ from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.plan import PlannedTest
 from pgregress.model.regress_flags import RegressFlags
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import is_safe_name, sql_file, unsafe_name
+from pgregress.suite.files import is_safe_name, script_file, unsafe_name
 
 _LONGEST_LINE = 1023
 _LARGEST_GROUP = 100
@@ -28,7 +28,7 @@ class Missing:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ScheduleLine:
     """A schedule's line, or a test named on the command line."""
 
     names: tuple[str, ...]
@@ -38,8 +38,7 @@ class Line:
 
 @dataclass(slots=True)
 class CompatSchedule:
-    expected: ExpectedFiles
-    lines: list[Line] = field(default_factory=list)
+    lines: list[ScheduleLine] = field(default_factory=list)
     abort: tuple[Problem, ...] = ()  # what is wrong with the schedule after them
 
     @property
@@ -61,18 +60,17 @@ def read_compat_schedule(flags: RegressFlags, platform: str) -> CompatSchedule:
     for entry in _lines(resultmap) if resultmap.is_file() else ():
         if not _RESULTMAP_ENTRY.match(entry):
             raise harness_error(f"incorrectly formatted resultmap entry: {entry}")
-    compat_schedule = CompatSchedule(ExpectedFiles.within(list(dict.fromkeys(folders)), resultmap))
+    schedule = CompatSchedule()
+    expected = ExpectedFiles.within(list(dict.fromkeys(folders)), resultmap)
     seen: Counter[str] = Counter()
     try:
         for names in _groups(flags):
-            compat_schedule.lines.append(
-                _line(names, flags, compat_schedule.expected, platform, seen)
-            )
-            if compat_schedule.missing:
+            schedule.lines.append(_line(names, flags, expected, platform, seen))
+            if schedule.missing:
                 break
     except HarnessError as error:
-        compat_schedule.abort = error.problems
-    return compat_schedule
+        schedule.abort = error.problems
+    return schedule
 
 
 def _line(
@@ -81,13 +79,13 @@ def _line(
     expected: ExpectedFiles,
     platform: str,
     seen: Counter[str],
-) -> Line:
+) -> ScheduleLine:
     tests, missing = [], None
     for name in names:
         if not is_safe_name(name):
             raise HarnessError(unsafe_name(name))
-        generated = sql_file(flags.outputdir, name)
-        sql = generated if generated.is_file() else sql_file(flags.inputdir, name)
+        generated = script_file(flags.outputdir, name)
+        sql = generated if generated.is_file() else script_file(flags.inputdir, name)
         has_sql, has_expected = sql.is_file(), bool(expected.candidates(name, None, platform))
         if has_sql:
             seen[name] += 1
@@ -95,7 +93,7 @@ def _line(
         if not (missing or (has_sql and has_expected)):
             main = flags.inputdir / f"expected/{expected.main_stem(name, platform)}.out"
             missing = Missing(name, None if has_sql else sql, None if has_expected else main)
-    return Line(names, tuple(tests), missing)
+    return ScheduleLine(names, tuple(tests), missing)
 
 
 def _groups(flags: RegressFlags) -> Iterator[tuple[str, ...]]:

@@ -1,12 +1,12 @@
 """Which expected files a test may be judged against."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pgregress.host.files import files_under
 from pgregress.model.errors import harness_error
 from pgregress.suite.files import is_safe_name, read_text
 
@@ -86,19 +86,8 @@ def _paths(folder: Path, stems: frozenset[str], wanted: list[str]) -> tuple[Path
 
 
 def _stems(folder: Path) -> frozenset[str]:
-    """What cannot be read must be an error, or its test would seem new."""
-    found: list[str] = []
-    for parent, folders, files in os.walk(folder, onerror=_unless_absent):
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        found += (
-            prefix + each.removesuffix(".out") for each in files + folders if each.endswith(".out")
-        )
-    return frozenset(found)
-
-
-def _unless_absent(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
+    names = files_under(folder, and_folders=True)  # One in a file's place must not pass unseen.
+    return frozenset(name.removesuffix(".out") for name in names if name.endswith(".out"))
 
 
 def _read_resultmap(path: Path) -> dict[str, list[_Mapped]]:

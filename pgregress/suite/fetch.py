@@ -8,8 +8,10 @@ import tarfile
 import zlib
 from pathlib import Path
 
+from pgregress.host.files import exclusively, make_ignored_folder
+from pgregress.host.processes import run_briefly
 from pgregress.model.errors import HarnessError, harness_error
-from pgregress.suite.exclusive import exclusively
+from pgregress.model.text import shown
 from pgregress.suite.files import is_safe_name
 from pgregress.suite.upstream import PINNED, checkout_dir, departures, pinned_paths
 
@@ -28,7 +30,7 @@ def fetch(root: Path, tag: str, source: str, locked: dict[str, str], replace: bo
     A relative `source` starts at `root`. An empty `locked` takes any content.
     """
     target = checkout_dir(root, tag)
-    with exclusively(target.parent):
+    with exclusively(make_ignored_folder(target.parent) / ".lock"):
         if target.is_dir() and not replace:
             return target  # another run was quicker
         work = target.parent / ".incoming"
@@ -123,32 +125,36 @@ def _clone(url: str, tag: str, work: Path) -> None:
     ):
         done = _git(clone, command)
         if done.returncode:
-            said = " ".join(done.stderr.split())
-            raise _failure(f"cannot fetch {tag} from {url}: {said}")
+            raise _failure(f"cannot fetch {tag} from {url}: {_said(done)}")
     _copy_files(clone / _REGRESS, work / "files")
 
 
 def _has_tag(folder: Path, tag: str) -> bool:
     if not (folder / ".git").exists():
         return False
-    return not _git(folder, ["rev-parse", "--quiet", "--verify", f"refs/tags/{tag}"]).returncode
+    done = _git(folder, ["rev-parse", "--quiet", "--verify", f"refs/tags/{tag}"])
+    if done.returncode > 1:  # 1 is git's way to say that there is no such tag.
+        raise _failure(f"git cannot read {folder}: {_said(done)}")
+    return not done.returncode
 
 
-def _git(folder: Path, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+    return " ".join(shown(done.stderr).split())
+
+
+def _git(folder: Path, arguments: list[str]) -> subprocess.CompletedProcess[bytes]:
     # In a git hook, these name the user's own repository.
     local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
     env = {name: value for name, value in os.environ.items() if name not in local}
     # The bytes as committed; and a link must not bring in a file of this machine.
-    settings = ("core.autocrlf=false", "core.eol=lf", "core.symlinks=false", "core.hooksPath=none")
+    settings = ["core.autocrlf=false", "core.eol=lf", "core.symlinks=false", "core.hooksPath=none"]
+    settings += ["http.lowSpeedLimit=1", "http.lowSpeedTime=120"]  # A silent proxy is given up.
     try:
-        return subprocess.run(
+        return run_briefly(
             ["git", *(part for setting in settings for part in ("-c", setting)), *arguments],
             cwd=folder,
             env={"GIT_TERMINAL_PROMPT": "0", **env},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
+            timeout=900,
         )
     except FileNotFoundError:
         raise _failure("git is not installed") from None

@@ -1,6 +1,5 @@
 """A suite's files on disk, and the names that may stand for them."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +11,6 @@ MAX_BYTES = 16 * 1024 * 1024  # of a campaign, schedule or lock
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\\]|^[A-Za-z]:|(?:^|/)\.{0,2}(?:/|$)")
 _MAX_NAME_BYTES = 240  # file systems allow 255, and suffixes are added
 # PGXS projects often keep their install and update scripts in sql/, beside the tests.
-_EXTENSION_SCRIPT = re.compile(r"--(?:v?[0-9]|unpackaged)")
 
 
 def is_safe_name(name: str) -> bool:
@@ -25,21 +23,8 @@ def unsafe_name(name: str, file: object = "", line: int = 0) -> Problem:
     return Problem(f'"{name}" cannot be the name of a test', fix, str(file), line)
 
 
-def sql_file(suite_dir: Path, name: str) -> Path:
+def script_file(suite_dir: Path, name: str) -> Path:
     return suite_dir / f"sql/{name}.sql"
-
-
-def present_tests(suite_dir: Path) -> list[str]:
-    """The names of the tests in sql/, sorted. Subfolders are left to the scripts' `\\i`."""
-    if not (suite_dir / "sql").is_dir():
-        return []
-    files = (file for file in os.listdir(suite_dir / "sql") if not file.startswith("."))
-    names = (file.removesuffix(".sql") for file in files if file.endswith(".sql"))
-    return sorted(
-        name
-        for name in names
-        if not _EXTENSION_SCRIPT.search(name) or (suite_dir / f"expected/{name}.out").exists()
-    )
 
 
 def read_text(path: Path) -> str:

@@ -9,7 +9,7 @@ from base64 import b64encode
 from collections import Counter
 from hashlib import blake2b
 
-from pgregress.suite.sources import Script, Statements
+from pgregress.suite.sources import TestSource, Units
 
 _WIDTH = 4
 
@@ -19,7 +19,7 @@ def _hash(data: bytes) -> str:
 
 
 class Marks:
-    def __init__(self, script: Script, statements: Statements) -> None:
+    def __init__(self, script: TestSource, statements: Units) -> None:
         self._texts = [
             _hash(b"\n".join(script.lines[each.line - 1 : each.end_line]))
             for each in statements.all

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pgregress.kinds.base import SuiteFolder
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import Selection
+from pgregress.model.plan import PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.suite.campaign import Campaign, Entry
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import present_tests, read_text, sql_file
+from pgregress.suite.files import read_text, script_file
 from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
 from pgregress.suite.makefile import read_makefile
 from pgregress.suite.schedule import Group, read_schedules
-from pgregress.suite.sources import Script
+from pgregress.suite.sources import TestSource
 from pgregress.suite.upstream import checkout_dir
 
 
@@ -31,25 +34,47 @@ class Suite:
     def expected(self) -> ExpectedFiles:
         return ExpectedFiles.of_suite(self.directory)
 
+    @property
+    def workdir(self) -> Path:
+        named = self.campaign.workdir
+        return (self.location.base / named).resolve() if named else self.directory
+
     @cached_property
-    def present(self) -> list[str]:
-        return present_tests(self.directory)
+    def present(self) -> dict[str, PlannedTest]:
+        return find_tests(self.directory, self.workdir, self.expected)
 
     @cached_property
     def scheduled_names(self) -> list[str]:
         return [name for group in self.scheduled for name in group.names]
 
-    def sql_file(self, name: str) -> Path:
-        return sql_file(self.directory, name)
+    def test(self, name: str) -> PlannedTest:
+        """Return a test's name, kind and file. One that was not found is taken for a script."""
+        return self.present.get(name) or PlannedTest(name, script_file(self.directory, name))
 
-    def script(self, name: str) -> Script:
-        return Script(self.sql_file(name), self.expected.every(name))
+    def source(self, name: str) -> TestSource:
+        return TestSource(self.test(name), self.expected.every(name))
 
     def groups(self, others: Collection[str] = ()) -> list[tuple[str, ...]]:
         """The schedule's groups; then, one at a time, `others` that it does not have."""
         scheduled = set(self.scheduled_names)
         alone = [(name,) for name in dict.fromkeys(others) if name not in scheduled]
         return [group.names for group in self.scheduled] + alone
+
+
+def find_tests(
+    directory: Path, workdir: Path | None = None, expected: ExpectedFiles | None = None
+) -> dict[str, PlannedTest]:
+    """Return the tests of every kind in a suite's folder, sorted by name."""
+    listed = expected or ExpectedFiles.of_suite(directory)
+    folder = SuiteFolder(directory, workdir or directory, lambda name: bool(listed.every(name)))
+    found: dict[str, PlannedTest] = {}
+    for kind in KINDS.values():
+        for name, path in kind.find(folder).items():
+            if name in found:
+                cause = f'"{name}" is also the name of {found[name].source}'
+                raise harness_error(cause, "rename one of the two", path)
+            found[name] = PlannedTest(name, path, kind.name)
+    return dict(sorted(found.items()))
 
 
 def open_suite(selection: Selection, progress: Progress) -> Suite:
@@ -113,14 +138,13 @@ def _plain_suite(location: Location, schedules: list[Path]) -> Suite:
     groups = read_schedules(schedules)
     if schedules and not groups:
         raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
-    names = [name for group in groups for name in group.names] or _unscheduled(location.base)
+    names = [name for group in groups for name in group.names]
+    if not names:
+        # An extension's tests count on the order that its Makefile gives them.
+        makefile = read_makefile(location.base)
+        names = makefile.tests if makefile else []
+        if makefile and len(set(names)) < len(names):
+            groups = [Group((name,), str(makefile.file)) for name in names]
+        names = [*names, *find_tests(location.base)]
     campaign = Campaign(entries={name: Entry(name) for name in names})
     return Suite(location, campaign, Lock(), location.base, groups)
-
-
-def _unscheduled(folder: Path) -> list[str]:
-    """By name, but an extension's tests count on the order that its Makefile gives them."""
-    present = dict.fromkeys(present_tests(folder))
-    makefile = read_makefile(folder)
-    listed = [name for name in makefile.tests if name in present] if makefile else []
-    return list(dict.fromkeys(listed) | present)

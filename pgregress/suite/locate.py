@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
-from pgregress.suite.files import did_you_mean, present_tests
+from pgregress.suite.files import did_you_mean, is_safe_name, script_file
 
 KNOWN_UPSTREAM = "postgres-18"  # the package's campaign over PostgreSQL's own suite
 BUNDLED = "bundled"  # the name, under -c, of the package's own default campaign
@@ -118,4 +118,6 @@ def campaign_names(base: Path) -> list[str]:
 
 def _are_bundled(patterns: tuple[str, ...]) -> bool:
     """Only tests asked for by name: a job started in the wrong folder must not pass on ours."""
-    return bool(patterns) and set(patterns) <= set(present_tests(package_base()))
+    return bool(patterns) and all(
+        is_safe_name(name) and script_file(package_base(), name).is_file() for name in patterns
+    )

@@ -45,7 +45,7 @@ def read_makefile(folder: Path) -> Makefile | None:
     tests = variables.words("$(REGRESS)")
     # REGRESS = --schedule=FILE is a common way to hand pg_regress a schedule.
     options += [word for word in tests if word.startswith("--")]
-    tests = [word for word in dict.fromkeys(tests) if not word.startswith("--")]
+    tests = [word for word in tests if not word.startswith("--")]
     return Makefile(file, tests, options, variables.unknown)
 
 

@@ -1,21 +1,25 @@
 """From what the user asked for to a plan."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from pgregress.model.errors import Problem, harness_error
-from pgregress.model.options import EndpointSpec, Selection
+from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
+from pgregress.model.text import digest
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.locate import BUNDLED
-from pgregress.suite.lock import WHOLE_FILE
+from pgregress.suite.lock import WHOLE_FILE, lock_file
 from pgregress.suite.makefile import read_makefile
 from pgregress.suite.prerequisites import in_order
 from pgregress.suite.ranges import Lacking, count_statements, range_problems
-from pgregress.suite.selection import choose
+from pgregress.suite.selection import choose, with_repeats
 
 
 def plan_run(selection: Selection, progress: Progress) -> Plan:
@@ -25,9 +29,11 @@ def plan_run(selection: Selection, progress: Progress) -> Plan:
 def plan_for(suite: Suite, selection: Selection) -> Plan:
     """Checks only what the planned tests rest on, and needs no lock."""
     checks.refuse(checks.structure_problems(suite))
+    checks.refuse(checks.unread_files(suite, selection.tests or None))
     names = [entry.name for entry in choose(suite, selection)]
     mine = _shard(suite, names, selection)
-    plan = plan_of(suite, mine, strict=selection.strict)
+    order = with_repeats(suite, selection.tests)
+    plan = plan_of(suite, mine, selection.strict, order)
     to_run = [test.name for test in plan.tests()]
     problems = [*checks.upstream_problems(suite, to_run), *checks.absent_paths(suite)]
     for name in to_run:
@@ -37,7 +43,9 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
             problems += range_problems(suite, suite.campaign.entry(name), Lacking.ALLOWED)
     checks.refuse(problems)
     plan = replace(plan, warnings=tuple(_warnings(suite, selection)))
-    return _as_shard(plan, plan_of(suite, names), selection) if selection.shard else plan
+    if selection.shard:
+        return _as_shard(suite, plan, plan_of(suite, names, selection.strict, order), selection)
+    return plan
 
 
 def plan_gate(suite: Suite, selection: Selection) -> Plan:
@@ -49,7 +57,7 @@ def plan_gate(suite: Suite, selection: Selection) -> Plan:
         fix = "make a file strict, or add slices with `pgregress admit`"
         raise harness_error("the gate has nothing to check", fix, suite.campaign.file or "")
     plan = _gate_plan(suite, _shard(suite, names, selection))
-    return _as_shard(plan, _gate_plan(suite, names), selection) if selection.shard else plan
+    return _as_shard(suite, plan, _gate_plan(suite, names), selection) if selection.shard else plan
 
 
 def _gate_plan(suite: Suite, names: list[str]) -> Plan:
@@ -72,23 +80,32 @@ def _standalone_slices(test: PlannedTest) -> Iterator[PlannedTest]:
             yield replace(bare, slices=(piece,), only=piece.lines | piece.needs)
 
 
-def plan_of(suite: Suite, names: list[str], strict: bool = False) -> Plan:
+def plan_of(
+    suite: Suite, names: list[str], strict: bool = False, order: Sequence[str] | None = None
+) -> Plan:
     """These tests and their prerequisites, with nothing checked."""
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
-    groups = tuple(
-        tuple(planned(suite, campaign.entry(name), name in selected, strict) for name in group)
-        for group in in_order(_groups(suite, names), names, requires)
-    )
+    listed = _groups(suite, names)
+    if order:
+        rest = [name for group in listed for name in group if name not in order]
+        listed = [(name,) for name in (*order, *rest)]
+    seen: Counter[str] = Counter()
+
+    def next_occurrence(name: str) -> PlannedTest:
+        seen[name] += 1
+        test = planned(suite, campaign.entry(name), name in selected, strict)
+        return replace(test, occurrence=seen[name])
+
+    groups = tuple(tuple(map(next_occurrence, g)) for g in in_order(listed, names, requires))
     return Plan(
         root=suite.location.root,
         suite_dir=suite.directory,
         groups=groups,
-        workdir=(suite.location.base / campaign.workdir).resolve() if campaign.workdir else None,
+        workdir=suite.workdir,
         campaign_file=campaign.file,
         upstream_tag=campaign.upstream.tag if campaign.upstream else None,
-        endpoint=_endpoint(suite),
-        env=campaign.env,
+        options=_options(suite),
         internal=campaign.internal,
         built_in=suite.location.built_in,
     )
@@ -106,9 +123,8 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         for each in entry.slices
     )
     is_strict = entry.mode is Mode.STRICT
-    return PlannedTest(
-        name=entry.name,
-        sql_file=suite.sql_file(entry.name),
+    return replace(
+        suite.test(entry.name),
         mode=entry.mode,
         gates=is_strict or (strict and selected),
         selected=selected,
@@ -119,6 +135,7 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         admitted_on=admissions.get((entry.name, WHOLE_FILE), "") if is_strict else "",
         tolerate=entry.tolerate,
         masks=entry.masks,
+        internal=suite.campaign.internal,
         timeout=entry.timeout,
         budget=entry.budget,
         wave=entry.wave,
@@ -127,13 +144,15 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
     )
 
 
-def _endpoint(suite: Suite) -> EndpointSpec:
-    spec, base = suite.campaign.endpoint, suite.location.base
-    return replace(
-        spec,
-        config_files=tuple(base / file for file in spec.config_files),
-        extension_dir=spec.extension_dir and base / spec.extension_dir,
-    )
+def _options(suite: Suite) -> Options:
+    """Return the campaign's options, with their paths made absolute."""
+
+    def absolute(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(absolute, value))
+        return suite.location.base / value if isinstance(value, Path) else value
+
+    return Options(**{name: absolute(v) for name, v in suite.campaign.options.given().items()})
 
 
 def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
@@ -142,16 +161,23 @@ def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
         return names
     index, count = selection.shard
     selected = set(names)
-    ordered = [name for group in _groups(suite, names) for name in group if name in selected]
+    ordered = [*{n: None for group in _groups(suite, names) for n in group if n in selected}]
     if index > len(ordered):
         cause = f"shard {index}/{count} is empty: only {len(ordered)} tests are selected"
         raise harness_error(cause, "use fewer shards")
     return ordered[index - 1 :: count]
 
 
-def _as_shard(plan: Plan, whole: Plan, selection: Selection) -> Plan:
-    names = tuple(dict.fromkeys(test.name for test in whole.tests()))
-    return replace(plan, shard=selection.shard, whole=names)
+def _as_shard(suite: Suite, plan: Plan, whole: Plan, selection: Selection) -> Plan:
+    """Add a digest that is equal wherever the files are, whatever their line ends."""
+    tests = {test.name: test for test in whole.tests()}
+    files = [file for t in tests.values() for file in (t.source, *suite.expected.every(t.name))]
+    if campaign := suite.campaign.file:
+        files += filter(Path.exists, (campaign, lock_file(campaign)))
+    contents = [(f.name, digest(f.read_bytes().replace(b"\r\n", b"\n"))) for f in files]
+    gating = [(test.name, test.gates) for test in whole.tests()]
+    fingerprint = digest(repr((gating, contents)).encode())
+    return replace(plan, shard=selection.shard, whole=tuple(tests), digest=fingerprint)
 
 
 def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
@@ -164,7 +190,7 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
         return
     if suite.campaign.file:
         yield from checks.omissions(suite)
-    elif not suite.scheduled:
+    elif not selection.schedules:
         makefile = read_makefile(suite.directory)
         if makefile and (makefile.options or set(makefile.tests) != set(suite.present)):
             cause = "every file in sql/ runs, with none of this Makefile's options"

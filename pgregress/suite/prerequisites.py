@@ -22,7 +22,7 @@ def with_prerequisites(
 def in_order(
     groups: Sequence[Sequence[str]], chosen: Iterable[str], requires: Requires
 ) -> list[tuple[str, ...]]:
-    """`chosen` and their prerequisites, once each.
+    """Return `chosen` and their prerequisites in groups, each as often as `groups` name it.
 
     A group in which one test requires another is split. A prerequisite that is scheduled too late
     moves up, and runs alone, since nothing says that it can share with its new neighbours.
@@ -31,8 +31,14 @@ def in_order(
     position = {name: index for index, name in enumerate(n for group in groups for n in group)}
     done: set[str] = set()
     ordered: list[tuple[str, ...]] = []
+    scheduled: set[str] = set()
     for group in groups:
         members = wanted.intersection(group)
+        again = [
+            n for i, n in enumerate(group) if n in members and (n in scheduled or n in group[:i])
+        ]
+        scheduled |= members
+        first = len(ordered)
         due = with_prerequisites(members, requires, done)
         sorter = TopologicalSorter({name: due.intersection(requires.get(name, ())) for name in due})
         sorter.prepare()
@@ -42,6 +48,9 @@ def in_order(
             ordered += [(name,) for name in ready if name not in members]
             sorter.done(*ready)
         done |= due
+        if again:
+            shared = ordered.pop() if len(ordered) > first and ordered[-1][0] in members else ()
+            ordered.append((*shared, *again))
     return ordered
 
 

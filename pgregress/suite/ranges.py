@@ -10,9 +10,9 @@ from pgregress.model.plan import Mode
 from pgregress.suite.campaign import Claim, Entry
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import WHOLE_FILE, Lock, Range
-from pgregress.suite.sources import Script, Statements
+from pgregress.suite.sources import TestSource, Units
 
-Fault = tuple[str, str]  # a cause and its fix
+RangeFault = tuple[str, str]  # a cause and its fix
 
 
 class Lacking(Enum):
@@ -25,7 +25,7 @@ class Lacking(Enum):
 def range_problems(suite: Suite, entry: Entry, lacking: Lacking) -> Iterator[Problem]:
     if not entry.claims:
         return
-    script = suite.script(entry.name)
+    script = suite.source(entry.name)
     for claim in entry.claims:
         faults = [*_lock_faults(suite, entry, claim, script, lacking), *_overlaps(entry, claim)]
         for cause, fix in faults:
@@ -38,13 +38,13 @@ def describe(entry: Entry, claim: Claim) -> str:
     return f"{entry.name}, {what.get(kind, kind)}"
 
 
-def statements_for(lock: Lock, entry: Entry, claim: Claim, script: Script) -> Statements:
-    return script.statements(lock.admissions.get((entry.name, claim.owner), ""))
+def statements_for(lock: Lock, entry: Entry, claim: Claim, script: TestSource) -> Units:
+    return script.units(lock.admissions.get((entry.name, claim.owner), ""))
 
 
 def _lock_faults(
-    suite: Suite, entry: Entry, claim: Claim, script: Script, lacking: Lacking
-) -> Iterator[Fault]:
+    suite: Suite, entry: Entry, claim: Claim, script: TestSource, lacking: Lacking
+) -> Iterator[RangeFault]:
     pins = {
         each: suite.lock.pins.get(Range(entry.name, claim.owner, *each))
         for each in claim.lines.ranges
@@ -64,7 +64,7 @@ def _lock_faults(
             yield f"the lock lacks {in_words(unlocked)}", "run `pgregress rebase` to write it"
 
 
-def shape_faults(lines: LineSet, script: Script, statements: Statements) -> Iterator[Fault]:
+def shape_faults(lines: LineSet, script: TestSource, statements: Units) -> Iterator[RangeFault]:
     for first, last in lines.ranges:
         these = in_words(LineSet.of([(first, last)]))
         touched = statements.touching(first, last)
@@ -82,7 +82,7 @@ def shape_faults(lines: LineSet, script: Script, statements: Statements) -> Iter
             yield cause, f"write {whole} in place of {these}"
 
 
-def _overlaps(entry: Entry, claim: Claim) -> Iterator[Fault]:
+def _overlaps(entry: Entry, claim: Claim) -> Iterator[RangeFault]:
     if claim.owner == "skip":
         return
     for skip in entry.skips:
@@ -104,8 +104,8 @@ class Count(NamedTuple):
 
 def count_statements(suite: Suite, entry: Entry) -> Count:
     expected = suite.lock.admissions.get((entry.name, WHOLE_FILE), "")
-    statements = suite.script(entry.name).statements(expected)
-    sliced = LineSet.of(each for piece in entry.slices for each in piece.lines.ranges)
+    statements = suite.source(entry.name).units(expected)
+    sliced = LineSet.union(piece.lines for piece in entry.slices)
     admitted = statements.held_by(sliced) if entry.runs_by_default else set()
     if entry.mode is Mode.STRICT:
         excused = [*(each.lines for each in entry.known), *(each.lines for each in entry.skips)]

@@ -1,7 +1,8 @@
 """Which tests a command's names and filters select."""
 
+import os
 import re
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -13,12 +14,15 @@ from pgregress.suite.checks import unlisted
 from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
 from pgregress.suite.loader import Suite
 
-_FOLDERS = {".sql": "sql", ".out": "expected"}
+_GLOB = re.compile(r"[*?\[]").search
+_DSN = re.compile(r"(?i)://|\b(?:host|dbname|user|password)\s*=").search
 
 
 def choose(suite: Suite, selection: Selection) -> list[Entry]:
     """In the order asked for; never empty."""
-    entries = list(suite.campaign.entries.values())
+    # A test that the campaign omits is strict, or a new file could break with nobody knowing.
+    names = [*suite.campaign.entries, *(unlisted(suite) if suite.campaign.file else ())]
+    entries = [suite.campaign.entry(name) for name in names]
     if selection.tests:
         entries = named(suite, selection.tests)
     elif selection.modes:
@@ -62,12 +66,23 @@ def named(suite: Suite, patterns: Iterable[str]) -> list[Entry]:
     return list(found.values())
 
 
+def with_repeats(suite: Suite, patterns: Sequence[str]) -> list[str] | None:
+    """Return the tests in the order in which they are named, if one is named twice outright."""
+    matches = [[entry.name for entry in _matching(suite, each)] for each in patterns]
+    outright = [names[0] for each, names in zip(patterns, matches, strict=True) if not _GLOB(each)]
+    return (
+        [name for each in matches for name in each] if len(set(outright)) < len(outright) else None
+    )
+
+
 def _matching(suite: Suite, pattern: str) -> list[Entry]:
     entries = suite.campaign.entries
+    if pattern not in entries and _DSN(pattern):
+        raise harness_error("a connection string is no test's name", "put --dsn before it")
     name = pattern if pattern in entries else _without_path(suite, pattern)
     if not is_safe_name(name):
         raise HarnessError(unsafe_name(name))
-    if name in entries or suite.sql_file(name).is_file():
+    if name in entries or suite.test(name).source.is_file():
         entry = suite.campaign.entry(name)
         if entry.mode is Mode.OUT_OF_SCOPE:
             cause = f'"{name}" is out of scope: {entry.reason}'
@@ -76,25 +91,29 @@ def _matching(suite: Suite, pattern: str) -> list[Entry]:
             )
         return [entry]
     names = [*entries, *unlisted(suite)]
-    if re.search(r"[*?\[]", name):
+    if _GLOB(name):
         matched = (suite.campaign.entry(each) for each in names if fnmatchcase(each, name))
         if in_scope := [entry for entry in matched if entry.mode is not Mode.OUT_OF_SCOPE]:
             return in_scope
         raise harness_error(f'"{pattern}" matches no test that is in scope', "check the pattern")
-    cause = f'there is no test "{name}": {suite.sql_file(name)} does not exist'
+    cause = f'there is no test "{name}": {suite.test(name).source} does not exist'
     raise HarnessError(
         Problem(cause, did_you_mean(name, names, "name a file in sql/, without .sql"))
     )
 
 
 def _without_path(suite: Suite, text: str) -> str:
-    """Takes what a shell completes, sql/NAME.sql or expected/NAME.out, for NAME."""
+    """Return NAME for what a shell completes, such as sql/NAME.sql or expected/NAME.out."""
     path = Path(text)
-    if path.suffix not in _FOLDERS or (is_safe_name(text) and suite.sql_file(text).is_file()):
+    if text in suite.present or not path.suffix:
         return text
-    folder = suite.directory / _FOLDERS[path.suffix]
     for start in (suite.location.root, suite.directory):
-        parent = (start / path.parent).resolve()
-        if parent.is_relative_to(folder):
-            return (parent.relative_to(folder) / path.stem).as_posix()
-    return text.removesuffix(path.suffix)
+        typed = Path(os.path.abspath(start / path))
+        for whole in (typed, typed.parent.resolve() / path.name):
+            if whole.suffix == ".out" and whole.is_relative_to(suite.directory / "expected"):
+                return whole.relative_to(suite.directory / "expected").with_suffix("").as_posix()
+            if name := next((n for n, test in suite.present.items() if test.source == whole), None):
+                return name
+            if whole.suffix == ".sql" and whole.is_relative_to(suite.directory / "sql"):
+                return whole.relative_to(suite.directory / "sql").with_suffix("").as_posix()
+    return text.removesuffix(".sql").removesuffix(".out")

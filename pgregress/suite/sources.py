@@ -1,27 +1,30 @@
-"""A test's SQL file, as line ranges see it."""
+"""This module gives a test's file as line ranges see it: its lines, and its units."""
 
-from bisect import bisect_left, bisect_right
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pgregress.model.lines import LineSet
+from pgregress.host.files import read_file
+from pgregress.kinds.base import Kind
+from pgregress.kinds.registry import KINDS
+from pgregress.model.lines import LineSet, Unit, units_touching, units_within
+from pgregress.model.plan import PlannedTest
 from pgregress.model.text import digest
 
-if TYPE_CHECKING:
-    from pgregress.script.statements import Statement
 
-
-class Script:
+class TestSource:
     """Digests are cheap; statements are worked out only when asked for."""
 
-    def __init__(self, sql_file: Path, expected_files: Sequence[Path]) -> None:
-        self._raw = sql_file.read_bytes()
-        self._expected_files = expected_files
-        self._statements: dict[str, Statements] = {}
+    def __init__(self, test: PlannedTest, expected_files: Sequence[Path]) -> None:
+        self._test, self._expected_files = test, expected_files
+        self._raw = read_file(test.source)
+        self._units: dict[str, Units] = {}
+
+    @cached_property
+    def opened(self) -> Kind:
+        return KINDS[self._test.kind].read(self._test, self._expected_files)
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -69,38 +72,32 @@ class Script:
             landmark = landmark if copies else line
         return pasts
 
-    def statements(self, expected_name: str = "") -> "Statements":
-        """As that expected file shows them; by default, as the one that shows the most does."""
-        files = [file for file in self._expected_files if file.name == expected_name]
-        shown = [self._shown_by(file) for file in files or self._expected_files]
-        return max(shown, key=lambda each: len(each.all)) if shown else self._shown_by(None)
-
-    def _shown_by(self, file: Path | None) -> "Statements":
-        from pgregress.kinds.script.layout import layout_as_saved
-
-        if str(file) not in self._statements:
-            shown = layout_as_saved(self._raw, file.read_bytes() if file else None)
-            self._statements[str(file)] = Statements(shown.statements)
-        return self._statements[str(file)]
+    def units(self, expected_name: str = "") -> "Units":
+        """Return the units as that expected file shows them, or else as the fullest one does."""
+        if expected_name not in self._units:
+            named = self.opened.expected_file(expected_name)
+            files = [named] if named else self.opened.expected_files
+            shown = [self.opened.units(file) for file in files] or [self.opened.units(None)]
+            self._units[expected_name] = Units(max(shown, key=len))
+        return self._units[expected_name]
 
 
-class Statements:
-    def __init__(self, statements: "list[Statement]") -> None:
-        self.all = statements
-        self._starts = [each.line for each in statements]
-        self._ends = [each.end_line for each in statements]
+class Units:
+    """These are a test's units, addressed by their indexes."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self.all = units
 
     def within(self, first: int, last: int) -> range:
-        """The indexes of those that lie wholly between two lines."""
-        return range(bisect_left(self._starts, first), bisect_right(self._ends, last))
+        return units_within(self.all, first, last)
 
     def touching(self, first: int, last: int) -> range:
-        return range(bisect_left(self._ends, first), bisect_right(self._starts, last))
+        return units_touching(self.all, first, last)
 
     def held_by(self, lines: LineSet) -> set[int]:
         return {index for first, last in lines.ranges for index in self.within(first, last)}
 
     def lines_of(self, indexes: Iterable[int]) -> LineSet:
-        """The fewest ranges that hold just these: neighbours join across comments and blanks."""
+        """Return the fewest ranges that hold just these. Neighbours join across comments."""
         runs = LineSet.of((index, index) for index in indexes).ranges
-        return LineSet.of((self._starts[first], self._ends[last]) for first, last in runs)
+        return LineSet.of((self.all[first].line, self.all[last].end_line) for first, last in runs)

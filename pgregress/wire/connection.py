@@ -1,34 +1,40 @@
 """A libpq connection that never blocks past a deadline."""
 
-import os
 import socket
 import sys
+import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
 from psycopg import pq
 from psycopg.errors import OperationalError
+from psycopg.pq import PGnotify
 from psycopg.pq.abc import PGconn, PGresult
 
+from pgregress.model.transcript import Row
 from pgregress.wire import libpq
+from pgregress.wire.dsn import keywords_of
 from pgregress.wire.errors import ConnectionLost, Flooded, QueryError, Unresponsive, WireError
-from pgregress.wire.result import Result, Row, Status, memory_of, rows_of
+from pgregress.wire.result import ExecStatus, Result, memory_of, rows_of
 from pgregress.wire.sockets import PendingConnection, deadline_after, request_cancel, wait_for
 
 NoticeHandler = Callable[[bytes], object]
 
 CANCEL_GRACE = 2.0  # seconds that a statement gets to end, once it is cancelled
 _EXIT_WAIT = 1.0
+_READY_WAIT = 2.0
+_NEVER_READY = b"the server sent no ReadyForQuery after that error\n"
+_CANCELLED = b"57014"
 # Rows always come in chunks, or libpq would gather an endless result before we could count it.
 _CHUNK_ROWS = 128
 _RESULT_SIZE = 2048
-_CHUNK, _ROWS, _ERROR = Status.CHUNK.value, Status.ROWS.value, Status.ERROR.value
+_CHUNK, _ROWS, _ERROR = ExecStatus.CHUNK.value, ExecStatus.ROWS.value, ExecStatus.ERROR.value
 _BAD = pq.ConnStatus.BAD.value
 
 # Behind a pooler the pid is made up, so it alone must not pick the victim.
 _TERMINATE = """
-SELECT pg_catalog.pg_terminate_backend(pid, 1000) FROM pg_catalog.pg_stat_activity
+SELECT pg_catalog.pg_terminate_backend(pid) FROM pg_catalog.pg_stat_activity
 WHERE pid = $1 AND pid <> pg_catalog.pg_backend_pid() AND application_name = $2
   AND datname = pg_catalog.current_database() AND usename = session_user
 """
@@ -45,10 +51,12 @@ def connect(
     libpq sees the PG* variables of `env` and no inherited ones. `timeout` (0 for none) limits the
     connect, and then each query.
     """
-    opening = PendingConnection(conninfo, env)
-    connection = Connection(opening.pg, env, timeout, on_notice)
-    opening.complete(connection.deadline)
-    return connection
+    while True:
+        pending = PendingConnection(conninfo, env)
+        connection = Connection(pending.pg, env, timeout, on_notice)
+        if not (other_hosts := pending.complete(connection.deadline)):
+            return connection
+        conninfo = {**conninfo, **other_hosts}
 
 
 class Connection:
@@ -69,7 +77,8 @@ class Connection:
         self.allowance = sys.maxsize  # bytes that may still arrive; past it: Flooded
         self.on_notice = on_notice
         self._env = env
-        self._notifications: list[pq.PGnotify] = []
+        self._ends_its_backend = True
+        self._notifications: list[PGnotify] = []
         self._interruption: BaseException | None = None
         receiver = self._receive_notices()
         next(receiver)
@@ -85,13 +94,14 @@ class Connection:
         self.pg.notice_handler = None
         self.pg.finish()
 
-    def close_and_wait(self) -> None:
-        """Returns when the backend is gone, with its locks and temporary tables, or soon after."""
+    def close_and_wait(self, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """Close, and wait briefly until the backend is gone with its locks and temporary tables."""
         if not self.alive or self.busy:
             self.close()
             return
         with socket.socket(fileno=socket.dup(self.pg.socket)) as twin, suppress(OSError):
             self.close()
+            meanwhile()
             twin.shutdown(socket.SHUT_WR)
             deadline = deadline_after(_EXIT_WAIT)
             while wait_for(twin.fileno(), deadline) and twin.recv(4096):
@@ -136,7 +146,7 @@ class Connection:
 
     def keywords(self) -> dict[str, str]:
         """Every libpq keyword in force, defaults and password included."""
-        return {o.keyword.decode(): os.fsdecode(o.val) for o in self.pg.info if o.val is not None}
+        return keywords_of(self.pg.info)
 
     def query(
         self, sql: str | bytes, params: Sequence[str | bytes | None] = ()
@@ -181,9 +191,16 @@ class Connection:
     def last_result(self) -> Result:
         """Waits for all that was sent. Raises QueryError or ConnectionLost."""
         last, errors = None, []
-        for last in iter(self.next_result, None):
-            if last.status == _ERROR:
-                errors.append(last)
+        try:
+            for last in iter(self.next_result, None):
+                if last.status == _ERROR:
+                    errors.append(last)
+                    # Nothing runs after an error, so the server should be ready at once.
+                    self.deadline = min(self.deadline, deadline_after(_READY_WAIT))
+        except Unresponsive:
+            if errors and errors[0].sqlstate != _CANCELLED:
+                raise ConnectionLost(errors[0].error + _NEVER_READY) from None
+            raise
         if not self.alive:
             raise ConnectionLost(b"".join(result.error for result in errors))
         if errors:
@@ -301,7 +318,7 @@ class Connection:
                 self._check_intake()
         return None
 
-    def notifications(self) -> list[pq.PGnotify]:
+    def notifications(self) -> list[PGnotify]:
         """Those that have arrived since the last call."""
         self._collect_notifications()
         arrived, self._notifications = self._notifications, []
@@ -347,9 +364,10 @@ class Connection:
 
     def quoted(self, text: bytes, identifier: bool = False) -> bytes:
         """Raises QueryError if `text` is not valid in the client encoding."""
-        escaping = pq.Escaping(self.pg)
+        escaping = libpq.pq.Escaping(self.pg)
         try:
-            return (escaping.escape_identifier if identifier else escaping.escape_literal)(text)
+            escape = escaping.escape_identifier if identifier else escaping.escape_literal
+            return bytes(escape(text))
         except OperationalError:
             raise self.failure() from None
 
@@ -368,7 +386,7 @@ class Connection:
 
     def abandon(self) -> None:
         """Closes a busy connection and ends its backend, which would otherwise run on."""
-        if not self.alive:
+        if not (self.alive and self._ends_its_backend):
             self.close()
             return
         keywords, pid = self.keywords(), self.pg.backend_pid
@@ -377,9 +395,12 @@ class Connection:
         if name is None:
             return
         with suppress(WireError), connect(keywords, self._env, CANCEL_GRACE) as other:
-            # Not `execute`, which would try to rescue the rescuer in turn.
-            other.call(other.pg.send_query_params, _TERMINATE.encode(), [b"%d" % pid, name])
-            wait_for(other.pg.socket, other.deadline)
+            other._ends_its_backend = False  # Or a silent server would set off an endless chain.
+            while other.alive and time.monotonic() < other.deadline:
+                other.call(other.pg.send_query_params, _TERMINATE.encode(), [b"%d" % pid, name])
+                if not other.last_result().rows:
+                    return
+                time.sleep(0.01)
 
 
 def _encoded(text: str | bytes) -> bytes:

@@ -2,15 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from psycopg import pq
 from psycopg.errors import OperationalError
+from psycopg.pq import ConninfoOption
 
 from pgregress.model.errors import harness_error
+from pgregress.wire.libpq import pq
 
 SECRET_KEYWORDS = frozenset(
     {"password", "sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}
+)
+_ADDRESS = ("host", "hostaddr", "port")
+# As ODBC and .NET write them. libpq would take all the rest for one value, password included.
+_OTHER_SEPARATOR = re.compile(
+    r"(?i)[;,&]\s*(?:host|server|port|user\w*|uid|db\w*|database|p\w*d)\s*="
 )
 _URI = re.compile(r"postgres(?:ql)?://")
 _FORMS = "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or host=HOST port=PORT user=USER"
@@ -27,7 +33,22 @@ def read_keywords(dsn: str) -> dict[str, str]:
         options = pq.Conninfo.parse(os.fsencode(dsn))
     except OperationalError as error:
         raise ValueError(str(error)) from None
+    return keywords_of(options)
+
+
+def keywords_of(options: Iterable[ConninfoOption]) -> dict[str, str]:
     return {o.keyword.decode(): os.fsdecode(o.val) for o in options if o.val is not None}
+
+
+def later_hosts(keywords: Mapping[str, str], host: str, port: str) -> dict[str, str] | None:
+    """Return the keywords for the hosts that are listed after this one, or None if it is last."""
+    lists = {key: keywords[key].split(",") for key in _ADDRESS if "," in keywords.get(key, "")}
+    names = lists.get("host") or lists.get("hostaddr") or []
+    ports = lists.get("port") or [port] * len(names)
+    tried = (n for n, pair in enumerate(zip(names, ports, strict=False), 1) if pair == (host, port))
+    count = next(tried, 1)
+    rest = {key: ",".join(values[count:]) for key, values in lists.items()}
+    return rest if count < len(names) else None
 
 
 def parse_dsn(dsn: str) -> dict[str, str]:
@@ -40,6 +61,9 @@ def parse_dsn(dsn: str) -> dict[str, str]:
         reason = re.split(r'[":]', str(error))[0].strip() if is_dsn(dsn) else ""
         reason = reason.removesuffix("missing") or "it is neither a URI nor KEY=VALUE pairs"
         raise harness_error(f"the DSN is not valid: {reason}", _FORMS) from None
+    unquoted = dsn.partition("?")[0] if _URI.match(dsn) else re.sub(r"'(?:\\.|[^'\\])*'", "", dsn)
+    if _OTHER_SEPARATOR.search(unquoted):
+        raise harness_error("the DSN is not valid: only spaces may separate its parts", _FORMS)
     if _URI.match(dsn) and _password_spilled(dsn, keywords):
         raise harness_error(
             "the DSN is not valid: its host, port or database holds a stray character",
@@ -50,12 +74,9 @@ def parse_dsn(dsn: str) -> dict[str, str]:
 
 def _password_spilled(uri: str, keywords: Mapping[str, str]) -> bool:
     """A bare @ or / in a password moves the rest of it to fields that error messages show."""
-    path = uri.partition("://")[2].partition("?")[0].partition("/")[2]
-    return (
-        "@" in path
-        or "@" in keywords.get("host", "")[1:]
-        or not re.fullmatch(r"[0-9,]*", keywords.get("port", ""))
-    )
+    authority, _, path = uri.partition("://")[2].partition("?")[0].partition("/")
+    is_port = re.fullmatch(r"[0-9,]*", keywords.get("port", ""))
+    return "@" in path or authority.count("@") > 1 or not is_port
 
 
 def format_dsn(conninfo: Mapping[str, str]) -> str:

@@ -1,12 +1,19 @@
-"""The libpq functions that psycopg does not wrap, from the very copy that psycopg loaded."""
+"""This module gives the libpq that comes with psycopg's binary package.
+
+psycopg itself may have chosen the system's libpq, which can be too old, and words errors otherwise.
+"""
 
 import ctypes
 import sys
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from psycopg import pq
+import psycopg  # noqa: F401  (Its binary package refuses to load before it.)
+from psycopg_binary import pq as bundled  # type: ignore[attr-defined]  # It has no stubs.
+
+pq: Any = bundled
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "PQdsplen": (c_int, c_char_p, c_int),
@@ -32,10 +39,8 @@ def function(name: str) -> Any:
 
 @cache
 def _library() -> ctypes.CDLL:
-    path = sys.modules[pq.PGconn.__module__].__file__ or ""
+    path = pq.__file__
     if sys.platform == "win32":
         # Windows does not look for a symbol in the libraries that a library depends on.
-        from pathlib import Path
-
         path = str(next(Path(path).parents[1].glob("psycopg_binary.libs/libpq*.dll")))
     return ctypes.CDLL(path)

@@ -8,14 +8,13 @@ from itertools import repeat
 from psycopg.pq import DiagnosticField
 from psycopg.pq.abc import PGresult
 
+from pgregress.model.transcript import Row
 from pgregress.wire import libpq
-
-Row = tuple[bytes | None, ...]
 
 _ROW_OVERHEAD, _CELL_OVERHEAD = 48, 24
 
 
-class Status(IntEnum):
+class ExecStatus(IntEnum):
     """libpq's ExecStatusType."""
 
     EMPTY = 0

@@ -1,4 +1,4 @@
-"""libpq's two handshakes, each within a deadline: opening a session, and asking for a cancel."""
+"""This module waits on libpq's sockets, each time up to a deadline: to read, connect or cancel."""
 
 import os
 import select
@@ -13,7 +13,8 @@ from psycopg import pq
 from psycopg.errors import OperationalError
 from psycopg.pq.abc import PGconn
 
-from pgregress.wire.dsn import format_dsn
+from pgregress.wire import libpq
+from pgregress.wire.dsn import format_dsn, keywords_of, later_hosts
 from pgregress.wire.errors import ConnectError
 
 NEVER = float("inf")
@@ -62,20 +63,33 @@ class PendingConnection:
     def __init__(self, conninfo: Mapping[str, str], env: Mapping[str, str]) -> None:
         self._environment = LibpqEnvironment(env)
         dsn = os.fsencode(format_dsn(conninfo))
-        self.pg = self._environment.call(lambda: pq.PGconn.connect_start(dsn))
+        self.pg: PGconn = self._environment.call(lambda: libpq.pq.PGconn.connect_start(dsn))
 
-    def complete(self, deadline: float) -> None:
-        """Raises ConnectError."""
+    def complete(self, deadline: float) -> dict[str, str] | None:
+        """Finish connecting, or raise ConnectError.
+
+        libpq leaves `connect_timeout` to a caller that polls. If a host stays silent for that long,
+        return the keywords that name the hosts after it, for the caller to try.
+        """
         pg = self.pg
         try:
-            if pg.status != pq.ConnStatus.BAD and _drive(pg, self._poll, deadline) is None:
-                raise ConnectError(pg.error_message + b"timeout expired\n", timed_out=True)
+            if pg.status != pq.ConnStatus.BAD:
+                keywords = keywords_of(pg.info)
+                limit = keywords.get("connect_timeout", "").strip()
+                deadline = min(deadline, deadline_after(int(limit) if limit.isdecimal() else 0))
+                if _drive(pg, self._poll, deadline) is None:
+                    others = later_hosts(keywords, os.fsdecode(pg.host), os.fsdecode(pg.port))
+                    if not others:
+                        raise ConnectError(pg.error_message + b"timeout expired\n", timed_out=True)
+                    pg.finish()
+                    return others
             if pg.status == pq.ConnStatus.BAD:
                 raise ConnectError(pg.error_message)
         except BaseException:
             pg.finish()
             raise
         pg.nonblocking = 1
+        return None
 
     def _poll(self) -> int:
         # Once the start-up packet is sent, libpq has read all that it wants.

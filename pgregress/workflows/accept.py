@@ -1,7 +1,6 @@
 """Carries out a review's decisions: expected files first, then the campaign and its lock."""
 
 import os
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,14 +8,16 @@ from pathlib import Path
 
 from pgregress.host.files import write_atomically
 from pgregress.judge.diff import unified
-from pgregress.judge.masks import Masker
-from pgregress.kinds.script.differences import mask_block
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.plan import Mask
+from pgregress.model.plan import PlannedTest
 from pgregress.model.review import AcceptResult, Decision, History, Item, Review, Rewrite
+from pgregress.review.campaign_edits import editing
+from pgregress.review.campaign_updates import campaign_after
 from pgregress.review.judged_files import JudgedFiles
 from pgregress.runs.ledger import Ledger, load_ledger, save_ledger
-from pgregress.suite.exclusive import exclusively
+from pgregress.suite.checks import outdated_expected
+from pgregress.suite.expected import ExpectedFiles
 from pgregress.workflows.pending import campaign_of, paths_of
 
 Decisions = Mapping[Item, Decision]
@@ -55,8 +56,9 @@ def settle(review: Review, decisions: Decisions, dry_run: bool = False) -> Accep
     if dry_run:
         done.rewrites = _prepare(review, load_ledger(paths.folder, review.report), accepted, done)
     else:
-        with exclusively(paths.root / ".internal" / "edits"):
+        with editing(paths.root):
             _write(review, accepted, done)
+        done.remarks += _left_behind(review, done.rewrites)
     if accepted and review.report.suite.campaign:
         with _refusing(done):
             _update_campaign(review, decisions, done, dry_run)
@@ -104,7 +106,7 @@ def _prepare(
             judged = JudgedFiles(paths, items[0].file, history.revisions)
             if path != judged.path and path.exists():
                 raise judged.stale(path, "it has appeared")
-            content, revision = judged.revised(_texts(judged, items), path)
+            content, revision = judged.revised([item.index for item in items], path)
             if contents.setdefault(path.resolve(), content) != content:
                 cause = f"{name} shares this file with a test of which other parts were accepted"
                 raise harness_error(cause, "run both again", path)
@@ -114,25 +116,26 @@ def _prepare(
     return rewrites
 
 
-def _texts(judged: JudgedFiles, items: Sequence[Item]) -> dict[int, bytes]:
-    """What to store for each: its echo as it is, and its output masked."""
-    masker = Masker([Mask(*each) for each in judged.file.masks])
-    echoed = judged.echoes if masker else []
-    places = [anchor.at for anchor, _ in echoed]
-    texts = {}
-    for item in items:
-        start, end = item.difference.actual_span if item.difference else (0, len(judged.result))
-        within = echoed[bisect_left(places, start) : bisect_right(places, end - 1)]
-        echo = [piece for _, block in within for piece in (block.lead, *block.echo) if piece]
-        texts[item.index] = mask_block(judged.result[start:end], echo, masker)[0]
-    return texts
+def _left_behind(review: Review, rewrites: Sequence[Rewrite]) -> Iterator[Problem]:
+    """Yield a remark for each other expected file of a test whose edited SQL was accepted."""
+    paths = paths_of(review)
+    edited = (
+        r.items[0].file
+        for r in rewrites
+        if any(i.difference and i.difference.edit for i in r.items)
+    )
+    for file in edited:
+        listed = ExpectedFiles.within([paths.expected_dir], paths.directory / "resultmap")
+        test = PlannedTest(file.name, paths.directory / file.sql_file, file.kind)
+        yield from outdated_expected(
+            KINDS[file.kind].read(test, listed.every(file.name), paths.verbatim)
+        )
 
 
 def _update_campaign(
     review: Review, decisions: Decisions, done: AcceptResult, dry_run: bool
 ) -> None:
     from pgregress.review.campaign_edits import changes, save
-    from pgregress.review.campaign_updates import campaign_after
 
     suite = campaign_of(review.report)
     assert suite

@@ -5,11 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pgregress.engine.finish import vacuous_matches
+from pgregress.engine.executor import execute
+from pgregress.engine.finish import Run
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.lines import LineSet
-from pgregress.model.options import RunOptions, Selection
+from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, Slice
+from pgregress.model.policy import ADMIT, GATE, Policy
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report
 from pgregress.model.verdicts import Verdict
@@ -21,11 +23,12 @@ from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.planning import plan_for, plan_gate
 from pgregress.suite.ranges import Lacking
 from pgregress.suite.selection import choose, named
-from pgregress.workflows.run import execute
 
 # Runs beyond those asked for. Each is made because the one before it found a flaky statement.
 MAX_EXTRA_RUNS = 6
 
+# The first run stays the latest, for `show` to find: it has every difference in it.
+_CONFIRMING = replace(GATE, finds_vacuous_matches=True, becomes_latest=False)
 _WITH_LINES = re.compile(r"(.+):([0-9][^:]*)")
 
 
@@ -49,7 +52,7 @@ class Admitted:
 
 
 def admit(
-    selection: Selection, wishes: AdmitOptions, options: RunOptions, progress: Progress
+    selection: Selection, wishes: AdmitOptions, options: Options, progress: Progress
 ) -> Admitted:
     """`selection.tests` may hold TEST:LINES. With no tests, all strict and discovery files."""
     suite = open_suite(selection, progress)
@@ -110,17 +113,17 @@ def _candidates(
     suite: Suite,
     selection: Selection,
     asked: dict[str, Slice],
-    options: RunOptions,
+    options: Options,
     progress: Progress,
 ) -> list[Candidate]:
     plan = plan_for(suite, selection)
-    report = _valid_run(plan, options, progress, "admit")
-    files, vacuous = {file.name: file for file in report.files}, vacuous_matches(report)
+    run = _valid_run(plan, options, progress, ADMIT)
+    files, vacuous = {file.name: file for file in reversed(run.report.files)}, run.vacuous
     in_company = {test.name for group in plan.groups if len(group) > 1 for test in group}
     candidates = []
     for entry in choose(suite, selection):
         file = files[entry.name]
-        statements = suite.script(entry.name).statements(admission.expected_name(file))
+        statements = suite.source(entry.name).units(admission.expected_name(file))
         if entry.name in asked:
             candidate = admission.one_slice(entry, file, statements, asked[entry.name], suite.lock)
         else:
@@ -138,14 +141,14 @@ def _endangers_others(file: FileReport) -> str:
     return f'the connection was lost at line {crash.line}; "skip" the cause first' if crash else ""
 
 
-def _confirm(outcome: Admitted, wanted: int, options: RunOptions, progress: Progress) -> None:
+def _confirm(outcome: Admitted, wanted: int, options: Options, progress: Progress) -> None:
     """Runs the gate as it would be, until `wanted` runs in a row take nothing away."""
     clean = 0
     for done in range(wanted + MAX_EXTRA_RUNS):
         progress.announce("Confirming again" if done else "Confirming with the gate as it would be")
         plan = plan_gate(outcome.after, Selection())
-        report = _valid_run(plan, options, progress, "gate")
-        files, vacuous = defaultdict(list), vacuous_matches(report)
+        run = _valid_run(plan, options, progress, _CONFIRMING)
+        report, files, vacuous = run.report, defaultdict(list), run.vacuous
         for file in report.files:
             files[file.name].append(file)
         stood = [
@@ -165,7 +168,7 @@ def _confirm(outcome: Admitted, wanted: int, options: RunOptions, progress: Prog
         _refuse_harm(outcome, plan, options, progress)
 
 
-def _refuse_harm(outcome: Admitted, plan: Plan, options: RunOptions, progress: Progress) -> None:
+def _refuse_harm(outcome: Admitted, plan: Plan, options: Options, progress: Progress) -> None:
     """Files that join the gate run in its database, and can break what it has already."""
     entries = outcome.before.campaign.entries.values()
     if not outcome.failing or not any(entry.has_something_to_gate for entry in entries):
@@ -175,7 +178,7 @@ def _refuse_harm(outcome: Admitted, plan: Plan, options: RunOptions, progress: P
     if not joining:
         return
     progress.announce("Running the gate as it is, to see whether it fails already")
-    failed_before = _failing(_valid_run(old_plan, options, progress, "gate"))
+    failed_before = _failing(_valid_run(old_plan, options, progress, _CONFIRMING).report)
     if broken := [name for name in outcome.failing if name not in failed_before]:
         why = (
             f"{', '.join(broken)} would then fail the gate, by running after the files that join it"
@@ -199,11 +202,8 @@ def _with(suite: Suite, candidates: list[Candidate]) -> Suite:
     return draft.result()
 
 
-def _valid_run(plan: Plan, options: RunOptions, progress: Progress, command: str) -> Report:
-    # The first run is the one for `show` to find: it has every difference in it.
-    report = execute(plan, options, progress, command, latest=command == "admit").report
-    if report.problems:
-        raise HarnessError(
-            *report.problems, Problem("the run is not valid, so nothing was admitted")
-        )
-    return report
+def _valid_run(plan: Plan, options: Options, progress: Progress, policy: Policy) -> Run:
+    run = execute(plan, options, progress, policy)
+    if problems := run.report.problems:
+        raise HarnessError(*problems, Problem("the run is not valid, so nothing was admitted"))
+    return run

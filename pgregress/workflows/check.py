@@ -13,18 +13,18 @@ from pgregress.suite.selection import refuse_empty
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckResult:
     suite: Suite
     problems: list[Problem]
     remarks: list[Problem]
 
 
-def check(selection: Selection, progress: Progress) -> Checked:
+def check(selection: Selection, progress: Progress) -> CheckResult:
     suite = open_suite(selection, progress)
     problems = checks.all_problems(suite)
     if not problems:
         refuse_empty(suite, suite.campaign.entries)
-    return Checked(suite, problems, checks.remarks(suite))
+    return CheckResult(suite, problems, checks.remarks(suite))
 
 
 def checked_plan(selection: Selection, progress: Progress) -> Plan:

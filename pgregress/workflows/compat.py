@@ -1,25 +1,33 @@
-"""Stands in for pg_regress: its files and lines on top of an ordinary, recorded run."""
+"""`compat` stands in for pg_regress: it gives its files and lines on top of an ordinary run."""
 
 import os
+import shlex
 import shutil
 import subprocess
-import time
+from collections import deque
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
-from pgregress.engine.finish import conclude, new_report
-from pgregress.engine.snapshots import CachedStart
+from pgregress.engine.executor import Executor
+from pgregress.engine.finish import finish, start_run
+from pgregress.engine.job import Outcome
 from pgregress.host.exceptions import problems_of
+from pgregress.host.processes import run_briefly
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.options import RunOptions
+from pgregress.model.options import Options
 from pgregress.model.plan import Plan
+from pgregress.model.policy import COMPAT
 from pgregress.model.progress import Progress
 from pgregress.model.regress_flags import RegressFlags
-from pgregress.model.report import FileReport, Report
+from pgregress.model.report import Report
+from pgregress.psql.client import RealPsql, find_psql
+from pgregress.psql.versions import parse_version
 from pgregress.render.regress_tap import RegressTap
-from pgregress.runs.folder import DIFFS, RESULTS, new_run
-from pgregress.server.regress import RegressEndpoint, temporary_instance
-from pgregress.suite.compat_schedule import Missing, read_compat_schedule
+from pgregress.runs.folder import DIFFS, RESULTS, result_path
+from pgregress.server.regress import RegressServer
+from pgregress.suite.compat_schedule import Missing, ScheduleLine, read_compat_schedule
 from pgregress.wire.errors import WireError
 
 _COPY = "regression.out"
@@ -41,13 +49,10 @@ def _run(flags: RegressFlags, tap: RegressTap) -> int:
     diffs = flags.outputdir / DIFFS
     tap.copy = _start_files(flags.outputdir)
     with ExitStack() as stack:
+        options = Options(dbname=flags.dbnames[0], dlpath=flags.dlpath or _pkglibdir(flags.bindir))
         if flags.temp_instance:
             tap.note("initializing database system by running initdb")
-            endpoint: RegressEndpoint = stack.enter_context(temporary_instance(flags, Progress()))
-        else:
-            endpoint = RegressEndpoint(flags, Progress())
-            tap.note(endpoint.announcement())
-        report = _sit(flags, endpoint, tap)
+        report = _execute(flags, RegressServer(flags, options, stack), tap)
 
     has_diffs = diffs.stat().st_size > 0
     tap.summary(diffs if has_diffs else None)
@@ -71,58 +76,60 @@ def _start_files(outputdir: Path) -> Path:
     return outputdir / _COPY
 
 
-def _sit(flags: RegressFlags, endpoint: RegressEndpoint, tap: RegressTap) -> Report:
-    """Records the run, also when it then raises because pg_regress would abort."""
-    began = time.monotonic()
-    # These take about as long to import as a private server takes to start.
-    from pgregress.engine.finish import record_run
-    from pgregress.workflows.compat_sitting import CompatSitting, psql_at_hand
-
-    psql = psql_at_hand(flags)
-    database = endpoint.prepare(psql.program if psql else None)
+def _execute(flags: RegressFlags, server: RegressServer, tap: RegressTap) -> Report:
+    """Run and record the tests. Raise afterwards where pg_regress would abort."""
+    if not flags.temp_instance:
+        tap.note(server.announcement())
+    psql = _psql_at_hand(flags)
+    database = server.prepare(psql.program if psql else None)
     if flags.temp_instance:
-        tap.note(endpoint.announcement())
-    compat_schedule = read_compat_schedule(flags, database.platform)
-    root = flags.cwd if os.access(flags.cwd, os.W_OK) else flags.outputdir
-    plan = Plan(root, flags.inputdir, compat_schedule.batches(flags.max_connections))
-    report = new_report(plan, "compat")
-    report.suite.expected_dir = str(flags.expecteddir / "expected") if flags.expecteddir else None
-    options = RunOptions(dlpath=flags.dlpath or _pkglibdir(flags.bindir))
-    with new_run(root) as folder:
-        sitting = CompatSitting(
-            plan, options, endpoint, folder, report, flags, compat_schedule, tap, psql
-        )
-        patches = sitting.run(CachedStart()) if plan.groups else b""
-        sitting.print_finished()
-        report.files = _once_each(report.files)
-        report.problems += compat_schedule.abort
-        missing = None if report.problems else compat_schedule.missing
+        tap.note(server.announcement())
+    schedule = read_compat_schedule(flags, database.platform)
+    plan = Plan(
+        flags.cwd if os.access(flags.cwd, os.W_OK) else flags.outputdir,
+        flags.inputdir,
+        schedule.batches(flags.max_connections),
+        workdir=flags.cwd,
+        expected_dirs=((flags.expecteddir or flags.cwd) / "expected",),
+        new_expected_dir=flags.expecteddir and flags.expecteddir / "expected",
+        problems=schedule.abort,
+    )
+    # The client stands in for the very psql that pg_regress would use, and calls on it if it must.
+    options = replace(server.options, launcher=flags.launcher)
+    if psql and (flags.real_psql or not parse_version(psql.version)):
+        options = replace(options, psql=psql.program)
+    elif psql:
+        options = replace(options, psql_version=psql.version)
+    with start_run(plan, COMPAT, None) as run:
+        printer = _Printer(flags, schedule.lines, tap, run.folder)
+        Executor(run, options, server, Progress(), printer.add, psql).execute()
+        printer.print_finished()
+        missing = None if run.report.problems else schedule.missing
         # A missing expected file leaves the run valid, so that `accept` can record the new test.
         if missing and missing.sql:
-            report.problems.append(Problem("there is no such file", file=str(missing.sql)))
-        conclude(report)
-        report.seconds = round(time.monotonic() - began, 3)
-        record_run(report, folder, patches)
+            run.report.problems.append(Problem("there is no such file", file=str(missing.sql)))
+        finish(run)
     if missing:
         raise _diff_failure(missing, flags, tap)
-    if report.problems:
-        raise HarnessError(*report.problems)
-    return report
+    if run.report.problems:
+        raise HarnessError(*run.report.problems)
+    return run.report
 
 
-def _once_each(files: list[FileReport]) -> list[FileReport]:
-    """A test that ran more than once is reported by its first failure."""
-    kept: dict[str, FileReport] = {}
-    for file in files:
-        if file.name not in kept or (kept[file.name].passed and not file.passed):
-            kept[file.name] = file
-    return list(kept.values())
+def _psql_at_hand(flags: RegressFlags) -> RealPsql | None:
+    try:
+        return find_psql(None, flags.bindir)
+    except HarnessError:
+        if flags.real_psql:
+            raise
+        return None
 
 
 def _pkglibdir(bindir: Path | None) -> Path | None:
-    with suppress(OSError, subprocess.CalledProcessError):
+    with suppress(OSError):
         if pg_config := shutil.which("pg_config", path=bindir):
-            return Path(os.fsdecode(subprocess.check_output([pg_config, "--pkglibdir"]).strip()))
+            answer = run_briefly([pg_config, "--pkglibdir"])
+            return None if answer.returncode else Path(os.fsdecode(answer.stdout.strip()))
     return None
 
 
@@ -137,3 +144,54 @@ def _diff_failure(missing: Missing, flags: RegressFlags, tap: RegressTap) -> Har
     expected = missing.expected or flags.inputdir / f"expected/{missing.name}.out"
     command = f'diff  "{expected}" "{result}" > "{result}.diff"'
     return harness_error(f"diff command failed with status 512: {command}")
+
+
+class _Printer:
+    """This prints a line's verdicts once all of its tests have theirs, in the schedule's order."""
+
+    def __init__(
+        self, flags: RegressFlags, lines: list[ScheduleLine], tap: RegressTap, folder: Path
+    ) -> None:
+        self._flags, self._tap, self._folder = flags, tap, folder
+        self._unprinted = deque(lines)
+        self._finished: dict[object, Outcome] = {}  # In the order of finishing.
+
+    def add(self, outcome: Outcome) -> None:
+        result = result_path(self._flags.outputdir, outcome.test.name)
+        shutil.copyfile(self._folder / str(outcome.file.result_file), result)
+        self._finished[outcome.test.key] = outcome
+        self.print_finished()
+
+    def print_finished(self) -> None:
+        lines = self._unprinted
+        while lines and all(test.key in self._finished for test in lines[0].tests):
+            self._print(lines.popleft())
+
+    def _print(self, line: ScheduleLine) -> None:
+        in_group = len(line.names) > 1
+        if in_group:
+            names = {test.key: test.name for test in line.tests}
+            unstarted = [name for name in line.names if name not in names.values()]
+            finished = [names[key] for key in self._finished if key in names]
+            self._tap.group(unstarted + finished, self._flags.max_connections)
+        results = [self._finished.pop(test.key) for test in line.tests]
+        for outcome in results[: line.names.index(line.missing.name) if line.missing else None]:
+            if outcome.hunks:
+                with (self._flags.outputdir / DIFFS).open("ab") as diffs:
+                    diffs.write(self._diff(outcome))
+            self._tap.test(outcome.file, in_group)
+
+    def _diff(self, outcome: Outcome) -> bytes:
+        expected = Path(outcome.file.expected_file or "")
+        result = result_path(self._flags.outputdir, outcome.file.name)
+        options = os.environ.get("PG_REGRESS_DIFF_OPTS")
+        title = os.fsencode(f"diff {'-U3' if options is None else options} {expected} {result}\n")
+        if options is not None:
+            command = f"diff {options} {shlex.join(map(str, (expected, result)))}"
+            return title + subprocess.run(command, shell=True, stdout=subprocess.PIPE).stdout
+        return title + _heading("---", expected) + _heading("+++", result) + outcome.hunks
+
+
+def _heading(mark: str, file: Path) -> bytes:
+    changed = datetime.fromtimestamp(file.stat().st_mtime).astimezone()
+    return os.fsencode(f"{mark} {file}\t{changed:%Y-%m-%d %H:%M:%S.%f000 %z}\n")

@@ -15,8 +15,7 @@ from pgregress.suite import checks
 from pgregress.suite.campaign import Campaign
 from pgregress.suite.campaign_reader import parse_campaign
 from pgregress.suite.fetch import fetch, is_remote
-from pgregress.suite.files import present_tests
-from pgregress.suite.loader import assemble, read_campaign
+from pgregress.suite.loader import assemble, find_tests, read_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
 from pgregress.suite.makefile import read_makefile
@@ -42,7 +41,7 @@ def init(selection: Selection, tag: str | None, source: str, progress: Progress)
     if tag:
         text = _upstream_text(location.root, tag, source, progress)
     else:
-        text = _own_text(location.root, selection, started)
+        text = _own_text(location.campaign_file, location.root, selection, started)
     started.campaign = parse_campaign(text, location.campaign_file)
     checks.refuse(started.campaign.problems)
     suite = assemble(location, started.campaign, Lock(), progress)
@@ -79,7 +78,7 @@ def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str
     if version := version_of(tag):
         keys["pg"] = version
     known, _ = read_campaign(package_base() / "schedules" / f"{KNOWN_UPSTREAM}.yaml")
-    files = init_campaign.upstream_files(scheduled, present_tests(directory), known)
+    files = init_campaign.upstream_files(scheduled, list(find_tests(directory)), known)
     return init_campaign.campaign_text(keys, files)
 
 
@@ -91,7 +90,7 @@ def _fit_to_commit(source: str, root: Path) -> str:
     return init_campaign.relative(root / source, root) if inside else ""
 
 
-def _own_text(root: Path, selection: Selection, started: Started) -> str:
+def _own_text(campaign_file: Path, root: Path, selection: Selection, started: Started) -> str:
     keys: dict[str, Any] = {}
     ordered, source = [], "the Makefile's REGRESS"
     folder = root / (selection.suite or "")
@@ -109,13 +108,22 @@ def _own_text(root: Path, selection: Selection, started: Started) -> str:
         keys["schedule"] = init_campaign.relative(root / selection.schedules[0], root)
     if "schedule" in keys:
         ordered, source = [*_scheduled(root / keys["schedule"]), *ordered], "the schedule"
+    elif len(set(ordered)) < len(ordered):  # A campaign lists a test once, and a schedule need not.
+        schedule = campaign_file.with_suffix(".schedule")
+        if schedule.exists():
+            raise harness_error(
+                "this file is in the way", "remove it, or name it with --schedule", schedule
+            )
+        write_atomically(schedule, "".join(f"test: {name}\n" for name in ordered))
+        started.written.append(schedule)
+        keys["schedule"] = init_campaign.relative(schedule, root)
     if selection.suite or "suite" not in keys:
         keys["suite"] = init_campaign.relative(folder, root)
 
     folder = root / keys.pop("suite")
-    if not ordered and not present_tests(folder):
+    if not ordered and not find_tests(folder):
         started.written += _write_example(folder)
-    files = init_campaign.own_files(ordered, present_tests(folder), source)
+    files = init_campaign.own_files(ordered, list(find_tests(folder)), source)
     return init_campaign.campaign_text(
         {"suite": init_campaign.relative(folder, root), **keys}, files
     )

@@ -6,29 +6,29 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pgregress.engine.executor import execute_or_record
 from pgregress.engine.finish import Run
 from pgregress.model.errors import harness_error
-from pgregress.model.options import RunOptions
+from pgregress.model.options import Options
 from pgregress.model.plan import Plan
+from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
 from pgregress.psql.versions import NEWEST, OLDEST_MAJOR
 from pgregress.runs.folder import mark_latest
 from pgregress.server.factory import check_flags
 from pgregress.server.installations import check_version, is_version
-from pgregress.workflows.run import execute_or_record
 
 _LEG_FOLDER = re.compile(r"pg[0-9.]+")
 
 
-def legs_of(options: RunOptions) -> list[str]:
+def legs_of(options: Options) -> list[str]:
     """The versions that --pg names. A mistake shows now, and not after the legs before it."""
-    flags = options.endpoint
-    check_flags(flags)
+    check_flags(options)
     if options.out:
         _check_out(options.out)
-    if flags.bindir:
+    if options.bindir:
         raise harness_error("--bindir names one server, so --pg cannot choose among several")
-    words = [word.strip().lower() for word in (flags.pg or "").split(",") if word.strip()]
+    words = [word.strip().lower() for word in (options.pg or "").split(",") if word.strip()]
     every = [str(major) for major in range(OLDEST_MAJOR, NEWEST.major + 1)]
     legs = list(
         dict.fromkeys(leg for word in words for leg in (every if word == "all" else [word]))
@@ -51,14 +51,14 @@ def allowed_to_fail(legs: Sequence[str], wishes: Sequence[str]) -> set[str]:
     return allowed
 
 
-def run_leg(plan: Plan, options: RunOptions, progress: Progress, command: str, leg: str) -> Run:
+def run_leg(plan: Plan, options: Options, progress: Progress, policy: Policy, leg: str) -> Run:
     """A version whose server cannot be had is an invalid run, so that the others go on."""
     own = replace(
         options,
-        endpoint=replace(options.endpoint, pg=leg),
+        pg=leg,
         out=options.out and options.out / f"pg{leg}",
     )
-    return execute_or_record(plan, own, progress, command, latest=False)
+    return execute_or_record(plan, own, progress, replace(policy, becomes_latest=False))
 
 
 def conclude_matrix(plan: Plan, runs: Mapping[str, Run], allowed: Collection[str]) -> int:

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgregress.model.errors import HarnessError, harness_error
-from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
-from pgregress.model.report import Excuse, FileReport, Report
-from pgregress.model.text import digest
+from pgregress.model.report import Report
 from pgregress.runs.folder import RUNS, find_run
 from pgregress.runs.report_file import load_report
 from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate, package_base
@@ -19,7 +17,7 @@ from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate,
 class PastRun:
     report: Report
     folder: Path
-    root: Path  # of the project that is asking, which need not be where it ran
+    root: Path  # Of the project that is asking.
 
 
 def open_run(selection: Selection, name: str | None = None) -> PastRun:
@@ -55,7 +53,7 @@ def _newest_first(root: Path) -> Iterator[str | None]:
 
 
 def _is_of(report: Report, location: Location) -> bool:
-    if report.command == "reduce":  # which never becomes the latest
+    if not report.policy.becomes_latest:
         return False
     if location.campaign_file:
         return report.suite.campaign == str(location.campaign_file)
@@ -70,16 +68,3 @@ def campaign_flag(report: Report, root: Path) -> str | None:
     if file.parent.parent == package_base() != root:
         return BUNDLED if file.stem == "default" else file.stem
     return str(file)
-
-
-def sql_as_run(report: Report, file: FileReport) -> bytes:
-    path = Path(report.suite.directory, file.sql_file)
-    raw = path.read_bytes()
-    if digest(raw) != file.sql_digest:
-        raise harness_error("this file has changed since the run", "run it again", path)
-    return raw
-
-
-def skipped_lines(file: FileReport) -> LineSet:
-    skipped = (each for each in file.differences if each.excuse is Excuse.SKIP)
-    return LineSet.of((each.line, each.end_line) for each in skipped)

@@ -10,10 +10,10 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report, Status
 from pgregress.model.review import AcceptOptions, History, Item, Naming, Review, Variant
 from pgregress.model.verdicts import Verdict
+from pgregress.review.campaign_edits import editable_file
 from pgregress.review.destinations import Destinations
 from pgregress.review.judged_files import JudgedFiles, RunPaths
 from pgregress.review.pending_changes import PendingChanges, Subject
-from pgregress.runs.folder import RUNS
 from pgregress.runs.ledger import load_ledger
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite, open_suite
@@ -25,11 +25,17 @@ def open_review(run: PastRun, wishes: AcceptOptions, writes: bool = True) -> Rev
     """With `writes` false, as for a dry run, a read-only folder is no obstacle."""
     report, folder = run.report, run.folder
     _check_run(report, folder, wishes)
-    _follow_move(report, folder, run.root)
-    review = Review(report, folder)
+    review = Review(report, folder, moved=Path(report.suite.root) != run.root)
+    if review.moved:
+        _follow_move(report, run.root)
     reviewer = _Reviewer(review, wishes, writes)
     namings = _namings(report, wishes.targets)
+    # A test that ran more than once is reviewed by its first run that differs.
+    chosen: dict[str, FileReport] = {}
     for file in report.files:
+        if file.name not in chosen or chosen[file.name].status is Status.MATCH:
+            chosen[file.name] = file
+    for file in chosen.values():
         try:
             review.items += reviewer.items(file, namings.get(file.name, Naming()))
         except HarnessError as error:
@@ -46,7 +52,8 @@ def paths_of(review: Review) -> RunPaths:
         expected_dir=Path(suite.directory, suite.expected_dir or "expected"),
         folder=review.folder,
         major=report.endpoint.major,
-        verbatim=report.command == "compat",
+        moved=review.moved,
+        verbatim=report.policy.like_pg_regress,
     )
 
 
@@ -54,8 +61,6 @@ def campaign_of(report: Report) -> Suite | None:
     """The run's campaign as it is now. Raises unless it is the user's to edit."""
     if not report.suite.campaign:
         return None
-    from pgregress.review.campaign_edits import editable_file
-
     root = Path(report.suite.root)
     suite = open_suite(Selection(campaign=campaign_flag(report, root), cwd=root), Progress())
     editable_file(suite)
@@ -76,6 +81,9 @@ class _Reviewer:
         asked = self.offers.asked_for(file, naming)
         if asked is None:
             return []
+        if file.blocked_by and not naming:
+            self.offers.passed_over[f"kept from running by {file.blocked_by}"] += 1
+            return []
         history = self._histories.get(file.name, History())
         _check_finished(file)
         judged = JudgedFiles(self._paths, file, history.revisions)
@@ -91,7 +99,7 @@ class _Reviewer:
 
 
 def _check_run(report: Report, folder: Path, wishes: AcceptOptions) -> None:
-    if report.command not in ("run", "compat"):
+    if not report.policy.can_be_accepted:
         cause = f"this is a run of `{report.command}`, whose output is never accepted"
         raise harness_error(cause, "do `pgregress run`, or name such a run with --run", folder)
     if report.problems:
@@ -100,18 +108,16 @@ def _check_run(report: Report, folder: Path, wishes: AcceptOptions) -> None:
     if report.suite.upstream_tag and wishes.variant:
         cause = f"{wishes.variant} would write into the pinned checkout"
         raise harness_error(cause, "leave it out, and the differences are listed as known")
-    if wishes.variant is Variant.PER_VERSION and report.command == "compat":
+    if wishes.variant is Variant.PER_VERSION and report.policy.like_pg_regress:
         cause = "compat, like pg_regress, reads no per-version files"
         raise harness_error(cause, "use --alternative")
     if wishes.variant is Variant.PER_VERSION and report.endpoint.major is None:
         raise harness_error("the endpoint did not tell its version", "use --alternative")
 
 
-def _follow_move(report: Report, folder: Path, here: Path) -> None:
+def _follow_move(report: Report, here: Path) -> None:
     """A project that was copied with its runs, or a run from CI, is about the files here."""
     suite, root = report.suite, Path(report.suite.root)
-    if root == here or (root.exists() and not folder.is_relative_to(here / RUNS)):
-        return
 
     def moved(path: str) -> str:
         return str(here / Path(path).relative_to(root)) if Path(path).is_relative_to(root) else path
@@ -121,6 +127,7 @@ def _follow_move(report: Report, folder: Path, here: Path) -> None:
     suite.expected_dir = suite.expected_dir and moved(suite.expected_dir)
     for file in report.files:
         file.sql_file = moved(file.sql_file)
+        file.includes = {moved(path): digest for path, digest in file.includes.items()}
         file.expected_file = file.expected_file and moved(file.expected_file)
 
 

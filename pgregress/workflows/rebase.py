@@ -6,6 +6,7 @@ from pathlib import Path
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
+from pgregress.render.style import plural
 from pgregress.review.campaign_edits import Draft, editable_file, save
 from pgregress.review.lock_updates import Move, moves
 from pgregress.suite import checks
@@ -47,7 +48,7 @@ def rebase(selection: Selection, options: RebaseOptions, progress: Progress) -> 
     kept = {entry.name for entry in named(suite, options.keep)}
     followed = []
     for entry in suite.campaign.entries.values():
-        if not suite.sql_file(entry.name).is_file():
+        if not suite.test(entry.name).source.is_file():
             outcome.removed_files.append(entry.name)
         elif stuck := _follow(suite, entry, draft, outcome, entry.name in kept, options):
             outcome.unresolved += stuck
@@ -72,8 +73,8 @@ def _at_tag(suite: Suite, tag: str, source: str, progress: Progress) -> Suite:
     with progress.waiting(f"Fetching {tag}"):
         fetch(suite.location.root, tag, source or upstream.source, locked, replace=bool(source))
     draft = Draft(Draft(suite).result())  # ranges that are not locked yet mean the old files
-    follows_tag = suite.campaign.endpoint.pg == version_of(upstream.tag)
-    draft.set_tag(tag, version_of(tag) if follows_tag and suite.campaign.endpoint.pg else None)
+    follows_tag = suite.campaign.options.pg == version_of(upstream.tag)
+    draft.set_tag(tag, version_of(tag) if follows_tag and suite.campaign.options.pg else None)
     return draft.result()
 
 
@@ -82,7 +83,7 @@ def _follow(
 ) -> list[Problem]:
     """Moves the entry's ranges and has them locked anew. Returns why some must stay behind."""
     stuck = []
-    for move in moves(entry, suite.script(entry.name), suite.lock) if entry.claims else ():
+    for move in moves(entry, suite.source(entry.name), suite.lock) if entry.claims else ():
         claim, what = move.claim, describe(entry, move.claim)
         if move.lost and keep:
             outcome.changes.append(f"{what}: {in_words(claim.lines)} locked as they stand")
@@ -114,7 +115,7 @@ def _changed(suite: Suite, entry: Entry, move: Move) -> Problem:
 
 
 def _statements(count: int) -> str:
-    return f"{count} statement" + "s" * (count != 1)
+    return plural(count, "statement")
 
 
 def _forget_lost_expected_files(suite: Suite, draft: Draft, outcome: Rebased) -> None:

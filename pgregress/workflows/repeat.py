@@ -1,99 +1,96 @@
-"""`run --repeat`: runs a plan many times, and names the statements whose output varies."""
+"""`run --repeat` runs a plan many times, and names the statements whose output varies."""
 
-import re
-import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from pgregress.engine.finish import Run, record_run
-from pgregress.host.exceptions import INTERRUPTED
-from pgregress.kinds.judging import judge_file
-from pgregress.kinds.script.kind import Case
-from pgregress.kinds.script.replay import replay
-from pgregress.model.errors import HarnessError, Problem
-from pgregress.model.options import RunOptions
-from pgregress.model.plan import Plan, PlannedTest
+from pgregress.engine.executor import Executor
+from pgregress.engine.finish import Run, finish, start_run
+from pgregress.engine.job import Outcome
+from pgregress.host.exceptions import problems_of
+from pgregress.judge.gating import conclude_file
+from pgregress.kinds.judging import judge_test
+from pgregress.kinds.registry import KINDS
+from pgregress.model.errors import INTERRUPTED, HarnessError, Problem
+from pgregress.model.options import Options
+from pgregress.model.plan import Plan
+from pgregress.model.policy import RUN, Policy
 from pgregress.model.progress import Progress
 from pgregress.model.report import Edit, Excuse, FileReport, Report, Status
 from pgregress.model.text import digest
-from pgregress.runs.folder import DIFFS
-from pgregress.server.base import Endpoint
-from pgregress.server.factory import open_endpoint
-from pgregress.workflows.run import execute
+from pgregress.model.transcript import Transcript
+from pgregress.server.base import Server
+from pgregress.server.factory import open_server
 
-_NAMED = 20  # flaky statements of one file; the report's `flaky` has all
+_NAMED = 20  # Flaky statements of one file. The report's `flaky` has all of them.
 
 Span = tuple[int, int]
 
 
 def repeat(
     plan: Plan,
-    options: RunOptions,
+    flags: Options,
     progress: Progress,
     times: int,
     on_round: Callable[[int, Report], None],
-    endpoint: Endpoint | None = None,
+    policy: Policy = RUN,
+    server: Server | None = None,
 ) -> Run:
-    """One run comes of it, which has each test's worst round. `progress` follows the first."""
-    began = time.monotonic()
-    tests = {test.name: _Record(test) for test in plan.tests()}
+    """Return one run, which has each test's worst round. `progress` follows the first round."""
+    options, policy = flags.over(plan.options), replace(policy, keeps_transcripts=True)
+    records = {test.key: _Record() for test in plan.tests()}
     with ExitStack() as stack:
-        endpoint = endpoint or stack.enter_context(
-            open_endpoint(options.endpoint, progress, plan.endpoint)
-        )
-        run = execute(plan, options, progress, latest=False, endpoint=endpoint)
-        # One folder for all, as tests can print its path.
-        options = replace(options, out=run.folder)
-        try:
-            for number in range(1, times + 1):
-                if number > 1:
-                    run = execute(plan, options, Progress(), latest=False, endpoint=endpoint)
-                if number == 1 or INTERRUPTED not in run.report.problems:
-                    _observe(run, tests)
-                if run.report.problems:
-                    break
-                on_round(number, run.report)
-        # What has been found so far is still worth having.
-        except KeyboardInterrupt:
-            run.report.problems.append(INTERRUPTED)
-        except HarnessError as error:
-            run.report.problems += error.problems
-    run.report.seconds = round(time.monotonic() - began, 3)
-    _conclude(run, tests)
+        server = server or stack.enter_context(open_server(flags, progress, plan.options))
+        # All rounds share one folder, as tests can print its path.
+        run = stack.enter_context(start_run(plan, policy, options.out))
+        report = run.report
+        for number in range(1, times + 1):
+            this = replace(
+                run, report=replace(report, warnings=[], problems=[]), outcomes=[], logs={}
+            )
+            try:
+                Executor(this, options, server, progress if number == 1 else Progress()).execute()
+            except (KeyboardInterrupt, HarnessError) as error:
+                if number == 1:
+                    raise
+                report.problems += problems_of(error)  # What has been found is still worth having.
+                break
+            report.endpoint, run.logs = this.report.endpoint, this.logs | run.logs
+            report.problems += this.report.problems
+            for outcome in (
+                this.outcomes if number == 1 or INTERRUPTED not in report.problems else ()
+            ):
+                conclude_file(outcome.file)
+                records[outcome.test.key].add(outcome)
+            if report.problems:
+                break
+            on_round(number, Report(files=[outcome.file for outcome in this.outcomes]))
+        report.warnings += server.warnings
+        for record in records.values():
+            if worst := record.worst:
+                run.outcomes.append(worst)
+                _mark(report, worst.file, record.flaky())
+                if worst.transcript and worst.file.result_file:
+                    (run.folder / worst.file.result_file).write_bytes(worst.transcript.output)
+        finish(run)
     return run
 
 
-@dataclass(frozen=True, slots=True)
-class _Round:
-    file: FileReport
-    result: bytes
-    patch: bytes
-
-    @property
-    def badness(self) -> tuple[bool, bool, int]:
-        return not self.file.finished, not self.file.passed, len(self.file.differences)
-
-
 class _Record:
-    """What one test did, round after round."""
+    """A record holds what one test did, round after round."""
 
-    def __init__(self, test: PlannedTest) -> None:
-        self._test = test
-        self.worst: _Round | None = None
-        self._first = b""
+    def __init__(self) -> None:
+        self.worst: Outcome | None = None
+        self._first: bytes | None = None
         self._rounds = 0
         self._outcomes: Counter[tuple[Span, Hashable]] = Counter()
 
-    def add(self, this: _Round) -> None:
-        is_new = this.file.status is Status.NEW
-        if is_new and not self._rounds:
-            self._first = this.result
-        self._rounds += 1
-        self._outcomes.update(set(self._changes(this.result) if is_new else _outcomes(this)))
-        if not self.worst or this.badness >= self.worst.badness:
+    def add(self, this: Outcome) -> None:
+        if this.transcript:
+            self._rounds += 1
+            self._outcomes.update(set(self._variations(this, this.transcript)))
+        if not self.worst or (this.transcript and _badness(this.file) >= _badness(self.worst.file)):
             self.worst = this
 
     def flaky(self) -> dict[Span, str]:
@@ -111,53 +108,27 @@ class _Record:
             if count < self._rounds or ways[span] > 1
         }
 
-    def _changes(self, result: bytes) -> Iterator[tuple[Span, Hashable]]:
-        """A test with no expected file is held to its first output."""
-        if result != self._first:
-            case = Case(self._test, self._test.sql_file.read_bytes(), [("", self._first)])
-            for each in judge_file(case, replay(case.script(), result)).file.differences:
-                if each.excuse is None:
-                    yield (each.line, each.end_line), None
+    def _variations(self, this: Outcome, transcript: Transcript) -> Iterator[tuple[Span, Hashable]]:
+        """Yield each difference with what it printed. An excused one may vary freely."""
+        file, output = this.file, transcript.output
+        if file.status is Status.NEW:  # It is held to its first output.
+            self._first = output if self._first is None else self._first
+            opened = KINDS[file.kind](this.test, this.test.source.read_bytes(), [("", self._first)])
+            differences = judge_test(opened, transcript).file.differences
+            yield from (
+                ((each.line, each.end_line), None) for each in differences if not each.excuse
+            )
+            return
+        for each in file.differences:
+            # Removed SQL has no output to vary, and stands on another statement's line.
+            if each.excuse is not Excuse.TOLERATED and each.edit is not Edit.REMOVED:
+                # `actual` is masked, but cut where it is long.
+                text = each.actual if file.masks else digest(output[slice(*each.actual_span)])
+                yield (each.line, each.end_line), each.excuse or text
 
 
-def _outcomes(this: _Round) -> Iterator[tuple[Span, Hashable]]:
-    """What the campaign excuses may vary, as long as it stays excused."""
-    for each in this.file.differences:
-        # Removed SQL has no output to vary, and stands on another statement's line.
-        if each.excuse is not Excuse.TOLERATED and each.edit is not Edit.REMOVED:
-            # `actual` is masked, but cut where it is long.
-            text = each.actual if this.file.masks else digest(this.result[slice(*each.actual_span)])
-            yield (each.line, each.end_line), each.excuse or text
-
-
-def _observe(run: Run, tests: dict[str, _Record]) -> None:
-    patches = _patches(run.folder)
-    for file in run.report.files:
-        if file.result_file:
-            path = run.folder / file.result_file
-            tests[file.name].add(_Round(file, path.read_bytes(), patches.get(bytes(path), b"")))
-
-
-def _patches(folder: Path) -> dict[bytes, bytes]:
-    """The parts of regression.diffs, by their result files."""
-    header = rb"(?m)^(--- .*\n\+\+\+ (%b.*)\n)" % re.escape(bytes(folder))
-    parts = re.split(header, (folder / DIFFS).read_bytes())
-    return {parts[at + 1]: parts[at] + parts[at + 2] for at in range(1, len(parts), 3)}
-
-
-def _conclude(run: Run, tests: dict[str, _Record]) -> None:
-    report = run.report
-    patches = []
-    for index, last in enumerate(report.files):
-        record = tests[last.name]
-        if worst := record.worst:
-            report.files[index] = worst.file
-            (run.folder / (worst.file.result_file or "")).write_bytes(worst.result)
-            patches.append(worst.patch)
-            _mark(report, worst.file, record.flaky())
-    failed = not all(file.passed for file in report.files)
-    report.exit_code = 2 if report.problems else int(failed)
-    record_run(report, run.folder, b"".join(patches))
+def _badness(file: FileReport) -> tuple[bool, bool, int]:
+    return not file.finished, not file.passed, len(file.differences)
 
 
 def _mark(report: Report, file: FileReport, flaky: dict[Span, str]) -> None:
@@ -167,6 +138,5 @@ def _mark(report: Report, file: FileReport, flaky: dict[Span, str]) -> None:
         notes[_NAMED:] = [f"flaky: {len(notes) - _NAMED:,} more statements of {file.name}"]
     if notes and (file.gates or not file.passed):
         file.failures += notes
-        file.passed = False
     else:
         report.warnings += map(Problem, notes)

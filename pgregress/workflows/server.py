@@ -1,14 +1,14 @@
-"""PostgreSQL versions, and the servers that are kept warm."""
+"""PostgreSQL versions, and the servers that are kept kept."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pgregress.model.options import EndpointSpec, Selection
+from pgregress.model.options import Options, Selection
 from pgregress.model.progress import Progress
-from pgregress.server.base import Database
-from pgregress.server.factory import check_platform, open_endpoint
+from pgregress.server.base import Database, LeaseRequest
+from pgregress.server.factory import check_platform, open_server
 from pgregress.server.installations import (
     Installation,
     choose_installation,
@@ -17,10 +17,10 @@ from pgregress.server.installations import (
     is_version,
 )
 from pgregress.server.private.kept import (
-    WarmServer,
-    start_warm_server,
-    stop_warm_server,
-    warm_servers,
+    KeptServer,
+    kept_servers,
+    start_kept_server,
+    stop_kept_server,
 )
 from pgregress.server.private.recipe import Recipe
 from pgregress.server.private.temp_folders import sweep
@@ -33,19 +33,19 @@ class Listed:
     version: str
     bindir: Path
     default: bool  # what a run gets when neither a flag nor its campaign chooses
-    warm: WarmServer | None
+    kept: KeptServer | None
 
 
 def listing() -> list[Listed]:
-    """The installations that were found, then those of other warm servers."""
+    """The installations that were found, then those of other kept servers."""
     check_platform()
-    warm = {Path(server.bindir).resolve(): server for server in warm_servers()}
+    kept = {Path(server.bindir).resolve(): server for server in kept_servers()}
     default = default_installation()
     found = [
-        Listed(each.version, each.bindir, each == default, warm.pop(each.bindir.resolve(), None))
+        Listed(each.version, each.bindir, each == default, kept.pop(each.bindir.resolve(), None))
         for each in installed()
     ]
-    return found + [Listed(each.version, bindir, False, each) for bindir, each in warm.items()]
+    return found + [Listed(each.version, bindir, False, each) for bindir, each in kept.items()]
 
 
 def install(version: str, progress: Progress) -> Installation:
@@ -54,30 +54,27 @@ def install(version: str, progress: Progress) -> Installation:
     return choose_installation(None, version, progress)
 
 
-def start(selection: Selection, flags: EndpointSpec, progress: Progress) -> WarmServer:
+def start(selection: Selection, flags: Options, progress: Progress) -> KeptServer:
     """Starts the server that a run with these flags and this campaign would want."""
     check_platform()
     if selection.campaign is not None or campaign_in(selection.cwd, "default"):
-        flags = flags.over(plan_run(selection, progress).endpoint)
-    return start_warm_server(Recipe.of(flags, progress), progress)
+        flags = flags.over(plan_run(selection, progress).options)
+    return start_kept_server(Recipe.of(flags, progress), progress)
 
 
 @contextmanager
-def private_database(flags: EndpointSpec, campaign: EndpointSpec | None) -> Iterator[Database]:
+def private_database(flags: Options, campaign: Options | None) -> Iterator[Database]:
     """What a run would get on a private server, even if `flags` send runs to a DSN."""
-    spec = replace(flags, dsn=None, use_existing=False, restart_command=None, server_srcdir=None)
-    with (
-        open_endpoint(spec, Progress(), campaign or EndpointSpec()) as endpoint,
-        endpoint.database() as database,
-    ):
-        yield database
+    flags = replace(flags, dsn=None, use_existing=False, restart_command=None, server_srcdir=None)
+    with open_server(flags, Progress(), campaign) as server, server.lease(LeaseRequest()) as lease:
+        yield lease.database
 
 
-def stop(version: str | None) -> list[WarmServer]:
+def stop(version: str | None) -> list[KeptServer]:
     """Stops those of `version`, or all."""
     check_platform()
-    chosen = [each for each in warm_servers() if not version or is_version(each.version, version)]
+    chosen = [each for each in kept_servers() if not version or is_version(each.version, version)]
     for server in chosen:
-        stop_warm_server(server)
+        stop_kept_server(server)
     sweep()
     return chosen

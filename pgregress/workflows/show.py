@@ -1,28 +1,13 @@
 """Finds one file, or some of its statements, in a run."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from pgregress.kinds.script.kind import Case
-from pgregress.kinds.script.layout import Layout, layout
+from pgregress.kinds.registry import reopen_unchanged
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
-from pgregress.model.plan import PlannedTest, Skip
 from pgregress.model.report import Difference, FileReport, Report, Status
-from pgregress.model.text import shown
+from pgregress.model.transcript import Printout
 from pgregress.suite.files import did_you_mean
-from pgregress.workflows.past_runs import skipped_lines, sql_as_run
-
-
-@dataclass(frozen=True, slots=True)
-class Printed:
-    """A statement that ran and has no difference."""
-
-    line: int
-    end_line: int
-    sql: str
-    output: str
 
 
 def files_named(report: Report, target: str) -> tuple[list[FileReport], LineSet | None]:
@@ -46,9 +31,9 @@ def files_named(report: Report, target: str) -> tuple[list[FileReport], LineSet 
 
 def statements_at(
     report: Report, folder: Path, files: list[FileReport], lines: LineSet
-) -> list[tuple[FileReport, Difference | Printed]]:
+) -> list[tuple[FileReport, Difference | Printout]]:
     """Every statement that has one of `lines`, in order."""
-    found: list[tuple[FileReport, Difference | Printed]] = []
+    found: list[tuple[FileReport, Difference | Printout]] = []
     for file in files:
         if file.only and not any(LineSet.parse(file.only).overlaps(*each) for each in lines.ranges):
             continue
@@ -56,9 +41,13 @@ def statements_at(
             each for each in file.differences if lines.overlaps(each.line, each.end_line)
         ]
         covered = LineSet.of((each.line, each.end_line) for each in differences if each.statements)
-        statements: list[Difference | Printed] = [*differences]
+        statements: list[Difference | Printout] = [*differences]
         if not all(covered.holds(*each) for each in lines.ranges):
-            statements += _printed(_layout(report, folder, file), lines, covered)
+            statements += (
+                each
+                for each in _printouts(report, folder, file)
+                if lines.overlaps(*each[:2]) and not covered.overlaps(*each[:2])
+            )
         found += ((file, each) for each in sorted(statements, key=lambda each: each.line))
     if not found:
         raise harness_error(
@@ -68,25 +57,9 @@ def statements_at(
     return found
 
 
-def _layout(report: Report, folder: Path, file: FileReport) -> Layout:
-    """A report holds only what differs. The rest is read from the SQL and the result."""
+def _printouts(report: Report, folder: Path, file: FileReport) -> list[Printout]:
+    """Return what ran. A report holds only what differs, so the rest is read from the result."""
     if file.status is Status.NOT_RUN or not file.result_file:
         raise harness_error(f"{file.name} has no output in this run")
-    path = Path(report.suite.directory, file.sql_file)
-    raw = sql_as_run(report, file)
-    output = (folder / file.result_file).read_bytes()
-    only = LineSet.parse(file.only) if file.only else None
-    test = PlannedTest(file.name, path, skips=(Skip(skipped_lines(file), ""),), only=only)
-    return layout(Case(test, raw, [(file.result_file, output)]).script(), output)
-
-
-def _printed(script: Layout, lines: LineSet, covered: LineSet) -> Iterator[Printed]:
-    output, anchors = script.expected, script.anchors
-    for index, block in enumerate(script.blocks):
-        span = block.line, block.end_line
-        if block.counts and lines.overlaps(*span) and not covered.overlaps(*span):
-            later = (anchors[at] for at in range(index + 1, len(anchors)))
-            end = next((each.start for each in later if each), len(output))
-            anchor = anchors[index]
-            printed = output[anchor.echo_end : end] if anchor else b""
-            yield Printed(*span, shown(block.text), shown(printed))
+    printouts = reopen_unchanged(report, file).printouts((folder / file.result_file).read_bytes())
+    return [each for each in printouts if file.was_sent(each.line, each.end_line)]

@@ -50,7 +50,7 @@ class TagStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class CampaignStatus:
     """Field for field as --json prints it."""
 
     format: int
@@ -63,7 +63,7 @@ class Status:
     files: list[FileStatus]
 
 
-def status(selection: Selection, progress: Progress) -> Status:
+def status(selection: Selection, progress: Progress) -> CampaignStatus:
     suite = open_suite(selection, progress)
     checks.refuse(checks.structure_problems(suite))
     entries = suite.campaign.entries.values()
@@ -74,7 +74,7 @@ def status(selection: Selection, progress: Progress) -> Status:
     in_scope = [file for file in files if file.mode is not Mode.OUT_OF_SCOPE]
     waves = sorted({file.wave for file in in_scope}, key=lambda wave: (wave is None, wave))
     tags = {tag: _tag_status(tag, files) for tag in sorted({t for f in files for t in f.tags})}
-    return Status(
+    return CampaignStatus(
         format=FORMAT,
         total=_tally(files),
         in_scope=_tally(in_scope),

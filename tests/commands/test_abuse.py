@@ -46,7 +46,7 @@ def existing(conninfo):
 
 @pytest.mark.parametrize(
     "broken",
-    ["workflows.running.examine.judge_file", "workflows.run.new_report"],
+    ["engine.job.judge_test", "engine.finish.conclude"],
     ids=["in a worker", "in the main process"],
 )
 def test_an_unforeseen_exception_is_no_test_difference(project, existing, broken, tmp_path):

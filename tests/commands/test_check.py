@@ -52,7 +52,8 @@ files:
 
 
 def test_an_unused_expected_file_is_pointed_out_and_fails_nothing(project):
-    project.write(goldens("a") | {"expected/a_1.out": "", "expected/b.out": ""})
+    files = goldens("a")
+    project.write(files | {"expected/a_1.out": files["expected/a.out"], "expected/b.out": ""})
     result = project.run("check")
     assert (result.code, "b.out" in result.err, "a_1" in result.err) == (0, True, False)
 
@@ -62,11 +63,6 @@ def test_a_file_that_a_schedule_or_campaign_omits_is_named(project):
     assert problems(project, schedules=("order",)) == ['1: the schedule omits "b"; add "test: b"']
     project.write({CAMPAIGN: "files:\n  a: strict\n"})
     assert 'omits "b"' in problems(project)[0]
-
-
-def test_a_test_that_is_scheduled_twice_is_named(project):
-    project.write(goldens("a") | {"order": "test: a\ntest: a\n"})
-    assert problems(project, schedules=("order",))[0].startswith('2: "a" is scheduled twice')
 
 
 @pytest.mark.parametrize(

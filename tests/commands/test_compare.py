@@ -37,7 +37,11 @@ SELECT 1 / 0;
     assert result.code == 0, result.text
     file = project.file("a")
     assert (file["status"], file["matched"]) == ("match", 11)
-    assert file["counts"] == {"errors worded otherwise": 1, "results arranged otherwise": 7}
+    assert file["counts"] == {
+        "errors worded otherwise": 1,
+        "failed on both": 1,
+        "results arranged otherwise": 7,
+    }
     assert "nothing to divide by" in (project.latest / "results/a.out").read_text()
 
 

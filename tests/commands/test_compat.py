@@ -77,7 +77,13 @@ def test_a_failing_suite(both, project):
     ours = both("--use-existing", "--schedule=plan", "wrong", files=files)
     assert ours.code == 1
     assert "# 4 of 5 tests failed." in ours.files["regression.out"]
-    assert [file["name"] for file in project.report()["files"]] == ["a", "wrong", "lost", "stop"]
+    assert [file["name"] for file in project.report()["files"]] == [
+        "a",
+        "wrong",
+        "lost",
+        "stop",
+        "wrong",
+    ]
 
 
 def test_a_failure_with_no_difference_leaves_no_files(both):

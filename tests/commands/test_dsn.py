@@ -88,7 +88,7 @@ def test_the_dsns_own_options_add_to_pg_regresss(project, dsn, server, real_psql
 
 
 def test_the_password_reaches_no_output_file_or_command_line(project, own_cache):
-    snoop = f"CREATE ROLE r;\n\\! env; {LIST_PROCESSES}; cat $PGREGRESS_CACHE/journals/*\n"
+    snoop = f"CREATE ROLE r;\n\\! env; {LIST_PROCESSES}; cat $PGREGRESS_CACHE/journals/*.jsonl\n"
     project.write({"sql/t.sql": snoop + "\\conninfo\n\\set\n\\c absent\n", "expected/t.out": ""})
     with private_server(dbname="shared", port=0) as db:
         query(db.conninfo, f"CREATE ROLE keeper SUPERUSER LOGIN PASSWORD '{PASSWORD}'")

@@ -54,10 +54,10 @@ def test_a_makefile_gives_order_and_options(project):
     (remark,) = started(project).remarks
     assert "--create-role=reader" in remark.cause
     assert (order(project), problems(project)) == ("setup | zebra | apple | on", [])
-    endpoint = plan(project).endpoint
-    assert (endpoint.dbname, endpoint.encoding) == ("contrib_regression", "LATIN1")
-    assert endpoint.extensions == ("thing",)
-    assert endpoint.config_files == (project.root / "thing.conf",)
+    options = plan(project).options
+    assert (options.dbname, options.encoding) == ("contrib_regression", "LATIN1")
+    assert options.extensions == ("thing",)
+    assert options.config_files == (project.root / "thing.conf",)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_makefile_written_for_postgresqls_tree_finds_its_own_files(project, fo
     text += "subdir = contrib/thing\ntop_builddir = ../..\n"
     project.write(goldens("a") | {"Makefile": text, "thing.conf": ""})
     started(project)
-    assert plan(project).endpoint.config_files == (project.root / "thing.conf",)
+    assert plan(project).options.config_files == (project.root / "thing.conf",)
 
 
 @pytest.mark.parametrize("results", ["results", "test/results"])
@@ -132,7 +132,7 @@ def test_an_upstream_campaign_lists_every_file_and_reuses_what_is_known(project,
     files = goldens(*names, "spare") | {"parallel_schedule": f"test: {' '.join(names)}\n"}
     started(project, "REL_19_1", checkout(tmp_path / "source", files))
     campaign = opened(project).campaign
-    assert (problems(project), campaign.endpoint.pg) == ([], "19.1")
+    assert (problems(project), campaign.options.pg) == ([], "19.1")
     assert str(tmp_path) not in project.read(CAMPAIGN)
     assert {name: (each.mode, each.requires) for name, each in campaign.entries.items()} == {
         "test_setup": ("discovery", ()),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pgregress.model.options import EndpointSpec, RunOptions
+from pgregress.model.options import Options
 from pgregress.workflows.matrix import legs_of
 from tests.support.campaigns import CAMPAIGN, golden, goldens
 from tests.support.postgres import VERSION
@@ -43,7 +43,7 @@ def test_a_server_that_does_not_start_spoils_its_own_leg(project):
 
 
 def test_all_is_every_supported_major():
-    assert legs_of(RunOptions(EndpointSpec(pg="17, ALL,"))) == ["17", "15", "16", "18"]
+    assert legs_of(Options(pg="17, ALL,")) == ["17", "15", "16", "18"]
 
 
 @pytest.mark.parametrize(

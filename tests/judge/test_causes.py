@@ -4,10 +4,10 @@
 
 import pytest
 
-from pgregress.judge.tracer import Tracer
-from pgregress.kinds.judging import judge_file
+from pgregress.judge.causes import Tracer
+from pgregress.kinds.judging import judge_test
 from pgregress.kinds.script.differences import difference_between
-from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.kind import ScriptTest
 from pgregress.model.plan import PlannedTest
 from pgregress.model.transcript import Step
 
@@ -29,9 +29,9 @@ def trace(real_psql, transcribe):
         real_psql(RESET)
         tracer, found, vacuous = Tracer(), {}, {}
         for name, sql in scripts.items():
-            case = Case(PlannedTest(name, None), sql.encode(), [("t.out", expected[name])])
-            file = judge_file(case, transcribe(case.sql)).file
-            vacuous[name] = str(tracer.trace(file, case.layout(case.main())))
+            case = ScriptTest(PlannedTest(name, None), sql.encode(), [("t.out", expected[name])])
+            file = judge_test(case, transcribe(case.sql)).file
+            vacuous[name] = str(tracer.trace(file, case.printouts(expected[name])))
             for each in file.differences:
                 cause = each.cause and f"{each.cause.file}:{each.cause.line}"
                 found[f"{name}:{each.line}"] = cause or each.group

@@ -4,7 +4,7 @@
 
 import pytest
 
-from pgregress.judge.classify import classify, trimmed
+from pgregress.judge.classify import Observed, classify, trimmed
 from tests.support.golden import verdicts
 
 PAIRS = "SELECT * FROM (VALUES {}) t(a, b)"
@@ -107,8 +107,8 @@ CASES = {
         "COPY t TO STDOUT CSV;", *(rf"COPY (SELECT E'a\n{b}\nd') TO STDOUT CSV;" for b in (r"b\nc", r"c\nb")), "wrong-result",
     ),
     "copied ties": ("\\copy (SELECT a, b FROM t ORDER BY a) to stdout", f"COPY ({ROWS[:-1]}) TO STDOUT;", f"COPY ({TIES_SWAPPED[:-1]}) TO STDOUT;", "order"),
-    "plan from a function": ("SELECT explain_it();", "SELECT 'Seq Scan on t' p;", "SELECT 'Sort' p;", "plan"),
-    "JSON plan from a function": ("SELECT explain_it();", *(f"""SELECT jsonb_pretty('[{{"Plan": {n}}}]');""" for n in "12"), "plan"),
+    "text that looks like a plan": ("SELECT explain_it();", "SELECT 'Seq Scan on t' p;", "SELECT 'Sort' p;", "wrong-result"),
+    "JSON that looks like a plan": ("SELECT explain_it();", *(f"""SELECT jsonb_pretty('[{{"Plan": {n}}}]');""" for n in "12"), "wrong-result"),
     "no row to store after a notice": (
         "SELECT f() \\gset", *(RAISE.format("NOTICE 'a'") + f"\nSELECT 1 a LIMIT {n} \\gset" for n in "10"), "wrong-result",
     ),
@@ -132,7 +132,7 @@ def printed(real_psql):
 
 def test_verdicts(printed):
     found = {
-        name: " ".join(classify(sql.encode(), printed(expected), printed(actual)))
+        name: " ".join(classify(sql.encode(), printed(expected), printed(actual), Observed()))
         for name, (sql, expected, actual, _) in CASES.items()
     }
     assert found == {name: case[3] for name, case in CASES.items()}
@@ -140,10 +140,12 @@ def test_verdicts(printed):
 
 def test_trimmed_line_ends_are_whitespace_alone_or_beside_a_lesser_verdict(printed):
     rows = printed("VALUES ('a'), (''), ('b');")
-    assert classify(b"TABLE t;", trimmed(rows), rows) == ["whitespace"]
+    assert classify(b"TABLE t;", trimmed(rows), rows, Observed()) == ["whitespace"]
     moved = printed("VALUES ('b'), (''), ('a');")
-    assert classify(b"TABLE t;", trimmed(rows), moved) == ["order", "whitespace"]
-    assert classify(b"TABLE t;", trimmed(rows), printed("VALUES ('a');")) == ["wrong-result"]
+    assert classify(b"TABLE t;", trimmed(rows), moved, Observed()) == ["order", "whitespace"]
+    assert classify(b"TABLE t;", trimmed(rows), printed("VALUES ('a');"), Observed()) == [
+        "wrong-result"
+    ]
 
 
 @pytest.mark.parametrize(

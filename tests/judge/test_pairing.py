@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgregress.kinds.judging import judge_file
-from pgregress.kinds.script.kind import Case
+from pgregress.kinds.judging import judge_test
+from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
-from pgregress.kinds.script.replay import replay
+from pgregress.kinds.script.real_psql import replay
 from tests.support.golden import judged, planned, spliced, verdicts
 
 
@@ -182,7 +182,9 @@ def test_differences_account_for_every_byte_of_any_text(texts, exact):
     sql, expected, actual = texts
     transcript = replay(sql, actual)
     transcript.exact = exact
-    file = judge_file(Case(planned(), sql, [("t.out", expected)], verbatim=True), transcript).file
+    file = judge_test(
+        ScriptTest(planned(), sql, [("t.out", expected)], verbatim=True), transcript
+    ).file
     assert spliced(expected, actual, file.differences) == actual
     assert (file.status == "match") == file.passed == (expected == actual)
     assert file.statements == len(layout(sql, expected).statements)
@@ -220,4 +222,4 @@ def test_newlines_that_close_the_expected_file_are_whitespace_unless_rows(real_p
 
 def test_crlf_sql_is_sent_as_it_was_recorded_though_not_all_of_it_was_echoed(real_psql):
     sql = b"SELECT 1;\r\n\\set ECHO none\r\nSELECT length('one line\r\n'), 'the longest one';\r\n"
-    assert Case(planned(), sql, [("t.out", real_psql(sql))]).script() == sql
+    assert ScriptTest(planned(), sql, [("t.out", real_psql(sql))]).script() == sql

@@ -4,6 +4,7 @@ import pytest
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.transcript import Fault
+from pgregress.psql.client import RealPsql
 from pgregress.psql.external import run_external
 from tests.support.client import client_options
 from tests.support.postgres import query
@@ -11,9 +12,9 @@ from tests.support.postgres import query
 
 @pytest.fixture
 def run(bindir, conninfo, regress_env):
-    def run(script, launcher=(), program=bindir / "psql", keywords=None, **changes):
+    def run(script, launcher=None, program=bindir / "psql", keywords=None, **changes):
         options = client_options(conninfo | (keywords or {}), regress_env, **changes)
-        return run_external(script, options, program, launcher)
+        return run_external(script, options, RealPsql(program, "", launcher))
 
     return run
 
@@ -29,12 +30,11 @@ def test_setup_sql_leaves_no_trace(run):
     assert done.output == b"\\t\\a\nSHOW work_mem;\n77kB\n"
 
 
-def test_the_password_is_not_on_the_command_line(run):
-    launcher = ["sh", "-c", 'echo "$@"; echo "$PGPASSWORD"', "launcher"]
-    command, password = run(b"", launcher, keywords={"password": "canary"}).output.splitlines()
-    assert b"psql -X -a -q" in command
-    assert b"canary" not in command
-    assert password == b"canary"
+def test_the_password_is_neither_on_the_command_line_nor_in_the_environment(run):
+    launcher = """sh -c 'echo "$@"; env' launcher"""
+    seen = run(b"", launcher, keywords={"password": "canary"}).output
+    assert b"psql -X -a -q" in seen
+    assert b"canary" not in seen
 
 
 def test_silence_past_the_timeout_cancels_the_statement(run, conninfo):

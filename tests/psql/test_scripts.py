@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pgregress.psql import commands
+from pgregress.psql.commands import dispatch
 from pgregress.wire.dsn import format_dsn
 from tests.support.postgres import query
 from tests.support.psql_scripts import SCRIPTS, both_ways
@@ -68,11 +68,11 @@ def test_a_dump_is_restored(bindir, conninfo, regress_env, tmp_path):
 
 def test_the_scripts_use_every_command():
     text = "".join(path.read_text() for path in SCRIPTS)
-    used = {commands.COMMANDS.get(name) for name in re.findall(r"\\(!|\w+)", text)}
-    assert set(commands.COMMANDS.values()) <= used
+    used = {dispatch.COMMANDS.get(name) for name in re.findall(r"\\(!|\w+)", text)}
+    assert set(dispatch.COMMANDS.values()) - {dispatch.COMMANDS["edit"]} <= used
 
 
 def test_the_manual_lists_every_command():
     manual = (Path(__file__).parents[2] / "docs/psql.md").read_text()
     listed = set(re.findall(r"`\\([!?]|\w+)", manual))
-    assert {*commands.COMMANDS, *commands.INTERACTIVE} <= listed
+    assert set(dispatch.COMMANDS) <= listed

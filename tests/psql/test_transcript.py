@@ -42,7 +42,7 @@ def test_the_supervisor_surrounds_a_statement_until_it_has_been_told_of_it(run):
 
     supervisor, sql = Surrounding(), b"ALTER ROLE CURRENT_USER RESET work_mem;"
     run(sql, supervisor=supervisor)
-    assert supervisor.events == ["enter", (b"ALTER ROLE", sql), "leave", "idle"]
+    assert supervisor.events == ["enter", (b"ALTER ROLE", sql), "idle", "leave"]
 
 
 def test_output_and_steps_belong_to_their_lines(run):

@@ -3,9 +3,9 @@ from click import unstyle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgregress.render.console.statement import highlighted_sql, statement_view
 from pgregress.render.escape import escape_controls
 from pgregress.render.hunks import Kind, diff_rows
+from pgregress.render.statement import highlighted_sql, statement_view
 from pgregress.render.style import cells
 from tests.support.reports import difference, file, grid
 

@@ -175,7 +175,7 @@ def test_the_version_table_shows_only_what_differs_between_versions():
     new = report(file("a", difference(1)), file("b"), file("c"))
     text = unstyle(matrix_table({"15": old, "18": new}, allowed=["15"]))
     rows = [line.split() for line in text.split("\n")]
-    assert ["result", "failed", "(allowed)", "passed"] in rows
+    assert ["result", "failed", "(allowed)", "done"] in rows
     assert rows[-3:] == [
         ["a:2", "unexpected-error", "match", "SELECT", "n;"],
         ["b", "b.pg15.out", "b.out"],

@@ -1,20 +1,21 @@
 """Generated edits and choices, against real PostgreSQL. One run holds all the cases."""
 
 from codecs import BOM_UTF8
+from dataclasses import replace
 from random import Random
 
 import pytest
 
-from pgregress.model.options import EndpointSpec, RunOptions, Selection
+from pgregress.engine.executor import execute
+from pgregress.model.options import Options, Selection
 from pgregress.model.progress import Progress
 from pgregress.model.review import AcceptOptions, Decision
-from pgregress.server.factory import open_endpoint
+from pgregress.server.factory import open_server
 from pgregress.suite.planning import plan_run
 from pgregress.wire.dsn import format_dsn
 from pgregress.workflows.accept import settle, take_all
 from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.pending import open_review
-from pgregress.workflows.run import execute
 
 # A number for # makes each statement unlike any other. :v is 1 at first, and then 2.
 SHAPES = [
@@ -65,8 +66,8 @@ def scripts(random):
 class Bench:
     """A project whose SQL and answers have changed since its expected files were written."""
 
-    def __init__(self, project, endpoint, random):
-        self.project, self.endpoint = project, endpoint
+    def __init__(self, project, server, random):
+        self.project, self.server = project, server
         cases = {f"t{number}": scripts(random) for number in range(CASES)}
         self.saved_as = {name: random.choice(SAVED_AS) for name in cases}
         files = "".join(f"  {name}: strict\n" for name in cases)
@@ -85,8 +86,8 @@ class Bench:
     def run(self, value="2"):
         """What differs, by test."""
         plan = plan_run(Selection(cwd=self.project.root), Progress())
-        options = RunOptions(self.endpoint.spec, env=(("V", value),))
-        report = execute(plan, options, Progress(), endpoint=self.endpoint).report
+        options = replace(self.server.options, env=(("V", value),))
+        report = execute(plan, options, Progress(), server=self.server).report
         assert not report.problems
         return {
             file.name: [(each.sql, each.expected, each.actual) for each in file.differences]
@@ -117,9 +118,9 @@ def random():
 
 @pytest.fixture
 def bench(project, conninfo, random):
-    spec = EndpointSpec(dsn=format_dsn(conninfo), use_existing=True)
-    with open_endpoint(spec, Progress()) as endpoint:
-        yield Bench(project, endpoint, random)
+    spec = Options(dsn=format_dsn(conninfo), use_existing=True)
+    with open_server(spec, Progress()) as server:
+        yield Bench(project, server, random)
 
 
 def test_accepting_everything_makes_the_next_run_pass_and_keeps_line_ends(bench):

@@ -1,15 +1,14 @@
 import errno
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from pgregress.engine.finish import record_run
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import SuiteInfo
-from pgregress.runs.folder import RUNS, find_run, new_run, result_path
+from pgregress.runs.folder import RUNS, find_run, mark_latest, new_run, result_path, write_reports
 from pgregress.runs.report_file import load_report
 from tests.support.reports import file, report
 
@@ -17,7 +16,8 @@ from tests.support.reports import file, report
 def finished_run(root, out=None, name="one"):
     with new_run(root, out) as folder:
         result_path(folder, name).write_text("output")
-        record_run(report(file(name), suite=SuiteInfo(root=str(root))), folder, b"")
+        write_reports(report(file(name), suite=SuiteInfo(root=str(root))), folder, b"")
+        mark_latest(root, folder)
     return folder
 
 
@@ -35,6 +35,7 @@ def test_a_run_holds_its_reports_and_only_the_runs_folder_ignores_itself(tmp_pat
         "regression.diffs",
         "summary.md",
         "junit.xml",
+        ".pgregress-run",
     }
     assert list(tmp_path.rglob(".gitignore")) == [tmp_path / RUNS / ".gitignore"]
     assert (tmp_path / RUNS / ".gitignore").read_text() == "*\n"
@@ -95,7 +96,12 @@ def test_out_is_the_latest_run_and_keeps_no_stale_result(tmp_path):
     (out / "report.html").write_text("stale")
     (out / "notes.txt").write_text("mine")
     with new_run(tmp_path, out):
-        assert {path.name for path in out.rglob("*")} == {"results", "report.json", "notes.txt"}
+        assert {path.name for path in out.rglob("*")} == {
+            ".pgregress-run",
+            "results",
+            "report.json",
+            "notes.txt",
+        }
         assert load_report(out).files == []
     assert find_run(tmp_path) == out
 
@@ -135,14 +141,14 @@ def test_a_project_that_cannot_be_written_to_names_out_and_runs_with_it(tmp_path
 
 
 def test_a_full_disk_names_the_file_and_leaves_no_part_of_it(tmp_path, monkeypatch):
-    def half(path, data):
-        with path.open("wb") as stream:
-            stream.write(data[: len(data) // 2])
+    def refuse(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with new_run(tmp_path) as folder:
-        monkeypatch.setattr(Path, "write_bytes", half)
-        with pytest.raises(OSError, match=r"No space left.*report\.json"):
-            record_run(report(file()), folder, b"")
-    assert sorted(os.listdir(folder)) == ["report.json", "results"]
+        before = sorted(os.listdir(folder))
+        monkeypatch.setattr(shutil, "copymode", refuse)  # The last step before the rename.
+        with pytest.raises(OSError, match=f"No space left.*{folder}"):
+            write_reports(report(file()), folder, b"")
+    assert not [name for name in os.listdir(folder) if name.endswith(".tmp")]
+    assert "report.json" in before
     assert load_report(folder).exit_code == 2

@@ -7,7 +7,8 @@ import pytest
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import FORMAT, Cause, Excuse, Status
 from pgregress.model.verdicts import Verdict
-from pgregress.runs.report_file import load_report, save_report
+from pgregress.runs.folder import write_reports
+from pgregress.runs.report_file import load_report
 from tests.support.reports import difference, file, hostile_report, report
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -24,7 +25,7 @@ def test_every_field_is_written_and_read_back(tmp_path):
     original.suite.shard = (1, 2)
     original.endpoint.settings = {"TimeZone": "UTC"}
     original.files.append(file("caf\udce9", masks=[("a", "b")]))
-    save_report(original, tmp_path)
+    write_reports(original, tmp_path)
     written = json.loads((tmp_path / "report.json").read_bytes().decode())
     assert written == json.loads(json.dumps(asdict(original)))
     assert load_report(tmp_path) == original
@@ -61,17 +62,17 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     [
         ('"format": 1, ', "", "format"),
         ('"exit_code": 0, ', "", "exit_code"),
-        ('"line": 1,', '"line": "1",', "'1'"),
-        ('"name": "one", ', "", '"name" is missing'),
+        ('"line": 1,', '"line": "1",', "line"),
+        ('"name": "one", ', "", "missing.*name"),
         ('"wrong-result"', '"odd"', "odd"),
-        ('"slices": []', '"slices": null', "None"),
-        ('"expected_span": [0, 0]', '"expected_span": [0]', "pair"),
+        ('"slices": []', '"slices": null', "slices"),
+        ('"expected_span": [0, 0]', '"expected_span": [0]', "expected_span"),
         ('"only": null', '"only": "x"', "not a line"),
         ("]}", "", "Expecting"),
     ],
 )
 def test_damage_is_named(tmp_path, good, bad, named):
-    save_report(report(file("one", difference())), tmp_path)
+    write_reports(report(file("one", difference())), tmp_path)
     text = (tmp_path / "report.json").read_text()
     with pytest.raises(HarnessError, match=f"report.json: this report is damaged: .*{named}"):
         load(tmp_path, text.replace(good, bad))

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pgregress.script.lexer import Command, Lexer, split_line
-from pgregress.script.tokens import Kind, count_copies_from_stdin, tokens
+from pgregress.script.tokens import TokenType, count_copies_from_stdin, tokens
 
 
 def split(script):
@@ -42,16 +42,16 @@ def test_a_very_long_line_is_split(unit):
 def test_tokens_have_kinds_and_depths():
     found = tokens(b'Sum(/* a /* b */ */ 1.5e+3, E\'\\\'\' || $x$ ) $x$)::"a""b" -- c')
     assert [(token.kind, token.text, token.depth) for token in found] == [
-        (Kind.WORD, b"Sum", 0),
-        (Kind.PUNCTUATION, b"(", 0),
-        (Kind.NUMBER, b"1.5e+3", 1),
-        (Kind.PUNCTUATION, b",", 1),
-        (Kind.STRING, b"E'\\''", 1),
-        (Kind.PUNCTUATION, b"||", 1),
-        (Kind.STRING, b"$x$ ) $x$", 1),
-        (Kind.PUNCTUATION, b")", 0),
-        (Kind.PUNCTUATION, b"::", 0),
-        (Kind.NAME, b'"a""b"', 0),
+        (TokenType.WORD, b"Sum", 0),
+        (TokenType.PUNCTUATION, b"(", 0),
+        (TokenType.NUMBER, b"1.5e+3", 1),
+        (TokenType.PUNCTUATION, b",", 1),
+        (TokenType.STRING, b"E'\\''", 1),
+        (TokenType.PUNCTUATION, b"||", 1),
+        (TokenType.STRING, b"$x$ ) $x$", 1),
+        (TokenType.PUNCTUATION, b")", 0),
+        (TokenType.PUNCTUATION, b"::", 0),
+        (TokenType.NAME, b'"a""b"', 0),
     ]
 
 

@@ -1,20 +1,19 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from pgregress.model.errors import HarnessError
-from pgregress.server.base import Paths
+from pgregress.server.base import Folders
 from pgregress.server.environment import regress_environment
 from pgregress.server.session_settings import check_session
 from pgregress.wire.dsn import parse_dsn
 from tests.support.pooler import pooler
 
-PATHS = Paths("/src", "/build", "/lib")
-
 
 def session_of(server, conninfo, *overrides):
-    return check_session(conninfo, regress_environment(server, PATHS, overrides), server.env, ())
+    return check_session(conninfo, regress_environment(server, overrides), server.env, ())
 
 
 def test_tests_see_the_variables_that_pg_regress_sets(server, bindir, tmp_path):
@@ -25,7 +24,9 @@ def test_tests_see_the_variables_that_pg_regress_sets(server, bindir, tmp_path):
     command = [*bindir.parent.glob("lib/**/pgxs/src/test/regress/pg_regress"), *flags, "t"]
     subprocess.run(command, cwd=tmp_path, env=server.env, check=True, capture_output=True)
     seen = dict(line.partition("=")[::2] for line in (tmp_path / "seen").read_text().splitlines())
-    ours = regress_environment(server, Paths(str(tmp_path), str(tmp_path), "/lib"))
+    ours = regress_environment(
+        replace(server, folders=Folders(str(tmp_path), str(tmp_path), "/lib"))
+    )
     names = {name for name in (*seen, *ours) if name.startswith(("PG", "LC_", "LANG"))}
     names -= {"PGAPPNAME", "PGSYSCONFDIR", "PGLOCALEDIR"}  # each test's own, and psql's
     assert {name: ours[name] for name in names} == {
@@ -36,7 +37,7 @@ def test_tests_see_the_variables_that_pg_regress_sets(server, bindir, tmp_path):
 def test_values_that_the_server_spells_otherwise_count_as_applied(server):
     overrides = ("PGDATESTYLE", "german"), ("PGOPTIONS", "-c work_mem=8192")
     session = session_of(server, server.conninfo, *overrides)
-    assert session.settings == {
+    assert session.shown == {
         "TimeZone": "America/Los_Angeles",
         "DateStyle": "German, DMY",
         "IntervalStyle": "postgres_verbose",
@@ -50,8 +51,8 @@ def test_every_lost_setting_is_applied_with_set(server, habit):
     with pooler(server.conninfo, **{habit: ("options", "timezone", "datestyle")}) as dsn:
         session = session_of(server, parse_dsn(dsn), ("PGOPTIONS", r"-c search_path=a,\ b"))
     assert session.applied_with_set == ["IntervalStyle", "search_path", "TimeZone", "DateStyle"]
-    assert session.settings["search_path"] == "a, b"
-    assert session.settings["DateStyle"] == "Postgres, MDY"
+    assert session.shown["search_path"] == "a, b"
+    assert session.shown["DateStyle"] == "Postgres, MDY"
 
 
 def test_a_value_of_the_users_that_the_server_refuses_is_an_error(server):

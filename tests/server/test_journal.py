@@ -7,11 +7,12 @@ from contextlib import contextmanager
 import pytest
 
 from pgregress.model.errors import HarnessError
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
-from pgregress.server.factory import open_endpoint
-from pgregress.server.remote.journal import JournalFile, shared_objects
+from pgregress.server.base import LeaseRequest
+from pgregress.server.factory import open_server
+from pgregress.server.journal import JournalFile, cluster_objects
 from pgregress.wire.dsn import format_dsn
 from tests.support.postgres import private_server, query
 
@@ -25,24 +26,32 @@ def theirs():
 
 def objects(conninfo):
     with Admin(conninfo, {}) as admin:
-        return {each.name for each in shared_objects(admin)}
+        return {each.name for each in cluster_objects(admin)}
 
 
 @contextmanager
-def run_on(conninfo, offline=False, **choices):
-    """Yields a function that sends SQL and tells the journal, as a test's client does."""
-    with open_endpoint(EndpointSpec(dsn=format_dsn(conninfo), **choices), Progress()) as endpoint:
-        with endpoint.database() as db, Admin(db.conninfo, {}) as session:
-            journal = pickle.loads(pickle.dumps(db.journal.offline() if offline else db.journal))
+def run_on(conninfo, offline=False, warns=False, **choices):
+    """Yield a function that sends SQL and tells the journal, as a test's client does.
+
+    With `offline`, OIDs are looked up only at the end, as under --serial.
+    """
+    with open_server(Options(dsn=format_dsn(conninfo), **choices), Progress()) as server:
+        with server.lease(LeaseRequest()) as lease, Admin(lease.database.conninfo, {}) as session:
+            journal = pickle.loads(pickle.dumps(lease.database.journal))
 
             def send(*statements):
                 for sql in statements:
-                    journal.command_succeeded(session.connect().execute(sql).tag, sql.encode())
+                    journal.about_to_run(sql.encode())
+                    tag = session.connect().execute(sql).tag
+                    journal.command_succeeded(tag, sql.encode())
                     if session.connect().idle:
-                        journal.transaction_ended()
+                        journal.transaction_ended(committed=tag != b"ROLLBACK")
+                        if not offline:
+                            journal.look_up()
 
             yield send
-        assert endpoint.warnings == []
+            journal.look_up()
+        assert bool(server.warnings) is warns
 
 
 def die_after(conninfo, *statements, offline=False):
@@ -91,7 +100,7 @@ def test_the_cluster_ends_as_it_began(theirs, statements, offline):
 
 
 def test_what_others_create_during_a_run_stays(theirs):
-    with run_on(theirs) as send:
+    with run_on(theirs, warns=True) as send:
         send("BEGIN", "CREATE ROLE rolled_back", "ROLLBACK", "CREATE ROLE replaced")
         query(theirs, "CREATE ROLE rolled_back; DROP ROLE replaced; CREATE ROLE replaced")
     assert {"rolled_back", "replaced"} <= objects(theirs)
@@ -122,7 +131,7 @@ def test_a_dead_runs_name_without_an_oid_is_left_alone(theirs):
 @pytest.mark.parametrize("text", ['{"format": 1}', '{"format": 1, "before": [1]}', "\0{"])
 def test_a_damaged_journal_claims_nothing(tmp_path, text):
     (path := tmp_path / "journal").write_text(text)
-    assert JournalFile(path, lock=-1, alive=False).ours(admin=None) == []
+    assert JournalFile(path, lock=-1, alive=False).created(admin=None) == []
 
 
 def test_a_live_run_is_left_alone(theirs):
@@ -135,8 +144,8 @@ def test_a_live_run_is_left_alone(theirs):
         assert {"in_use", "regression"} <= objects(theirs)
 
 
-def test_one_endpoint_gives_a_clean_database_each_time(theirs):
-    with open_endpoint(EndpointSpec(dsn=format_dsn(theirs)), Progress()) as endpoint:
+def test_one_server_gives_a_clean_database_each_time(theirs):
+    with open_server(Options(dsn=format_dsn(theirs)), Progress()) as server:
         for _ in range(2):
-            with endpoint.database() as db:
-                assert query(db.conninfo, "CREATE TABLE t (); SHOW lc_time") == [("C",)]
+            with server.lease(LeaseRequest()) as lease:
+                assert query(lease.database.conninfo, "CREATE TABLE t (); SHOW lc_time") == [("C",)]

@@ -6,10 +6,11 @@ import socket
 import pytest
 
 from pgregress.model.errors import HarnessError
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
-from pgregress.server.factory import open_endpoint
+from pgregress.server.base import LeaseRequest
+from pgregress.server.factory import open_server
 from pgregress.server.private import archives
 from pgregress.server.private.cluster import Cluster
 from pgregress.wire.errors import ConnectError
@@ -17,8 +18,8 @@ from tests.support.postgres import private_server, query
 
 
 @pytest.fixture
-def endpoint(bindir):
-    with open_endpoint(EndpointSpec(bindir=bindir), Progress(), snapshot="none") as opened:
+def opened_server(bindir):
+    with open_server(Options(bindir=bindir), Progress()) as opened:
         yield opened
 
 
@@ -115,59 +116,79 @@ def test_a_taken_port_that_we_chose_is_replaced(taken_port, monkeypatch):
         assert show(db, "port") == [db.env["PGPORT"]] != [str(taken_port)]
 
 
-def test_nothing_passes_from_one_database_to_the_next(endpoint):
+def test_nothing_passes_from_one_database_to_the_next(opened_server):
     for _ in range(2):
-        with endpoint.database() as db:
+        with opened_server.lease(LeaseRequest()) as lease:
+            db = lease.database
             assert show(db, "geqo") == ["on"]
             query(db.conninfo, "CREATE ROLE r; CREATE TABLE t (); ALTER ROLE ALL SET geqo = off")
 
 
-def test_a_dead_postmaster_is_restarted_with_its_data(endpoint):
-    with endpoint.database("none") as db:
+def test_a_dead_postmaster_is_restarted_with_its_data(opened_server):
+    with opened_server.lease(LeaseRequest()) as lease:
+        db = lease.database
         query(db.conninfo, "CREATE TABLE t AS SELECT 1")
         [(pid,)] = query(db.conninfo, "SELECT split_part(pg_read_file('postmaster.pid'), E'\n', 1)")
         os.kill(int(pid), signal.SIGKILL)
-        assert endpoint.recover().up
+        assert lease.recover().up
         assert query(db.conninfo, "TABLE t") == [("1",)]
 
 
-def test_the_log_is_read_by_backend(endpoint):
-    with endpoint.database("none") as db:
+def test_the_log_is_read_by_backend(opened_server):
+    with opened_server.lease(LeaseRequest()) as lease:
+        db = lease.database
         with Admin(db.conninfo, {}) as one, Admin(db.conninfo, {}) as other:
             one.attempt("SELECT\n  1/0")
             other.attempt("SELECT missing")
             pid = one.connect().pg.backend_pid
             os.kill(pid, signal.SIGKILL)
-        assert endpoint.recover().up
-        assert endpoint.log.crashed_pids() == {pid}
-        text = "\n".join(endpoint.log.lines_about({pid}))
+        assert lease.recover().up
+        assert db.log.crashed_pids() == {pid}
+        text = "\n".join(db.log.lines_about({pid}))
     assert "STATEMENT:  SELECT\n\t  1/0" in text
     assert "terminated by signal 9" in text
     assert "missing" not in text
 
 
 def test_a_snapshot_holds_tablespaces_statistics_and_its_blob(in_own_cache, bindir):
-    spec = EndpointSpec(bindir=bindir, settings=(("allow_in_place_tablespaces", "on"),))
-    with open_endpoint(spec, Progress(), snapshot="key") as first, first.database("key") as db:
-        assert db.restored is None
-        query(db.conninfo, "CREATE TABLESPACE space LOCATION ''")
-        query(db.conninfo, "CREATE TABLE t TABLESPACE space AS SELECT generate_series(1, 3)")
-        first.save_snapshot("key", b"blob\n")
-        query(db.conninfo, "DROP TABLE t")
+    options = Options(bindir=bindir, settings=(("allow_in_place_tablespaces", "on"),))
+    saved = LeaseRequest(snapshot="key")
+    with open_server(options, Progress(), snapshot="key") as first, first.lease(saved) as lease:
+        conninfo = lease.database.conninfo
+        assert lease.restored is None
+        query(conninfo, "CREATE TABLESPACE space LOCATION ''")
+        query(conninfo, "CREATE TABLE t TABLESPACE space AS SELECT generate_series(1, 3)")
+        lease.save_snapshot("key", b"blob\n")
+        query(conninfo, "DROP TABLE t")
 
-    with open_endpoint(spec, Progress(), snapshot="key") as second:
-        with second.database("key") as db:
-            assert db.restored == b"blob\n"
+    with open_server(options, Progress(), snapshot="key") as second:
+        with second.lease(saved) as lease:
+            assert lease.restored == b"blob\n"
             counts = "SELECT (SELECT count(*) FROM t), n_tup_ins FROM pg_stat_user_tables"
-            assert query(db.conninfo, counts) == [("3", "3")]
-        with second.database() as db:
-            assert db.restored is None
+            assert query(lease.database.conninfo, counts) == [("3", "3")]
+        with second.lease(LeaseRequest()) as lease:
+            assert lease.restored is None
 
     with (
-        open_endpoint(EndpointSpec(bindir=bindir), Progress(), snapshot="key") as other_settings,
-        other_settings.database("key") as db,
+        open_server(Options(bindir=bindir), Progress(), snapshot="key") as other_settings,
+        other_settings.lease(saved) as lease,
     ):
-        assert db.restored is None
+        assert lease.restored is None
+
+
+@pytest.mark.parametrize("is_private", [True, False], ids=["private", "on a DSN"])
+def test_several_leases_can_be_held_at_once(is_private, bindir, dsn):
+    options = Options(bindir=bindir) if is_private else Options(dsn=dsn, dbname="leased")
+    with open_server(options, Progress()) as server:
+        with server.lease(LeaseRequest()) as kept:
+            with server.lease(LeaseRequest()) as given_back:
+                for lease, value in ((kept, 1), (given_back, 2)):
+                    query(lease.database.conninfo, f"CREATE TABLE t AS SELECT {value}")
+                assert query(given_back.database.conninfo, "TABLE t") == [("2",)]
+            with server.lease(LeaseRequest()) as third:
+                assert query(third.database.conninfo, "SELECT to_regclass('t')") == [(None,)]
+            assert query(kept.database.conninfo, "TABLE t") == [("1",)]
+        assert server.warnings == []
 
 
 @pytest.mark.parametrize("unseen", [False, True], ids=["written to", "with its time unchanged"])

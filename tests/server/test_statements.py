@@ -1,7 +1,10 @@
+from contextlib import nullcontext
+
 import pytest
 
-from pgregress.server.remote.scratch_database import names_database
-from pgregress.server.remote.statements import changes_in
+from pgregress.model.errors import HarnessError
+from pgregress.script.effects import Action, effects
+from pgregress.server.remote.scratch_database import refuse_if_named
 
 
 @pytest.mark.parametrize(
@@ -22,7 +25,9 @@ from pgregress.server.remote.statements import changes_in
     ],
 )
 def test_names_are_read_as_the_server_reads_them(tag, sql, changes):
-    assert list(changes_in(tag.encode(), sql.encode())) == changes
+    noun = tag.split()[1].lower()
+    created = [e for e in effects(sql.encode()) if (e.action, e.noun) == (Action.CREATE, noun)]
+    assert [(each.noun, each.name, each.was) for each in created] == changes
 
 
 @pytest.mark.parametrize(
@@ -40,4 +45,5 @@ def test_names_are_read_as_the_server_reads_them(tag, sql, changes):
     ],
 )
 def test_a_database_is_named_only_where_sql_can_reach_it(sql, named):
-    assert names_database([sql.encode()], "regression") is named
+    with pytest.raises(HarnessError, match="the tests name it") if named else nullcontext():
+        refuse_if_named(sql.encode(), "regression")

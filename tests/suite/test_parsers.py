@@ -164,6 +164,6 @@ def test_mangled_input_is_read_or_refused_but_never_crashes(parse, sample):
             new = dice.choice(["", dice.choice(junk), sample[source : source + 30]])
             text = text[:at] + new + text[at + dice.choice([0, 1, 8]) :]
         with contextlib.suppress(HarnessError):
-            parse(text, FILE)
+            parse(text, str(FILE) if parse is parse_schedule else FILE)
             read += 1
     assert 50 < read < 950

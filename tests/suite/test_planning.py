@@ -122,7 +122,7 @@ def test_names_and_versions_are_taken_as_written(project):
     project.write(goldens(*names) | {CAMPAIGN: campaign})
     planned = plan(project)
     assert [test.name for test in planned.tests()] == names
-    assert (planned.endpoint.pg, planned.endpoint.settings) == ("17.10", (("jit", "off"),))
+    assert (planned.options.pg, planned.options.settings) == ("17.10", (("jit", "off"),))
 
 
 def test_a_files_tolerances_add_to_the_campaigns(project):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgregress.psql.client import ClientOptions, Supervisor, run_script
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.psql.run import run_script
 from pgregress.psql.versions import parse_version
 from tests.support.postgres import VERSION
 
@@ -29,6 +30,9 @@ class Watchful(Supervisor):
 
     events: list = field(default_factory=list)
 
+    def __post_init__(self):
+        super().__init__()
+
     def recover(self):
         self.events.append("recover")
         return True
@@ -36,5 +40,5 @@ class Watchful(Supervisor):
     def command_succeeded(self, tag, sql):
         self.events.append((tag, sql))
 
-    def transaction_ended(self):
+    def transaction_ended(self, committed):
         self.events.append("idle")

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from pgregress.kinds.judging import judge_file
-from pgregress.kinds.script.kind import Case
-from pgregress.kinds.script.replay import replay
+from pgregress.kinds.judging import judge_test
+from pgregress.kinds.script.kind import ScriptTest
+from pgregress.kinds.script.real_psql import replay
 from pgregress.model.plan import PlannedTest
-from pgregress.psql.client import ClientOptions, Supervisor, run_script
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.psql.run import run_script
 from pgregress.psql.versions import Version
 
 
@@ -20,8 +21,8 @@ def judged(sql, expected, actual, **keys):
     """The report on `actual`, as if psql had printed it. `expected` may list alternatives."""
     texts = expected if isinstance(expected, list) else [expected]
     names = ["t.out", *(f"t_{number}.out" for number in range(1, len(texts)))]
-    case = Case(planned(**keys), sql, list(zip(names, texts, strict=False)))
-    return judge_file(case, replay(case.script(), actual)).file
+    case = ScriptTest(planned(**keys), sql, list(zip(names, texts, strict=False)))
+    return judge_test(case, replay(case.script(), actual)).file
 
 
 def verdicts(file):
@@ -63,9 +64,9 @@ def rejudge(real_psql, transcribe):
         script, env = with_value(sql, was)
         expected = real_psql(script, env=env)
         script, env = with_value(edited or sql, now)
-        case = Case(planned(**keys), script, [("t.out", expected)])
+        case = ScriptTest(planned(**keys), script, [("t.out", expected)])
         transcript = transcribe(case.script(), env=env)
-        file = judge_file(case, transcript).file
+        file = judge_test(case, transcript).file
         if not file.masked:
             assert spliced(expected, transcript.output, file.differences) == transcript.output
         return file

@@ -6,18 +6,19 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
-from pgregress.server.base import Paths
+from pgregress.server.base import Folders, LeaseRequest
 from pgregress.server.databases import apply_settings, creation
 from pgregress.server.environment import named_for, regress_environment
-from pgregress.server.factory import open_endpoint
+from pgregress.server.factory import open_server
 from pgregress.server.installations import choose_installation
 from pgregress.wire.dsn import format_dsn
 
@@ -42,11 +43,10 @@ def query(conninfo, sql):
 
 @contextmanager
 def private_server(**choices):
-    """A running server, as its Database. Takes EndpointSpec's fields."""
-    spec = EndpointSpec(**{"bindir": bindir_of(VERSION), **choices})
-    # A snapshot's key keeps tests off a warm server of the developer's.
-    with open_endpoint(spec, Progress(), snapshot="none") as endpoint, endpoint.database() as db:
-        yield db
+    """Yield the Database of a running server. The keywords are fields of Options."""
+    options = Options(**{"bindir": bindir_of(VERSION), **choices})
+    with open_server(options, Progress()) as server, server.lease(LeaseRequest()) as lease:
+        yield lease.database
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def open_folder():
 
 @pytest.fixture(scope="session")
 def own_cache():
-    """A cache that tests may damage, and whose warm servers no other test gets."""
+    """A cache that tests may damage, and whose kept servers no other test sees."""
     with open_folder() as folder:
         yield folder
 
@@ -108,7 +108,7 @@ def conninfo(server):
 def regress_env(server):
     """pg_regress's environment for a test called "test" on the shared server."""
     here = os.getcwd()
-    return named_for(regress_environment(server, Paths(here, here, "$libdir")), "test")
+    return named_for(regress_environment(replace(server, folders=Folders(here, here))), "test")
 
 
 @pytest.fixture

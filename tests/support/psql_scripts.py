@@ -4,8 +4,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from pgregress.psql.client import Supervisor, run_script
+from pgregress.psql.client import RealPsql, Supervisor
 from pgregress.psql.external import run_external
+from pgregress.psql.run import run_script
 from pgregress.psql.versions import parse_version
 from tests.support.client import client_options
 from tests.support.postgres import query
@@ -25,7 +26,7 @@ def psql_version(bindir):
 def both_ways(script, bindir, conninfo, env, folder):
     """The lines and exit status of the psql in `bindir`, then ours, each from a clean start."""
     clients = {
-        "theirs": lambda options: run_external(script, options, bindir / "psql"),
+        "theirs": lambda options: run_external(script, options, RealPsql(bindir / "psql", "")),
         "ours": lambda options: run_script(script, options, Supervisor()),
     }
     outcomes = []

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from pgregress.kinds.judging import judge_file
+from pgregress.kinds.judging import judge_test
 from pgregress.kinds.script.alignment import Alignment
 from pgregress.kinds.script.differences import disagreements
-from pgregress.kinds.script.kind import Case
+from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
-from pgregress.kinds.script.replay import replay
+from pgregress.kinds.script.real_psql import replay
 from pgregress.model.transcript import Transcript
 from tests.support.golden import judged, planned, spliced
 
@@ -57,8 +57,8 @@ def test_a_changed_output_is_charged_to_exactly_its_statement(pairs):
             for line, offset in enumerate(original.line_ends, 1)
         ]
 
-        case = Case(planned(), sql, [("t.out", expected)])
-        file = judge_file(case, Transcript(actual, line_ends, original.steps)).file
+        case = ScriptTest(planned(), sql, [("t.out", expected)])
+        file = judge_test(case, Transcript(actual, line_ends, original.steps)).file
         places = [(each.line, each.end_line) for each in file.differences]
         assert (name, places) == (name, [(block.line, block.end_line)])
         assert file.matched == file.statements - 1

@@ -48,6 +48,8 @@ class Alignment:
         return any(step.fault for step in steps) if steps else self.blocks[index].counts
 
     def echoes(self, index: int) -> bool:
-        """Whether psql echoed the block, or would have if it had got there."""
+        """Return whether psql echoed the block, or would have if it had got there."""
         block = self.blocks[index]
-        return block.echo[0] in self.actual(index) or (block.echoed and not self.steps(index))
+        # An echo starts a line. An error's `LINE 1:` holds the same text further right.
+        was_echoed = b"\n" + block.echo[0] in b"\n" + self.actual(index)
+        return was_echoed or (block.echoed and not self.steps(index))

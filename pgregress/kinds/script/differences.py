@@ -1,24 +1,32 @@
 """Turns a stretch that does not agree into a Difference: its verdict, and the text to show."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 
-from pgregress.judge.classify import classify, trimmed
-from pgregress.judge.diff import Change, changes, hunks, split_lines, unified
+from pgregress.judge.classify import Observed, classify, trimmed
+from pgregress.judge.diff import NumberedLines, split_lines, unified
 from pgregress.judge.internal import internal_signature
 from pgregress.judge.masks import Masker
 from pgregress.judge.queries import Definitions, queries_of
+from pgregress.kinds.base import Comparison
 from pgregress.kinds.script.alignment import Alignment, Stretch
 from pgregress.kinds.script.echo_off import through_silence
 from pgregress.kinds.script.edits import through_edits
+from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, Edit
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault, Step
 from pgregress.model.verdicts import TOLERABLE, Verdict
-from pgregress.script.output import Grid, Message, first_line, parse_output, starts_message
+from pgregress.script.output import (
+    Grid,
+    Message,
+    first_line,
+    message_lines,
+    parse_output,
+    starts_message,
+)
 from pgregress.script.statements import Statement
 
 # A report shows this much of any one text. The files in results/ and expected/ have all of it.
@@ -30,7 +38,28 @@ _FAULT_VERDICTS = {
     Fault.UNSUPPORTED: Verdict.NOT_RUN,
     Fault.INTERRUPTED: Verdict.NOT_RUN,
 }
+_MAY_CHANGE_FORMAT = re.compile(
+    rb"(?m)\\(?:(?:a|H|html|i|ir|include\w*)\b|pset\s+(?:format|border)\b|gx?\s*\()|^\s*:\w"
+).search
 _DEFINITION = re.compile(rb"(?i)\b(prepare|declare)\s++([^\s(]+)")
+
+
+def add_differences(
+    comparison: Comparison, alignment: Alignment, test: PlannedTest, is_new: bool
+) -> None:
+    """Describe each stretch that does not agree. In a new test, only a fault is a difference."""
+    describer = Describer(alignment, Masker(test.masks), test.internal)
+    for stretch in disagreements(alignment):
+        indexes = range(stretch.first, stretch.last)
+        blocks = [alignment.blocks[index] for index in indexes or [max(stretch.first - 1, 0)]]
+        if test.only is not None and not test.only.overlaps(blocks[0].line, blocks[-1].end_line):
+            continue
+        if is_new and not any(step.fault for index in indexes for step in alignment.steps(index)):
+            continue
+        if difference := describer.describe(stretch):
+            comparison.differences.append(difference)
+        else:
+            comparison.masked += sum(block.counts for block in blocks)
 
 
 def difference_between(
@@ -40,6 +69,7 @@ def difference_between(
     steps: Sequence[Step],
     internal: Sequence[str] = (),
     definitions: Definitions | None = None,
+    imitates_messages: bool = False,
 ) -> Difference:
     """For the outputs of a statement that is known to differ. Its place is left to the caller."""
     failures = [step for step in steps if step.sqlstate is not None]
@@ -58,7 +88,8 @@ def difference_between(
         if failed and failed.error and not starts_message(failed.error):
             # Some engines send no severity, so that psql prints the bare message.
             actual = actual.replace(failed.error, b"ERROR:  " + failed.error, 1)
-        verdicts = classify(sql, expected, actual, definitions, steps[-1].rows)
+        observed = Observed([each for step in steps for each in step.results], imitates_messages)
+        verdicts = classify(sql, expected, actual, observed, definitions)
         difference.verdict, *difference.also = verdicts or [Verdict.WRONG_RESULT]
         if surprise and difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR):
             innocent = (difference.sql, difference.expected)
@@ -75,27 +106,32 @@ class Describer:
         self._alignment = alignment
         self._masker = masker
         self._internal = internal
-        self._expected = _Lines(alignment.expected)
-        self._actual = _Lines(alignment.transcript.output)
+        self._expected = NumberedLines(alignment.expected)
+        self._actual = NumberedLines(alignment.transcript.output)
 
     def describe(self, stretch: Stretch) -> Difference | None:
-        """None where masks make the two alignment agree."""
+        """None where masks make the two sides agree."""
         alignment, indexes = self._alignment, range(stretch.first, stretch.last)
         blocks = alignment.blocks[stretch.first : stretch.last]
         echoed = [alignment.blocks[index] for index in indexes if alignment.echoes(index)]
         echo = [piece for block in echoed for piece in (block.lead, *block.echo) if piece]
         old, new = alignment.expected[stretch.start : stretch.end], alignment.actual(*stretch[:2])
         old_echo = [alignment.expected[stretch.start : stretch.echo_end]] if stretch.edit else echo
+        stored = self._masker and old == mask_block(new, echo, self._masker, True)[0]
         old, expected = mask_block(old, old_echo, self._masker)
         new, actual = mask_block(new, echo, self._masker)
         failed_to_run = any(map(alignment.failed_to_run, indexes))
-        if old == new and not failed_to_run:
+        if (old == new or stored) and not failed_to_run:
             return None
 
         steps = [step for index in indexes for step in alignment.steps(index)]
         sql = b"".join(block.text for block in blocks) if blocks else old_echo[0]
+        definitions, imitates = (
+            self._definitions_before(stretch.first),
+            self._imitates(stretch, sql),
+        )
         difference = difference_between(
-            sql, expected, actual, steps, self._internal, self._definitions_before(stretch.first)
+            sql, expected, actual, steps, self._internal, definitions, imitates
         )
         only_spaces = trimmed(old) == trimmed(new)
         if (
@@ -118,21 +154,25 @@ class Describer:
         difference.diff = shown(unified(*_around_first_change(old, new, *lines)))
         return difference
 
-    def patch(self, differences: Sequence[Difference]) -> bytes:
-        """The hunks that turn the expected file into the result, but for what masks cover."""
-        old, new = self._expected, self._actual
-        found: list[Change] = []
-        for difference in differences:
-            within = Change(
-                *old.covering(*difference.expected_span), *new.covering(*difference.actual_span)
-            )
-            if found:  # after `\echo -n`, two statements share a line
-                within = within._replace(
-                    old_start=max(within.old_start, found[-1].old_end),
-                    new_start=max(within.new_start, found[-1].new_end),
-                )
-            found += changes(old.lines, new.lines, within)
-        return hunks(old.lines, new.lines, found)
+    def _imitates(self, stretch: Stretch, sql: bytes) -> bool:
+        """Return whether the stretch may have printed text that only reads like a message."""
+        alignment, transcript = self._alignment, self._alignment.transcript
+        if not transcript.exact:
+            bare = any(query.prints_bare_text for query in queries_of(sql))
+            return bare or stretch.last > self._first_format_change
+        start, end = alignment.bounds[stretch.first], alignment.bounds[stretch.last]
+        first, last = (bisect_left(transcript.messages, (at, 0)) for at in (start, end))
+        edges = [start, *(at for span in transcript.messages[first:last] for at in span), end]
+        others = (transcript.output[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        # A function's body is echoed, and may hold such lines too.
+        return sum(len(message_lines(text)) for text in others) > len(message_lines(sql))
+
+    @cached_property
+    def _first_format_change(self) -> int:
+        """Return the index of the first block from which rows may be printed in another format."""
+        blocks = self._alignment.blocks
+        changing = (n for n, block in enumerate(blocks) if _MAY_CHANGE_FORMAT(block.text))
+        return next(changing, len(blocks))
 
     def _place(self, difference: Difference, stretch: Stretch, blocks: list[Statement]) -> None:
         alignment = self._alignment
@@ -196,31 +236,19 @@ def _may_end_in_an_empty_row(sql: bytes, output: bytes) -> bool:
     return len(queries_of(sql)) > is_closed
 
 
-def mask_block(text: bytes, echo: Sequence[bytes], masker: Masker) -> tuple[bytes, bytes]:
+def mask_block(
+    text: bytes, echo: Sequence[bytes], masker: Masker, without_padding: bool = False
+) -> tuple[bytes, bytes]:
     """`text` with all but its `echo` masked, and that masked output alone."""
     whole, outputs = [], []
     position = 0
     for piece in echo:
         if (found := text.find(piece, position)) >= 0:
-            outputs.append(masker.apply(text[position:found]))
+            outputs.append(masker.apply(text[position:found], without_padding))
             whole += [outputs[-1], piece]
             position = found + len(piece)
-    outputs.append(masker.apply(text[position:]))
+    outputs.append(masker.apply(text[position:], without_padding))
     return b"".join([*whole, outputs[-1]]), b"".join(outputs)
-
-
-class _Lines:
-    def __init__(self, text: bytes) -> None:
-        self.lines = split_lines(text)
-        self._ends = list(accumulate(map(len, self.lines)))
-
-    def number(self, offset: int) -> int:
-        return bisect_right(self._ends, offset) + 1
-
-    def covering(self, start: int, end: int) -> tuple[int, int]:
-        """The indexes of the lines that a span touches."""
-        first = bisect_right(self._ends, start)
-        return first, bisect_right(self._ends, end - 1) + 1 if end > start else first
 
 
 def _around_first_change(
@@ -245,7 +273,7 @@ def _cut(text: bytes) -> str:
 
 
 def disagreements(alignment: Alignment) -> Iterator[Stretch]:
-    """In order. What lies between them is the same on both alignment, byte for byte."""
+    """In order. What lies between them is the same on both sides, byte for byte."""
     index = position = 0
     while index < len(alignment.blocks):
         actual = alignment.actual(index)

@@ -1,4 +1,4 @@
-"""Pairs blocks where ECHO is off, so that only output which both alignment have can part them."""
+"""Pairs blocks where ECHO is off, so that only output which both sides have can part them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pgregress.judge.queries import queries_of
 from pgregress.kinds.script.alignment import Alignment, Stretch
 from pgregress.script.output import Message, parse_output
 
-# How often to search the expected file in vain for output that both alignment have.
+# How often to search the expected file in vain for output that both sides have.
 _MOST_MISSES = 20
 
 

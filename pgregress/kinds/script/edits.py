@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from rapidfuzz.distance import Indel
+
 from pgregress.kinds.script.alignment import Alignment, Stretch
+from pgregress.kinds.script.layout import Layout
 from pgregress.kinds.script.removed_statements import Leftover, leftovers
 from pgregress.model.report import Edit
 from pgregress.script.output import Text, parse_output
@@ -10,6 +13,14 @@ from pgregress.script.output import Text, parse_output
 # How far to look for the old statement that a new one is most like, and how much of each to read.
 _LOOKAHEAD = 20
 _LIKENESS_BYTES = 2000
+
+
+def count_edits(shown: Layout) -> int:
+    """Return how many statements only the script has, or only its expected file seems to have."""
+    pairs = zip(shown.blocks, shown.anchors, strict=True)
+    added = sum(block.echoed and block.counts and not anchor for block, anchor in pairs)
+    outputs = (each.output for each in shown.printouts() if b"\\" not in each.sql)
+    return added + sum(len(leftovers(each, 0, len(each), frozenset())) for each in outputs)
 
 
 def through_edits(alignment: Alignment, region: Stretch) -> Iterator[Stretch]:
@@ -96,7 +107,6 @@ def _partner(alignment: Alignment, new: range, old: list[Leftover], taken: int) 
     """Which of old[taken:] the first of the `new` blocks replaces."""
     if taken == len(old):
         return None
-    from rapidfuzz.distance import Indel
 
     def likeness(index: int, partner: Leftover) -> float:
         was = alignment.expected[partner.start : partner.echo_end][:_LIKENESS_BYTES]

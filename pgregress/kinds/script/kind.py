@@ -1,78 +1,125 @@
-"""A test's script and expected files, ready to be run and judged."""
+"""This module ties the parts of the script kind together. What a run needs is imported on use."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
 
+from pgregress.kinds.base import Comparison, ExpectedFile, Kind, SuiteFolder
+from pgregress.kinds.script.alignment import Alignment
+from pgregress.kinds.script.discovery import find_scripts, needs_real_psql
 from pgregress.kinds.script.layout import Layout, layout
 from pgregress.model.lines import LineSet
-from pgregress.model.plan import PlannedTest
-from pgregress.model.text import digest
-from pgregress.script.line_endings import blank_lines, clean_expected, clean_sql
+from pgregress.model.transcript import Printout, Transcript
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.script.line_endings import blank_lines, clean_sql
+from pgregress.script.statements import Statement
 
 
-@dataclass(frozen=True, slots=True)
-class Expectation:
-    path: str  # as the report names it
-    raw: bytes
-    text: bytes
+class ScriptTest(Kind):
+    """A ScriptTest is a psql script whose statements are echoed into its expected file."""
 
-    @property
-    def name(self) -> str:
-        return self.path.replace("\\", "/").rpartition("/")[2]
+    name = "script"
+    connects_early = True
 
-    @property
-    def digest(self) -> str:
-        return digest(self.raw)
+    @classmethod
+    def find(cls, folder: SuiteFolder) -> dict[str, Path]:
+        return find_scripts(folder)
 
+    @classmethod
+    def preload(cls, many_workers: bool) -> None:
+        import pgregress.psql.run
 
-class Case:
-    def __init__(
-        self,
-        test: PlannedTest,
-        raw_sql: bytes,
-        expected_files: Sequence[tuple[str, bytes]],
-        verbatim: bool = False,
-    ) -> None:
-        """`expected_files` has paths and contents, main first. `verbatim` keeps CRLFs and BOMs."""
-        self.test = test
-        self.raw_sql = raw_sql
-        self.expectations = [
-            Expectation(path, raw, raw if verbatim else clean_expected(raw))
-            for path, raw in expected_files
-        ]
-        texts = [each.text for each in self.expectations]
-        self.sql = raw_sql if verbatim else clean_sql(raw_sql, texts)
-        self._layouts: dict[str | None, Layout] = {}
+        if many_workers:
+            import pgregress.kinds.script.differences
+            import pgregress.psql.commands.describing  # noqa: F401
 
-    def layout(self, expectation: Expectation | None) -> Layout:
-        key = expectation.path if expectation else None
-        if key not in self._layouts:
-            self._layouts[key] = layout(self.sql, expectation.text if expectation else b"")
-        return self._layouts[key]
+    @cached_property
+    def sql(self) -> bytes:
+        texts = [each.text for each in self.expected_files]
+        return self.source if self.verbatim else clean_sql(self.source, texts)
 
-    def admitted(self, name: str) -> Expectation | None:
-        """The expected file that an admission matched, if it applies to this server."""
-        return next((each for each in self.expectations if each.name == name), None)
+    def layout(self, expected: ExpectedFile | None) -> Layout:
+        return layout(self.sql, expected.text if expected else b"")
 
-    def pinned(self) -> Expectation | None:
-        names = (self.test.admitted_on, *(each.admitted_on for each in self.test.slices))
-        return next(filter(None, map(self.admitted, names)), None)
+    def units(self, expected: ExpectedFile | None) -> list[Statement]:
+        return self.layout(expected).statements
 
-    def main(self) -> Expectation | None:
-        """What to count statements by when there is no output to choose with."""
-        whole = (each for each in self.expectations if not self.layout(each).skipped_itself)
-        return self.pinned() or next(whole, None) or next(iter(self.expectations), None)
+    def ends_early(self, expected: ExpectedFile) -> bool:
+        return self.layout(expected).skipped_itself
 
     def script(self) -> bytes:
-        """The SQL to run. A statement that is left out takes the comments before it along."""
+        """Return the SQL to run. A statement that is left out takes its comments along."""
         test = self.test
         if not test.skips and test.only is None:
             return self.sql
         skipped, dropped = test.skipped_lines, []
         previous_end = 0
-        for block in self.layout(self.main()).blocks:
+        for block in self.layout(self.main_file).blocks:
             span = block.line, block.end_line
             if skipped.holds(*span) or not (test.only is None or test.only.holds(*span)):
                 dropped.append((previous_end + 1, block.end_line))
             previous_end = block.end_line
         return blank_lines(self.sql, LineSet.of(dropped))
+
+    def run(self, client: ClientOptions, supervisor: Supervisor) -> Transcript:
+        psql = client.psql
+        if not psql and client.fallback_psql:
+            layouts = [self.layout(each) for each in self.expected_files] or [self.layout(None)]
+            psql = client.fallback_psql if needs_real_psql(self.sql, layouts, client.cwd) else None
+        if psql:
+            from pgregress.kinds.script.real_psql import run_with_psql
+
+            return run_with_psql(self.script(), client, psql, supervisor)
+        from pgregress.psql.run import run_script
+
+        return run_script(self.script(), client, supervisor)
+
+    def judge(self, transcript: Transcript, expected: ExpectedFile | None) -> Comparison:
+        alignment = Alignment(self.layout(expected), transcript)
+        comparison = Comparison(skipped_itself=_skipped_itself(alignment))
+        # Under ECHO none, a script can quit early and still print all that is expected.
+        complete = (
+            transcript.finished and comparison.skipped_itself == alignment.layout.skipped_itself
+        )
+        if not (complete and (expected is None or expected.text == transcript.output)):
+            from pgregress.kinds.script.differences import add_differences
+
+            add_differences(comparison, alignment, self.test, is_new=expected is None)
+        mixed = expected and b"\r\n" in expected.text and b"\r" not in transcript.output
+        if expected and mixed and comparison.differences:
+            note = f"{expected.name} mixes CRLF and LF line ends: save it with one kind"
+            comparison.notes.append(note)
+        if comparison.skipped_itself:
+            line = transcript.steps[-1].end_line
+            comparison.notes.append(f"skipped itself with \\quit on line {line}")
+        return comparison
+
+    def rewrite(self, output: bytes, start: int, end: int) -> bytes:
+        """Return that part of the output with its results masked, and its echoed SQL as it is."""
+        if not self.test.masks:
+            return output[start:end]
+        from pgregress.judge.masks import Masker
+        from pgregress.kinds.script.differences import mask_block
+
+        echo = self._layout_of_result(output).echo_between(start, end)
+        return mask_block(output[start:end], echo, Masker(self.test.masks))[0]
+
+    def printouts(self, output: bytes) -> list[Printout]:
+        return self._layout_of_result(output).printouts()
+
+    def outdated_files(self) -> list[ExpectedFile]:
+        from pgregress.kinds.script.edits import count_edits
+
+        edits = [count_edits(self.layout(each)) for each in self.expected_files]
+        return [each for each, n in zip(self.expected_files, edits, strict=True) if n > min(edits)]
+
+    def _layout_of_result(self, output: bytes) -> Layout:
+        return layout(self.source if self.verbatim else clean_sql(self.source, [output]), output)
+
+
+def _skipped_itself(alignment: Alignment) -> bool:
+    transcript, blocks = alignment.transcript, alignment.blocks
+    if alignment.layout.skipped_itself and alignment.steps(len(blocks) - 1):
+        return True
+    unreached = takewhile(lambda block: block.line > len(transcript.line_ends), reversed(blocks))
+    return bool(transcript.steps) and any(b.is_work for b in unreached) and transcript.finished

@@ -8,10 +8,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 
 from pgregress.kinds.script.anchors import Anchor, find_anchors
-from pgregress.script.line_endings import clean_expected, clean_sql
+from pgregress.model.transcript import Printout
 from pgregress.script.output import starts_message
 from pgregress.script.statements import Statement, script_lines, split_statements
 
@@ -40,14 +41,29 @@ class Layout:
         """For each block. A run that matches whole seldom needs them."""
         return find_anchors(self.blocks, self.expected)
 
-    def expected_output(self, index: int) -> bytes:
-        """What follows a block's echo; nothing where the echo does not part it from the next."""
-        anchor, *following = self.anchors[index : index + 2]
-        if anchor is None or None in following:
-            return b""
-        return self.expected[
-            anchor.echo_end : following[0].start if following and following[0] else None
-        ]
+    def printouts(self) -> list[Printout]:
+        """Return each statement with what lies between its echo and the next statement's."""
+        found, end = [], len(self.expected)
+        for block, anchor in zip(reversed(self.blocks), reversed(self.anchors), strict=True):
+            output = b""
+            if anchor:
+                output, end = self.expected[anchor.at + len(block.echo[0]) : end], anchor.start
+                for piece in block.echo[1:]:  # Output can come between a statement's lines.
+                    output = output.replace(piece, b"", 1)
+            if block.counts:
+                found.append(Printout(block.line, block.end_line, block.text, output))
+        return found[::-1]
+
+    def echo_between(self, start: int, end: int) -> list[bytes]:
+        """Return the echoed text of the blocks that begin in this byte range, piece by piece."""
+        first, last = (bisect_left(self._echoed, at, key=itemgetter(0)) for at in (start, end))
+        blocks = (block for _, block in self._echoed[first:last])
+        return [piece for block in blocks for piece in (block.lead, *block.echo) if piece]
+
+    @cached_property
+    def _echoed(self) -> list[tuple[int, Statement]]:
+        pairs = zip(self.anchors, self.blocks, strict=True)
+        return [(anchor.at, block) for anchor, block in pairs if anchor]
 
     def _follow_control_flow(self) -> None:
         blocks, anchors = self.blocks, self.anchors
@@ -75,15 +91,10 @@ class Layout:
         return False if _ALWAYS_PRINTS.match(block.text) else None
 
 
+@lru_cache(maxsize=16)
 def layout(sql: bytes, expected: bytes) -> Layout:
-    """Both as `golden` cleans them. `expected` is empty for a test that has none yet."""
+    """Return the layout of cleaned files. `expected` is empty for a test that has none yet."""
     return Layout(sql, expected)
-
-
-def layout_as_saved(raw_sql: bytes, expected_file: bytes | None) -> Layout:
-    """From the contents of the two files as they lie on disk."""
-    expected = [] if expected_file is None else [clean_expected(expected_file)]
-    return Layout(clean_sql(raw_sql, expected), b"".join(expected))
 
 
 _ANOTHER_COPY = re.compile(rb"(?i)\\?copy\b.*\bfrom\s+stdin\b")

@@ -1,62 +1,96 @@
-"""`--client psql`: a real psql runs the script, and its text is read back into a transcript."""
+"""Under `--client psql` a real psql runs the script, and its text is read back as a transcript."""
 
-import re
-import shutil
-import subprocess
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-
-from pgregress.kinds.script.layout import Layout, layout
-from pgregress.kinds.script.replay import replay
-from pgregress.model.errors import harness_error
+from pgregress.kinds.script.layout import layout
 from pgregress.model.transcript import Fault, Step, Transcript
-from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.psql.client import ClientOptions, RealPsql, Supervisor
+from pgregress.psql.errors import EXIT_BAD_CONNECTION
 from pgregress.psql.external import run_external
-from pgregress.server.remote.journal import MAY_CREATE
+from pgregress.script.effects import Action, effects
+from pgregress.script.output import Message, parse_output
 
-_CONNECTION_FAILED = 2
-_TAGS = (b"CREATE ROLE", b"CREATE DATABASE", b"CREATE TABLESPACE")
-
-
-@dataclass(frozen=True, slots=True)
-class RealPsql:
-    program: Path
-    version: str
-    launcher: Sequence[str] = ()
-
-    def run(self, script: bytes, options: ClientOptions, supervisor: Supervisor) -> Transcript:
-        run = run_external(script, options, self.program, self.launcher)
-        transcript = replay(script, run.output, run.exit_status)
-        transcript.seconds = run.seconds
-        if run.fault:
-            transcript.steps = transcript.steps or [Step(1, 1)]
-            transcript.steps[-1].fault, transcript.steps[-1].detail = run.fault, run.detail
-        elif run.exit_status == _CONNECTION_FAILED and not supervisor.recover():
-            return transcript  # psql cannot go on, but the next test needs the server back
-        if MAY_CREATE.search(script) and run.fault is not Fault.INTERRUPTED:
-            _tell_creations(layout(script, run.output), supervisor)
-        return transcript
+_LOST = b"connection to server was lost\n"
 
 
-def find_psql(named: Path | None, bindir: Path | None) -> RealPsql:
-    program = named or (bindir and shutil.which("psql", path=bindir)) or shutil.which("psql")
-    if not program:
-        raise harness_error("there is no psql on PATH", "name one with --psql")
-    answer = subprocess.run(
-        [program, "--version"], capture_output=True, text=True, errors="replace"
-    )
-    version = re.search(r"\) (\S+)", answer.stdout)
-    if answer.returncode or not version:
-        raise harness_error("this does not answer as psql does", "name one with --psql", program)
-    return RealPsql(Path(program), version[1])
+def run_with_psql(
+    script: bytes, options: ClientOptions, psql: RealPsql, supervisor: Supervisor
+) -> Transcript:
+    supervisor.wait_for_turn()
+    supervisor.footprint.lose_track("a real psql ran it")
+    supervisor.running_unseen(script)
+    run = run_external(script, options, psql)
+    lines_read = script.count(b"\n", 0, len(script) - run.unread) if run.unread else None
+    transcript = replay(script, run.output, run.exit_status, lines_read)
+    transcript.seconds, transcript.footprint = run.seconds, supervisor.footprint
+    if run.fault:
+        transcript.steps = transcript.steps or [Step(1, 1)]
+        transcript.steps[-1].fault, transcript.steps[-1].detail = run.fault, run.detail
+    elif run.exit_status == EXIT_BAD_CONNECTION and not supervisor.recover():
+        return transcript  # psql cannot go on, but the next test needs the server back.
+    if not options.is_disposable and run.fault is not Fault.INTERRUPTED:
+        _tell_cluster_changes(script, run.output, supervisor)
+    return transcript
 
 
-def _tell_creations(shown: Layout, supervisor: Supervisor) -> None:
-    """Only a CREATE that is echoed, and followed by the next echo with no error, surely worked."""
-    for index, block in enumerate(shown.blocks):
-        is_parted = all(shown.anchors[index : index + 2])
-        if block.counts and is_parted and b"ERROR:" not in shown.expected_output(index):
-            for tag in _TAGS if MAY_CREATE.search(block.text) else ():
-                supervisor.command_succeeded(tag, block.text)
-    supervisor.transaction_ended()
+def replay(
+    sql: bytes, output: bytes, exit_status: int = 0, lines_read: int | None = None
+) -> Transcript:
+    """Make a transcript from text alone. `lines_read` is given if psql left some unread.
+
+    It has no SQLSTATEs and no times, and cannot part statements that were not echoed.
+    """
+    shown = layout(sql, output)
+    blocks, anchors = shown.blocks, shown.anchors
+    reached = max((index + 1 for index, anchor in enumerate(anchors) if anchor), default=0)
+    if exit_status == 0:
+        reached = max(reached, sum(lines_read is None or b.line <= lines_read for b in blocks))
+
+    ends = [len(output)] * reached
+    for index in reversed(range(reached - 1)):
+        following = anchors[index + 1]
+        ends[index] = following.start if following else ends[index + 1]
+
+    transcript = Transcript(output, [], [], exit_status, exact=False)
+    start = 0
+    for block, anchor, end in zip(blocks, anchors, ends, strict=False):
+        transcript.line_ends += [start] * (block.end_line - 1 - len(transcript.line_ends)) + [end]
+        if block.counts:
+            printed = output[anchor.echo_end if anchor else start : end]
+            transcript.steps.append(_step(block.line, block.end_line, printed))
+        start = end
+    if exit_status and output.endswith(_LOST) and transcript.steps:
+        transcript.steps[-1].fault = Fault.LOST
+    return transcript
+
+
+def _step(line: int, end_line: int, printed: bytes) -> Step:
+    step = Step(line, end_line)
+    if b"ERROR:" in printed or b"FATAL:" in printed:
+        for part in parse_output(printed):
+            if isinstance(part, Message) and part.is_error:
+                step.sqlstate, step.error = "", b"\n".join(part.lines) + b"\n"
+                break
+    return step
+
+
+def _tell_cluster_changes(script: bytes, output: bytes, supervisor: Supervisor) -> None:
+    """Tell what the built-in client would have, as far as psql's text proves it.
+
+    A statement surely worked only if it is echoed, and the next echo follows with no error.
+    """
+    shown = layout(script, output)
+    proven = {b.line for n, b in enumerate(shown.blocks) if all(shown.anchors[n : n + 2])}
+    in_transaction, sound = False, True
+    for statement in shown.printouts():
+        supervisor.running_unseen(statement.sql + statement.output)
+        sound &= statement.line in proven and b"ERROR:" not in statement.output
+        for effect in effects(statement.sql):
+            verb = "CREATE" if effect.action is Action.CREATE and not effect.was else "ALTER"
+            if sound and effect.action in (Action.CREATE, Action.CONFIGURE):
+                supervisor.command_succeeded(
+                    f"{verb} {effect.noun.upper()}".encode(), statement.sql
+                )
+            if effect.action in (Action.BEGIN, Action.COMMIT, Action.ROLLBACK):
+                in_transaction = effect.action is Action.BEGIN
+        if not in_transaction:
+            supervisor.transaction_ended(sound)
+            sound = True

@@ -5,9 +5,8 @@ import time
 from dataclasses import dataclass, replace
 from itertools import count
 
-from pgregress.psql.commands import required
 from pgregress.psql.commands.send import refuse_in_pipeline
-from pgregress.psql.errors import CommandError, overdue
+from pgregress.psql.errors import CommandError, overdue, required
 from pgregress.psql.exchange import Exchange
 from pgregress.psql.presenter import Presenter
 from pgregress.psql.query import print_timing

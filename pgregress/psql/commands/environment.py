@@ -2,8 +2,7 @@
 
 import os
 
-from pgregress.psql.commands import required
-from pgregress.psql.errors import CommandError, reason, unsupported
+from pgregress.psql.errors import CommandError, reason, required, unsupported
 from pgregress.psql.reader import Reader
 from pgregress.script.arguments import Arguments
 
@@ -24,7 +23,7 @@ def unset_variable(reader: Reader, arguments: Arguments) -> None:
 
 def getenv(reader: Reader, arguments: Arguments) -> None:
     name, source = arguments.next(), arguments.next()
-    value = reader.session.system.env.get(os.fsdecode(required(arguments, source)))
+    value = reader.session.system.getenv(os.fsdecode(required(arguments, source)))
     if value is not None:
         reader.session.set_variable(name or b"", os.fsencode(value))
 
@@ -45,7 +44,7 @@ def change_directory(reader: Reader, arguments: Arguments) -> None:
     name = arguments.pattern()
     if name is None:
         name = system.expand_home(b"~")
-    folder = system.cwd / os.fsdecode(name)
+    folder = system.path(name)
     try:
         os.stat(os.path.join(folder, os.curdir) if name else "")
     except OSError as error:

@@ -2,13 +2,15 @@
 
 import os
 
-from pgregress.psql.commands import required
+from pgregress.model.text import digest, shown
+from pgregress.model.transcript import Fault
 from pgregress.psql.console import Input
-from pgregress.psql.errors import CommandError, file_error, reason
+from pgregress.psql.errors import Abandoned, CommandError, file_error, reason, required
 from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
 from pgregress.script.arguments import Arguments
+from pgregress.script.line_endings import wide_encoding
 
 
 def condition(reader: Reader, arguments: Arguments) -> None:
@@ -50,6 +52,10 @@ def include(reader: Reader, arguments: Arguments) -> None:
             raise CommandError from None
         except OSError as error:
             raise file_error(name, error) from None
+        if (encoding := wide_encoding(script)) and not session.options.takes_any_bytes:
+            raise Abandoned(Fault.UNSUPPORTED, f"{shown(name)} is saved as {encoding}, not UTF-8")
+        if (path := session.system.path(name)) not in session.system.footprint.written:
+            session.system.footprint.includes.setdefault(path, digest(script))
         succeeded = reader.include(Input(script, name))
     if not succeeded:
         raise CommandError

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from pgregress.psql.commands import odd_answer, required
-from pgregress.psql.errors import CommandError, reason
+from pgregress.psql.errors import CommandError, odd_answer, reason, required
 from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.reader import Reader
 from pgregress.psql.session import Session

@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from pgregress.psql.commands import required
-from pgregress.psql.errors import CommandError
+from pgregress.psql.errors import CommandError, required
 from pgregress.psql.formats import pset
 from pgregress.psql.formats.settings import FormatError, PrintSettings
 from pgregress.psql.formats.values import leading_integer

@@ -1,8 +1,10 @@
 """The cells that changed in a table whose rows otherwise stayed, said in words."""
 
 from pgregress.model.report import Difference
+from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
 from pgregress.render.style import clip, paint, plural, table
+from pgregress.script.output import Grid, parse_output
 
 _CELLS = 4
 _LONGEST = 24  # columns of a name or a value
@@ -35,11 +37,11 @@ def changed_cells(difference: Difference) -> list[str]:
 
 def _grid(output: str) -> list[list[str]]:
     """The header and rows of output that is one plain table of several columns; else nothing."""
-    lines = output.rstrip("\n").split("\n")
-    rows = [[cell.strip(" ") for cell in line.split("|")] for line in [lines[0], *lines[2:-1]]]
-    counted = lines[-1] == f"({len(rows) - 1} row{'s' * (len(rows) != 2)})"
-    columns = {len(row) for row in rows}
-    return rows if counted and len(columns) == 1 and columns != {1} else []
+    match parse_output(output.encode()):
+        case [Grid() as grid] if len(grid.names) > 1 and grid.row_count == len(grid.body):
+            rows = [grid.names, *([value[0] for value in row] for row in grid.rows())]
+            return [[shown(cell).strip(" ") for cell in row] for row in rows]
+    return []
 
 
 def _cell(text: str, style: str) -> str:

@@ -7,8 +7,8 @@ from itertools import groupby
 from pgregress.model.report import Difference, FileReport
 from pgregress.model.verdicts import Verdict
 from pgregress.render.console.progress import file_line
-from pgregress.render.console.statement import statement_view
 from pgregress.render.failures import file_failure, server_log
+from pgregress.render.statement import statement_view
 from pgregress.render.style import has_colour, paint, table
 
 

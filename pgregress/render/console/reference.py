@@ -11,8 +11,8 @@ from pgregress.model.text import shown
 from pgregress.model.verdicts import RANK, Verdict
 from pgregress.render import words
 from pgregress.render.console import summary
-from pgregress.render.console.statement import numbered_sql, statement_view
 from pgregress.render.escape import one_line
+from pgregress.render.statement import numbered_sql, statement_view
 from pgregress.render.style import clip, echo, paint, plural, rule, table, terminal_width
 
 _LISTING = 400

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pgregress.model.report import Difference, Edit, FileReport
-from pgregress.model.review import Decision, Item, Printout, Review
+from pgregress.model.review import Decision, Item, Review
+from pgregress.model.text import shown
+from pgregress.model.transcript import Printout
 from pgregress.render import words
 from pgregress.render.console.cells import changed_cells
 from pgregress.render.console.review import kind_style, new_errors
-from pgregress.render.console.statement import numbered_sql, statement_view
 from pgregress.render.escape import one_line
+from pgregress.render.statement import numbered_sql, statement_view
 from pgregress.render.style import cells, clip, pad, paint, plural, table
 
 WIDE = 150  # columns, from which there is room for a list of the items
@@ -144,8 +146,8 @@ def _difference(file: FileReport, difference: Difference, width: int, other: boo
 def _whole_output(printouts: Sequence[Printout]) -> Iterator[str]:
     for count, each in enumerate(printouts):
         span = each.line, each.end_line
-        yield from numbered_sql(each.sql, span, highlight=count < _HIGHLIGHTED).split("\n")
-        for line in each.output.split("\n")[: -1 if each.output[-1:] in "\n" else None]:
+        yield from numbered_sql(shown(each.sql), span, highlight=count < _HIGHLIGHTED).split("\n")
+        for line in shown(each.output).removesuffix("\n").split("\n") if each.output else ():
             yield paint(f"     + {line}", "green")
 
 

@@ -67,10 +67,11 @@ def _failures(report: Report, width: int) -> Iterator[str]:
     failed = [
         file
         for file in report.files
-        if not file.passed and not (report.problems and file.status is Status.NOT_RUN)
+        if not file.passed
+        and not (file.blocked_by or (report.problems and file.status is Status.NOT_RUN))
     ]
     each = min(STATEMENTS, _STATEMENTS // len(failed[:_FILES])) if failed else 0
-    beside, highlight = report.command == "gate", has_colour(sys.stdout)
+    beside, highlight = report.policy.side_by_side, has_colour(sys.stdout)
     for file in failed[:_FILES]:
         yield failure_view(file_failure(file), width, each, beside=beside, highlight=highlight)
     if rest := failed[_FILES:]:

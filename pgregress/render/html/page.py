@@ -12,10 +12,10 @@ from jinja2 import Environment, StrictUndefined
 from pgregress.model.report import Difference, FileReport, Report
 from pgregress.model.verdicts import Verdict
 from pgregress.render import triage, words
-from pgregress.render.console.statement import remarks
 from pgregress.render.escape import escape_controls, one_line
 from pgregress.render.highlight import sql_tokens
 from pgregress.render.hunks import diff_rows
+from pgregress.render.statement import remarks
 
 _DIFF_ROWS = 200
 

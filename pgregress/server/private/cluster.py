@@ -15,11 +15,11 @@ from pgregress.model.errors import HarnessError, harness_error
 from pgregress.server.admin import Admin, literal
 from pgregress.server.environment import with_session_settings, without_libpq, without_locale_vars
 from pgregress.server.installations import Installation
-from pgregress.server.log import LINE_PREFIX, ServerLog
+from pgregress.server.log import LINE_PREFIX, OVER_LIMIT, ServerLog
 from pgregress.server.private.archives import Archive
 from pgregress.server.private.configuration import ACCESS_RULES, SUPERUSER
 from pgregress.server.private.postmaster import DATA, LOG, Postmaster
-from pgregress.server.private.temp_folders import Scratch
+from pgregress.server.private.temp_folders import TempFolder
 
 STARTUP_TIMEOUT = 60.0
 LOOPBACK = "127.0.0.1"
@@ -58,11 +58,11 @@ class Address(NamedTuple):
         socket = str(self.home / "socket")
         return {"host": socket, "port": str(self.port), "user": SUPERUSER, "dbname": dbname}
 
-    def uri(self, loopback: bool = False) -> str:
+    def uri(self, dbname: str, loopback: bool = False) -> str:
         if loopback:
-            return f"postgresql://{SUPERUSER}@{LOOPBACK}:{self.port}/postgres"
+            return f"postgresql://{SUPERUSER}@{LOOPBACK}:{self.port}/{quote(dbname, safe='')}"
         socket = quote(self.conninfo()["host"])
-        return f"postgresql://{SUPERUSER}@/postgres?host={socket}&port={self.port}"
+        return f"postgresql://{SUPERUSER}@/{quote(dbname, safe='')}?host={socket}&port={self.port}"
 
     def env(self) -> dict[str, str]:
         """The caller's environment, in which any client reaches this server and no other."""
@@ -79,14 +79,15 @@ class Address(NamedTuple):
 
 class Cluster:
     def __init__(
-        self, home: Path, account: Account, launch: Launch, detached: bool = False
+        self, home: Path, account: Account, launch: Launch, detached: bool = False, limit: int = 0
     ) -> None:
         self.address = Address(home, launch.port or _SOCKET_ONLY_PORT, launch.port is not None)
         self.data = home / DATA
-        self.postmaster = Postmaster(home, account, detached)
+        self.postmaster = Postmaster(home, account, detached, limit)
         self._account = account
         self._launch = launch
         self._timeout = STARTUP_TIMEOUT * (_VALGRIND_SLOWDOWN if launch.valgrind else 1)
+        self.log = ServerLog()  # Since it was last launched from an archive.
         self._attempt_log = ServerLog()
         if launch.port == 0:
             self._choose_port()
@@ -112,13 +113,11 @@ class Cluster:
         if not archive:
             self._run(self._command())
             return
+        (self.address.home / OVER_LIMIT).unlink(missing_ok=True)
+        self.log = self.address.log_from_now()
         self._empty()
         with archive.tar:
-            if shutil.which("tar"):
-                self._run(self._command(), archive)
-            else:
-                self._unpack(archive)
-                self._run(self._command())
+            self._run(self._command(), archive)
 
     def wait(self) -> None:
         """Returns once the server takes connections."""
@@ -219,14 +218,6 @@ class Cluster:
         shutil.rmtree(self.data, ignore_errors=True)
         self._account.make_folder(self.data)
 
-    def _unpack(self, archive: Archive) -> None:
-        """For the rare system with no tar program."""
-        import tarfile
-
-        with tarfile.open(fileobj=archive.tar, mode="r|") as tar:
-            tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # since Python 3.11.4
-            tar.extractall(self.data, numeric_owner=True)
-
     def _write(self, name: str, text: str) -> None:
         path = self.address.home / name
         path.write_bytes(text.encode(errors="surrogateescape"))
@@ -245,10 +236,10 @@ def temporary_cluster(account: Account, launch: Launch) -> Iterator[Cluster]:
     cleanups = ExitStack()
     try:
         with uninterrupted():
-            scratch = Scratch.create(account)
-            cleanups.callback(scratch.release)
-            cleanups.callback(scratch.remove)
-            cluster = Cluster(scratch.path, account, launch)
+            folder = TempFolder.create(account)
+            cleanups.callback(folder.release)
+            cleanups.callback(folder.remove)
+            cluster = Cluster(folder.path, account, launch, limit=folder.limit)
             cleanups.callback(cluster.discard)
         yield cluster
     finally:

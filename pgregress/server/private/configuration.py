@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from pgregress.model.errors import harness_error
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 
 SUPERUSER = "postgres"
 ACCESS_RULES = "local all all trust\nlocal replication all trust\nhost all all 127.0.0.1/32 md5\n"
@@ -32,20 +32,20 @@ _RESERVED = {
 _PRELOAD = "shared_preload_libraries"
 
 
-def configuration(spec: EndpointSpec, search_paths: Mapping[str, str]) -> str:
+def configuration(options: Options, search_paths: Mapping[str, str]) -> str:
     """The text of the settings file, in which later lines win."""
-    for name, _ in spec.settings:
+    for name, _ in options.settings:
         _check_name(name)
-    files = (file.read_bytes().removeprefix(codecs.BOM_UTF8) for file in spec.config_files)
+    files = (file.read_bytes().removeprefix(codecs.BOM_UTF8) for file in options.config_files)
     text = "\n".join(
         [
             *(_line(*setting) for setting in (_PG_REGRESS | dict(search_paths)).items()),
             *(content.decode(errors="surrogateescape") for content in files),
-            *(_line(*setting) for setting in spec.settings),
+            *(_line(*setting) for setting in options.settings),
         ]
     )
-    if spec.preload:
-        libraries = dict.fromkeys([*preloaded(text), *spec.preload])
+    if options.preload:
+        libraries = dict.fromkeys([*preloaded(text), *options.preload])
         text += "\n" + _line(_PRELOAD, ",".join(libraries))
     return text + "\n"
 

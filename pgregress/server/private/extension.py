@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pgregress.host.account import Account
 from pgregress.model.errors import harness_error
 from pgregress.server.installations import Installation
-from pgregress.server.private.staging import LIBRARY_SUFFIXES, Layout, assemble
+from pgregress.server.staging import LIBRARY_SUFFIXES, FileMap, assemble
 
 _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
 _SLOT = 255  # the bytes that conda reserves for an installation's path
@@ -42,7 +42,7 @@ def binaries(installation: Installation, built: Path | None, account: Account) -
     return Binaries(program, folder / "lib", search_paths)
 
 
-def _contents(built: Path) -> tuple[Layout, Layout]:
+def _contents(built: Path) -> tuple[FileMap, FileMap]:
     """What `make install` would put in the share folder, and in the library folder."""
     files: dict[str, Path] = {}
     for file in sorted(_files(built), key=lambda file: (len(file.parts), file)):
@@ -78,11 +78,13 @@ def _files(built: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(folder, name) for name in names))
 
 
-def _under(folder: Path, layout: Layout) -> dict[Path, Path]:
+def _under(folder: Path, layout: FileMap) -> dict[Path, Path]:
     return {folder / place: source for place, source in layout.items()}
 
 
-def _overlay(installation: Installation, share: Layout, lib: Layout, account: Account) -> Binaries:
+def _overlay(
+    installation: Installation, share: FileMap, lib: FileMap, account: Account
+) -> Binaries:
     """A private copy of the installation, made of links but for the extension and the server.
 
     The server looks for its folders relative to its own file, and sees through a link to that.

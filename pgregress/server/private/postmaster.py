@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pgregress.host.account import Account
-from pgregress.host.locks import is_locked, try_lock
+from pgregress.host.files import is_locked, try_lock
 from pgregress.host.processes import wait_until
 from pgregress.host.signals import uninterrupted
+from pgregress.server.log import OVER_LIMIT
 
 DATA = "data"
 LOG = "server.log"
@@ -24,15 +25,23 @@ _STOP_TIMEOUT = 10.0
 
 # Unpacking happens in the new process, so that the caller need not wait for it.
 _UNPACK_THEN_RUN = 'tar -xf - && exec "$@" </dev/null'
-# Shares the server's process group, and reads a pipe that closes when we die, however we die.
-_WATCHDOG = "trap '' TERM QUIT HUP; read -r _; kill -TERM 0; kill -QUIT 0; sleep 2; rm -rf \"$1\""
+# The watchdog shares the server's process group. It stops a server whose folder, $1, outgrows $2
+# megabytes. And it reads a pipe that closes when we die, however we die, to clear up after us.
+_WATCHDOG = f"""trap '' TERM QUIT HUP
+[ "$2" = 0 ] || while sleep 1; do
+    [ "$(du -sm "$1" | cut -f1)" -gt "$2" ] && echo "$2" >"$1/{OVER_LIMIT}" && kill -QUIT 0
+done &
+read -r _; kill -TERM 0; kill -QUIT 0; sleep 2; rm -rf "$1"; kill -KILL 0"""
 
 
 class Postmaster:
     """Runs programs on the cluster in `home`. Unless `detached`, they die with this process."""
 
-    def __init__(self, home: Path, account: Account, detached: bool = False) -> None:
+    def __init__(
+        self, home: Path, account: Account, detached: bool = False, limit: int = 0
+    ) -> None:
         self.home = home
+        self._limit = limit  # In megabytes; 0 for none.
         self._account = account
         self._detached = detached
         self._process: subprocess.Popen[bytes] | None = None
@@ -113,7 +122,7 @@ class Postmaster:
     def _watched_group(self) -> int:
         if not self._watchdog:
             self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "sh", self.home],
+                ["/bin/sh", "-c", _WATCHDOG, "sh", self.home, str(self._limit)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

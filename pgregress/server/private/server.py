@@ -1,21 +1,18 @@
-"""A private server as an endpoint."""
+"""A private server gives each lease a whole new cluster, as nothing else is as clean."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 from pgregress.host.processes import wait_until
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.progress import Progress
-from pgregress.server.base import Database, Endpoint, Paths, Recovery
+from pgregress.server.base import Database, Folders, Lease, LeaseRequest, Recovery, Server
 from pgregress.server.databases import create_extensions
 from pgregress.server.environment import for_database
-from pgregress.server.private import staging
 from pgregress.server.private.archives import (
     Archive,
-    Facts,
     discard_if_damaged,
     open_archive,
     save_archive,
@@ -23,128 +20,142 @@ from pgregress.server.private.archives import (
 from pgregress.server.private.cluster import LOOPBACK, Cluster, temporary_cluster
 from pgregress.server.private.recipe import Recipe
 from pgregress.server.private.templates import open_template
-from pgregress.server.session_settings import PG_REGRESS_SETTINGS, Session, wanted_settings
+from pgregress.server.session_settings import PG_REGRESS_SETTINGS, SessionSettings, wanted_settings
+from pgregress.server.staging import Mirror, staged_builddir, staged_libraries
 
 _SELF_RECOVERY_TIMEOUT = 60.0
 
 
-class PrivateEndpoint(Endpoint):
-    """What a run's own server and the warm one have in common."""
+class PrivateServer(Server):
+    """`stack` removes the clusters in the end. One whose lease is over serves the next lease."""
 
-    kind = "private"
-    _archive: Archive  # that the server was last launched from
-
-    def __init__(self, recipe: Recipe, cluster: Cluster, progress: Progress) -> None:
-        super().__init__(recipe.spec, progress)
+    def __init__(self, recipe: Recipe, progress: Progress, stack: ExitStack) -> None:
+        super().__init__(recipe.options, progress)
         self.recipe = recipe
-        self.cluster = cluster
-        self.log = cluster.address.log_from_now()
+        self._stack = stack
+        self._idle: list[Cluster] = []
+        self._has_cluster = False
+        self._launched_early: list[tuple[str | None, Cluster, Archive]] = []
+
+    def launch_early(self, snapshot: str | None) -> Cluster:
+        """Launch the first lease's cluster, which then starts while the caller does other work."""
+        cluster = self._free_cluster()
+        self._launched_early.append((snapshot, cluster, self.launch(cluster, snapshot)))
+        return cluster
 
     @contextmanager
-    def paths(
-        self, srcdir: Path, builddir: Path, dlpath: Path | None, scripts: Iterable[bytes]
-    ) -> Iterator[Paths]:
-        account, default = self.recipe.account, self.recipe.libdir or "$libdir"
-        if not account.borrowed:
-            yield Paths(str(srcdir), str(builddir), str(dlpath or default))
-            return
-        srcdir = staging.staged_srcdir(srcdir, scripts, account)
-        libdir = staging.staged_libraries(dlpath, account) if dlpath else default
-        with staging.staged_builddir(builddir, self.cluster.address.home, account) as staged:
-            yield Paths(str(srcdir), str(staged), str(libdir))
+    def lease(self, request: LeaseRequest) -> Iterator["PrivateLease"]:
+        snapshot, cluster, archive = None, None, None
+        if self._launched_early:
+            snapshot, cluster, archive = self._launched_early.pop()
+        cluster = cluster or self._free_cluster()
+        with ExitStack() as stack:
+            stack.callback(self._idle.append, cluster)
+            if not archive or snapshot != request.snapshot:
+                archive = self.launch(cluster, request.snapshot)
+            folders, mirror = self._staged_folders(request, cluster, stack)
+            archive = self.make_ready(cluster, archive, request.snapshot)
+            address, bindir = cluster.address, self.recipe.installation.bindir
+            port = f", also on {LOOPBACK}:{address.port}" if address.listens else ""
+            database = Database(
+                address.conninfo(self.dbname),
+                for_database(address.env(), self.options),
+                self.dbname,
+                f"private server from {bindir}{port}",
+                *archive.facts,
+                private=True,
+                bindir=bindir,
+                folders=folders,
+                mirror=mirror,
+                log=cluster.log,
+            )
+            yield PrivateLease(database, self, cluster, archive, restored=archive.blob)
+
+    def launch(self, cluster: Cluster, snapshot: str | None) -> Archive:
+        """Start a cluster from the snapshot, or else from the template, and do not wait for it."""
+        saved = open_archive(self.recipe.snapshot_key(snapshot)) if snapshot else None
+        archive = saved or open_template(self.recipe, self.progress)
+        cluster.launch(archive)
+        return archive
+
+    def make_ready(self, cluster: Cluster, archive: Archive, snapshot: str | None) -> Archive:
+        """Wait for a launched cluster and set it up. Return the archive that it did start from."""
+        try:
+            cluster.wait()
+        except HarnessError:
+            if not discard_if_damaged(archive.key):
+                raise
+            return self.make_ready(cluster, self.launch(cluster, snapshot), snapshot)
+        cluster.protect_port()
+        if archive.blob is None:
+            with cluster.address.admin(self.dbname) as inside:
+                create_extensions(inside, self.options.extensions)
+        return archive
+
+    def session_settings(self, database: Database, env: Mapping[str, str]) -> SessionSettings:
+        if wanted_settings(env) == PG_REGRESS_SETTINGS:  # Nothing stands between us to lose them.
+            return SessionSettings(PG_REGRESS_SETTINGS, dict(PG_REGRESS_SETTINGS))
+        return super().session_settings(database, env)
+
+    def _free_cluster(self) -> Cluster:
+        if self._idle:
+            return self._idle.pop()
+        launch = self.recipe.launch
+        if self._has_cluster and launch.port:  # The first one has the port that was asked for.
+            launch = launch._replace(port=0)
+        self._has_cluster = True
+        return self._stack.enter_context(temporary_cluster(self.recipe.account, launch))
+
+    def _staged_folders(
+        self, request: LeaseRequest, cluster: Cluster, stack: ExitStack
+    ) -> tuple[Folders, Mirror | None]:
+        """Return the folders for tests, copying those that the server's account cannot use."""
+        account, dlpath = self.recipe.account, self.options.dlpath
+        folders = self.folders(request, self.recipe.libdir)
+        if not (account.borrowed and request.srcdir and request.builddir):
+            return folders, None
+        mirror = Mirror.of(request.srcdir, account)
+        staged = staged_builddir(request.builddir, cluster.address.home, account)
+        srcdir = str(mirror.folder) if mirror else folders.srcdir
+        libdir = str(staged_libraries(dlpath, account)) if dlpath else folders.libdir
+        return Folders(srcdir, str(stack.enter_context(staged)), libdir), mirror
+
+
+@dataclass
+class PrivateLease(Lease):
+    server: PrivateServer
+    cluster: Cluster
+    archive: Archive
 
     def recover(self) -> Recovery:
-        time.sleep(0.02)  # a client can notice its backend's death before the postmaster does
+        time.sleep(0.02)  # A client can notice its backend's death before the postmaster does.
         postmaster, admin = self.cluster.postmaster, self.cluster.address.admin()
         if admin.answers():
             return Recovery(up=True)
-        with self.progress.waiting("Waiting for the server"):
+        with self.server.progress.waiting("Waiting for the server"):
             wait_until(
                 lambda: not postmaster.running or admin.answers(), _SELF_RECOVERY_TIMEOUT, 0.02
             )
+            if self.cluster.log.is_over_limit:
+                return Recovery(up=False)
             if not admin.answers():
                 self.cluster.launch()
                 try:
                     self.cluster.wait()
                 except HarnessError as error:
-                    self.warn(*error.problems)
+                    self.server.warn(*error.problems)
                     return Recovery(up=False)
         return Recovery(up=True)
 
-    def _check_session(self, database: Database, env: Mapping[str, str]) -> Session:
-        if wanted_settings(env) == PG_REGRESS_SETTINGS:
-            return Session(env, dict(PG_REGRESS_SETTINGS))  # nothing stands between us
-        return super()._check_session(database, env)
-
-    def _wait_for_start(self, launch_again: Callable[[], None]) -> None:
-        try:
-            self.cluster.wait()
-        except HarnessError:
-            if not discard_if_damaged(self._archive.key):
-                raise
-            launch_again()
-            self._wait_for_start(launch_again)
-
-    def _create_extensions(self) -> None:
-        with self.cluster.address.admin(self.dbname) as inside:
-            create_extensions(inside, self.spec.extensions)
-
-    def _database(self, facts: Facts) -> Database:
-        address, bindir = self.cluster.address, self.recipe.installation.bindir
-        port = f", also on {LOOPBACK}:{address.port}" if address.listens else ""
-        return Database(
-            address.conninfo(self.dbname),
-            for_database(address.env(), self.spec),
-            self.dbname,
-            f"{self.kind} server from {bindir}{port}",
-            *facts,
-            private=True,
-            bindir=bindir,
-        )
-
-
-class OwnEndpoint(PrivateEndpoint):
-    """A server for one run. Each database comes in a new cluster: nothing else is as clean."""
-
-    _unused: tuple[str | None] | None = None  # the snapshot asked of a launch that no test has seen
-
-    @classmethod
-    @contextmanager
-    def launched(
-        cls, recipe: Recipe, progress: Progress, snapshot: str | None
-    ) -> Iterator["OwnEndpoint"]:
-        with temporary_cluster(recipe.account, recipe.launch) as cluster:
-            endpoint = cls(recipe, cluster, progress)
-            endpoint._launch(snapshot)
-            yield endpoint
-
-    @contextmanager
-    def database(
-        self, snapshot: str | None = None, scripts: Iterable[bytes] = ()
-    ) -> Iterator[Database]:
-        if self._unused != (snapshot,):
-            self._launch(snapshot)
-        self._wait_for_start(lambda: self._launch(snapshot))
-        self._unused = None
-        self.cluster.protect_port()
-        if self._archive.blob is None:
-            self._create_extensions()
-        yield replace(self._database(self._archive.facts), restored=self._archive.blob)
-
     def save_snapshot(self, key: str, blob: bytes) -> None:
-        data = self.cluster.data
+        data, key = self.cluster.data, self.server.recipe.snapshot_key(key)
         if any(each.is_symlink() for each in (data / "pg_tblspc").iterdir()):
-            return  # a tablespace outside the cluster would be missing from it
+            self.server.warn(Problem("cannot cache the prerequisites: a tablespace lies outside"))
+            return
         try:
             if self.cluster.shut_down():
-                save_archive(self.recipe.snapshot_key(key), data, self._archive.facts, blob)
+                save_archive(key, data, self.archive.facts, blob)
         except OSError as error:
-            self.warn(Problem(f"cannot cache the prerequisites: {error.strerror}"))
+            self.server.warn(Problem(f"cannot cache the prerequisites: {error.strerror}"))
         self.cluster.launch()
         self.cluster.wait()
-
-    def _launch(self, snapshot: str | None) -> None:
-        saved = open_archive(self.recipe.snapshot_key(snapshot)) if snapshot else None
-        self._archive = saved or open_template(self.recipe, self.progress)
-        self.cluster.launch(self._archive)
-        self._unused = (snapshot,)

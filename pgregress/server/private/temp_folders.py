@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pgregress.host.account import Account
-from pgregress.host.locks import is_locked, try_lock
+from pgregress.host.files import is_locked, try_lock
 from pgregress.model.errors import harness_error
 from pgregress.server.private.postmaster import LOG, stop_server
 
@@ -16,11 +16,13 @@ _RANDOM_BYTES = 5
 _LOCK = "run.lock"
 _KEPT = "kept"
 _MEMORY = Path("/dev/shm")
-_ROOM = 4 << 30  # PostgreSQL's whole suite needs under one gigabyte
+_ROOM = 4 << 30
+_MEMORY_LIMIT = 3000  # In megabytes. PostgreSQL's whole suite needs under one thousand.
+_LIMIT_VARIABLE = "PGREGRESS_MAX_CLUSTER_MB"
 _LONGEST_PLACE = 56  # leaves room for a socket's name in the system's 104 bytes
 
 
-class Scratch:
+class TempFolder:
     """A folder that this process holds, and that no other will touch until it lets go."""
 
     def __init__(self, path: Path, lock: int) -> None:
@@ -28,10 +30,11 @@ class Scratch:
         self._lock = lock
 
     @classmethod
-    def create(cls, account: Account) -> "Scratch":
+    def create(cls, account: Account, may_use_memory: bool = True) -> "TempFolder":
         """A new one that `account` may look into. Dead runs' folders are removed first."""
         sweep()
-        home = next((each for each in _places() if _suits(each, account)), None)
+        places = (each for each in _places() if may_use_memory or each != _MEMORY)
+        home = next((each for each in places if _suits(each, account)), None)
         if not home:
             raise harness_error(
                 "there is no temporary folder for the private server",
@@ -47,7 +50,7 @@ class Scratch:
         return cls(path, lock)
 
     @classmethod
-    def take(cls, path: Path) -> "Scratch | None":
+    def take(cls, path: Path) -> "TempFolder | None":
         """None if another process holds it, or it is gone."""
         try:
             lock = os.open(path / _LOCK, os.O_RDWR)
@@ -57,6 +60,14 @@ class Scratch:
             return cls(path, lock)
         os.close(lock)
         return None
+
+    @property
+    def limit(self) -> int:
+        """Return the megabytes that a cluster here may take, or 0 for no limit."""
+        chosen = os.environ.get(_LIMIT_VARIABLE, "").strip()
+        if chosen and not chosen.isdecimal():
+            raise harness_error(f'{_LIMIT_VARIABLE} is "{chosen}", not a number of megabytes')
+        return int(chosen) if chosen else _MEMORY_LIMIT if self.path.parent == _MEMORY else 0
 
     def keep(self, record: Path) -> None:
         """Once released, the folder stays for as long as its server runs and `record` names it."""
@@ -95,11 +106,11 @@ def sweep() -> None:
         with suppress(OSError):
             status = folder.lstat()
             mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
-            if mine and not _is_kept(folder) and (scratch := Scratch.take(folder)):
+            if mine and not _is_kept(folder) and (held := TempFolder.take(folder)):
                 if not _is_kept(folder):  # its holder may have been restarting the server
                     stop_server(folder)
-                    scratch.remove()
-                scratch.release()
+                    held.remove()
+                held.release()
 
 
 def _is_kept(folder: Path) -> bool:

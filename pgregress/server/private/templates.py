@@ -1,9 +1,9 @@
 """Clusters that already hold the test database, so that a run has only to unpack one."""
 
 from pgregress.host.cache import key_of
-from pgregress.host.locks import exclusively
+from pgregress.host.files import exclusively
 from pgregress.model.errors import harness_error
-from pgregress.model.options import DEFAULT_DBNAME, EndpointSpec
+from pgregress.model.options import DEFAULT_DBNAME, Options
 from pgregress.model.progress import Progress
 from pgregress.server.databases import apply_settings, creation
 from pgregress.server.installations import Installation
@@ -20,9 +20,9 @@ from pgregress.wire.errors import QueryError
 
 
 def open_template(recipe: Recipe, progress: Progress) -> Archive:
-    installation, spec = recipe.installation, recipe.spec
-    database = spec.dbname or DEFAULT_DBNAME, spec.encoding, spec.locale
-    key = key_of(installation.fingerprint, *database, *spec.initdb_options)
+    installation, options = recipe.installation, recipe.options
+    database = options.dbname or DEFAULT_DBNAME, options.encoding, options.locale
+    key = key_of(installation.fingerprint, *database, *options.initdb_options)
     if archive := open_archive(key):
         return archive
     with (
@@ -45,10 +45,10 @@ def _build(key: str, recipe: Recipe) -> None:
     """With none of the user's settings, so that one template serves them all."""
     installation = recipe.installation
     with temporary_cluster(recipe.account, Launch(installation.bindir / "postgres")) as cluster:
-        _start_bare(cluster, installation, recipe.spec.initdb_options)
+        _start_bare(cluster, installation, recipe.options.initdb_options)
         with cluster.address.admin() as admin:
             facts = admin.server_version(), admin.platform()
-        _create_database(cluster.address, recipe.spec, installation.major)
+        _create_database(cluster.address, recipe.options, installation.major)
         if not cluster.shut_down():
             raise harness_error("the new cluster did not shut down", file=installation.bindir)
         save_archive(key, cluster.data, facts)
@@ -65,13 +65,13 @@ def _start_bare(cluster: Cluster, installation: Installation, options: tuple[str
     cluster.wait()
 
 
-def _create_database(address: Address, spec: EndpointSpec, major: int) -> None:
-    name = spec.dbname or DEFAULT_DBNAME
+def _create_database(address: Address, options: Options, major: int) -> None:
+    name = options.dbname or DEFAULT_DBNAME
     with address.admin("template1") as admin:
         try:
             if name == "postgres":
                 admin.query("DROP DATABASE postgres")
-            admin.query(creation(name, spec.encoding, spec.locale, major))
+            admin.query(creation(name, options.encoding, options.locale, major))
         except QueryError as error:
             raise harness_error(
                 f'cannot create database "{name}": {error.message}',

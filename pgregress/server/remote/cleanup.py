@@ -1,51 +1,58 @@
-"""Removes what a journal says we created."""
+"""This module removes what a journal says that tests created, and puts settings back."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pgregress.host.processes import wait_until
 from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import Problem
 from pgregress.server.admin import Admin, identifier, literal
-from pgregress.server.remote.journal import Journal, JournalFile, Shared, shared_objects
-from pgregress.server.remote.statements import Kind
+from pgregress.server.journal import ClusterObject, JournalFile, cluster_objects
+from pgregress.server.remote.cluster_state import ClusterState
 from pgregress.wire.errors import QueryError, WireError
 
 _DROP_TIMEOUT = 60.0
+_PATIENCE = 10.0  # How long a signal waits for the clean-up. The next run can finish it.
 _LATER = "the next run on this server tries again"
+
+Warn = Callable[[Problem], object]
 
 
 @contextmanager
-def journalled(admin: Admin, warn: Callable[[Problem], object]) -> Iterator[Journal]:
-    """Clears up after dead runs first, and after this one when the block ends."""
-    server = _identity(admin)
-    for dead in JournalFile.of_dead_runs(server):
-        _settle(dead, admin, warn)
-    own = JournalFile.begin(server, shared_objects(admin))
-    try:
-        yield Journal(own.path, admin.conninfo, admin.env)
-    finally:
-        with uninterrupted():
-            admin.close()  # it may have been interrupted in mid-statement
-            _settle(own, admin, warn)
-
-
-def _identity(admin: Admin) -> str:
-    """OIDs repeat from cluster to cluster, so an address alone would not do."""
+def journalled(admin: Admin, warn: Warn) -> Iterator[JournalFile]:
+    """Clear up after dead runs first, and after this lease when the block ends."""
+    # OIDs repeat from cluster to cluster, so an address alone would not tell servers apart.
     cluster = admin.value("SELECT system_identifier FROM pg_catalog.pg_control_system()")
-    return f"{admin.address()} {cluster}"
+    server = f"{admin.address()} {cluster}"
+    for dead in JournalFile.of_dead_runs(server):
+        for _, setting in dead.configured():
+            warn(Problem(f'a run that was killed changed the setting "{setting}"', "check it"))
+        _settle(dead, admin, warn)
+    before = ClusterState(admin)
+    own = JournalFile.begin(server, cluster_objects(admin))
+    try:
+        yield own
+    finally:
+        with uninterrupted(_PATIENCE):
+            admin.close()  # It may have been interrupted in the middle of a statement.
+            _settle(own, admin, warn, before)
 
 
-def _settle(journal: JournalFile, admin: Admin, warn: Callable[[Problem], object]) -> None:
+def _settle(
+    journal: JournalFile, admin: Admin, warn: Warn, before: ClusterState | None = None
+) -> None:
     problems = []
     settled = False
     try:
-        for each in journal.ours(admin):
+        for each in journal.created(admin):
             try:
                 _drop(admin, each)
             except QueryError as error:
-                cause = f'cannot remove {each.kind} "{each.name}": {error.message}'
+                cause = f'cannot remove {each.noun} "{each.name}": {error.message}'
                 problems.append(Problem(cause, _LATER))
         settled = not problems
+        if before and settled:
+            problems += before.restore(journal.configured())
     except WireError as error:
         problems.append(Problem(f"cannot remove what the tests created: {error}", _LATER))
     finally:
@@ -54,17 +61,17 @@ def _settle(journal: JournalFile, admin: Admin, warn: Callable[[Problem], object
         warn(problem)
 
 
-def _drop(admin: Admin, each: Shared) -> None:
+def _drop(admin: Admin, each: ClusterObject) -> None:
     """The first try nearly always works. If not, whatever blocks it is taken out of the way."""
-    drop = f"DROP {each.kind.upper()} {identifier(each.name)}"
-    forced = f"{drop} WITH (FORCE)" if each.kind == Kind.DATABASE else drop
+    drop = f"DROP {each.noun.upper()} {identifier(each.name)}"
+    forced = f"{drop} WITH (FORCE)" if each.noun == "database" else drop
     if admin.attempt(forced, _DROP_TIMEOUT) is not None:
         return
-    if each.kind == Kind.DATABASE:
+    if each.noun == "database":
         _unblock_database(admin, each)
         if admin.attempt(forced, _DROP_TIMEOUT) is not None:
             return
-    elif each.kind == Kind.ROLE:
+    elif each.noun == "role":
         _unblock_role(admin, identifier(each.name))
     admin.query(drop, _DROP_TIMEOUT)
 
@@ -85,9 +92,14 @@ def _unblock_role(admin: Admin, name: str) -> None:
             inside.attempt(hand_over)
 
 
-def _unblock_database(admin: Admin, database: Shared) -> None:
+def _unblock_database(admin: Admin, database: ClusterObject) -> None:
     name = identifier(database.name)
     admin.attempt(f"ALTER DATABASE {name} IS_TEMPLATE false ALLOW_CONNECTIONS true")
+    slots = f"FROM pg_catalog.pg_replication_slots WHERE database = {literal(database.name)}"
+    # A subscriber elsewhere connects again and again, so the slot goes as soon as it is free.
+    free_slots = f"""SELECT CASE WHEN active THEN pg_catalog.pg_terminate_backend(active_pid)::text
+        ELSE pg_catalog.pg_drop_replication_slot(slot_name)::text END {slots}"""
+    wait_until(lambda: not admin.attempt(f"SELECT 1 {slots}") or admin.attempt(free_slots) == [], 5)
     prepared = admin.attempt(
         f"SELECT gid FROM pg_catalog.pg_prepared_xacts WHERE database = {literal(database.name)}"
     )

@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
 
 from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import HarnessError, harness_error
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 from pgregress.server.admin import PATIENCE, Admin, identifier, literal
 from pgregress.server.databases import creation, major_of
-from pgregress.server.remote.journal import Journal
-from pgregress.wire.errors import ConnectionLost, QueryError
+from pgregress.server.journal import Journal
+from pgregress.wire.errors import ConnectionLost, QueryError, Unresponsive
 
 USE_EXISTING = "--use-existing runs the tests in the DSN's own database"
 
@@ -29,10 +28,12 @@ def exists(admin: Admin, name: str) -> bool:
     )
 
 
-def names_database(scripts: Iterable[bytes], name: str) -> bool:
-    """Whether the SQL refers to the database by name, rather than merely holding the word."""
-    named = re.compile(os.fsencode(_NAMED.format(re.escape(name))))
-    return any(named.search(re.sub(rb"--.*", b"", script)) for script in scripts)
+def refuse_if_named(sql: bytes, name: str) -> None:
+    """Raise if the SQL refers to somebody else's database by name, and does not merely hold it."""
+    if os.fsencode(name.lower()) in sql.lower():
+        named = re.compile(os.fsencode(_NAMED.format(re.escape(name))))
+        if named.search(re.sub(rb"--.*", b"", sql)):
+            raise taken(name, named_by_tests=True)
 
 
 def taken(name: str, named_by_tests: bool) -> HarnessError:
@@ -50,24 +51,19 @@ def taken(name: str, named_by_tests: bool) -> HarnessError:
     )
 
 
-@uninterrupted()  # or it could be created after our clean-up had looked for it
-def create(
-    admin: Admin, journal: Journal, name: str, spec: EndpointSpec, by_copying_files: bool = False
-) -> bool:
-    """Creates and journals it. False if the endpoint would not make it C and UTF8.
-
-    Copying files is quicker, but forces checkpoints, which would hurt a busy server.
-    """
+@uninterrupted(patience=5)  # or it could be created after our clean-up had looked for it
+def create(admin: Admin, journal: Journal, name: str, options: Options) -> bool:
+    """Create and journal the database. Return False if it could not be made C and UTF8."""
     major = major_of(admin)
-    exact = creation(name, spec.encoding, spec.locale, major)
+    exact = creation(name, options.encoding, options.locale, major)
     attempts = [exact]
-    if not (spec.encoding or spec.locale):
+    if not (options.encoding or options.locale):
         attempts.append(f"CREATE DATABASE {identifier(name)}")
     if major >= 15:
         # With an OID of our choice it is journalled before it exists: no SIGKILL can orphan it.
         oid = 1 << 30 | int.from_bytes(os.urandom(3))
         journal.creating_database(name, oid)
-        attempts.insert(0, f"{exact} OID {oid}" + " STRATEGY file_copy" * by_copying_files)
+        attempts.insert(0, f"{exact} OID {oid}")
     for sql in attempts:
         try:
             admin.query(sql, PATIENCE)
@@ -78,10 +74,10 @@ def create(
             state = error.sqlstate if isinstance(error, QueryError) else ""
             if state in _TAKEN:
                 raise taken(name, named_by_tests=False) from None
-            if state in _NOT_ALLOWED:
+            if state in _NOT_ALLOWED or isinstance(error, Unresponsive):
                 break
         else:
             return sql.startswith(exact)
-    chosen = "check --encoding and --locale; " if spec.encoding or spec.locale else ""
+    chosen = "check --encoding and --locale; " if options.encoding or options.locale else ""
     reason = str(failure).splitlines()[0][:300]
     raise harness_error(f'cannot create database "{name}": {reason}', chosen + USE_EXISTING)

@@ -1,148 +1,195 @@
-"""The server that a DSN names."""
+"""A remote server is one that a DSN names. Each lease is a scratch database on it."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 from pgregress.host.processes import wait_until
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.options import EndpointSpec
+from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.model.text import shown
-from pgregress.server.admin import Admin
-from pgregress.server.base import Database, Endpoint, Recovery
+from pgregress.server.admin import TIMEOUT, Admin
+from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server
 from pgregress.server.databases import apply_settings, create_extensions
 from pgregress.server.environment import for_database, without_locale_vars
+from pgregress.server.journal import Journal
 from pgregress.server.remote import scratch_database
 from pgregress.server.remote.cleanup import journalled
-from pgregress.server.remote.journal import Journal
 from pgregress.wire.dsn import parse_dsn
 from pgregress.wire.errors import ConnectError, WireError
 
 RECOVERY_TIMEOUT = 30.0
-RESTART_AFTER = 3.0  # seconds that a server gets to come back by itself, given --restart-command
+RESTART_AFTER = 3.0  # Seconds that a server gets to come back by itself, given --restart-command.
 
 _PROBE_TIMEOUT = 3.0
-# Passed on to the tests' environment, so that `\! psql` reaches the same server. None is a secret.
+# These go into the tests' environment, so that `\! psql` reaches the same server. None is a secret.
 _SHARED_KEYWORDS = ("host", "hostaddr", "port", "user", "service", "sslmode", "passfile")
 
 
-class RemoteEndpoint(Endpoint):
-    def __init__(self, spec: EndpointSpec, progress: Progress, usual_dbname: str) -> None:
-        """`usual_dbname` is the one that the tests were written for."""
-        super().__init__(spec, progress)
+class RemoteServer(Server):
+    def __init__(self, options: Options, progress: Progress, usual_dbname: str) -> None:
+        """`usual_dbname` is the database that the tests were written for."""
+        super().__init__(options, progress)
         self._usual_dbname = usual_dbname
-        self._conninfo = parse_dsn(spec.dsn or "")
-        self._env = _pointing_at(self._conninfo, without_locale_vars(os.environ))
+        self.conninfo = parse_dsn(options.dsn or "")
+        self._env = without_locale_vars(os.environ)
+        # A test can print its environment, so no password may stay there.
+        self._inherited_password = self._env.pop("PGPASSWORD", "")
+        if self._inherited_password:
+            self.conninfo.setdefault("password", self._inherited_password)
         # As a keyword it would replace pg_regress's options instead of adding to them.
-        if options := self._conninfo.pop("options", None):
-            self._env["PGOPTIONS"] = options
-        self._journal = Journal()
-        if spec.settings or spec.preload or spec.config_files:
+        if startup_options := self.conninfo.pop("options", None):
+            self._env["PGOPTIONS"] = startup_options
+        self._leased: set[str] = set()
+        if options.settings or options.preload or options.config_files or options.extension_dir:
             cause = "the campaign's `settings` and `preload` apply to a private server only"
             self.warn(Problem(cause, "make sure that the endpoint has them"))
 
     @contextmanager
-    def database(
-        self, snapshot: str | None = None, scripts: Iterable[bytes] = ()
-    ) -> Iterator[Database]:
-        with self._connect() as admin, journalled(admin, self.warn) as self._journal:
-            database = self._prepare(admin, scripts)
-            admin.close()  # the endpoint may take only one connection
-            yield database
+    def lease(self, request: LeaseRequest) -> Iterator[Lease]:
+        if self._leased and self.options.use_existing:
+            raise harness_error("--use-existing gives one database, and this needs another")
+        name = f"{self.dbname[:40]}_{os.urandom(4).hex()}" if self._leased else self.dbname
+        self._leased.add(name)
+        try:
+            with self._connect() as admin, journalled(admin, self.warn) as journal_file:
+                journal = Journal(journal_file.path, admin.conninfo, admin.env)
+                conninfo = self._with_password_file(admin, journal_file.password_file)
+                user, own_name = map(shown, (admin.connect().pg.user, admin.connect().pg.db))
+                facts = f"{user}@{admin.address()}", admin.server_version(), admin.platform()
+                conninfo["dbname"] = own_name if self.options.use_existing else name
+                database = Database(
+                    conninfo,
+                    for_database(_pointing_at(conninfo, self._env), self.options),
+                    conninfo["dbname"],
+                    *facts,
+                    folders=self.folders(request),
+                    journal=journal,
+                    protected=self._protected(admin, name),
+                    not_applied=self.prepare(admin, name, journal),
+                )
+                admin.close()  # The endpoint may take only one connection.
+                yield _RemoteLease(database, self)
+        finally:
+            self._leased.remove(name)
 
-    def recover(self) -> Recovery:
-        time.sleep(0.05)  # a server takes a moment to notice a death, and to take a new client
-        command = self.spec.restart_command
-        restarted = False
-        if not self._comes_back(RESTART_AFTER if command else RECOVERY_TIMEOUT):
-            if not (command and self._restart(command) and self._comes_back(RECOVERY_TIMEOUT)):
-                return Recovery(up=False)
-            restarted = True
-        if self.spec.use_existing:
-            return Recovery(up=True, restarted=restarted)
-        # If our database has survived, so has what is in it, and loading it twice would do harm.
-        with Admin(self._conninfo, self._env) as admin:
-            if admin.into(self.dbname).answers():
-                return Recovery(up=True)
+    def admin(self, timeout: float = _PROBE_TIMEOUT) -> Admin:
+        return Admin(self.conninfo, _pointing_at(self.conninfo, self._env), timeout)
+
+    def prepare(self, admin: Admin, name: str, journal: Journal) -> tuple[str, ...]:
+        """Set the database up, and return what of pg_regress's set-up the endpoint refused."""
+        if self.options.use_existing:
+            create_extensions(admin, self.options.extensions)
+            return ()
+        if scratch_database.exists(admin, name):
+            raise scratch_database.taken(name, named_by_tests=False)
+        exact = scratch_database.create(admin, journal, name, self.options)
+        refused = apply_settings(admin, name)
+        admin.close()
+        with admin.into(name) as inside:
             try:
-                self._prepare(admin, ())
-            except (WireError, HarnessError) as error:
-                self.warn(Problem(f"the test database is lost: {error}"))
-                return Recovery(up=False)
-        return Recovery(up=True, restarted=True)
+                reached = inside.value("SELECT current_database()") or name
+                problem = "" if reached == name else f'it leads to "{reached}"'
+            except ConnectError as error:
+                problem = str(error).splitlines()[0]
+            if problem:
+                raise harness_error(
+                    f'cannot use the new database "{name}": {problem}',
+                    scratch_database.USE_EXISTING,
+                )
+            create_extensions(inside, self.options.extensions)
+        return refused if exact else ("encoding", "locale", *refused)
 
     def _connect(self) -> Admin:
-        admin = Admin(self._conninfo, self._env)
+        admin = self.admin(TIMEOUT)
         try:
-            admin.connect()
+            pg = admin.connect().pg
         except ConnectError as error:
             # libpq's default, the user's name, is seldom a database; pg_regress uses "postgres".
-            unnamed = "dbname" not in self._conninfo and not self.spec.use_existing
+            unnamed = "dbname" not in self.conninfo and not self.options.use_existing
             if unnamed and "database" in str(error):
-                self._conninfo["dbname"] = "postgres"
+                self.conninfo["dbname"] = "postgres"
                 return self._connect()
             raise harness_error(
                 f"cannot connect to the endpoint: {str(error).splitlines()[0]}",
                 "check the DSN and that its server is up; without one, a private server is started",
             ) from None
+        if "," in self.conninfo.get("host", admin.env.get("PGHOST", "")):
+            # Every test must reach the same one of several hosts.
+            self.conninfo |= {"host": os.fsdecode(pg.host), "port": os.fsdecode(pg.port)}
+            if "hostaddr" in self.conninfo:
+                self.conninfo["hostaddr"] = os.fsdecode(pg.hostaddr)
         return admin
 
-    def _prepare(self, admin: Admin, scripts: Iterable[bytes]) -> Database:
-        user, own_name = map(shown, (admin.connect().pg.user, admin.connect().pg.db))
-        facts = f"{user}@{admin.address()}", admin.server_version(), admin.platform()
-        not_applied: tuple[str, ...] = ()
-        name = own_name if self.spec.use_existing else self.dbname
-        if self.spec.use_existing:
-            create_extensions(admin, self.spec.extensions)
-        else:
-            self._check_name(admin, scripts)
-            not_applied = self._create(admin)
-        env = for_database(self._env, self.spec)
-        conninfo = {**self._conninfo, "dbname": name}
-        return Database(conninfo, env, name, *facts, journal=self._journal, not_applied=not_applied)
-
-    def _check_name(self, admin: Admin, scripts: Iterable[bytes]) -> None:
-        if scratch_database.exists(admin, self.dbname):
-            named = scratch_database.names_database(scripts, self.dbname)
-            raise scratch_database.taken(self.dbname, named)
+    def _protected(self, admin: Admin, name: str) -> str | None:
         usual = self._usual_dbname
-        in_danger = usual != self.dbname and scratch_database.exists(admin, usual)
-        if in_danger and scratch_database.names_database(scripts, usual):
-            raise scratch_database.taken(usual, named_by_tests=True)
+        is_other = usual != name and usual not in self._leased and not self.options.use_existing
+        return usual if is_other and scratch_database.exists(admin, usual) else None
 
-    def _create(self, admin: Admin) -> tuple[str, ...]:
-        """Returns what of pg_regress's set-up the endpoint refused."""
-        exact = scratch_database.create(admin, self._journal, self.dbname, self.spec)
-        refused = apply_settings(admin, self.dbname)
-        admin.close()
-        with admin.into(self.dbname) as inside:
+    def _with_password_file(self, admin: Admin, file: Path) -> dict[str, str]:
+        """Return the keywords for tests. Their child programs find the password in `file`."""
+        if not (password := self.conninfo.get("password")):
+            return dict(self.conninfo)
+        used = admin.connect().keywords()
+        host, port = map(os.fsdecode, (admin.connect().pg.host, admin.connect().pg.port))
+        user = "*" if password == self._inherited_password else _escaped(used["user"])
+        hosts = [host, "localhost"] if host.startswith("/") else [host]
+        lines = "".join(f"{_escaped(h)}:{port}:*:{user}:{_escaped(password)}\n" for h in hosts)
+        earlier = b""
+        with suppress(OSError):
+            earlier = Path(used.get("passfile") or Path.home() / ".pgpass").read_bytes()
+        file.touch(0o600)
+        file.write_bytes(os.fsencode(lines) + earlier)
+        return {**self.conninfo, "passfile": str(file)}
+
+
+@dataclass
+class _RemoteLease(Lease):
+    server: RemoteServer
+
+    def recover(self) -> Recovery:
+        time.sleep(0.05)  # A server takes a moment to notice a death, and to take a new client.
+        server, database = self.server, self.database
+        command = server.options.restart_command
+        restarted = False
+        if not self._comes_back(RESTART_AFTER if command else RECOVERY_TIMEOUT):
+            if not (command and self._restart(command) and self._comes_back(RECOVERY_TIMEOUT)):
+                return Recovery(up=False)
+            restarted = True
+        if server.options.use_existing:
+            return Recovery(up=True, restarted=restarted)
+        # If our database has survived, so has what is in it, and loading it twice would do harm.
+        with server.admin(TIMEOUT) as admin:
+            if admin.into(database.name).answers():
+                return Recovery(up=True)
             try:
-                reached = inside.value("SELECT current_database()") or self.dbname
-                problem = "" if reached == self.dbname else f'it leads to "{reached}"'
-            except ConnectError as error:
-                problem = str(error).splitlines()[0]
-            if problem:
-                raise harness_error(
-                    f'cannot use the new database "{self.dbname}": {problem}',
-                    scratch_database.USE_EXISTING,
-                )
-            create_extensions(inside, self.spec.extensions)
-        return refused if exact else ("encoding", "locale", *refused)
+                assert database.journal
+                server.prepare(admin, database.name, database.journal)
+            except (WireError, HarnessError) as error:
+                server.warn(Problem(f"the test database is lost: {error}"))
+                return Recovery(up=False)
+        return Recovery(up=True, restarted=True)
 
     def _comes_back(self, timeout: float) -> bool:
-        probe = Admin(self._conninfo, self._env, _PROBE_TIMEOUT)
+        probe = self.server.admin()
         if probe.answers():
             return True
-        with self.progress.waiting("Waiting for the server"):
+        with self.server.progress.waiting("Waiting for the server"):
             return wait_until(probe.answers, timeout, pause=0.1)
 
     def _restart(self, command: str) -> bool:
         # Not a pipe, which the new server would inherit and keep open.
-        with self.progress.waiting("Restarting the server"), tempfile.TemporaryFile() as output:
+        with (
+            self.server.progress.waiting("Restarting the server"),
+            tempfile.TemporaryFile() as output,
+        ):
             process = subprocess.Popen(
                 command,
                 shell=True,
@@ -156,11 +203,17 @@ class RemoteEndpoint(Endpoint):
             if process.returncode:
                 output.seek(0)
                 said = shown(output.read()[-500:]).strip()
-                self.warn(Problem(f"--restart-command exited with {process.returncode}: {said}"))
+                self.server.warn(
+                    Problem(f"--restart-command exited with {process.returncode}: {said}")
+                )
         return not process.returncode
 
 
-def _pointing_at(conninfo: Mapping[str, str], env: dict[str, str]) -> dict[str, str]:
-    if "host" in conninfo:
-        env.pop("PGHOSTADDR", None)  # it would win over the host
-    return env | {f"PG{key.upper()}": conninfo[key] for key in _SHARED_KEYWORDS if key in conninfo}
+def _pointing_at(conninfo: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    # PGHOSTADDR would win over the DSN's host.
+    kept = {name: env[name] for name in env if name != "PGHOSTADDR" or "host" not in conninfo}
+    return kept | {f"PG{key.upper()}": conninfo[key] for key in _SHARED_KEYWORDS if key in conninfo}
+
+
+def _escaped(field: str) -> str:
+    return re.sub(r"([\\:])", r"\\\1", field)

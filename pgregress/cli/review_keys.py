@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from pgregress.cli import terminal
+from pgregress.cli import screen
 from pgregress.model.review import Decision, Item, Review
 from pgregress.render.console import review_screen as view
 from pgregress.render.console.review_screen import Key
@@ -18,7 +18,7 @@ _PAGES = {"page up": -1, "b": -1, "page down": 1, " ": 1}
 
 def ask(review: Review, reason: str) -> Mapping[Item, Decision]:
     """`reason` is the first suggestion for a `known` entry's."""
-    with terminal.whole_screen():
+    with screen.whole_screen():
         return _Dialogue(review, reason).run()
 
 
@@ -26,7 +26,7 @@ class _Dialogue:
     def __init__(self, review: Review, reason: str) -> None:
         self._review = review
         self._walk = Navigator([item for item in review.items if not item.obstacle])
-        self._keys = terminal.keys()
+        self._keys = screen.keys()
         self._item_body = lru_cache(maxsize=1)(view.item_body)
         self._reason = reason
         self._message = ""
@@ -103,14 +103,14 @@ class _Dialogue:
         ]
 
     def _next_key(self, offered: list[list[Key]]) -> str:
-        key = terminal.RESIZED
-        while key == terminal.RESIZED:
+        key = screen.RESIZED
+        while key == screen.RESIZED:
             self._draw(offered)
             key = next(self._keys)
         return key
 
     def _draw(self, offered: list[list[Key]]) -> None:
-        walk, (columns, rows) = self._walk, terminal.size()
+        walk, (columns, rows) = self._walk, screen.size()
         standing = view.Standing(self._review, walk.items, walk.position, walk.decisions)
         width = view.body_width(columns)
         if self._helping:
@@ -123,4 +123,4 @@ class _Dialogue:
         self._page = view.body_height(rows, foot)
         self._top = max(min(self._top, len(body) - self._page), 0)
         message = paint(self._message, "bold")
-        terminal.draw(view.screen(standing, body, self._top, message, foot, (columns, rows)))
+        screen.draw(view.screen(standing, body, self._top, message, foot, (columns, rows)))

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from copy import copy
 
-from pgregress.psql.commands import invalid, odd_answer
 from pgregress.psql.describe.command_table import describe
 from pgregress.psql.describe.context import DescribeError, UnknownCommandError
-from pgregress.psql.errors import CommandError, unsupported
+from pgregress.psql.errors import CommandError, invalid, odd_answer, unsupported
 from pgregress.psql.formats import pset, render
 from pgregress.psql.presenter import table_of
 from pgregress.psql.reader import Reader

@@ -11,34 +11,77 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from pgregress.host.account import Account
-from pgregress.host.cache import key_of, shared_cache_folder, stamp
+from pgregress.host.cache import key_of, shared_cache_folder
+from pgregress.host.files import build_stamp
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
 
 _UNUSED_FOR = 24 * 3600  # seconds until a copy is removed
-_USES_SRCDIR = rb"PG_ABS_SRCDIR|\\i(?:r|nclude|nclude_relative)?\s"
+_MAY_USE_SRCDIR = re.compile(rb"PG_ABS_SRCDIR|\\i(?:r|nclude|nclude_relative)?\s").search
 _ACL_VERSION = b"\2\0\0\0"
 _OWNER_GROUP_OTHERS = (0x01, 0x04, 0x20)
 
-Layout = Mapping[Path, Path]  # a place in the staged folder, and its source
+FileMap = Mapping[Path, Path]  # a place in the staged folder, and its source
 
 
-def staged_srcdir(srcdir: Path, scripts: Iterable[bytes], account: Account) -> Path:
-    """A suite's folder may be a whole project: only data/ and what the scripts name are copied."""
-    text = b"\n".join(script for script in scripts if re.search(_USES_SRCDIR, script))
-    if not text:
-        return srcdir
-    entries = [entry for entry in sorted(srcdir.iterdir()) if not entry.name.startswith(".")]
-    wanted = [e for e in entries if e.name == "data" or b"/" + os.fsencode(e.name) in text]
-    needed = [path for entry in wanted for path in _tree(entry)]
-    if not needed or _readable(srcdir, needed, account):
-        return srcdir
-    copies = {path.relative_to(srcdir): path for path in needed if path.is_file()}
-    links = {Path(entry.name): entry for entry in entries if entry not in wanted}
-    return assemble(copies, links, account)
+@dataclass
+class Mirror:
+    """A Mirror stands in for a suite's folder: it has a link for each entry of that folder.
+
+    The folder may be a whole project, so an entry is copied only when the server is told its path.
+    Its link then leads to the copy.
+    """
+
+    source: Path
+    folder: Path
+    account: Account
+    _uncopied: set[str] | None = None  # None until a test has shown that it uses the folder.
+
+    @classmethod
+    def of(cls, source: Path, account: Account) -> "Mirror | None":
+        """Return the mirror of a folder, brought up to date, or None if the server needs none."""
+        if _readable(source, [source, *_tree(source / "data")], account):
+            return None
+        mirror = cls(source, shared_cache_folder("staged", account) / key_of(source), account)
+        mirror.folder.mkdir(0o700, exist_ok=True)
+        account.show(mirror.folder)
+        mirror.folder.touch()
+        for name in {*os.listdir(source), *os.listdir(mirror.folder)} - {".internal"}:
+            link = mirror.folder / name
+            with suppress(FileExistsError):
+                link.symlink_to(source / name)
+            if link.readlink() != source / name:
+                mirror._copy(name)
+        return mirror
+
+    def expose(self, sql: bytes) -> None:
+        """Copy the entries that `sql` names, once a test has used the folder. data/ always counts.
+
+        A real psql's statements are out of sight, so its whole script is given here.
+        """
+        if self._uncopied is None and (bytes(self.folder) in sql or _MAY_USE_SRCDIR(sql)):
+            self._uncopied = {name for name in os.listdir(self.source) if name[0] != "."}
+        if self._uncopied:
+            text = os.fsdecode(sql.replace(bytes(self.folder), b""))
+            for name in [each for each in self._uncopied if each == "data" or f"/{each}" in text]:
+                self._uncopied.remove(name)
+                self._copy(name)
+
+    def original(self, path: Path) -> Path:
+        """Return the user's own file that `path` stands for."""
+        inside = path.is_relative_to(self.folder)
+        return self.source / path.relative_to(self.folder) if inside else path
+
+    def _copy(self, name: str) -> None:
+        files = filter(Path.is_file, _tree(self.source / name))
+        copy = assemble({file.relative_to(self.source): file for file in files}, {}, self.account)
+        draft = self.folder.with_suffix(f".{os.urandom(4).hex()}")
+        draft.symlink_to(copy / name)
+        draft.replace(self.folder / name)
 
 
 def staged_libraries(folder: Path, account: Account) -> Path:
@@ -71,8 +114,8 @@ def staged_builddir(builddir: Path, home: Path, account: Account) -> Iterator[Pa
 
 
 def assemble(
-    copies: Layout,
-    links: Layout,
+    copies: FileMap,
+    links: FileMap,
     account: Account,
     adjust: Callable[[Path, Path], None] | None = None,
 ) -> Path:
@@ -80,7 +123,7 @@ def assemble(
 
     `adjust` gets a new folder and its future path. It must keep the files' sizes and times.
     """
-    sources = [(str(place), stamp(source)) for place, source in copies.items()]
+    sources = [(str(place), build_stamp(source)) for place, source in copies.items()]
     folder = shared_cache_folder("staged", account) / key_of(sources, sorted(links.items()))
     if not _is_intact(folder, copies, links):
         _prune(folder.parent)
@@ -125,9 +168,9 @@ def _readable(folder: Path, paths: Iterable[Path], account: Account) -> bool:
     )
 
 
-def _is_intact(folder: Path, copies: Layout, links: Layout) -> bool:
+def _is_intact(folder: Path, copies: FileMap, links: FileMap) -> bool:
     def outline(file: Path) -> tuple[int, int]:
-        _, size, modified = stamp(file)
+        _, size, modified = build_stamp(file)
         return size, modified // 2_000_000_000  # as coarse as any file system
 
     return (
@@ -137,7 +180,7 @@ def _is_intact(folder: Path, copies: Layout, links: Layout) -> bool:
     )
 
 
-def _fill(folder: Path, copies: Layout, links: Layout, account: Account) -> None:
+def _fill(folder: Path, copies: FileMap, links: FileMap, account: Account) -> None:
     for parent in sorted({Path(), *(up for place in (*copies, *links) for up in place.parents)}):
         (folder / parent).mkdir(0o700)
         account.show(folder / parent)

@@ -1,16 +1,51 @@
+"""These commands read a run that has ended: `show` and `report`."""
+
 import sys
 from pathlib import Path
 
 import click
 
+from pgregress.cli.completion import complete_results
 from pgregress.cli.options import NEW_PATH, Command, past_run_options, slowest_option
 from pgregress.model.options import Selection
-from pgregress.model.report import Report
+from pgregress.model.report import Difference, Report
+from pgregress.model.text import shown
 from pgregress.render import words
+from pgregress.render.console.file import file_view
 from pgregress.render.escape import for_terminal
-from pgregress.render.style import echo
+from pgregress.render.statement import matching_view, statement_view
+from pgregress.render.style import echo, terminal_width
 from pgregress.runs.folder import HTML
 from pgregress.workflows.past_runs import open_run, runs_root
+from pgregress.workflows.show import files_named, statements_at
+
+
+@click.command("show")
+@click.argument("target", metavar="TEST[:LINE]", shell_complete=complete_results)
+@click.option("-y", "--side-by-side", "beside", is_flag=True, help="Put expected beside actual.")
+@past_run_options
+def show_command(target: str, beside: bool, selection: Selection, run_name: str | None) -> None:
+    """Show a file's differences in a run, or the statement at a line, matching or not.
+
+    LINE is any line of the statement, or a range such as 210-240.
+    """
+    run = open_run(selection, run_name)
+    files, lines = files_named(run.report, target)
+    width = terminal_width()
+    if lines is None:
+        echo("\n\n".join(file_view(file, width, beside) for file in files))
+        return
+    views = []
+    for file, statement in statements_at(run.report, run.folder, files, lines):
+        if isinstance(statement, Difference):
+            views.append(statement_view(file, statement, width, beside=beside))
+        else:
+            lines_of = statement.line, statement.end_line
+            views.append(
+                matching_view(file, lines_of, shown(statement.sql), shown(statement.output), width)
+            )
+    echo("\n\n".join(views))
+
 
 _STDOUT = "-"
 _FORMATS = {
@@ -29,7 +64,7 @@ def _format_options(command: Command) -> Command:
     return command
 
 
-@click.command()
+@click.command("report")
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @past_run_options
 @slowest_option
@@ -37,7 +72,7 @@ def _format_options(command: Command) -> Command:
 @click.option("--against", metavar="RUN", help="List regressions and progress since that run.")
 @click.option("--merge", is_flag=True, help="Join the RUNs, the shards of one plan, into one run.")
 @click.option("--out", type=NEW_PATH, metavar="DIR", help="Where to write the merged run.")
-def command(
+def report_command(
     runs: tuple[str, ...],
     selection: Selection,
     run_name: str | None,
@@ -115,3 +150,6 @@ def _rendered(name: str, report: Report, slowest: int) -> str:
     if name == "markdown":
         return summary_markdown(report, slowest)
     return {"junit": junit_xml, "tap": tap, "json": report_json}[name](report)
+
+
+COMMANDS = [show_command, report_command]

@@ -84,6 +84,7 @@ def _defaults(session: Session) -> dict[str, str]:
 
 
 def _switch(session: Session, conninfo: Mapping[str, str]) -> None:
+    session.supervisor.running_unseen(b"\\connect " + os.fsencode(conninfo.get("dbname", "")))
     old = session.connection.pg
     place = old.host, old.port
     if session.options.one_connection:

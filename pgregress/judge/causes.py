@@ -1,28 +1,26 @@
 """Walks a run's statements in order, keeping track of what has gone wrong so far."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from pgregress.judge.features import feature_group, is_syntax_error, missing_name
-from pgregress.kinds.script.layout import Layout
 from pgregress.model.lines import LineSet
 from pgregress.model.report import Cause, Difference, FileReport
 from pgregress.model.text import shown
+from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
-from pgregress.script.effects import Action, Effect, effects, words
-from pgregress.script.statements import Statement
+from pgregress.script.effects import TRANSACTION_ACTIONS, Action, Effect, effects
 
 _ERRORS = (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR)
 _GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
 _FAILED = (Verdict.UNEXPECTED_ERROR, Verdict.NOT_RUN, *_GRAVE)
 _DEPENDS_ON_DATA = (Verdict.WRONG_RESULT, Verdict.MISSING_ERROR, Verdict.NOTICE, Verdict.PLAN)
 _DATA_ERRORS = ("21", "22", "23")  # SQLSTATE classes: cardinality, data, integrity
-_TRANSACTION_ACTIONS = (Action.BEGIN, Action.COMMIT, Action.ROLLBACK, Action.ROLLBACK_TO)
-_COMMIT = Effect(Action.COMMIT)  # which quietly rolls back a transaction that has failed
 _ABORTED = re.compile(r"current transaction is aborted", re.IGNORECASE)
 _ABSENT = re.compile(r"does not exist|not found|no such|unknown", re.IGNORECASE)
 _FROM_STDIN = re.compile(r"(?i)\bfrom\s+stdin\b")
+_WORDS = re.compile(r"[^\W\d][\w$]*")
 _EMPTY_HANDED = re.compile(rb"^(?:ERROR: |\(0 rows\))", re.MULTILINE)
 
 
@@ -50,17 +48,19 @@ class Tracer:
         self._done_in_transaction: list[Effect] | None = None  # None outside one
         self._before_transaction: dict[str, _Damage] = {}
 
-    def trace(self, file: FileReport, layout: Layout) -> LineSet:
-        """Returns the lines that match, yet prove nothing about the engine."""
+    def trace(self, file: FileReport, printouts: Sequence[Printout]) -> LineSet:
+        """Follow one file, and return the lines that match and yet prove nothing about the engine.
+
+        `printouts` are its statements with their expected output.
+        """
         self._start_session()
-        differences = {each.line: each for each in reversed(file.differences) if each.statements}
-        vacuous, widened_end = [], 0
-        for index, statement in enumerate(layout.blocks):
-            if difference := differences.get(statement.line):
-                self._follow_difference(file.name, difference, effects(statement.text))
-                widened_end = difference.end_line
-            matched = statement.counts and statement.line > widened_end
-            if matched and self._follow_match(statement, layout, index):
+        waiting = [each for each in reversed(file.differences) if each.statements]
+        vacuous, differs_until = [], 0
+        for statement in printouts:
+            while waiting and waiting[-1].line <= statement.line:
+                differs_until = waiting[-1].end_line
+                self._follow_difference(file.name, waiting.pop(), _effects(statement))
+            if statement.line > differs_until and self._follow_match(statement):
                 vacuous.append((statement.line, statement.end_line))
         return LineSet.of(vacuous)
 
@@ -108,29 +108,33 @@ class Tracer:
             if _ABSENT.search(message):
                 # H2 and others quote the whole statement, so only the name itself will do.
                 name = missing_name(message)
-                damage = self._first({name} if name else words(message), missing=True)
+                damage = self._first({name} if name else _words(message), missing=True)
                 if not damage and "column" in message.lower():
-                    damage = self._first(words(difference.sql))
+                    damage = self._first(_words(difference.sql))
                 return damage.cause if damage else self._lost
         if verdict is Verdict.NOT_RUN:
             return self._stray_data or self._lost
         is_data_error = (difference.sqlstate or "").startswith(_DATA_ERRORS)
         if (verdict in _DEPENDS_ON_DATA or is_data_error) and (
-            damage := self._first(words(difference.sql))
+            damage := self._first(_words(difference.sql))
         ):
             return damage.cause
         return self._lost
 
-    def _follow_match(self, statement: Statement, layout: Layout, index: int) -> bool:
+    def _follow_match(self, statement: Printout) -> bool:
         self._stray_data = None
-        mentioned = words(shown(statement.text)) & self._damaged.keys() if self._damaged else set()
-        done = effects(statement.text)
+        mentioned = _words(shown(statement.sql)) & self._damaged.keys() if self._damaged else set()
+        done = _effects(statement)
         created = {effect.name for effect in done if effect.action is Action.CREATE}
         suspect = self._aborted or mentioned
-        output = layout.expected_output(index) if suspect else b""
+        output = statement.output if suspect else b""
         vacuous = bool(
             (self._aborted and _ABORTED.search(shown(output)))
-            or (self._doomed and self._done_in_transaction is not None and _COMMIT in done)
+            or (
+                self._doomed
+                and self._done_in_transaction is not None
+                and Effect(Action.COMMIT) in done
+            )
             or (self._first(mentioned, missing=True) and _ABSENT.search(shown(output)))
             or (mentioned - created and _EMPTY_HANDED.search(output))
         )
@@ -141,7 +145,7 @@ class Tracer:
 
     def _apply(self, effect: Effect, sources: set[str]) -> None:
         """For a statement that worked. What is filled from a damaged table is damaged too."""
-        if effect.action in _TRANSACTION_ACTIONS:
+        if effect.action in TRANSACTION_ACTIONS:
             self._follow_transaction(effect.action)
             return
         earlier = None if effect.action is Action.CHANGE else self._damaged.pop(effect.name, None)
@@ -173,3 +177,17 @@ class Tracer:
         """Of those that are damaged, the one whose name sorts first: any would do."""
         found = (self._damaged[name] for name in sorted(self._damaged.keys() & names))
         return next((each for each in found if missing in (None, each.missing)), None)
+
+
+def _effects(statement: Printout) -> list[Effect]:
+    """Return its effects on objects, with the names in lower case, as `_words` gives them."""
+    found = effects(statement.sql[:1000])
+    return [
+        each._replace(name=each.name.lower())
+        for each in found
+        if each.action is not Action.CONFIGURE and each.noun not in ("set", "getenv")
+    ]
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORDS.findall(text.lower()))

@@ -38,18 +38,37 @@ def statement_view(
     slices: Sequence[str] = (),
     highlight: bool = True,
 ) -> str:
-    """`beside` asks for two columns; `limit` bounds the lines of the diff and of the SQL."""
-    title = [
+    """Return one difference under a rule that names it."""
+    title = rule(statement_title(file, difference, slices), width)
+    body = statement_body(difference, width, beside=beside, limit=limit, highlight=highlight)
+    return f"{title}\n{body}" if body else title
+
+
+def statement_title(file: FileReport, difference: Difference, slices: Sequence[str]) -> str:
+    """Return a difference's place and verdict, and the slices that it fails."""
+    parts = [
         paint(words.place(file, difference), "bold cyan"),
         paint(difference.verdict, f"bold {words.verdict_style(difference.verdict)}"),
         paint(f"slice {words.some(slices)}" if slices else "", "bold"),
         paint(_EXCUSES[difference.excuse] if difference.excuse else "", "dim"),
         paint(f"SQLSTATE {difference.sqlstate}" if difference.sqlstate else "", "dim"),
     ]
-    parts = [rule("  ".join(filter(None, title)), width)]
-    parts.append(
-        numbered_sql(difference.sql, (difference.line, difference.end_line), limit, highlight)
-    )
+    return "  ".join(filter(None, parts))
+
+
+def statement_body(
+    difference: Difference,
+    width: int,
+    *,
+    beside: bool = False,
+    limit: int | None = None,
+    highlight: bool = True,
+) -> str:
+    """Return a difference's SQL, diff and remarks.
+
+    `beside` asks for two columns, and `limit` bounds the lines of the diff and of the SQL.
+    """
+    parts = [numbered_sql(difference.sql, (difference.line, difference.end_line), limit, highlight)]
     if difference.verdict is not Verdict.NOT_RUN or difference.edit:
         parts.append(_diff(diff_rows(difference), width, beside, limit))
     parts += (_margin("=") + paint(note, "dim") for note in remarks(difference))
@@ -181,7 +200,7 @@ def _two_columns(rows: list[Row], width: int) -> Iterator[str]:
 
 
 def _flat(text: str) -> str:
-    """A tab would break the columns. One that matters is escape_controls out already."""
+    """A tab would break the columns. One that matters has been escaped already."""
     return escape_controls(text).replace("\t", "    ")
 
 

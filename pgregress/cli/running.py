@@ -1,0 +1,120 @@
+"""These are the `run` and `gate` commands."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from pgregress.cli.completion import complete_tests
+from pgregress.cli.options import (
+    RunCommand,
+    allow_failure_option,
+    flag,
+    gate_options,
+    is_matrix,
+    run_options,
+    selection_options,
+    slowest_option,
+)
+from pgregress.engine.executor import execute, raise_if_interrupted
+from pgregress.model.options import Options, Selection
+from pgregress.model.plan import Plan
+from pgregress.model.policy import GATE, RUN, Policy
+from pgregress.model.progress import Progress
+from pgregress.render.console.matrix import matrix_table
+from pgregress.render.console.progress import progress_display
+from pgregress.render.console.terminal import print_outcome
+from pgregress.render.style import echo, paint, rule, terminal_width
+from pgregress.suite.planning import plan_run
+from pgregress.workflows.check import checked_plan
+from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, legs_of, run_leg
+
+
+@click.command("run", cls=RunCommand)
+@click.argument("tests", nargs=-1, metavar="[TEST]...", shell_complete=complete_tests)
+@selection_options
+@click.option("--failed", is_flag=True, help="Only the files that failed or differed last time.")
+@click.option("--watch", is_flag=True, help="Stay, and rerun the tests whose files change.")
+@flag(
+    "--repeat",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Run N times, and name the flaky statements.",
+)
+@run_options
+@allow_failure_option
+@slowest_option
+def run_command(
+    selection: Selection,
+    options: Options,
+    failed: bool,
+    watch: bool,
+    repeat: int,
+    allow_failure: tuple[str, ...],
+    slowest: int,
+) -> None:
+    """Run tests, by name or glob, with their prerequisites.
+
+    With no name, every strict and discovery file runs.
+    """
+    progress = progress_display()
+    plan = plan_run(selection, progress)
+    if failed:
+        from pgregress.workflows.run import only_failed
+
+        plan = plan_run(only_failed(selection, plan), progress)
+    if is_matrix(options, allow_failure):
+        if watch or repeat > 1:
+            raise click.UsageError("--watch and --repeat take one version, and no --allow-failure")
+        sys.exit(run_matrix(plan, options, progress, RUN, allow_failure, slowest))
+    if watch or repeat > 1:
+        from pgregress.cli.rerunning import rerun
+
+        sys.exit(rerun(selection, plan, options, progress, repeat, watch, slowest))
+    run = execute(plan, options, progress)
+    print_outcome(run.report, run.folder, slowest)
+    sys.exit(run.report.exit_code)
+
+
+@click.command("gate", cls=RunCommand)
+@gate_options
+@run_options
+@allow_failure_option
+@slowest_option
+def gate_command(
+    selection: Selection, options: Options, allow_failure: tuple[str, ...], slowest: int
+) -> None:
+    """The per-commit check: validate the campaign, then run strict files and admitted slices."""
+    progress = progress_display()
+    plan = checked_plan(selection, progress)
+    if is_matrix(options, allow_failure):
+        sys.exit(run_matrix(plan, options, progress, GATE, allow_failure, slowest))
+    run = execute(plan, options, progress, GATE)
+    print_outcome(run.report, run.folder, slowest)
+    sys.exit(run.report.exit_code)
+
+
+def run_matrix(
+    plan: Plan,
+    options: Options,
+    progress: Progress,
+    policy: Policy,
+    allow_failure: Sequence[str],
+    slowest: int,
+) -> int:
+    """Run the plan on each version that --pg names, and return the exit code."""
+    legs = legs_of(options)
+    allowed = allowed_to_fail(legs, allow_failure)
+    runs = {}
+    for leg in legs:
+        echo(rule(paint(f"PostgreSQL {leg}", "bold"), terminal_width()))
+        run = runs[leg] = run_leg(plan, options, progress, policy, leg)
+        print_outcome(run.report, run.folder, slowest)
+        echo()
+        raise_if_interrupted(run.report)
+    echo(matrix_table({leg: run.report for leg, run in runs.items()}, allowed))
+    return conclude_matrix(plan, runs, allowed)
+
+
+COMMANDS = [run_command, gate_command]

@@ -1,0 +1,137 @@
+"""This module defines what a kind of test must do.
+
+Selection, scheduling, modes, `known`, slices, shards, reports and review are written once, against
+this interface.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Self
+
+from pgregress.host.files import read_file
+from pgregress.model.lines import Unit
+from pgregress.model.plan import PlannedTest
+from pgregress.model.report import Difference
+from pgregress.model.transcript import Printout, Transcript
+from pgregress.psql.client import ClientOptions, Supervisor
+from pgregress.script.line_endings import clean_expected, refuse_wide_encoding
+
+
+class SuiteFolder(NamedTuple):
+    """A SuiteFolder is where a kind looks for its tests."""
+
+    directory: Path
+    workdir: Path  # Where the tests run.
+    has_expected: Callable[[str], bool]  # Whether a test of that name has an expected file.
+
+
+class ExpectedFile(NamedTuple):
+    path: str  # As the report names it.
+    raw: bytes
+    text: bytes  # Without the BOM and CRLFs that an editor or git gave it.
+
+    @property
+    def name(self) -> str:
+        return self.path.replace("\\", "/").rpartition("/")[2]
+
+
+@dataclass(slots=True)
+class Comparison:
+    """A Comparison is what a kind finds when it judges a transcript against one expected file."""
+
+    # In order of their lines. Putting each `actual_span` of the output in the place of its
+    # `expected_span` must turn the expected file into the output, but for what masks cover.
+    differences: list[Difference] = field(default_factory=list)
+    masked: int = 0  # The units that matched only through a mask.
+    skipped_itself: bool = False  # The test chose to end while it had units left.
+    notes: list[str] = field(default_factory=list)
+
+
+class Kind(ABC):
+    """A subclass is a kind of test. An instance is one test of that kind, with its files read."""
+
+    name: ClassVar[str]
+    # True if `run` calls `supervisor.wait_for_turn()` itself, once it has connected.
+    connects_early: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        test: PlannedTest,
+        source: bytes,
+        expected_files: Sequence[tuple[str, bytes]] = (),
+        verbatim: bool = False,
+    ) -> None:
+        """`expected_files` has paths and contents, main first. `verbatim` keeps CRLFs and BOMs."""
+        self.test, self.source, self.verbatim = test, source, verbatim
+        self.expected_files = [
+            ExpectedFile(path, raw, raw if verbatim else clean_expected(raw))
+            for path, raw in expected_files
+        ]
+
+    @classmethod
+    def read(
+        cls, test: PlannedTest, expected_files: Sequence[Path], verbatim: bool = False
+    ) -> Self:
+        """Read a test's files from the disk."""
+        source = read_file(test.source) if test.text is None else test.text
+        expected = [(str(path), read_file(path)) for path in expected_files]
+        for path, content in () if verbatim else [(str(test.source), source), *expected]:
+            refuse_wide_encoding(content, path)
+        return cls(test, source, expected, verbatim)
+
+    @classmethod
+    @abstractmethod
+    def find(cls, folder: SuiteFolder) -> dict[str, Path]:
+        """Return the file of each test of this kind in a suite, by the test's name."""
+
+    @abstractmethod
+    def units(self, expected: ExpectedFile | None) -> Sequence[Unit]:
+        """Return the units that get verdicts, in order, as that expected file shows them."""
+
+    @abstractmethod
+    def run(self, client: ClientOptions, supervisor: Supervisor) -> Transcript:
+        """Run the test on the client's database. The transcript has a step for each unit run."""
+
+    @abstractmethod
+    def judge(self, transcript: Transcript, expected: ExpectedFile | None) -> Comparison:
+        """Find the units that differ. With no expected file, only those that met a fault do."""
+
+    def rewrite(self, output: bytes, start: int, end: int) -> bytes:
+        """Return the text that `accept` stores for this byte range of the test's output."""
+        return output[start:end]
+
+    # The rest have defaults that suit a simple kind.
+
+    @classmethod  # noqa: B027
+    def preload(cls, many_workers: bool) -> None:
+        """Import what `run` needs, so that each forked worker does not import it again."""
+
+    def printouts(self, output: bytes) -> list[Printout]:
+        """Return each unit's SQL with its part of `output`, for tracing causes and for display."""
+        return []
+
+    def ends_early(self, expected: ExpectedFile) -> bool:
+        """Return whether this expected file records a run that skipped itself."""
+        return False
+
+    def outdated_files(self) -> list[ExpectedFile]:
+        """Return the expected files that can no longer match, as the test was edited after them."""
+        return []
+
+    def expected_file(self, name: str) -> ExpectedFile | None:
+        return next((each for each in self.expected_files if each.name == name), None)
+
+    @cached_property
+    def admitted_file(self) -> ExpectedFile | None:
+        """Return the expected file that an admission matched, if it applies to this server."""
+        names = (self.test.admitted_on, *(each.admitted_on for each in self.test.slices))
+        return next(filter(None, map(self.expected_file, names)), None)
+
+    @cached_property
+    def main_file(self) -> ExpectedFile | None:
+        """Return the expected file by which units are counted, whichever one the output fits."""
+        whole = (each for each in self.expected_files if not self.ends_early(each))
+        return self.admitted_file or next(whole, None) or next(iter(self.expected_files), None)

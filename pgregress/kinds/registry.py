@@ -1,0 +1,31 @@
+"""This module lists the kinds of test. A new kind is added to `KINDS`, and nowhere else."""
+
+from pathlib import Path
+
+from pgregress.kinds.base import Kind
+from pgregress.kinds.script.kind import ScriptTest
+from pgregress.model.errors import harness_error
+from pgregress.model.plan import Mask, PlannedTest
+from pgregress.model.report import FileReport, Report
+from pgregress.model.text import digest
+
+KINDS: dict[str, type[Kind]] = {each.name: each for each in (ScriptTest,)}
+
+
+def reopen(file: FileReport, directory: Path, source: bytes, verbatim: bool = False) -> Kind:
+    """Return the test behind an entry of a report, given the content of its file."""
+    if file.kind not in KINDS:
+        raise harness_error(f'this pgregress has no kind "{file.kind}"', "upgrade pgregress")
+    masks = tuple(Mask(*each) for each in file.masks)
+    test = PlannedTest(file.name, directory / file.sql_file, file.kind, masks=masks)
+    return KINDS[file.kind](test, source, (), verbatim)
+
+
+def reopen_unchanged(report: Report, file: FileReport) -> Kind:
+    """Return the test behind an entry of a report, or raise if its file has changed since."""
+    directory = Path(report.suite.directory)
+    source = (directory / file.sql_file).read_bytes()
+    if digest(source) != file.sql_digest:
+        cause = "this file has changed since the run"
+        raise harness_error(cause, "run it again", directory / file.sql_file)
+    return reopen(file, directory, source)
