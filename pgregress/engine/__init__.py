@@ -1,1 +1,1 @@
-"""The executor, which runs a plan for every command, and the scheduler and workers under it."""
+"""This package holds the executor, which runs every command's plan, and its scheduler."""

@@ -143,7 +143,7 @@ def _crash_line(outcome: Outcome) -> int | None:
 
 
 def _mark_bystanders(outcomes: list[Outcome], crashed: set[int]) -> None:
-    """One backend's crash ends every session; the log tells whose it was."""
+    """Blame the tests that a crash disconnected on the test whose backend crashed."""
     culprits = [i for i, each in enumerate(outcomes) if crashed.intersection(each.backend_pids)]
     for index, each in enumerate(outcomes):
         if not culprits or index in culprits:

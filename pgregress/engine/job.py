@@ -87,7 +87,7 @@ def _judged(job: Job, opened: Kind, transcript: Transcript, log: ServerLog) -> O
         file.includes = {str(path): text for path, text in transcript.footprint.includes.items()}
     if file.status is not Status.MATCH:
         file.result_digest = digest(transcript.output)
-        file.server_log = _telling_lines(log, transcript)
+        file.server_log = _own_log_lines(log, transcript)
     if job.recorded:
         file.seconds = 0
         file.notes.append("restored from the cache")
@@ -112,8 +112,8 @@ def _harness_problems(job: Job, transcript: Transcript) -> list[Problem]:
     return problems
 
 
-def _telling_lines(log: ServerLog, transcript: Transcript) -> list[str]:
-    """The end of what the test's backends logged; after a crash, up to that crash."""
+def _own_log_lines(log: ServerLog, transcript: Transcript) -> list[str]:
+    """Return the end of what the test's backends logged, or after a crash what led up to it."""
     pids = transcript.backend_pids
     if any(step.fault is Fault.LOST for step in transcript.steps):
         pids = sorted(log.crashed_pids().intersection(pids)) or pids

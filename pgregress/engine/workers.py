@@ -1,7 +1,7 @@
-"""A pool of long-lived processes, each running one test at a time.
+"""This module keeps a pool of long-lived processes, each of which runs one test at a time.
 
-Threads would share one interpreter and one libpq environment; a process for each test would cost
-more than a small test does. So workers are forked on demand, and kept.
+Threads would share one interpreter and one libpq environment, and a process for each test would
+cost more than a small test does. So workers are forked on demand, and kept.
 """
 
 import multiprocessing
@@ -55,7 +55,7 @@ class WorkerChannel:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """A signal stops this block, once. All else that a worker does is brief, and finishes."""
+        """Let a signal stop this block, once. All else that a worker does is brief."""
         self.at_work = True
         try:
             self._allow_interrupt()
@@ -65,7 +65,7 @@ class WorkerChannel:
 
     @contextmanager
     def shielded(self) -> Iterator[None]:
-        """A part of that block which a signal must wait for."""
+        """Make a signal wait for the end of this block."""
         was_interruptible, self._interruptible = self._interruptible, False
         try:
             yield
@@ -170,7 +170,7 @@ def _serve(work: Work, pipe: Connection) -> None:
 
 
 def _die_with_parent(channel: WorkerChannel) -> None:
-    """After a SIGKILL, nothing may live on to hold the run's locks or its connections."""
+    """End this worker when the main process is killed, so that it holds no lock or connection."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)  # cancels the test's query, or ends its shell command

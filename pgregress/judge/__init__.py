@@ -1,1 +1,4 @@
-"""Compare, classify, trace causes. No I/O."""
+"""This package gives differences their verdicts and causes, and decides what gates.
+
+It has no I/O.
+"""

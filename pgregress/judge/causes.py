@@ -1,4 +1,7 @@
-"""Walks a run's statements in order, keeping track of what has gone wrong so far."""
+"""This module finds the earlier failure that a difference probably follows from.
+
+It walks a run's statements in order, and keeps track of the objects that failures have damaged.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -32,7 +35,7 @@ class _Damage:
 
 
 class Tracer:
-    """Give it files in the order in which they ran. It fills in `cause` and `group`."""
+    """A Tracer is given files in the order in which they ran, and fills in `cause` and `group`."""
 
     def __init__(self) -> None:
         self._damaged: dict[str, _Damage] = {}
@@ -144,7 +147,7 @@ class Tracer:
         return vacuous
 
     def _apply(self, effect: Effect, sources: set[str]) -> None:
-        """For a statement that worked. What is filled from a damaged table is damaged too."""
+        """Follow a statement that worked. What is filled from a damaged table is damaged too."""
         if effect.action in TRANSACTION_ACTIONS:
             self._follow_transaction(effect.action)
             return
@@ -174,7 +177,7 @@ class Tracer:
             self._damaged[effect.name] = _Damage(cause, missing, effect.temporary)
 
     def _first(self, names: Iterable[str], missing: bool | None = None) -> _Damage | None:
-        """Of those that are damaged, the one whose name sorts first: any would do."""
+        """Return the damage to any one of these objects."""
         found = (self._damaged[name] for name in sorted(self._damaged.keys() & names))
         return next((each for each in found if missing in (None, each.missing)), None)
 

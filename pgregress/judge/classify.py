@@ -1,11 +1,12 @@
-"""Names the ways in which a statement's output differs.
+"""This module names the ways in which a statement's output differs.
 
-Verdicts from `header` on can be tolerated, so each is given only where the text proves that
-nothing worse is hiding behind it. Whatever is not understood is a wrong result.
+Verdicts from `header` on can be tolerated, so each is given only where the text proves that nothing
+worse is hiding behind it. Whatever is not understood is a wrong result.
 """
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from pgregress.judge.queries import Definitions, Query, queries_of
@@ -65,12 +66,19 @@ def _messages_in_doubt(
             [line for line in message_lines(text) if not line.startswith(b"psql:")]
             for text in (expected, actual)
         )
-        return len(ours) > len(theirs)
+        return len(ours) > len(theirs) or not _after_text(expected) <= _after_text(actual)
     return False
 
 
+def _after_text(output: bytes) -> set[bytes]:
+    """Return the message lines that follow a line of other text, and so may be more of it."""
+    parts = dropwhile(lambda part: not isinstance(part, Text), parse_output(output))
+    lines = (line for part in parts if isinstance(part, Message) for line in part.lines)
+    return {line for line in lines if not line.startswith(b"psql:")}
+
+
 def trimmed(text: bytes) -> bytes:
-    """`text` as an editor that trims line ends would save it."""
+    """Return `text` as an editor that trims line ends would save it."""
     return _LINE_END_SPACES.sub(b"", text)
 
 
@@ -117,7 +125,7 @@ def _compare_errors(ours: Message, theirs: Message) -> set[Verdict]:
 
 
 def _results(queries: list[Query], parts: list[Part]) -> list[Part]:
-    """Everything that is, or could be, rows. An error stays as a bare mark, to hold its place."""
+    """Return the parts that are rows, or could be. An error stays as a mark of its place."""
     # A query's messages come before its one result, but for COPY's, which come between its rows.
     is_plain = len(queries) == 1 and queries[0].keyword not in (b"", b"copy")
     has_outcome = any(isinstance(p, Grid) and p.footer for p in parts) or bool(_errors(parts))
@@ -179,7 +187,7 @@ def _table(text: Text, query: Query, row_count: int | None) -> TextTable | None:
 
 
 def _origins(queries: list[Query], results: list[Part]) -> list[Query]:
-    """The query that printed each result, as far as that is sure."""
+    """Return the query that printed each result, as far as that is sure."""
     if len(queries) == 1 and (len(results) == 1 or queries[0].keyword == b"explain"):
         return queries * len(results)
     grids = sum(isinstance(result, Grid) for result in results)

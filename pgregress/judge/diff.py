@@ -1,4 +1,4 @@
-"""Unified diffs, computed a statement at a time: the line matcher's time is quadratic."""
+"""This module makes unified diffs. It works a statement at a time, as matching is quadratic."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ _MOST_PAIRS = 10**10
 
 
 class LineChange(NamedTuple):
-    """Lines old_start:old_end give way to lines new_start:new_end."""
+    """A LineChange replaces lines old_start:old_end with lines new_start:new_end."""
 
     old_start: int
     old_end: int
@@ -53,19 +53,19 @@ class NumberedLines:
         return bisect_right(self._ends, offset) + 1
 
     def covering(self, start: int, end: int) -> tuple[int, int]:
-        """The indexes of the lines that a span touches."""
+        """Return the range of the lines that a range of bytes touches."""
         first = bisect_right(self._ends, start)
         return first, bisect_right(self._ends, end - 1) + 1 if end > start else first
 
 
 def split_lines(text: bytes) -> list[bytes]:
-    """Lines with their ends. Unlike `splitlines`, a CR ends none."""
+    """Return the lines with their ends. Unlike with `splitlines`, a CR ends no line."""
     *lines, last = text.split(b"\n")
     return [line + b"\n" for line in lines] + ([last] if last else [])
 
 
 def changes(old: Sequence[bytes], new: Sequence[bytes], within: LineChange) -> list[LineChange]:
-    """What changed in one stretch of two files."""
+    """Return what changed within one stretch of two files."""
     from rapidfuzz.distance import Indel  # A run in which all matches never loads it.
 
     old_start, old_end, new_start, new_end = within
@@ -88,7 +88,7 @@ def changes(old: Sequence[bytes], new: Sequence[bytes], within: LineChange) -> l
 
 
 def unified(old: bytes, new: bytes, old_line: int = 1, new_line: int = 1) -> bytes:
-    """The hunks between two texts, which start at those lines of their files."""
+    """Return the hunks between two texts, which start at those lines of their files."""
     a, b = split_lines(old), split_lines(new)
     return hunks(a, b, changes(a, b, LineChange(0, len(a), 0, len(b))), old_line, new_line)
 
@@ -124,7 +124,7 @@ def hunks(
 
 
 def _neighbours(found: Sequence[LineChange]) -> Iterator[list[LineChange]]:
-    """Changes whose contexts meet; those that touch become one, so all `-` precede all `+`."""
+    """Group the changes whose contexts meet. Those that touch become one change."""
     group: list[LineChange] = []
     for change in found:
         if group and change.old_start <= group[-1].old_end:
@@ -143,7 +143,7 @@ def _range(first: int, count: int) -> bytes:
 
 
 def _ids(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[list[int], list[int]]:
-    """The matcher compares hashes, which can collide; small numbers cannot."""
+    """Number the lines. The matcher compares hashes, and those of small numbers never collide."""
     ids: dict[bytes, int] = {}
     return (
         [ids.setdefault(line, len(ids)) for line in old],

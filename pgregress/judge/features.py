@@ -1,4 +1,4 @@
-"""Names what an error says is missing, in the words of the engines that we know."""
+"""This module reads from an error which feature the engine lacks."""
 
 import re
 
@@ -33,7 +33,7 @@ _SEVERITY = re.compile(r"^(?:psql:.*?:\d+: )?(?:ERROR|FATAL):\s+")
 
 
 def missing_name(message: str) -> str | None:
-    """The bare name of what an error says is not there."""
+    """Return the unqualified name of the object that an error says is not there."""
     found = _missing(message)
     return found[1].rpartition(".")[2].removesuffix("[]") if found else None
 
@@ -43,7 +43,7 @@ def is_syntax_error(difference: Difference) -> bool:
 
 
 def feature_group(difference: Difference) -> str:
-    """What a root error has in common with others; empty for one that is only worded otherwise."""
+    """Return what an error has in common with others, or nothing if only its wording differs."""
     if difference.verdict is Verdict.UNEXPECTED_ERROR:
         return _named(difference.actual) or _blanked(difference.message)
     # It had to fail, but it may have failed for want of a feature before it got that far.
@@ -58,7 +58,7 @@ def _named(output: str) -> str:
     for pattern in _SYNTAX:
         if match := pattern.search(output):
             token = match["token"][:40].upper()
-            return f"syntax at {token}{'' if _is_telling(token) else _setting(output, match.end())}"
+            return f"syntax at {token}{'' if _is_telling(token) else _context(output, match.end())}"
     found = _missing(output)
     return " ".join(found) if found else ""
 
@@ -67,8 +67,8 @@ def _is_telling(token: str) -> bool:
     return token[:1] not in "'()[],.:;"
 
 
-def _setting(output: str, message_end: int) -> str:
-    """A bracket or a comma says little without the word before it."""
+def _context(output: str, message_end: int) -> str:
+    """Return the word before a bracket or a comma, which says little by itself."""
     if language := _OF_LANGUAGE.match(output, message_end):
         return language[0]
     excerpt = _EXCERPT.search(output)

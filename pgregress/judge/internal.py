@@ -1,4 +1,4 @@
-"""Errors that look like the engine's own bug rather than a missing feature."""
+"""This module spots errors that look like the engine's own bug rather than a missing feature."""
 
 import re
 from collections.abc import Sequence
@@ -52,9 +52,9 @@ _PROTOCOL_VIOLATION = "08P01"
 def internal_signature(
     error: str, sqlstate: str | None, innocent: Sequence[str], patterns: Sequence[str]
 ) -> str | None:
-    """What marks an unexpected `error` as internal, if anything does.
+    """Return the text that marks an unexpected error as internal, if any does.
 
-    `innocent` holds texts whose words an error may only be repeating: its SQL, the expected output.
+    `innocent` holds texts that an error may only be quoting: its SQL and the expected output.
     """
     for pattern in (*map(re.compile, patterns), _SIGNATURES):
         for match in pattern.finditer(error):

@@ -6,7 +6,7 @@ afresh. Every other column keeps its bytes.
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from pgregress.model.plan import Mask
 from pgregress.script.output import (
@@ -42,7 +42,7 @@ class _Pattern:
         return self.replacement.join(map(self._substitute, text.split(self.replacement)))
 
     def _substitute(self, text: str) -> str:
-        """An empty match hides nothing."""
+        """Replace each match, except an empty one, which hides nothing."""
         return self._compiled.sub(lambda match: match[0] and self.replacement, text)
 
 
@@ -83,7 +83,7 @@ class Masker:
         return text.encode("utf-8", "surrogateescape")
 
     def _concerns(self, data: bytes) -> bool:
-        """Whether `data` has something to mask, or has been masked before."""
+        """Return whether `data` has something to mask, or has been masked before."""
         return self.replace(data) != data or any(each in data for each in self.replacements)
 
     def _move_caret(self, message: Message, masked: list[bytes]) -> None:
@@ -104,11 +104,11 @@ class Masker:
         masked = [self.replace(line) for line in lines]
         if not any(self._concerns(line) for line in lines if not starts_message(line)):
             return masked
-        if any(map(_RECORD_RULE.match, lines)):
+        if _is_expanded(lines):
             return [_PADDING_BEFORE_MARK.sub(b"", _RECORD_RULE.sub(rb"\1", one)) for one in masked]
         if lines[-1]:  # A blank line closes each of psql's aligned formats.
             return masked
-        table = _AlignedTable(lines)
+        table = _CutTable(lines)
         if without_padding and not any(map(_REPEATED_FILL.search, table.values())):
             return [_squeezed(line) for line in masked]
         for column in range(0, len(table.cuts) + 1, 2):
@@ -125,7 +125,7 @@ class Masker:
             values = [
                 c.text.rstrip(b" ") if p else c.text for c, p in zip(column, padded, strict=True)
             ]
-            if all(rough_width(value) in (0, width) for value in values):
+            if max(map(rough_width, values), default=0) == width:
                 values = _left_aligned(values)
             if not any(map(self._concerns, [names[index], *values])):
                 continue
@@ -145,7 +145,7 @@ class Masker:
         return [*lines[:2], *map(self.replace, lines[2:])]  # A mask may span cells.
 
 
-class _AlignedTable:
+class _CutTable:
     """This is a table with no header, another border or other line styles, cut into pieces.
 
     Pieces alternate: a column with its padding, then the one character that separates it.
@@ -184,12 +184,16 @@ class _AlignedTable:
     def rewrite(self, column: int, replace: Callable[[bytes], bytes]) -> None:
         """Replace text in each value of a column, and give the column its new width."""
         is_last, cells = column == len(self.cuts), {}
+        above_rules = (n for n in self._rows if n + 1 in self._rules and n + 2 in self._rows)
+        centred = {n for n in above_rules if _is_centred(self._pieces[n][column])}
+        headers = set() if self._is_expanded else centred
         for n in self._rows:
-            piece = self._pieces[n][column].removeprefix(self._margin)
-            is_header = n + 1 in self._rules and n + 2 in self._rows and not self._is_expanded
+            piece, is_header = self._pieces[n][column].removeprefix(self._margin), n in headers
             value, mark = _split_padding(piece) if is_header or not is_last else (piece, b"")
             cells[n] = value.strip(b" ") if is_header else value, mark
-        values = [replace(value) for value in _left_aligned([value for value, _ in cells.values()])]
+        body = [n for n in cells if n not in headers]
+        aligned = dict(zip(body, _left_aligned([cells[n][0] for n in body]), strict=True))
+        values = [replace(aligned.get(n, value)) for n, (value, _) in cells.items()]
         width = max(map(rough_width, values))
         for (n, (_, mark)), value in zip(cells.items(), values, strict=True):
             padded = value + mark if is_last else _filled(value, width) + (mark or self._margin)
@@ -203,8 +207,19 @@ class _AlignedTable:
         return any(b"RECORD" in self._pieces[n][0] for n in self._rules)
 
 
+def _is_expanded(lines: list[bytes]) -> bool:
+    """Return whether a paragraph ends in records, as `\\x` prints them with the default border."""
+    records = list(dropwhile(lambda line: not _RECORD_RULE.match(line), lines))
+    fields = (line for line in records[:-1] if not _RECORD_RULE.match(line))
+    return len(records) > 2 and not records[-1] and all(b"|" in line for line in fields)
+
+
 def _is_rule(line: bytes) -> bool:
     return bool(_RULE.fullmatch(line) and re.search(_FILL, line))
+
+
+def _is_centred(piece: bytes) -> bool:
+    return 0 <= len(piece.lstrip(b" ")) - len(piece.rstrip(b" ")) <= 1
 
 
 def _bars(line: bytes) -> set[int]:
@@ -220,14 +235,11 @@ def _split_padding(piece: bytes) -> tuple[bytes, bytes]:
 def _left_aligned(values: list[bytes]) -> list[bytes]:
     """Strip the values' leading spaces if they are numbers, which psql aligns right."""
     stripped = [value.lstrip(b" ") for value in values]
-    indented = [short for short, value in zip(stripped, values, strict=True) if short != value]
+    # Such a column has one text besides numbers: the one that stands for NULL.
+    words = {value for value in stripped if value and not _NUMBER.fullmatch(value)}
+    is_flush_right = len({rough_width(value) for value in values if value}) == 1
     has_numbers = any(map(_NUMBER.fullmatch, stripped))
-    # What is no number in such a column is the text that stands for NULL.
-    return stripped if has_numbers and len({*filter(_is_word, indented)}) < 2 else values
-
-
-def _is_word(value: bytes) -> bool:
-    return bool(value) and not _NUMBER.fullmatch(value)
+    return stripped if is_flush_right and has_numbers and len(words) < 2 else values
 
 
 def _filled(value: bytes, width: int) -> bytes:

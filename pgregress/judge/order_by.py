@@ -1,4 +1,4 @@
-"""What a query promises about the order of its rows."""
+"""This module reads what a query promises about the order of its rows."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
@@ -19,17 +19,15 @@ _BEFORE_OPERANDS = frozenset(
 )
 
 
-class _Item(NamedTuple):
-    """One of a select list."""
-
+class _SelectItem(NamedTuple):
     expression: list[Token]
     name: bytes  # of its column; empty where the SQL does not show it
 
 
 def outer_order(sql: bytes, names: Sequence[bytes]) -> list[int | None] | None:
-    """For each key of the outer ORDER BY, the column that shows it, or None if none surely does.
+    """Return the column that shows each key of the outer ORDER BY, or None if there is none.
 
-    None for a query that has no outer ORDER BY. `names` are the result's column names.
+    A key that no column surely shows is None too. `names` are the result's column names.
     """
     query = _outermost(sql)
     depth = query[0].depth if query else 0
@@ -41,7 +39,7 @@ def outer_order(sql: bytes, names: Sequence[bytes]) -> list[int | None] | None:
 
 
 def selected_names(sql: bytes) -> list[bytes]:
-    """For output that has no header. None at all where a `*` hides how many there are."""
+    """Return the column names of a query, or none at all where a `*` hides how many there are."""
     items = _select_list(_outermost(sql))
     return [] if any(map(_is_star, items)) else [item.name for item in items]
 
@@ -75,7 +73,7 @@ def comma_separated(
 
 
 def bare_key(key: list[Token], depth: int) -> list[Token]:
-    """Less its direction and collation: values that print alike tie under any."""
+    """Return a sort key without ASC, DESC or COLLATE, which cannot separate equal values."""
     for index, token in enumerate(key):
         if index and token.depth == depth and token.word in (b"asc", b"desc", b"using", b"nulls"):
             key = key[:index]
@@ -84,7 +82,7 @@ def bare_key(key: list[Token], depth: int) -> list[Token]:
 
 
 def _outermost(sql: bytes) -> list[Token]:
-    """Looks inside `(SELECT ...) LIMIT 1`, `WITH ... (SELECT ...)` and `COPY (SELECT ...) TO`."""
+    """Return the query inside `(SELECT ...) LIMIT 1`, `WITH ... (SELECT ...)` or `COPY (...)`."""
     query = [token for token in tokens(sql) if token.text != b";"]
     while query and order_by(query, depth := query[0].depth) is None:
         words = {token.word for token in query if token.depth == depth}
@@ -98,14 +96,14 @@ def _outermost(sql: bytes) -> list[Token]:
 
 
 def _parenthesised(query: list[Token], depth: int) -> Iterator[list[Token]]:
-    """Up to a LIMIT, whose own parentheses hold no rows."""
+    """Yield each group in parentheses before the LIMIT, whose own parentheses hold no rows."""
     limits = AFTER_ORDER_BY - {b"for"}  # which also introduces a cursor's query
     body = takewhile(lambda token: token.depth > depth or token.word not in limits, query)
     return (list(group) for inner, group in groupby(body, lambda t: t.depth > depth) if inner)
 
 
 def _has_unseen_clause(query: list[Token], depth: int) -> bool:
-    """Whether a psql variable stands where it could hold an ORDER BY."""
+    """Return whether a psql variable stands where it could hold an ORDER BY."""
     for index, (colon, name) in enumerate(pairwise(query)):
         if colon.depth == depth and colon.text == b":" and name.word and name.start == colon.end:
             before = query[index - 1]
@@ -115,7 +113,7 @@ def _has_unseen_clause(query: list[Token], depth: int) -> bool:
     return False
 
 
-def _select_list(query: list[Token]) -> list[_Item]:
+def _select_list(query: list[Token]) -> list[_SelectItem]:
     depth = query[0].depth if query else 0
     start = next((i for i, t in enumerate(query) if t.depth == depth and t.word == b"select"), None)
     rest = [] if start is None else query[start + 1 :]
@@ -124,22 +122,22 @@ def _select_list(query: list[Token]) -> list[_Item]:
     return [_item(each) for each in comma_separated(rest, depth, AFTER_SELECT_LIST) if each]
 
 
-def _item(written: list[Token]) -> _Item:
+def _item(written: list[Token]) -> _SelectItem:
     name = written[-1].identifier or b""
     if len(written) > 2 and written[-2].word == b"as":
-        return _Item(written[:-2], name)
+        return _SelectItem(written[:-2], name)
     if name and (_is_column(written[:-1]) or [t.text for t in written[-2:-1]] == [b")"]):
-        return _Item(written[:-1], name)
-    return _Item(written, name if _is_column(written) else b"")
+        return _SelectItem(written[:-1], name)
+    return _SelectItem(written, name if _is_column(written) else b"")
 
 
-def _is_star(item: _Item) -> bool:
-    """A variable may hold several items, too."""
+def _is_star(item: _SelectItem) -> bool:
+    """Return whether an item may stand for several columns, as `*` or a variable does."""
     return item.expression[-1].text == b"*" or item.expression[0].text == b":"
 
 
 def _is_column(expression: list[Token]) -> bool:
-    """`a` or `t.a`."""
+    """Return whether an expression is just a column, such as `a` or `t.a`."""
     dotted = all(token.text == b"." for token in expression[1::2])
     return len(expression) % 2 == 1 and dotted and all(t.identifier for t in expression[::2])
 
@@ -174,7 +172,7 @@ def _reads_one_table(query: list[Token]) -> bool:
 
 
 def _spelling(expression: list[Token], one_table: bool) -> list[bytes]:
-    """Where there is one table, `t.a` is `a`."""
+    """Return an expression's words. In a query on one table, `t.a` is the same as `a`."""
     if one_table and _is_column(expression):
         expression = expression[-1:]
     return [token.identifier or token.text for token in expression]

@@ -1,4 +1,4 @@
-"""What the SQL of a statement says about its output."""
+"""This module reads what the SQL of a statement says about its output."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ Definitions = Callable[[bytes, bytes], bytes | None]
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """Something that prints rows. By default, nothing is known of it."""
+    """A Query is something that prints rows. By default, nothing is known of it."""
 
     keyword: bytes = b""
     sql: bytes | None = None  # for EXECUTE and FETCH, of what they name
 
     def sort_keys(self, names: list[bytes]) -> list[int | None]:
-        """The column of each ORDER BY key; None for one that is not shown, or may be there."""
+        """Return the column of each ORDER BY key, with None for a key that is out of sight."""
         return [None] if self.sql is None else outer_order(self.sql, names) or []
 
     @property
@@ -49,7 +49,7 @@ class Query:
 
 
 def queries_of(script: bytes, definitions: Definitions | None = None) -> list[Query]:
-    """Those of a statement's queries and commands that can print more than messages and tags."""
+    """Return a statement's queries and commands that can print more than messages and tags."""
     found: list[Query] = []
     for item in script_items(script):
         if isinstance(item, bytes):

@@ -37,11 +37,13 @@ def compare_tables(
 
 
 def compare_grids(expected: Grid, actual: Grid, sort_keys: SortKeys) -> set[Verdict]:
+    """Name the ways in which two tables of psql's default format differ."""
     wrong = {Verdict.WRONG_RESULT}
     if expected.footer != actual.footer or len(expected.widths) != len(actual.widths):
         return wrong
     ways = set()
-    if expected.names != actual.names:
+    # With `\x` and `\t`, a value's second line has no name beside it, and looks like a header.
+    if expected.names != actual.names and expected.names[0] and actual.names[0]:
         ways.add(Verdict.HEADER)
     elif (expected.header, expected.rule) != (actual.header, actual.rule):
         return wrong
@@ -88,7 +90,10 @@ def _columns(grid: Grid) -> list[Column]:
 def _without_padding(
     expected: Grid, actual: Grid, index: int, ours: Column, theirs: Column
 ) -> tuple[Column, Column] | None:
-    """Both columns less the padding that a longer name brings; None if more than that differs."""
+    """Return both columns without the padding that a longer name brings.
+
+    The result is None if more than that padding differs.
+    """
     for one, other in ((expected, actual), (actual, expected)):
         # A column wider than its name owes that to a value, perhaps to its trailing spaces.
         if rough_width(one.names[index]) < one.widths[index] > other.widths[index]:
@@ -103,7 +108,7 @@ def _without_padding(
 
 
 def _left_aligned(column: Column, is_last: bool) -> Column:
-    """A value's closing line has no padding in the last column: spaces there are its own."""
+    """Strip the padding on the right. The last column has none, so spaces there stay."""
     return [
         (*(line.rstrip(b" ") for line in lines), end if is_last else end.rstrip(b" "))
         for *lines, end in column
@@ -119,7 +124,7 @@ def _fills(column: Column, width: int) -> bool:
 
 
 def _hides_nulls(column: Column) -> bool:
-    """NULL and '' look alike yet sort apart. Only a column of numbers cannot hold both."""
+    """Return whether a column may hold both NULL and '', which print alike but sort apart."""
     lines = [value[0] for value in column]
     shown = [line for line in lines if line.strip()]
     if len(lines) - len(shown) < 2:

@@ -1,1 +1,1 @@
-"""The kinds of test. Each finds its tests, runs one, judges it, and rewrites its expectation."""
+"""Each kind of test finds its tests, runs one, judges it, and rewrites its expectation."""

@@ -1,1 +1,1 @@
-"""The data that flows between the packages: plan, transcript, report, errors."""
+"""This package holds the data that flows between the others: plans, transcripts and reports."""

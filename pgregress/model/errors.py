@@ -1,4 +1,4 @@
-"""Errors as data: a place, a cause and a fix."""
+"""Errors are data, with a place, a cause and a fix."""
 
 import errno
 import re
@@ -24,7 +24,7 @@ def without_passwords(text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Something that keeps the harness from doing its job; never a test difference."""
+    """A Problem keeps pgregress from doing its job. It is never a test's difference."""
 
     cause: str
     fix: str = ""
@@ -55,7 +55,7 @@ INTERRUPTED = Problem("interrupted")
 
 
 class HarnessError(Exception):
-    """Ends a command with exit code 2, listing every problem found."""
+    """A HarnessError ends a command with exit code 2, and lists every problem that was found."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -66,5 +66,5 @@ class HarnessError(Exception):
 
 
 def harness_error(cause: str, fix: str = "", file: object = "", line: int = 0) -> HarnessError:
-    """The error for a single problem."""
+    """Return the error for a single problem."""
     return HarnessError(Problem(cause, fix, str(file), line))

@@ -1,4 +1,4 @@
-"""Sets of source lines, written as in a campaign: `210-240, 251`."""
+"""This module handles sets of source lines, which a campaign writes as `210-240, 251`."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -11,7 +11,7 @@ _RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?")
 
 @dataclass(frozen=True, slots=True)
 class LineSet:
-    """Inclusive ranges, sorted, that neither touch nor overlap."""
+    """A LineSet has sorted, inclusive ranges that neither touch nor overlap."""
 
     ranges: tuple[tuple[int, int], ...] = ()
 
@@ -31,7 +31,7 @@ class LineSet:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises ValueError, whose text names the bad part."""
+        """Read a set, or raise a ValueError that names the bad part."""
         ranges = []
         for part in text.split(","):
             match = _RANGE.fullmatch(part)
@@ -44,14 +44,14 @@ class LineSet:
         return cls.of(ranges)
 
     def holds(self, first: int, last: int) -> bool:
-        """Whether every line from `first` to `last` is in the set."""
+        """Return whether every line from `first` to `last` is in the set."""
         return self._reach(first) >= last
 
     def overlaps(self, first: int, last: int) -> bool:
         return self._reach(last) >= first
 
     def _reach(self, line: int) -> int:
-        """The end of the last range that starts at or before `line`."""
+        """Return the end of the last range that starts at or before `line`."""
         index = bisect_right(self.ranges, (line + 1, 0))
         return self.ranges[index - 1][1] if index else -1
 

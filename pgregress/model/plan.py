@@ -1,4 +1,4 @@
-"""What to run, in which order, and what gates."""
+"""A plan says which tests to run, in which order, and what gates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""How a running command tells its front what is going on."""
+"""A running command tells its front what is going on through a Progress."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,21 +8,21 @@ from pgregress.model.report import FileReport, Report
 
 
 class Progress:
-    """Ignores everything. Fronts override what they show; all calls come from the main process."""
+    """This one shows nothing. Fronts override it, and all calls come from the main process."""
 
     @contextmanager
     def waiting(self, what: str) -> Iterator[None]:
-        """Wraps a slow step, such as "Installing PostgreSQL 18.3"."""
+        """Surround a slow step, such as "Installing PostgreSQL 18.3", with a notice."""
         yield
 
     def advanced(self, done: int, total: int) -> None:
-        """How far the slow step has come, where it can tell."""
+        """Say how far the slow step has come."""
 
     def announce(self, what: str) -> None:
-        """Says what the next run is for, in a command that makes several."""
+        """Say what the next run is for, in a command that makes several."""
 
     def run_started(self, plan: Plan, report: Report) -> None:
-        """`report` has its suite and endpoint, and no files yet."""
+        """Begin a run. `report` has its suite and endpoint, and no files yet."""
 
     def group_started(self, group: tuple[PlannedTest, ...]) -> None:
         pass
@@ -31,10 +31,10 @@ class Progress:
         pass
 
     def test_judged(self, file: FileReport) -> None:
-        """Causes are not traced yet: they can lie in other files."""
+        """Show a result. Its causes are not traced yet, as they can lie in other files."""
 
     def tick(self) -> None:
-        """Comes several times a second during a run, so that a display needs no thread to move."""
+        """Move the display. This is called several times a second, so no thread is needed."""
 
     def run_ended(self) -> None:
-        """Follows every `run_started`, however the run ends."""
+        """End a run. This follows every `run_started`, however the run ends."""

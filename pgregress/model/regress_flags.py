@@ -1,4 +1,4 @@
-"""What pg_regress's command line asks for."""
+"""This module holds what pg_regress's command line asks for."""
 
 from dataclasses import dataclass
 from pathlib import Path

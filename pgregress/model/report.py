@@ -1,4 +1,4 @@
-"""The result of a run, field for field as report.json holds it."""
+"""A report is the result of a run. These classes are report.json, field for field."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Status(StrEnum):
 
 
 class Edit(StrEnum):
-    """How the SQL changed after its expected file was written."""
+    """An Edit says how the SQL changed after its expected file was written."""
 
     ADDED = "added"
     REMOVED = "removed"
@@ -30,7 +30,7 @@ class Edit(StrEnum):
 
 
 class Excuse(StrEnum):
-    """The campaign's reason why a difference does not gate."""
+    """An Excuse is the campaign's reason why a difference does not gate."""
 
     TOLERATED = "tolerated"
     KNOWN = "known"
@@ -39,7 +39,7 @@ class Excuse(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """The earlier statement that a difference probably follows from."""
+    """A Cause is the earlier statement that a difference probably follows from."""
 
     file: str
     line: int
@@ -150,7 +150,7 @@ class FileReport:
 
 
 def differences_at(differences: Sequence[Difference], first: int, last: int) -> list[Difference]:
-    """Those with a line from `first` to `last`. Differences are in order of their lines."""
+    """Return those with a line from `first` to `last`. Differences are in order of their lines."""
     return [differences[index] for index in units_touching(differences, first, last)]
 
 

@@ -1,13 +1,13 @@
-"""Scripts and outputs are bytes from end to end; these are the only ways out of that."""
+"""Scripts and outputs are bytes from end to end. This module turns them into text for reports."""
 
 import hashlib
 
 
 def shown(data: bytes) -> str:
-    """`data` as valid Unicode for a report. Renderers still have to escape it for their medium."""
+    """Return `data` as valid Unicode. Renderers must still escape it for their medium."""
     return data.decode("utf-8", "backslashreplace")
 
 
 def digest(data: bytes) -> str:
-    """The fingerprint that locks and reports keep. It detects edits; it is no signature."""
+    """Return the fingerprint that locks and reports keep. It detects edits, and is no signature."""
     return hashlib.sha256(data).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""What changed between two runs, statement by statement."""
+"""This module finds what changed between two runs, statement by statement."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -80,7 +80,7 @@ def _by_line(old: FileReport, new: FileReport) -> Iterator[Change]:
 
 
 def _by_text(old: FileReport, new: FileReport) -> Iterator[Change]:
-    """Lines have moved, and a report does not list the statements that matched."""
+    """Pair differences by their SQL, as lines have moved. A report lists no matching statement."""
     unchanged = Counter((each.sql, each.verdict) for each in old.differences)
     for after in new.differences:
         unchanged[after.sql, after.verdict] -= 1

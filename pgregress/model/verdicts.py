@@ -1,10 +1,10 @@
-"""The ways in which a statement can differ."""
+"""A verdict names one way in which a statement can differ."""
 
 from enum import StrEnum
 
 
 class Verdict(StrEnum):
-    """Worst first."""
+    """The verdicts are listed worst first."""
 
     CRASH = "crash"
     TIMEOUT = "timeout"

@@ -17,6 +17,7 @@ from pathlib import Path
 from pgregress.host.account import Account
 from pgregress.host.cache import key_of, shared_cache_folder
 from pgregress.host.files import build_stamp
+from pgregress.model.transcript import stamp
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
 
@@ -123,7 +124,7 @@ def assemble(
 
     `adjust` gets a new folder and its future path. It must keep the files' sizes and times.
     """
-    sources = [(str(place), build_stamp(source)) for place, source in copies.items()]
+    sources = [(str(place), str(source), stamp(source)) for place, source in copies.items()]
     folder = shared_cache_folder("staged", account) / key_of(sources, sorted(links.items()))
     if not _is_intact(folder, copies, links):
         _prune(folder.parent)

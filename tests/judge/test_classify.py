@@ -121,6 +121,12 @@ CASES = {
         "COPY t TO STDOUT;", *(RAISE.format("NOTICE 'a'") + f"\n\\echo {n}\nSELECT 1 / 0;" for n in "12"), "wrong-result",
     ),
     "unaligned row like a notice": ("TABLE t;", "\\a\nSELECT 'LOG:  a';", "\\a\nSELECT 'LOG:  b';", "wrong-result"),
+    "second line of a value, expanded with no header": (
+        "TABLE t;", *(rf"\x \t \\ VALUES (E'x\n{each}'), ('y');" for each in "ab"), "wrong-result",
+    ),
+    "echoed line like a notice, then a real notice": (
+        "SELECT f() \\gset \\\\ \\echo :f", "\\echo x\n\\echo 'NOTICE:  a'", RAISE.format("NOTICE 'b'") + "\n\\echo x", "wrong-result",
+    ),
     "trailing space widens": ("SELECT 1;", "SELECT 'ab' a;", "SELECT 'ab ' a;", "wrong-result"),
 }  # fmt: skip
 

@@ -62,3 +62,24 @@ def test_what_follows_a_recorded_stop_did_not_run(rejudge):
     file = rejudge("\\set ON_ERROR_STOP on\nSELECT 1 / :v;\nSELECT 2;\n-- end\n", 0, 0)
     assert set(verdicts(file).values()) == {"not-run"}
     assert (file.matched, file.statements, file.passed) == (3, 4, False)
+
+
+def test_every_way_in_which_a_statement_differs_must_be_tolerated(real_psql):
+    sql = b"TABLE t;\n"
+    expected, actual = (
+        sql + real_psql(b"\\set ECHO none\n" + rows).partition(b"\n")[2]
+        for rows in (b"SELECT * FROM (VALUES (1), (2)) t(a);", b"VALUES (2), (1);")
+    )
+    both = frozenset({Verdict.HEADER, Verdict.ORDER})
+    assert judged(sql, expected, actual, tolerate=both).passed
+    for verdict in both:
+        assert not judged(sql, expected, actual, tolerate=frozenset({verdict})).passed
+
+
+def test_an_admitted_file_may_not_skip_itself(real_psql):
+    sql = b"\\getenv quits QUITS\n\\if :quits\n\\quit\n\\endif\nSELECT 1;\n"
+    whole, short = (real_psql(sql, env={"QUITS": value}) for value in ("no", "yes"))
+    assert judged(sql, [whole, short], short).passed
+    file = judged(sql, [whole, short], short, admitted_on="t_1.out")
+    assert not file.passed
+    assert "skipped itself" in file.failures[0]

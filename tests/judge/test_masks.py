@@ -60,3 +60,16 @@ def test_unechoed_statements_mask_alike_together_and_apart(real_psql):
         return MASKER.apply(output.partition(b"\n")[2])
 
     assert masked(*queries) == b"".join(map(masked, queries))
+
+
+@pytest.mark.parametrize(
+    ("sql", "old", "new"),
+    [
+        (r"\x \t \\ SELECT * FROM (VALUES ('7', '{}'), ('x', 'id 123')) t(a, b);", "a", " a"),
+        (r"\x \pset border 2 \\ SELECT 'id 123' a, '{}' b, 0 c;", "a", " a"),
+        ("COPY (VALUES ('id 123'), ('{}')) TO STDOUT;", "-[ RECORD 1 ]", "-[ RECORD 1 ]-"),
+    ],
+)
+def test_a_value_beside_a_masked_one_keeps_its_bytes(real_psql, sql, old, new):
+    printed = (real_psql(b"\\set ECHO none\n" + sql.format(each).encode()) for each in (old, new))
+    assert len(set(map(MASKER.apply, printed))) == 2

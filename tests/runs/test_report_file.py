@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -44,6 +45,17 @@ def test_a_report_of_format_1_still_opens():
     assert orders.differences[0].sqlstate == "42704"
     assert orders.differences[1].cause == Cause("orders", 1, "orders was not created")
     assert orders.differences[2].excuse is Excuse.TOLERATED
+
+
+def test_a_campaign_lock_and_masked_files_of_format_1_still_gate(project, bindir):
+    """The first release wrote the lock, the slices and the expected files."""
+    shutil.copytree(SAMPLES / "format-1/project", project.root, dirs_exist_ok=True)
+    assert project.run("gate", "--bindir", bindir).code == 0
+    slices = [each["id"] for file in project.report()["files"] for each in file["slices"]]
+    assert (slices, project.file("masked")["masked"]) == (["total", "alone"], 4)
+    project.write({"sql/schema.sql": project.read("sql/schema.sql").replace("first", "other")})
+    assert project.run("gate", "--bindir", bindir).code == 1
+    assert list(project.verdicts("masked")) == [3, 6, 9]
 
 
 def test_unknown_fields_are_ignored_and_absent_ones_have_defaults(tmp_path):

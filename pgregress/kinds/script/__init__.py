@@ -1,1 +1,1 @@
-"""The `script` kind: sql/NAME.sql, run as psql would run it, against expected/NAME.out."""
+"""A script is sql/NAME.sql, run as psql would run it and judged against expected/NAME.out."""

@@ -1,4 +1,4 @@
-"""An expected file and a transcript, both addressed by the script's blocks."""
+"""This module lines an expected file up with a transcript, by the blocks of their script."""
 
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from pgregress.model.transcript import Step, Transcript
 
 
 class Stretch(NamedTuple):
-    """Blocks first:last of the layout, and the bytes of the expected file that stand for them."""
+    """A Stretch is blocks first:last, and the bytes start:end of the expected file for them."""
 
     first: int
     last: int
@@ -33,7 +33,7 @@ class Alignment:
         self._step_lines = [step.end_line for step in transcript.steps]
 
     def actual(self, first: int, last: int | None = None) -> bytes:
-        """The echo and output of one block, or of blocks first:last."""
+        """Return the echo and output of one block, or of blocks first:last."""
         end = self.bounds[first + 1 if last is None else last]
         return self.transcript.output[self.bounds[first] : end]
 
@@ -43,7 +43,7 @@ class Alignment:
         return self.transcript.steps[start : bisect_right(self._step_lines, block.end_line, start)]
 
     def failed_to_run(self, index: int) -> bool:
-        """Whether a block fails even if its text agrees: it met a fault, or it never ran."""
+        """Return whether a block met a fault or never ran. It fails even if its text agrees."""
         steps = self.steps(index)
         return any(step.fault for step in steps) if steps else self.blocks[index].counts
 

@@ -1,4 +1,4 @@
-"""Finds where an output file echoes each statement. A statement's lines are sought as one block."""
+"""This module finds where an output file echoes each statement of its script."""
 
 import re
 from collections.abc import Sequence
@@ -14,20 +14,22 @@ _EXPLAIN_LINE = re.compile(rb"(?i)\s*explain(?:\s*+\([^;()]*+\)|\s++analyze|\s++
 
 
 class Anchor(NamedTuple):
+    """An Anchor holds the offsets of one statement's echo."""
+
     start: int  # of the comments before the statement
     at: int  # of the statement's own first line
     echo_end: int
 
 
 def find_anchors(statements: Sequence[Statement], text: bytes) -> list[Anchor | None]:
-    """One entry for each statement, in rising order; None where `text` does not show it."""
+    """Return each statement's anchor, in rising order, or None where `text` lacks its echo."""
     anchors = _in_sequence(statements, text) or _despite_edits(statements, text)
     _pass_over_lookalikes(statements, anchors, text)
     return anchors
 
 
 def _in_sequence(statements: Sequence[Statement], text: bytes) -> list[Anchor | None] | None:
-    """The usual case: `text` echoes the whole script, or all of it up to a `\\quit`."""
+    """Return the anchors if `text` echoes the whole script, or all of it up to a `\\quit`."""
     anchors: list[Anchor | None] = []
     position = 0
     previous = None
@@ -73,7 +75,7 @@ def _anchor(statement: Statement, text: bytes, start: int, at: int, limit: int) 
 
 
 def _despite_edits(statements: Sequence[Statement], text: bytes) -> list[Anchor | None]:
-    """Matches up as many statements as can be, when the script is not the one that was echoed."""
+    """Anchor as many statements as can be, when the script is not the one that was echoed."""
     from rapidfuzz.distance import LCSseq
 
     ids: dict[bytes, int] = {}
@@ -100,7 +102,7 @@ def _despite_edits(statements: Sequence[Statement], text: bytes) -> list[Anchor 
 
 
 def _occurrences(ids: dict[bytes, int], text: bytes) -> tuple[list[int], list[int]]:
-    """Where known echoes stand in `text`, and which they are."""
+    """Return the offsets of the known echoes in `text`, and which echo stands at each."""
     lengths: dict[bytes, set[int]] = {}
     for echo in ids:
         lengths.setdefault(echo[: echo.index(b"\n") + 1], set()).add(len(echo))
@@ -132,7 +134,7 @@ def _comments_start(text: bytes, floor: int, at: int) -> int:
 def _pass_over_lookalikes(
     statements: Sequence[Statement], anchors: list[Anchor | None], text: bytes
 ) -> None:
-    """Where output repeats the next statement (`\\gexec`, `\\i`), the echo is the later copy."""
+    """Move an anchor to the later copy, where `\\gexec` or `\\i` printed the same SQL."""
     if not any(statement.prints_sql for statement in statements):
         return
     limit = len(text)

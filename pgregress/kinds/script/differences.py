@@ -1,4 +1,4 @@
-"""Turns a stretch that does not agree into a Difference: its verdict, and the text to show."""
+"""This module turns each stretch that does not agree into a Difference with a verdict."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -71,7 +71,7 @@ def difference_between(
     definitions: Definitions | None = None,
     imitates_messages: bool = False,
 ) -> Difference:
-    """For the outputs of a statement that is known to differ. Its place is left to the caller."""
+    """Describe two outputs that are known to differ. The caller fills in the place."""
     failures = [step for step in steps if step.sqlstate is not None]
     surprise = next((step for step in failures if step.error not in expected), None)
     failed = surprise or next(iter(failures), None)
@@ -100,7 +100,7 @@ def difference_between(
 
 
 class Describer:
-    """Describes the stretches of one file."""
+    """A Describer describes the stretches of one file."""
 
     def __init__(self, alignment: Alignment, masker: Masker, internal: Sequence[str]) -> None:
         self._alignment = alignment
@@ -110,7 +110,7 @@ class Describer:
         self._actual = NumberedLines(alignment.transcript.output)
 
     def describe(self, stretch: Stretch) -> Difference | None:
-        """None where masks make the two sides agree."""
+        """Return the stretch's difference, or None if masks make the two sides agree."""
         alignment, indexes = self._alignment, range(stretch.first, stretch.last)
         blocks = alignment.blocks[stretch.first : stretch.last]
         echoed = [alignment.blocks[index] for index in indexes if alignment.echoes(index)]
@@ -145,7 +145,9 @@ class Describer:
         if only_spaces and not failed_to_run:
             difference.verdict, difference.also = Verdict.WHITESPACE, []
         else:
-            _settle(difference, stretch, failed_to_run, was_reached=bool(new) or not echoed)
+            _worsen_if_edited(
+                difference, stretch, failed_to_run, was_reached=bool(new) or not echoed
+            )
         self._place(difference, stretch, blocks)
         lines = (
             self._expected.number(difference.expected_span[0]),
@@ -207,10 +209,10 @@ class Describer:
         return places
 
 
-def _settle(
+def _worsen_if_edited(
     difference: Difference, stretch: Stretch, failed_to_run: bool, was_reached: bool
 ) -> None:
-    """A lesser verdict on the output must not cover for edited SQL or an idle statement."""
+    """Worsen a lesser verdict that would cover for edited SQL, or a statement that did not run."""
     if not was_reached:
         return
     difference.edit = stretch.edit
@@ -225,7 +227,7 @@ def _settle(
 
 
 def _only_endings_differ(old: bytes, new: bytes) -> bool:
-    """As when an editor drops the blank line after a file's last table."""
+    """Return whether only the last newlines differ, as when an editor has dropped a blank line."""
     old, new = trimmed(old), trimmed(new)
     return old != new and old.rstrip(b"\n") == new.rstrip(b"\n")
 
@@ -239,7 +241,7 @@ def _may_end_in_an_empty_row(sql: bytes, output: bytes) -> bool:
 def mask_block(
     text: bytes, echo: Sequence[bytes], masker: Masker, without_padding: bool = False
 ) -> tuple[bytes, bytes]:
-    """`text` with all but its `echo` masked, and that masked output alone."""
+    """Return `text` with all but its `echo` masked, and also that masked output alone."""
     whole, outputs = [], []
     position = 0
     for piece in echo:
@@ -254,7 +256,7 @@ def mask_block(
 def _around_first_change(
     old: bytes, new: bytes, old_line: int, new_line: int
 ) -> tuple[bytes, bytes, int, int]:
-    """Huge outputs are cut for display, starting a little before they first differ."""
+    """Cut huge outputs for display, starting a little before they first differ."""
     if len(old) + len(new) <= 8 * SHOWN_BYTES:
         return old, new, old_line, new_line
     ours, theirs = split_lines(old), split_lines(new)
@@ -273,7 +275,7 @@ def _cut(text: bytes) -> str:
 
 
 def disagreements(alignment: Alignment) -> Iterator[Stretch]:
-    """In order. What lies between them is the same on both sides, byte for byte."""
+    """Yield the stretches that differ, in order. All between them is the same on both sides."""
     index = position = 0
     while index < len(alignment.blocks):
         actual = alignment.actual(index)
@@ -312,7 +314,7 @@ def _up_to_next_anchor(alignment: Alignment, index: int, start: int) -> Stretch:
 
 
 def _is_silent(alignment: Alignment, region: Stretch) -> bool:
-    """Whether the expected file fails to part these blocks for another reason than an edit."""
+    """Return whether these blocks cannot be told apart because ECHO is off, and not by an edit."""
     anchors = alignment.layout.anchors
     if not anchors[region.first] and not alignment.echoes(region.first):
         return True

@@ -1,4 +1,4 @@
-"""Pairs blocks where ECHO is off, so that only output which both sides have can part them."""
+"""Where ECHO is off, only output that both sides have can tell statements apart."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ _MOST_MISSES = 20
 
 
 def through_silence(alignment: Alignment, region: Stretch) -> Iterator[Stretch]:
+    """Yield the narrowest stretches of a region without echoes that hold its differences."""
     first, last, start, end = region[:4]
     if not alignment.transcript.exact:
         failed_to_run = any(map(alignment.failed_to_run, range(first, last)))
@@ -27,7 +28,7 @@ def through_silence(alignment: Alignment, region: Stretch) -> Iterator[Stretch]:
 
 
 def _landmarks(alignment: Alignment, region: Stretch) -> set[bytes]:
-    """The outputs that only one block printed, and whose lines the expected file has."""
+    """Return the outputs that only one block printed, and whose lines the expected file has."""
     copies = Counter(map(alignment.actual, range(region.first, region.last)))
     lines = {b"", *alignment.expected[region.start : region.end].split(b"\n")}
     unique = (text for text, count in copies.items() if text and count == 1)
@@ -35,7 +36,7 @@ def _landmarks(alignment: Alignment, region: Stretch) -> set[bytes]:
 
 
 def _up_to_agreement(alignment: Alignment, region: Stretch, landmarks: set[bytes]) -> Stretch:
-    """Ends at the first block past the next disagreement whose output is unmistakable."""
+    """Cut the region at the first landmark that follows a disagreement."""
     rest = _without_agreeing_front(alignment, region)
     tries = _MOST_MISSES
     for later in range(rest.first + 1, rest.last):
@@ -60,7 +61,7 @@ def _without_agreeing_front(alignment: Alignment, region: Stretch) -> Stretch:
 
 
 def _narrowed(alignment: Alignment, region: Stretch) -> Stretch | None:
-    """`region` less the blocks at its ends that cannot have had a part in the difference."""
+    """Return the region without the blocks at its ends that had no part in the difference."""
     first, last, start, end = _without_agreeing_front(alignment, region)[:4]
     while first < last and not alignment.failed_to_run(last - 1):
         text = alignment.actual(last - 1)
@@ -87,7 +88,7 @@ def _narrowed(alignment: Alignment, region: Stretch) -> Stretch | None:
 
 
 def _with_suspects(alignment: Alignment, core: Stretch, region: Stretch) -> Stretch:
-    """Output is missing or of another kind, so it may be that of a neighbour that printed none."""
+    """Widen a stretch to the silent neighbours that may have printed its missing output."""
     wanted = parse_output(alignment.expected[core.start : core.end])
     any_could = any(isinstance(part, Message) for part in wanted)
     suspects = [

@@ -1,4 +1,4 @@
-"""Pairs blocks where all is echoed, so that SQL which only one side has must be an edit."""
+"""Where all is echoed, SQL that only one side has was edited. This module pairs old with new."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from rapidfuzz.distance import Indel
 
 from pgregress.kinds.script.alignment import Alignment, Stretch
 from pgregress.kinds.script.layout import Layout
-from pgregress.kinds.script.removed_statements import Leftover, leftovers
+from pgregress.kinds.script.removed_statements import RemovedStatement, removed_statements
 from pgregress.model.report import Edit
 from pgregress.script.output import Text, parse_output
 
@@ -20,11 +20,11 @@ def count_edits(shown: Layout) -> int:
     pairs = zip(shown.blocks, shown.anchors, strict=True)
     added = sum(block.echoed and block.counts and not anchor for block, anchor in pairs)
     outputs = (each.output for each in shown.printouts() if b"\\" not in each.sql)
-    return added + sum(len(leftovers(each, 0, len(each), frozenset())) for each in outputs)
+    return added + sum(len(removed_statements(each, 0, len(each), frozenset())) for each in outputs)
 
 
 def through_edits(alignment: Alignment, region: Stretch) -> Iterator[Stretch]:
-    """Only the first block of `region` can be in the expected file."""
+    """Yield a region's stretches. Only its first block can be in the expected file."""
     first, last, start, end = region[:4]
     block, anchor = alignment.blocks[first], alignment.layout.anchors[first]
     opens = alignment.expected.startswith(block.opening, start, end)
@@ -50,8 +50,8 @@ def through_edits(alignment: Alignment, region: Stretch) -> Iterator[Stretch]:
     yield from _paired(alignment, Stretch(first + 1, last, own_end, end), old)
 
 
-def _old_after(alignment: Alignment, region: Stretch, echo_end: int) -> list[Leftover]:
-    """Statements that follow the first block's output in the expected file, and nowhere else."""
+def _old_after(alignment: Alignment, region: Stretch, echo_end: int) -> list[RemovedStatement]:
+    """Return the statements that only the expected file has after the first block's output."""
     block = alignment.blocks[region.first]
     no_new_sql = region.last - region.first == 1
     printed = alignment.actual(region.first).removeprefix(block.opening)
@@ -61,7 +61,9 @@ def _old_after(alignment: Alignment, region: Stretch, echo_end: int) -> list[Lef
     if echoes:  # whatever it printed before, that took as many lines as now
         for _ in range(printed.count(b"\n")):
             echo_end = alignment.expected.find(b"\n", echo_end, region.end) + 1 or region.end
-    old = leftovers(alignment.expected, echo_end, region.end, frozenset(printed.split(b"\n")))
+    old = removed_statements(
+        alignment.expected, echo_end, region.end, frozenset(printed.split(b"\n"))
+    )
     if old and no_new_sql and not echoes:
         # Where bare text has changed, nothing shows where it ends: a view's definition, say.
         own = alignment.expected[echo_end : old[0].start]
@@ -74,14 +76,18 @@ def _has_bare_text(output: bytes) -> bool:
     return any(isinstance(part, Text) and any(part.lines) for part in parse_output(output))
 
 
-def _all_old(alignment: Alignment, start: int, end: int) -> list[Leftover]:
-    old = leftovers(alignment.expected, start, end, frozenset())
+def _all_old(alignment: Alignment, start: int, end: int) -> list[RemovedStatement]:
+    old = removed_statements(alignment.expected, start, end, frozenset())
     unexplained_end = old[0].start if old else end
-    return [Leftover(start, start, unexplained_end), *old] if start < unexplained_end else old
+    return (
+        [RemovedStatement(start, start, unexplained_end), *old] if start < unexplained_end else old
+    )
 
 
-def _paired(alignment: Alignment, region: Stretch, old: list[Leftover]) -> Iterator[Stretch]:
-    """Takes each new block for an edit of the old one most like it, or else as added."""
+def _paired(
+    alignment: Alignment, region: Stretch, old: list[RemovedStatement]
+) -> Iterator[Stretch]:
+    """Take each new block as an edit of the old one that is most like it, or else as added."""
     position, taken = region.start, 0
     for index in range(region.first, region.last):
         partner = _partner(alignment, range(index, region.last), old, taken)
@@ -98,17 +104,19 @@ def _paired(alignment: Alignment, region: Stretch, old: list[Leftover]) -> Itera
     yield from _removed(region.last, old[taken:])
 
 
-def _removed(before: int, old: list[Leftover]) -> Iterator[Stretch]:
+def _removed(before: int, old: list[RemovedStatement]) -> Iterator[Stretch]:
     for start, echo_end, end in old:
         yield Stretch(before, before, start, end, Edit.REMOVED, echo_end)
 
 
-def _partner(alignment: Alignment, new: range, old: list[Leftover], taken: int) -> int | None:
-    """Which of old[taken:] the first of the `new` blocks replaces."""
+def _partner(
+    alignment: Alignment, new: range, old: list[RemovedStatement], taken: int
+) -> int | None:
+    """Return which of old[taken:] the first of the `new` blocks replaces, if any."""
     if taken == len(old):
         return None
 
-    def likeness(index: int, partner: Leftover) -> float:
+    def likeness(index: int, partner: RemovedStatement) -> float:
         was = alignment.expected[partner.start : partner.echo_end][:_LIKENESS_BYTES]
         return Indel.normalized_similarity(alignment.blocks[index].opening[:_LIKENESS_BYTES], was)
 

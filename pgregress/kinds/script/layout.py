@@ -1,7 +1,7 @@
-"""A script's statements, as its expected file shows them.
+"""A layout lists a script's statements as its expected file shows them.
 
-It takes both files: only the output tells whether a COPY's inline data was read, which branch of
-an `\\if` ran, and whether a `\\quit` did.
+It takes both files: only the output tells whether a COPY's inline data was read, which branch of an
+`\\if` ran, and whether a `\\quit` did.
 """
 
 import re
@@ -38,7 +38,7 @@ class Layout:
 
     @cached_property
     def anchors(self) -> list[Anchor | None]:
-        """For each block. A run that matches whole seldom needs them."""
+        """Return each block's anchor. A run that matches whole seldom needs them."""
         return find_anchors(self.blocks, self.expected)
 
     def printouts(self) -> list[Printout]:
@@ -101,7 +101,7 @@ _ANOTHER_COPY = re.compile(rb"(?i)\\?copy\b.*\bfrom\s+stdin\b")
 
 
 class CopyWitness:
-    """Reads the answer from an output file, which echoes SQL and does not echo data."""
+    """This tells whether a COPY read its inline data: psql echoes SQL, and does not echo data."""
 
     def __init__(self, lines: Sequence[bytes], output: bytes) -> None:
         self._lines = lines
@@ -109,7 +109,7 @@ class CopyWitness:
         self._position = 0
 
     def data_end(self, echo: bytes, first: int) -> int:
-        """The index of the line after a COPY's data; `first` itself if it was refused."""
+        """Return the index of the line after a COPY's data, or `first` if it was refused."""
         later = bisect_left(self._terminators, first)
         closed = later < len(self._terminators)
         end = self._terminators[later] + 1 if closed else len(self._lines)
@@ -140,7 +140,7 @@ class CopyWitness:
         return output.find(b"\n\\.", start - 1, limit) >= 0 or end == len(self._lines)
 
     def _find_line(self, index: int, limit: int) -> int:
-        """Where the output next has the first line from `index` on that psql would echo."""
+        """Return where the output next echoes the first line from `index` on that is not blank."""
         while index < len(self._lines) and not self._lines[index]:
             index += 1
         if index == len(self._lines):
@@ -161,7 +161,7 @@ class _Branch:
     ran: bool | None = None  # what the output shows
 
     def is_taken(self) -> bool:
-        """Given that its parent was."""
+        """Return whether this branch ran, given that its parent did."""
         if self.ran is not None or any(each.ran for each in self.siblings):
             return bool(self.ran)
         earlier = self.siblings[: self.siblings.index(self)]
@@ -177,7 +177,7 @@ class _Branch:
 
 
 def live_statements(statements: Sequence[Statement], acted: Sequence[bool | None]) -> list[bool]:
-    """`acted` says of each statement whether the output shows that it ran, or that it did not."""
+    """Return whether each statement ran. `acted` has what the output shows of each, if anything."""
     current = _Branch()
     homes = []
     for statement, evidence in zip(statements, acted, strict=True):

@@ -1,4 +1,4 @@
-"""Finds, in an expected file, the echo of statements that its script no longer has."""
+"""This module finds, in an expected file, the echo of statements that its script no longer has."""
 
 import re
 from collections.abc import Iterator
@@ -18,14 +18,16 @@ _ENDS_STATEMENT = re.compile(rb";|\\(?!N)").search  # \N is COPY's null
 _MOST_UNFINISHED = 20
 
 
-class Leftover(NamedTuple):
+class RemovedStatement(NamedTuple):
     start: int
     echo_end: int
     end: int
 
 
-def leftovers(expected: bytes, start: int, end: int, printed: frozenset[bytes]) -> list[Leftover]:
-    """Those between two offsets. `printed` holds lines that are known to be output, not input."""
+def removed_statements(
+    expected: bytes, start: int, end: int, printed: frozenset[bytes]
+) -> list[RemovedStatement]:
+    """Return those between two offsets. `printed` holds lines that are known to be output."""
     text = expected[start:end]
     lines = script_lines(text)
     inputs = {i for i, line in enumerate(lines) if line not in printed and _LOOKS_LIKE_INPUT(line)}
@@ -43,7 +45,7 @@ def leftovers(expected: bytes, start: int, end: int, printed: frozenset[bytes]) 
             else:
                 tries -= 1
     ends = [echo[0] for echo in echoes[1:]] + [end]
-    return [Leftover(*echo, stop) for echo, stop in zip(echoes, ends, strict=False)]
+    return [RemovedStatement(*echo, stop) for echo, stop in zip(echoes, ends, strict=False)]
 
 
 def _is_complete(sql: bytes) -> bool:
@@ -52,7 +54,7 @@ def _is_complete(sql: bytes) -> bool:
 
 
 def _candidates(text: bytes) -> Iterator[int]:
-    """The lines that are not surely output."""
+    """Yield the indexes of the lines that could be input."""
     index = 0
     in_footers = False
     for part in parse_output(text):

@@ -1,0 +1,3 @@
+SELECT sum(id) FROM orders;
+SELECT 1 AS one;
+SELECT 2 AS two;
