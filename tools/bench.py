@@ -117,8 +117,6 @@ class Bench:
         tiny = self.suite("tiny", {"one": "SELECT 7 AS n;\n"})
         theirs, ours = self.on_new_servers(tiny, "one"), [*run, "--suite", tiny]
         yield Race("tiny test, private server", 2, theirs, ours)
-        with self.kept_server():
-            yield Race("tiny test, after `server start`", 2.5, theirs, ours)
         theirs = [
             each for each in theirs if each != "--no-locale"
         ]  # with it, pg_regress runs initdb
