@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -169,14 +168,6 @@ class Bench:
             psql += ["-f", large / "sql/rows.sql", "-o", self.out / "rows.out"]
             ours = [*PGREGRESS, "run", "--dsn", format_dsn(server.conninfo), "--use-existing"]
             yield Race("500,000 rows, against psql", 0.9, psql, [*ours, "--suite", large])
-
-    @contextmanager
-    def kept_server(self):
-        self.time([*PGREGRESS, "server", "start", "--pg", VERSION])
-        try:
-            yield
-        finally:
-            self.time([*PGREGRESS, "server", "stop"])
 
     def initdb_template(self):
         template = self.out / "template"
