@@ -5,6 +5,7 @@
 import pytest
 
 from pgregress.judge.classify import Observed, classify, trimmed
+from pgregress.model.transcript import PrintedResult
 from tests.support.golden import verdicts
 
 PAIRS = "SELECT * FROM (VALUES {}) t(a, b)"
@@ -127,6 +128,25 @@ CASES = {
     "echoed line like a notice, then a real notice": (
         "SELECT f() \\gset \\\\ \\echo :f", "\\echo x\n\\echo 'NOTICE:  a'", RAISE.format("NOTICE 'b'") + "\n\\echo x", "wrong-result",
     ),
+    "notice at another moment": (
+        "SELECT 1; SELECT 2;", RAISE.format("NOTICE 'a'") + "SELECT 1; SELECT 2;", "SELECT 1;" + RAISE.format("NOTICE 'a'") + "SELECT 2;", "notice",
+    ),
+    "notice at another moment, and another value": (
+        "SELECT 1; SELECT 2;", RAISE.format("NOTICE 'a'") + "SELECT 1; SELECT 2;", "SELECT 1;" + RAISE.format("NOTICE 'a'") + "SELECT 3;", "wrong-result",
+    ),
+    "other notice before copied rows": (
+        "COPY t TO STDOUT;", *(RAISE.format(f"NOTICE '{each}'") + "COPY (SELECT 1) TO STDOUT;" for each in "ab"), "notice",
+    ),
+    "echoed lines swapped": ("\\echo :v", "\\echo a\n\\echo b", "\\echo b\n\\echo a", "wrong-result"),
+    "a table in place of a plan's text": ("EXPLAIN SELECT 1;", "\\echo Result", "SELECT 1;", "wrong-result"),
+    "other name, and a number becomes text": (
+        "TABLE t;", "SELECT 1 abc, 0;", "SELECT '1' abcd, 0;", "wrong-result",
+    ),
+    "nulls tie among numbers": (
+        "SELECT a, b FROM t ORDER BY a;",
+        PAIRS.format("(1, 'x'), (NULL, 'y'), (NULL, 'z')") + ";", PAIRS.format("(1, 'x'), (NULL, 'z'), (NULL, 'y')") + ";",
+        "order",
+    ),
     "trailing space widens": ("SELECT 1;", "SELECT 'ab' a;", "SELECT 'ab ' a;", "wrong-result"),
 }  # fmt: skip
 
@@ -192,3 +212,9 @@ def test_a_prepared_query_is_ordered_as_it_was_last_defined(rejudge):
 def test_an_expected_internal_error_does_not_taint_its_line(rejudge):
     file = rejudge(RAISE.format("'x' USING ERRCODE = 'XX000'") + " SELECT 1 / :v;\n", 1, 0)
     assert verdicts(file) == {2: "unexpected-error"}
+
+
+def test_a_prepared_explain_is_a_plan_only_if_the_expected_side_is_one_too(printed):
+    plan, observed = printed("EXPLAIN SELECT 1;"), Observed([PrintedResult(b"EXPLAIN", 1, False)])
+    assert classify(b":query;", printed("EXPLAIN VALUES (1), (2);"), plan, observed) == ["plan"]
+    assert classify(b":query;", printed("SELECT 1;"), plan, observed) == ["wrong-result"]

@@ -2,8 +2,11 @@
 
 import pytest
 
+from pgregress.judge.gating import conclude
+from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Known, Skip, Slice
+from pgregress.model.report import Report
 from pgregress.model.verdicts import Verdict
 from tests.support.golden import judged, verdicts
 
@@ -83,3 +86,39 @@ def test_an_admitted_file_may_not_skip_itself(real_psql):
     file = judged(sql, [whole, short], short, admitted_on="t_1.out")
     assert not file.passed
     assert "skipped itself" in file.failures[0]
+
+
+def test_a_slice_fails_on_a_difference_unless_that_is_tolerated(rejudge):
+    keys = {**sliced("2"), "tolerate": frozenset({Verdict.HEADER})}
+    assert rejudge("SELECT 1 AS c:v;\n", 1, 2, **keys).passed
+    known = (Known(LineSet.parse("2"), None, "no excuse in a slice"),)
+    file = rejudge("SELECT :v AS c;\n", 1, 2, known=known, **keys)
+    assert (file.passed, file.slices[0].passed) == (False, False)
+    assert [(each.gates, each.excuse) for each in file.differences] == [(True, None)]
+
+
+def test_a_slice_is_judged_against_the_file_that_it_was_admitted_on(real_psql):
+    sql = b"\\getenv v V\nSELECT :v AS v;\nSELECT 1;\n"
+    one, two = (real_psql(sql, env={"V": value}) for value in "12")
+    slices = tuple(Slice(n, LineSet.parse("2"), admitted_on=n) for n in ("t.out", "t_1.out"))
+    for output, passed in ((one, [True, False]), (two, [False, True])):
+        file = judged(sql, [one, two], output, gates=False, slices=slices)
+        assert [each.passed for each in file.slices] == passed
+
+
+def test_a_run_that_breaks_off_is_not_judged_against_a_file_that_skips(real_psql):
+    sql = b"\\getenv v V\n\\if :v\n\\quit\n\\endif\n" + b"SELECT 1;\n" * 9
+    whole, short = (real_psql(sql, env={"V": value}) for value in "01")
+    file = judged(sql, [short, whole], short + b"\\endif\nSELECT 1;\nERROR:  no\n")
+    assert (file.expected_file, file.passed) == ("t_1.out", False)
+
+
+def test_the_exit_code_follows_from_whatever_was_found_last(real_psql):
+    sql = b"SELECT 1;\n"
+    report = Report(files=[judged(sql, real_psql(sql), real_psql(sql)) for _ in range(2)])
+    codes = []
+    for found, fault in ([], 0), (report.files[0].failures, "x"), (report.problems, Problem("x")):
+        found.append(fault)
+        conclude(report)
+        codes.append(report.exit_code)
+    assert codes == [0, 1, 2]
