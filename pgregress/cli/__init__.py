@@ -33,9 +33,9 @@ def _load(name: str) -> click.Command:
     found: Sequence[click.Command]
     match name:
         case "run" | "gate":
-            from pgregress.cli import running
+            from pgregress.cli import run
 
-            found = running.COMMANDS
+            found = run.COMMANDS
         case "check" | "status" | "init" | "setup" | "rebase":
             from pgregress.cli import campaigns
 
@@ -78,7 +78,7 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            from pgregress.suite.files import did_you_mean
+            from pgregress.suite.user_input import did_you_mean
 
             fix = did_you_mean(args[0], COMMANDS, "see --help")
             ctx.fail(f"No such command {args[0]!r}; {fix}")

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from pgregress.cli.completion import complete_results
+from pgregress.cli.messages import print_patch, print_problems
 from pgregress.cli.options import past_run_options
-from pgregress.cli.printing import print_patch, print_problems
 from pgregress.model.options import Selection
 from pgregress.model.review import AcceptOptions, Variant
 from pgregress.model.text import shown
@@ -15,7 +15,7 @@ from pgregress.model.verdicts import Verdict
 from pgregress.render.console.review import next_steps, provenance, settlement_view
 from pgregress.render.style import echo, is_terminal, terminal_width
 from pgregress.render.words import nearby
-from pgregress.workflows.accept import as_patch, settle, take_all
+from pgregress.workflows.accept import accept_safe_items, apply_decisions, as_patch
 from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.pending import open_review
 
@@ -62,8 +62,8 @@ def accept_command(
     if new and only:
         raise click.UsageError("give --new or --only, not both: a new test has no verdicts")
     variant = Variant.PER_VERSION if per_version else Variant.ALTERNATIVE if alternative else None
-    wishes = AcceptOptions(targets, tuple(map(Verdict, only)), new, errors, variant)
-    review = open_review(open_run(selection, run_name), wishes, writes=not dry_run)
+    options = AcceptOptions(targets, tuple(map(Verdict, only)), new, errors, variant)
+    review = open_review(open_run(selection, run_name), options, writes=not dry_run)
     echo(provenance(review) + "\n", err=dry_run)
 
     asks = not (yes or dry_run) and is_terminal(sys.stdout) and sys.stdin.isatty()
@@ -72,14 +72,16 @@ def accept_command(
 
         decisions = ask(review, reason)
     else:
-        decisions = take_all(review, reason, lines_only=not (yes or dry_run or only or new))
-    done = settle(review, decisions, dry_run)
+        decisions = accept_safe_items(
+            review, reason, lines_only=not (yes or dry_run or only or new)
+        )
+    done = apply_decisions(review, decisions, dry_run)
     if dry_run:  # standard output has the patch alone
         _write_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
     echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
     if not run_name and (selection.campaign or selection.suite):
         run_name = nearby(review.folder)  # the next steps must be about this run too
-    if not asks and (steps := next_steps(review, done.pending, wishes, run_name)):
+    if not asks and (steps := next_steps(review, done.pending, options, run_name)):
         echo(f"\n{steps}", err=dry_run)
     print_problems("note", done.remarks)
     print_problems("error", done.refusals)

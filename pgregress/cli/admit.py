@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from pgregress.cli.completion import complete_tests
+from pgregress.cli.messages import print_patch, print_written
 from pgregress.cli.options import RunCommand, campaign_option, dry_run_option, flag, run_options
-from pgregress.cli.printing import print_patch, print_written
 from pgregress.judge.diff import unified
 from pgregress.model.lines import LineSet
 from pgregress.model.options import Options, Selection

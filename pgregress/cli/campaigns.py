@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+from pgregress.cli.messages import print_problems, print_written
 from pgregress.cli.options import campaign_option, dry_run_option, source_option, suite_options
-from pgregress.cli.printing import print_problems, print_written
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress

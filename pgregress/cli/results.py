@@ -16,8 +16,7 @@ from pgregress.render.escape import for_terminal
 from pgregress.render.statement import matching_view, statement_view
 from pgregress.render.style import echo, terminal_width
 from pgregress.runs.folder import HTML
-from pgregress.workflows.past_runs import open_run, runs_root
-from pgregress.workflows.show import files_named, statements_at
+from pgregress.workflows.past_runs import files_named, open_run, runs_root, statements_at
 
 
 @click.command("show")
@@ -117,7 +116,7 @@ def _chosen_run(
     runs: tuple[str, ...], selection: Selection, run_name: str | None, merge: bool, out: Path | None
 ) -> tuple[Report, Path]:
     if merge:
-        from pgregress.workflows.merge import merge_runs
+        from pgregress.runs.merge import merge_runs
 
         if run_name or not runs:
             raise click.UsageError("--merge takes the shards' runs as arguments, and no --run")

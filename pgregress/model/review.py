@@ -114,7 +114,7 @@ class AcceptResult:
 
 
 @dataclass(frozen=True, slots=True)
-class Naming:
+class Target:
     """How the command line names a test."""
 
     whole: bool = False

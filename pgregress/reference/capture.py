@@ -14,8 +14,8 @@ from pgregress.reference.agreement import Pairing
 from pgregress.reference.servers import Servers
 from pgregress.review.campaign_edits import Draft, editable_file, save
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import is_safe_name, script_file, unsafe_name
 from pgregress.suite.loader import Suite, open_suite
+from pgregress.suite.user_input import is_safe_name, script_file, unsafe_name
 
 # The words of an error are free to differ from the reference's; its SQLSTATE is not.
 SQLSTATE_ONLY = b"\\set VERBOSITY sqlstate\n"

@@ -30,9 +30,9 @@ from pgregress.reference.sqllogictest import SUFFIXES, read_logic_test
 from pgregress.reference.ties import TieQuestion
 from pgregress.runs.folder import RESULTS, result_name
 from pgregress.script.line_endings import clean_sql, refuse_wide_encoding
-from pgregress.suite.files import is_safe_name
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_run
+from pgregress.suite.user_input import is_safe_name
 
 _Questions = list[tuple[Difference, TieQuestion]]
 

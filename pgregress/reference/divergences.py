@@ -9,8 +9,8 @@ import yaml
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.verdicts import Verdict
-from pgregress.suite.files import read_text
-from pgregress.suite.yaml_fields import BadValue, Fields, Reporter, one_of
+from pgregress.suite.user_input import read_text
+from pgregress.suite.yaml_fields import BadValue, Fields, ProblemLog, one_of
 from pgregress.suite.yaml_tree import Node, parse_yaml
 
 FORMAT = 1
@@ -37,7 +37,7 @@ class Divergence:
 
 def read_divergences(file: Path, types: Iterable[str]) -> list[Divergence]:
     """`types` are those that a parameter may be declared with."""
-    report = Reporter(str(file))
+    report = ProblemLog(str(file))
     top = Fields(parse_yaml(read_text(file), file), "the file", ("format", "divergences"), report)
     top.get("format", _format)
     entries = [_entry(node, list(types), report) for node in top.items("divergences")]
@@ -64,7 +64,7 @@ def format_divergences(entries: Iterable[Divergence]) -> str:
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1 << 20)
 
 
-def _entry(node: Node, types: list[str], report: Reporter) -> Divergence | None:
+def _entry(node: Node, types: list[str], report: ProblemLog) -> Divergence | None:
     fields = Fields(node, "a divergence", _KEYS, report)
     verdict = fields.need("verdict", one_of("a verdict", list(Verdict)))
     group, sql = fields.need("group", str), fields.need("sql", str)

@@ -17,8 +17,7 @@ from pgregress.reference.relevance import guesses
 from pgregress.reference.servers import SHOW_NULLS
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_of, planned
-from pgregress.workflows.past_runs import PastRun, campaign_flag
-from pgregress.workflows.show import files_named
+from pgregress.workflows.past_runs import PastRun, campaign_flag, files_named
 
 _NEW_SESSION = b"\\c\n"  # each file had its own
 

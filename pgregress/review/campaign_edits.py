@@ -19,13 +19,13 @@ from pgregress.model.progress import Progress
 from pgregress.model.verdicts import Verdict
 from pgregress.review.lock_updates import refreshed
 from pgregress.review.yaml_edits import spliced
-from pgregress.review.yaml_writer import Block
+from pgregress.review.yaml_writer import BlockMapping
 from pgregress.script.line_endings import saved_like
-from pgregress.suite.campaign import Claim
+from pgregress.suite.campaign import LineRef
 from pgregress.suite.campaign_reader import parse_campaign
-from pgregress.suite.files import read_text
 from pgregress.suite.loader import Suite, assemble
 from pgregress.suite.lock import format_lock, lock_file, read_lock
+from pgregress.suite.user_input import read_text
 from pgregress.suite.yaml_tree import parse_yaml
 
 
@@ -107,7 +107,7 @@ class Draft:
 
     def put_slice(self, name: str, piece: Slice) -> None:
         entry = self._entry(name)
-        slices = entry["slices"] = entry.get("slices") or Block()
+        slices = entry["slices"] = entry.get("slices") or BlockMapping()
         old = slices.get(piece.id)
         keys: dict[str, Any] = {"lines": str(piece.lines)}
         if piece.needs is not None:
@@ -119,13 +119,13 @@ class Draft:
         else:
             slices[piece.id] = keys if len(keys) > 1 else keys["lines"]
 
-    def move(self, name: str, claim: Claim, lines: LineSet) -> None:
+    def move(self, name: str, ref: LineRef, lines: LineSet) -> None:
         """With no lines left, the slice, `known` or `skip` entry goes."""
-        path = claim.path
-        if lines or claim.owner.startswith("needs"):
+        path = ref.path
+        if lines or ref.owner.startswith("needs"):
             self._at(name, path[:-1])[path[-1]] = _like(self._at(name, path), lines)
             return
-        path = path[:1] if path[:2] == (claim.owner, "lines") else path[:2]
+        path = path[:1] if path[:2] == (ref.owner, "lines") else path[:2]
         holder: Any = self._at(name, path[:-1])
         if isinstance(holder, list):
             holder[int(path[-1])] = None
@@ -141,7 +141,7 @@ class Draft:
         return value
 
     def _files(self) -> dict[str, Any]:
-        files: dict[str, Any] = self._data.get("files") or Block()
+        files: dict[str, Any] = self._data.get("files") or BlockMapping()
         self._data["files"] = files
         return files
 

@@ -12,9 +12,9 @@ from pgregress.model.report import FileReport
 from pgregress.model.review import Variant
 from pgregress.review.judged_files import JudgedFiles, RunPaths
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import script_file
 from pgregress.suite.loader import find_tests
 from pgregress.suite.upstream import checkout_dir
+from pgregress.suite.user_input import script_file
 
 _ALTERNATIVE = re.compile(r"_[0-9]$")
 

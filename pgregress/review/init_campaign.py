@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pgregress.model.plan import Mode
-from pgregress.review.yaml_writer import Block, block
+from pgregress.review.yaml_writer import BlockMapping, block
 from pgregress.suite.campaign import FORMAT, Campaign, Entry
 from pgregress.suite.makefile import Makefile
 
@@ -29,7 +29,7 @@ _NEEDLESS = ("--no-locale", "--outputdir", "--dbname", "--temp-instance", "--loa
 
 
 def campaign_text(keys: dict[str, Any], files: dict[str, Any]) -> str:
-    return f"{_HEADER}{block({'format': str(FORMAT), **keys, 'files': Block(files)})}\n"
+    return f"{_HEADER}{block({'format': str(FORMAT), **keys, 'files': BlockMapping(files)})}\n"
 
 
 def own_files(ordered: list[str], present: list[str], source: str) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
-from pgregress.suite.campaign import Claim, Entry, slice_owner
-from pgregress.suite.fingerprints import Marks
+from pgregress.suite.campaign import Entry, LineRef, slice_owner
+from pgregress.suite.fingerprints import Fingerprints
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import WHOLE_FILE, Lock, Pin, Range
 from pgregress.suite.ranges import shape_faults, statements_for
@@ -35,56 +35,56 @@ def refreshed(suite: Suite) -> Lock:
 
 
 def _pins(suite: Suite, entry: Entry) -> dict[Range, Pin]:
-    claims = {
-        Range(entry.name, claim.owner, *each): claim
-        for claim in entry.claims
-        for each in claim.lines.ranges
+    line_refs = {
+        Range(entry.name, ref.owner, *each): ref
+        for ref in entry.line_refs
+        for each in ref.lines.ranges
     }
-    pins = {key: suite.lock.pins[key] for key in claims if key in suite.lock.pins}
-    lacking = [key for key in claims if key not in pins]
+    pins = {key: suite.lock.pins[key] for key in line_refs if key in suite.lock.pins}
+    lacking = [key for key in line_refs if key not in pins]
     if not lacking or not suite.test(entry.name).source.is_file():
         return pins
     script = suite.source(entry.name)
-    marks: dict[Units, Marks] = {}
+    marks: dict[Units, Fingerprints] = {}
     for key in lacking:
-        statements = statements_for(suite.lock, entry, claims[key], script)
+        statements = statements_for(suite.lock, entry, line_refs[key], script)
         if not any(shape_faults(LineSet.of([(key.first, key.last)]), script, statements)):
             if statements not in marks:
-                marks[statements] = Marks(script, statements)
-            trail = marks[statements].trail(statements.within(key.first, key.last))
-            pins[key] = Pin(script.digest(key.first, key.last), trail)
+                marks[statements] = Fingerprints(script, statements)
+            fingerprints = marks[statements].fingerprints(statements.within(key.first, key.last))
+            pins[key] = Pin(script.digest(key.first, key.last), fingerprints)
     return pins
 
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    claim: Claim
+    ref: LineRef
     lines: LineSet  # where the statements that were found again lie now
     changed: LineSet  # the old ranges that have lost statements
     lost: int  # how many
 
 
 def moves(entry: Entry, script: TestSource, lock: Lock) -> Iterator[Move]:
-    """One for each claim. A range that the lock lacks is the user's own, and stays."""
-    marks: dict[Units, Marks] = {}
-    for claim in entry.claims:
+    """One for each ref. A range that the lock lacks is the user's own, and stays."""
+    marks: dict[Units, Fingerprints] = {}
+    for ref in entry.line_refs:
         ranges: list[tuple[int, int]] = []
         changed, lost = [], 0
-        for first, last in claim.lines.ranges:
-            pin = lock.pins.get(Range(entry.name, claim.owner, first, last))
+        for first, last in ref.lines.ranges:
+            pin = lock.pins.get(Range(entry.name, ref.owner, first, last))
             if pin is None or script.still_has(first, last, pin.digest):
                 ranges.append((first, last))
                 continue
-            statements = statements_for(lock, entry, claim, script)
+            statements = statements_for(lock, entry, ref, script)
             if statements not in marks:
-                marks[statements] = Marks(script, statements)
-            found = marks[statements].follow(pin.trail)
+                marks[statements] = Fingerprints(script, statements)
+            found = marks[statements].follow(pin.fingerprints)
             lines = statements.lines_of(index for index in found if index is not None)
             if None in found:
                 changed.append((first, last))
                 lost += found.count(None)
             ranges += _with_margins(lines, last - first, pin, script).ranges
-        yield Move(claim, LineSet.of(ranges), LineSet.of(changed), lost)
+        yield Move(ref, LineSet.of(ranges), LineSet.of(changed), lost)
 
 
 def _with_margins(lines: LineSet, span: int, pin: Pin, script: TestSource) -> LineSet:

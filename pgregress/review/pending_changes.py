@@ -8,7 +8,7 @@ from pathlib import Path
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Edit, Excuse, FileReport, Report, Status
-from pgregress.model.review import WHOLE, AcceptOptions, Item, Naming, NewError
+from pgregress.model.review import WHOLE, AcceptOptions, Item, NewError, Target
 from pgregress.model.text import shown
 from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
@@ -27,13 +27,13 @@ class Subject:
 
     judged: JudgedFiles
     entry: Entry
-    naming: Naming
+    naming: Target
     destination: Path
 
 
 class PendingChanges:
-    def __init__(self, report: Report, wishes: AcceptOptions) -> None:
-        self._wishes = wishes
+    def __init__(self, report: Report, options: AcceptOptions) -> None:
+        self._options = options
         self._pinned = report.suite.upstream_tag is not None
         self._broken = {
             (file.name, each.line)
@@ -44,26 +44,26 @@ class PendingChanges:
         self._on_broken_ground = _on_broken_ground(report)
         self.passed_over: Counter[str] = Counter()
 
-    def asked_for(self, file: FileReport, naming: Naming) -> list[int] | None:
+    def asked_for(self, file: FileReport, naming: Target) -> list[int] | None:
         """Indexes of differences, going by the report alone. None: the test is of no concern."""
-        wishes = self._wishes
-        if wishes.targets and not naming:
+        options = self._options
+        if options.targets and not naming:
             return None
         if file.mode is not Mode.STRICT and not naming:
             count = max(len(file.differences), file.status is Status.NEW)
             self.passed_over[f"in {file.mode} files that were not named"] += count
             return None
         if file.status is Status.NEW:
-            return None if wishes.only else [WHOLE]
-        if wishes.new:
+            return None if options.only else [WHOLE]
+        if options.new:
             return None
         found = [i for i, each in enumerate(file.differences) if self._is_wanted(each, naming)]
-        return found if found or not wishes.only else None
+        return found if found or not options.only else None
 
     def undecided(
-        self, judged: JudgedFiles, indexes: list[int], naming: Naming, rejected: Container[int]
+        self, judged: JudgedFiles, indexes: list[int], naming: Target, rejected: Container[int]
     ) -> list[int]:
-        """Less what an earlier review settled. Naming a rejected one brings it back."""
+        """Less what an earlier review settled. Target a rejected one brings it back."""
         if indexes and (judged.cut_short or WHOLE in judged.accepted):
             indexes = [WHOLE]
         left = []
@@ -98,8 +98,8 @@ class PendingChanges:
             items.append(item)
         return items
 
-    def _is_wanted(self, difference: Difference, naming: Naming) -> bool:
-        only = self._wishes.only
+    def _is_wanted(self, difference: Difference, naming: Target) -> bool:
+        only = self._options.only
         if only and difference.verdict not in only:
             return False
         if naming.has_line_of(difference):
@@ -119,13 +119,13 @@ class PendingChanges:
             item.obstacle = _FLAKY
         elif self._pinned:
             item.obstacle = "only single statements can be listed as known"
-        elif judged.compared and not self._wishes.variant:
+        elif judged.compared and not self._options.variant:
             item.obstacle = (
                 f"it left early by \\quit; {_VARIANTS} records that beside the full file"
             )
         elif file.skipped_itself and not subject.naming:
             item.caution = "it left early by \\quit; name the test to record that"
-        elif not (subject.naming or self._wishes.errors):
+        elif not (subject.naming or self._options.errors):
             item.caution = self._on_broken_ground.get(file.name, "")
         return item
 
@@ -141,13 +141,13 @@ class PendingChanges:
         if self._pinned:
             in_slice = claims.sliced.overlaps(*span)
             return "it is in a slice, which a known entry does not excuse" if in_slice else ""
-        if difference.verdict is Verdict.NOT_RUN and not removed and not self._wishes.variant:
+        if difference.verdict is Verdict.NOT_RUN and not removed and not self._options.variant:
             return f"it did not run; {_VARIANTS} records another path through a script"
         return ""
 
     def _caution(self, file: FileReport, difference: Difference) -> str:
         cause = difference.cause
-        if self._wishes.errors:
+        if self._options.errors:
             return ""
         if cause and (cause.file, cause.line) in self._broken:
             return f"follows from the failure at {cause.file}:{cause.line}"

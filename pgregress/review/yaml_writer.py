@@ -13,7 +13,7 @@ _PLAIN = re.compile(r"[\w./(](?:[\w./()+*=;'<>@~$^\\-]|:(?=\S)|,| (?=\S))*")
 _NOT_TEXT = re.compile(r"[0-9]*\.[0-9]+|0[0-9]+|[0-9:]*:[0-9]+|yes|no|on|off|null", re.IGNORECASE)
 
 
-class Block(dict[str, Any]):
+class BlockMapping(dict[str, Any]):
     """A mapping with one key on each line, however short it is."""
 
 
@@ -35,7 +35,7 @@ def fits_one_line(value: Any, column: int) -> bool:
     children = value.values() if isinstance(value, dict) else value
     nested = any(isinstance(each, dict) or not fits_one_line(each, 0) for each in children)
     short = column + len(inline(value)) <= WIDTH
-    return not value or (short and not nested and not isinstance(value, Block))
+    return not value or (short and not nested and not isinstance(value, BlockMapping))
 
 
 def scalar(text: str, column: int, indent: int) -> str:

@@ -1,13 +1,24 @@
 """Joins the reports of a plan's shards. No I/O."""
 
+import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pgregress.judge.gating import conclude
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.report import FileReport, Report
+from pgregress.runs.folder import (
+    DIFFS,
+    RESULTS,
+    find_run,
+    invalidate,
+    mark_latest,
+    new_run,
+    write_reports,
+)
+from pgregress.runs.report_file import load_report
 
 _SAME_PLAN = "give every shard the same files, command and flags, --shard aside"
 
@@ -124,3 +135,38 @@ def _gaps(shards: Mapping[Path, Report]) -> Iterator[Problem]:
     present = {file.name for report in shards.values() for file in report.files}
     if absent := [name for name in next(iter(shards.values())).suite.whole if name not in present]:
         yield Problem(f"no shard holds these tests: {', '.join(absent)}")
+
+
+def merge_runs(root: Path, names: Sequence[str], out: Path | None) -> tuple[Report, Path]:
+    try:
+        folders = [find_run(root, name) for name in names]
+        if out in folders:
+            raise harness_error("--out is one of the runs to merge", "give it a new folder", out)
+        merged = merge_reports({folder: load_report(folder) for folder in folders})
+    except HarnessError as error:
+        if out and out not in (Path(name).resolve() for name in names):
+            invalidate(out, error.problems)
+        raise
+    report = replace(merged.report, suite=replace(merged.report.suite, root=str(root)))
+    kept = {each: (each / DIFFS).read_bytes() for each in folders if (each / DIFFS).is_file()}
+    with new_run(root, out) as folder:
+        diffs = bytearray()
+        for file, source in zip(report.files, merged.sources, strict=True):
+            file.result_file, start = _copy_result(file, source, folder), len(diffs)
+            diffs += kept.get(source, b"")[slice(*file.diff_span)]
+            file.diff_span = start, len(diffs)
+        write_reports(report, folder, bytes(diffs))
+        mark_latest(root, folder)
+    return report, folder
+
+
+def _copy_result(file: FileReport, source: Path, folder: Path) -> str | None:
+    """A CI job may have kept report.json alone."""
+    name = file.result_file or ""
+    if not (name.startswith(f"{RESULTS}/") and ".." not in name.split("/")):
+        return None
+    if not (source / name).is_file():
+        return None
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source / name, folder / name)
+    return name

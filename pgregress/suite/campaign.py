@@ -13,7 +13,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class LineRef:
     """Lines of a SQL file that the campaign names, and that the lock therefore pins."""
 
     owner: str  # "slice ID", "needs ID", "known" or "skip"
@@ -37,7 +37,7 @@ class Entry:
     slices: tuple[Slice, ...] = ()
     known: tuple[Known, ...] = ()
     skips: tuple[Skip, ...] = ()
-    claims: tuple[Claim, ...] = ()
+    line_refs: tuple[LineRef, ...] = ()
     tolerate: frozenset[Verdict] = frozenset()
     masks: tuple[Mask, ...] = ()
     timeout: float = DEFAULT_TIMEOUT

@@ -17,10 +17,10 @@ from pgregress.model.options import (
 )
 from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
 from pgregress.model.verdicts import TOLERABLE, Verdict
-from pgregress.suite.campaign import FORMAT, Campaign, Claim, Entry, Upstream, slice_owner
-from pgregress.suite.files import is_safe_name, unsafe_name
+from pgregress.suite.campaign import FORMAT, Campaign, Entry, LineRef, Upstream, slice_owner
 from pgregress.suite.upstream import checked_tag
-from pgregress.suite.yaml_fields import BadValue, Fields, Reporter, one_of
+from pgregress.suite.user_input import is_safe_name, unsafe_name
+from pgregress.suite.yaml_fields import BadValue, Fields, ProblemLog, one_of
 from pgregress.suite.yaml_tree import Node, parse_yaml
 
 _SHARED_KEYS = ("timeout", "tolerate", "masks")
@@ -45,7 +45,7 @@ def parse_campaign(text: str, file: Path) -> Campaign:
     """Raises only where nothing can be read; other faults are in the result's `problems`."""
     root = parse_yaml(text, file)
     _refuse_other_formats(root, file)
-    report = Reporter(str(file))
+    report = ProblemLog(str(file))
     top = Fields(root, "the campaign", _CAMPAIGN_KEYS, report)
     if "upstream" in top.nodes and "suite" in top.nodes:
         report(top.nodes["suite"], 'there is both "upstream" and "suite"', "keep one of them")
@@ -121,7 +121,7 @@ def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
     )
 
 
-def _mask(node: Node, report: Reporter) -> Mask | None:
+def _mask(node: Node, report: ProblemLog) -> Mask | None:
     fields = Fields(node, "a mask", ("match", "as"), report)
     pattern = fields.need("match", _pattern)
     erases = "as" in fields.nodes and fields.nodes["as"].text == ""
@@ -129,7 +129,7 @@ def _mask(node: Node, report: Reporter) -> Mask | None:
     return None if pattern is None or replacement is None else Mask(pattern, replacement)
 
 
-def _entry(name: str, line: int, node: Node, defaults: Entry, report: Reporter) -> Entry:
+def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog) -> Entry:
     fields = Fields(node, f'"{name}"', _FILE_KEYS, report, shorthand="mode")
     mode = fields.get("mode", _mode) or Mode.STRICT
     if mode in (Mode.BACKLOG, Mode.OUT_OF_SCOPE) and "reason" not in fields.nodes:
@@ -146,7 +146,7 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: Reporter) 
         slices=ranges.slices(),
         known=ranges.known(),
         skips=ranges.skips(),
-        claims=tuple(ranges.claims),
+        line_refs=tuple(ranges.line_refs),
         budget=fields.get("budget", parse_duration),
         wave=fields.get("wave", parse_number),
         tags=tuple(dict.fromkeys(fields.all("tags", str))),
@@ -160,7 +160,7 @@ class _Ranges:
 
     def __init__(self, entry: Fields) -> None:
         self._entry, self._report = entry, entry.report
-        self.claims: list[Claim] = []
+        self.line_refs: list[LineRef] = []
 
     def slices(self) -> tuple[Slice, ...]:
         found = []
@@ -203,7 +203,7 @@ class _Ranges:
             return LineSet()
         lines = LineSet.of(each for part in fields.all(key, LineSet.parse) for each in part.ranges)
         path = path if fields.is_short else (*path, key)
-        self.claims.append(Claim(owner, lines, path, fields.lines[key]))
+        self.line_refs.append(LineRef(owner, lines, path, fields.lines[key]))
         return lines
 
 

@@ -8,18 +8,18 @@ from pathlib import Path
 from pgregress.kinds.base import Kind
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.suite.campaign import Entry
-from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import lock_file
-from pgregress.suite.prerequisites import circles
+from pgregress.suite.prerequisites import cycles
 from pgregress.suite.ranges import Lacking, range_problems
-from pgregress.suite.upstream import departures
+from pgregress.suite.upstream import lock_mismatches
+from pgregress.suite.user_input import did_you_mean, is_safe_name, unsafe_name
 
 _REBASE = "run `pgregress rebase`"
 
 
 def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem]:
-    """What `check` and `gate` refuse."""
+    """What `check` and `gate` raise_problems."""
     entries = suite.campaign.entries
     problems = [*structure_problems(suite), *omissions(suite), *upstream_problems(suite, entries)]
     problems += unread_files(suite)
@@ -67,7 +67,7 @@ def unread_files(suite: Suite, names: Collection[str] | None = None) -> Iterator
                 )
 
 
-def refuse(problems: Iterable[Problem]) -> None:
+def raise_problems(problems: Iterable[Problem]) -> None:
     if found := list(problems):
         raise HarnessError(*found)
 
@@ -104,9 +104,9 @@ def structure_problems(suite: Suite) -> list[Problem]:
             cause = f'"{name}" requires "{missing}", which the campaign does not list'
             fix = did_you_mean(missing, campaign.entries, 'add it under "files"')
             problems.append(campaign.problem(campaign.entries[name].line, cause, fix))
-    for circle in circles(requires):
-        cause = f"the prerequisites are circular: {' requires '.join(circle)}"
-        line = campaign.entries[circle[0]].line
+    for cycle in cycles(requires):
+        cause = f"the prerequisites are circular: {' requires '.join(cycle)}"
+        line = campaign.entries[cycle[0]].line
         problems.append(campaign.problem(line, cause, 'remove one of these from "requires"'))
     return problems
 
@@ -177,7 +177,7 @@ def upstream_problems(suite: Suite, to_run: Collection[str]) -> Iterable[Problem
     read = {f"sql/{name}.sql" for name in to_run}
     read |= {f"expected/{file.name}" for name in to_run for file in suite.expected.every(name)}
     unread = {path for path in lock.files if path.startswith(tests)} - read
-    if found := departures(suite.directory, lock.files, unread):
+    if found := lock_mismatches(suite.directory, lock.files, unread):
         cause = f"these are not the files that are locked for {lock.tag} ({found})"
         return [Problem(cause, "run `pgregress setup` to restore them", str(suite.directory))]
     return []
@@ -191,7 +191,7 @@ def _unpinned_upstream(suite: Suite) -> Iterator[Problem]:
 
 
 def _missing_evidence(suite: Suite, entry: Entry) -> Iterator[Problem]:
-    lines = {claim.path[1]: claim.line for claim in entry.claims if claim.path[0] == "slices"}
+    lines = {ref.path[1]: ref.line for ref in entry.line_refs if ref.path[0] == "slices"}
     for piece in entry.slices:
         if piece.evidence and (fault := _evidence_fault(suite, piece.evidence)):
             cause = f'the evidence of slice "{piece.id}" {fault}'

@@ -11,7 +11,7 @@ from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.plan import PlannedTest
 from pgregress.model.regress_flags import RegressFlags
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import is_safe_name, script_file, unsafe_name
+from pgregress.suite.user_input import is_safe_name, script_file, unsafe_name
 
 _LONGEST_LINE = 1023
 _LARGEST_GROUP = 100

@@ -8,7 +8,7 @@ from typing import Self
 
 from pgregress.host.files import files_under
 from pgregress.model.errors import harness_error
-from pgregress.suite.files import is_safe_name, read_text
+from pgregress.suite.user_input import is_safe_name, read_text
 
 _RESULTMAP_LINE = re.compile(r"([^:]+):([^:]+):([^=]*)=(.+)")
 

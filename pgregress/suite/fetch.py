@@ -12,8 +12,8 @@ from pgregress.host.files import exclusively, make_ignored_folder
 from pgregress.host.processes import run_briefly
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.text import shown
-from pgregress.suite.files import is_safe_name
-from pgregress.suite.upstream import PINNED, checkout_dir, departures, pinned_paths
+from pgregress.suite.upstream import PINNED, checkout_dir, lock_mismatches, pinned_paths
+from pgregress.suite.user_input import is_safe_name
 
 POSTGRES_REPOSITORY = "https://github.com/postgres/postgres.git"
 MAX_UNPACKED = 1 << 30  # upstream's files take 20 MB
@@ -73,7 +73,7 @@ def _copy_from(source: str, root: Path, tag: str, work: Path) -> None:
 def _verify(files: Path, tag: str, source: str, locked: dict[str, str]) -> None:
     if not (files / "sql").is_dir():
         raise _failure(f"{source} has no {_REGRESS}/sql")
-    if locked and (found := departures(files, locked)):
+    if locked and (found := lock_mismatches(files, locked)):
         raise _failure(f"the files from {source} are not those locked for {tag} ({found})")
 
 

@@ -18,7 +18,7 @@ def _hash(data: bytes) -> str:
     return b64encode(blake2b(data, digest_size=3).digest()).decode()
 
 
-class Marks:
+class Fingerprints:
     def __init__(self, script: TestSource, statements: Units) -> None:
         self._texts = [
             _hash(b"\n".join(script.lines[each.line - 1 : each.end_line]))
@@ -42,12 +42,12 @@ class Marks:
                 self._by_count[text + among] = index
                 self._marks.append(text + after + among)
 
-    def trail(self, indexes: range) -> str:
+    def fingerprints(self, indexes: range) -> str:
         return " ".join(self._marks[indexes.start : indexes.stop])
 
-    def follow(self, trail: str) -> list[int | None]:
+    def follow(self, fingerprints: str) -> list[int | None]:
         """Each statement's index now; None where it changed, or could be one of several."""
-        marks = trail.split()
+        marks = fingerprints.split()
         texts = [mark[:_WIDTH] for mark in marks]
         found = [self._by_count.get(mark) if len(mark) == _WIDTH else None for mark in marks]
         self._spread(texts, found)

@@ -13,13 +13,13 @@ from pgregress.model.plan import PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.suite.campaign import Campaign, Entry
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.files import read_text, script_file
 from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
 from pgregress.suite.makefile import read_makefile
-from pgregress.suite.schedule import Group, read_schedules
+from pgregress.suite.schedule import ParallelGroup, read_schedules
 from pgregress.suite.sources import TestSource
 from pgregress.suite.upstream import checkout_dir
+from pgregress.suite.user_input import read_text, script_file
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Suite:
     campaign: Campaign
     lock: Lock
     directory: Path
-    scheduled: list[Group]  # empty without a schedule
+    scheduled: list[ParallelGroup]  # empty without a schedule
 
     @cached_property
     def expected(self) -> ExpectedFiles:
@@ -121,7 +121,7 @@ def _checkout(location: Location, campaign: Campaign, lock: Lock, progress: Prog
         return fetch(location.root, tag, source, lock.files if lock.tag == tag else {})
 
 
-def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[Group]:
+def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[ParallelGroup]:
     if not campaign.schedule:
         return []
     places = (location.base / campaign.schedule, directory / campaign.schedule)
@@ -144,7 +144,7 @@ def _plain_suite(location: Location, schedules: list[Path]) -> Suite:
         makefile = read_makefile(location.base)
         names = makefile.tests if makefile else []
         if makefile and len(set(names)) < len(names):
-            groups = [Group((name,), str(makefile.file)) for name in names]
+            groups = [ParallelGroup((name,), str(makefile.file)) for name in names]
         names = [*names, *find_tests(location.base)]
     campaign = Campaign(entries={name: Entry(name) for name in names})
     return Suite(location, campaign, Lock(), location.base, groups)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
-from pgregress.suite.files import did_you_mean, is_safe_name, script_file
+from pgregress.suite.user_input import did_you_mean, is_safe_name, script_file
 
 KNOWN_UPSTREAM = "postgres-18"  # the package's campaign over PostgreSQL's own suite
 BUNDLED = "bundled"  # the name, under -c, of the package's own default campaign

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pgregress.model.errors import harness_error
-from pgregress.suite.files import read_text
+from pgregress.suite.user_input import read_text
 
 FORMAT = 1
 WHOLE_FILE = "file"  # the owner of a strict file's admission
@@ -21,14 +21,14 @@ _CONFLICT_MARKS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 class Range(NamedTuple):
     test: str
-    owner: str  # as on a Claim
+    owner: str  # as on a LineRef
     first: int
     last: int
 
 
 class Pin(NamedTuple):
     digest: str  # of the range's lines
-    trail: str  # a mark for each of its statements, by which `rebase` finds them again
+    fingerprints: str  # a mark for each of its statements, by which `rebase` finds them again
 
 
 @dataclass(slots=True)
@@ -54,8 +54,10 @@ def parse_lock(text: str, file: Path) -> Lock:
     lock = Lock()
     for number, line in enumerate(text.split("\n"), 1):
         match line.rstrip().split("\t"):
-            case ["range", test, owner, first, last, digest, trail] if _are_lines(first, last):
-                lock.pins[Range(test, owner, int(first), int(last))] = Pin(digest, trail)
+            case ["range", test, owner, first, last, digest, fingerprints] if _are_lines(
+                first, last
+            ):
+                lock.pins[Range(test, owner, int(first), int(last))] = Pin(digest, fingerprints)
             case ["file", path, digest]:
                 lock.files[path] = digest
             case ["expected", test, owner, name]:

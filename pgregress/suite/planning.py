@@ -28,8 +28,8 @@ def plan_run(selection: Selection, progress: Progress) -> Plan:
 
 def plan_for(suite: Suite, selection: Selection) -> Plan:
     """Checks only what the planned tests rest on, and needs no lock."""
-    checks.refuse(checks.structure_problems(suite))
-    checks.refuse(checks.unread_files(suite, selection.tests or None))
+    checks.raise_problems(checks.structure_problems(suite))
+    checks.raise_problems(checks.unread_files(suite, selection.tests or None))
     names = [entry.name for entry in choose(suite, selection)]
     mine = _shard(suite, names, selection)
     order = with_repeats(suite, selection.tests)
@@ -41,7 +41,7 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
             problems.append(gone)
         else:
             problems += range_problems(suite, suite.campaign.entry(name), Lacking.ALLOWED)
-    checks.refuse(problems)
+    checks.raise_problems(problems)
     plan = replace(plan, warnings=tuple(_warnings(suite, selection)))
     if selection.shard:
         return _as_shard(suite, plan, plan_of(suite, names, selection.strict, order), selection)

@@ -54,7 +54,7 @@ def in_order(
     return ordered
 
 
-def circles(requires: Requires) -> list[list[str]]:
+def cycles(requires: Requires) -> list[list[str]]:
     """Each as a requires b requires ... a."""
     graph, found = dict(requires), []
     while True:

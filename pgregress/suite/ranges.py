@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
-from pgregress.suite.campaign import Claim, Entry
+from pgregress.suite.campaign import Entry, LineRef
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import WHOLE_FILE, Lock, Range
 from pgregress.suite.sources import TestSource, Units
@@ -23,31 +23,30 @@ class Lacking(Enum):
 
 
 def range_problems(suite: Suite, entry: Entry, lacking: Lacking) -> Iterator[Problem]:
-    if not entry.claims:
+    if not entry.line_refs:
         return
     script = suite.source(entry.name)
-    for claim in entry.claims:
-        faults = [*_lock_faults(suite, entry, claim, script, lacking), *_overlaps(entry, claim)]
+    for ref in entry.line_refs:
+        faults = [*_lock_faults(suite, entry, ref, script, lacking), *_overlaps(entry, ref)]
         for cause, fix in faults:
-            yield suite.campaign.problem(claim.line, f"{describe(entry, claim)}: {cause}", fix)
+            yield suite.campaign.problem(ref.line, f"{describe(entry, ref)}: {cause}", fix)
 
 
-def describe(entry: Entry, claim: Claim) -> str:
-    kind, _, name = claim.owner.partition(" ")
+def describe(entry: Entry, ref: LineRef) -> str:
+    kind, _, name = ref.owner.partition(" ")
     what = {"slice": f'slice "{name}"', "needs": f'"needs" of slice "{name}"'}
     return f"{entry.name}, {what.get(kind, kind)}"
 
 
-def statements_for(lock: Lock, entry: Entry, claim: Claim, script: TestSource) -> Units:
-    return script.units(lock.admissions.get((entry.name, claim.owner), ""))
+def statements_for(lock: Lock, entry: Entry, ref: LineRef, script: TestSource) -> Units:
+    return script.units(lock.admissions.get((entry.name, ref.owner), ""))
 
 
 def _lock_faults(
-    suite: Suite, entry: Entry, claim: Claim, script: TestSource, lacking: Lacking
+    suite: Suite, entry: Entry, ref: LineRef, script: TestSource, lacking: Lacking
 ) -> Iterator[RangeFault]:
     pins = {
-        each: suite.lock.pins.get(Range(entry.name, claim.owner, *each))
-        for each in claim.lines.ranges
+        each: suite.lock.pins.get(Range(entry.name, ref.owner, *each)) for each in ref.lines.ranges
     }
     moved = [each for each, pin in pins.items() if pin and not script.still_has(*each, pin.digest)]
     if moved:
@@ -57,8 +56,8 @@ def _lock_faults(
     unlocked = LineSet.of(each for each, pin in pins.items() if not pin)
     # A locked range was sound when it was locked, and a pinned file cannot have changed since.
     if unlocked or (lacking is Lacking.ERROR and not suite.campaign.upstream):
-        statements = statements_for(suite.lock, entry, claim, script)
-        if faults := list(shape_faults(claim.lines, script, statements)):
+        statements = statements_for(suite.lock, entry, ref, script)
+        if faults := list(shape_faults(ref.lines, script, statements)):
             yield from faults
         elif unlocked and lacking is Lacking.ERROR:
             yield f"the lock lacks {in_words(unlocked)}", "run `pgregress rebase` to write it"
@@ -82,11 +81,11 @@ def shape_faults(lines: LineSet, script: TestSource, statements: Units) -> Itera
             yield cause, f"write {whole} in place of {these}"
 
 
-def _overlaps(entry: Entry, claim: Claim) -> Iterator[RangeFault]:
-    if claim.owner == "skip":
+def _overlaps(entry: Entry, ref: LineRef) -> Iterator[RangeFault]:
+    if ref.owner == "skip":
         return
     for skip in entry.skips:
-        if any(skip.lines.overlaps(*each) for each in claim.lines.ranges):
+        if any(skip.lines.overlaps(*each) for each in ref.lines.ranges):
             yield f'it overlaps "skip" on {in_words(skip.lines)}', "take those lines out of one"
 
 

@@ -11,8 +11,8 @@ from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.suite.campaign import Entry
 from pgregress.suite.checks import unlisted
-from pgregress.suite.files import did_you_mean, is_safe_name, unsafe_name
 from pgregress.suite.loader import Suite
+from pgregress.suite.user_input import did_you_mean, is_safe_name, unsafe_name
 
 _GLOB = re.compile(r"[*?\[]").search
 _DSN = re.compile(r"(?i)://|\b(?:host|dbname|user|password)\s*=").search

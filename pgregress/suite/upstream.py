@@ -42,7 +42,7 @@ def file_digests(directory: Path, paths: Iterable[str]) -> dict[str, str]:
     return {path: digest((directory / path).read_bytes()) for path in paths}
 
 
-def departures(directory: Path, locked: dict[str, str], unread: set[str] | None = None) -> str:
+def lock_mismatches(directory: Path, locked: dict[str, str], unread: set[str] | None = None) -> str:
     """How the files differ from the lock's, or "". Those in `unread` need only be there."""
     present = set(pinned_paths(directory))
     digests = file_digests(directory, (present & locked.keys()) - (unread or set()))

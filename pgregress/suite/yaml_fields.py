@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
 from pgregress.model.errors import Problem
-from pgregress.suite.files import did_you_mean
+from pgregress.suite.user_input import did_you_mean
 from pgregress.suite.yaml_tree import Node
 
 T = TypeVar("T")
@@ -33,7 +33,12 @@ class Fields:
     """A mapping with a fixed set of keys. With `shorthand`, a bare value stands for that key's."""
 
     def __init__(
-        self, node: Node, what: str, keys: Collection[str], report: "Reporter", shorthand: str = ""
+        self,
+        node: Node,
+        what: str,
+        keys: Collection[str],
+        report: "ProblemLog",
+        shorthand: str = "",
     ) -> None:
         self.node, self.what, self.report = node, what, report
         self.is_short = bool(shorthand) and node.pairs is None and node.text != ""
@@ -83,7 +88,7 @@ class Fields:
         return tuple(found)
 
 
-class Reporter:
+class ProblemLog:
     def __init__(self, file: str) -> None:
         self.file = file
         self.problems: list[Problem] = []

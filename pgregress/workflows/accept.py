@@ -23,7 +23,7 @@ from pgregress.workflows.pending import campaign_of, paths_of
 Decisions = Mapping[Item, Decision]
 
 
-def take_all(review: Review, reason: str = "", lines_only: bool = False) -> Decisions:
+def accept_safe_items(review: Review, reason: str = "", lines_only: bool = False) -> Decisions:
     """The decisions of someone who has not looked."""
     safe = (item for item in review.items if not (item.caution or item.obstacle))
     taken = [item for item in safe if item.line_named or not lines_only]
@@ -35,7 +35,7 @@ def take_all(review: Review, reason: str = "", lines_only: bool = False) -> Deci
     return dict.fromkeys(taken, Decision(True, reason))
 
 
-def settle(review: Review, decisions: Decisions, dry_run: bool = False) -> AcceptResult:
+def apply_decisions(review: Review, decisions: Decisions, dry_run: bool = False) -> AcceptResult:
     """Files are checked once more: a review can take long, and an editor may be open beside it."""
     done = AcceptResult(refusals=list(review.refusals))
     accepted: dict[str, list[Item]] = defaultdict(list)

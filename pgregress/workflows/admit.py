@@ -57,7 +57,7 @@ def admit(
     """`selection.tests` may hold TEST:LINES. With no tests, all strict and discovery files."""
     suite = open_suite(selection, progress)
     editable_file(suite)
-    checks.refuse(checks.all_problems(suite, Lacking.ALLOWED))
+    checks.raise_problems(checks.all_problems(suite, Lacking.ALLOWED))
     selection, asked = _targets(suite, selection, wishes)
 
     candidates = _candidates(suite, selection, asked, options, progress)
@@ -106,7 +106,7 @@ def _refuse_unsound(suite: Suite, asked: dict[str, Slice]) -> None:
         for name, piece in asked.items():
             draft.put_slice(name, piece)
         problems = checks.all_problems(draft.result(), Lacking.ALLOWED)
-        checks.refuse(Problem(problem.cause, problem.fix) for problem in problems)
+        checks.raise_problems(Problem(problem.cause, problem.fix) for problem in problems)
 
 
 def _candidates(

@@ -30,5 +30,5 @@ def check(selection: Selection, progress: Progress) -> CheckResult:
 def checked_plan(selection: Selection, progress: Progress) -> Plan:
     """What gates, once the whole campaign has been found sound."""
     suite = open_suite(selection, progress)
-    checks.refuse(checks.all_problems(suite))
+    checks.raise_problems(checks.all_problems(suite))
     return plan_gate(suite, selection)

@@ -43,7 +43,7 @@ def init(selection: Selection, tag: str | None, source: str, progress: Progress)
     else:
         text = _own_text(location.campaign_file, location.root, selection, started)
     started.campaign = parse_campaign(text, location.campaign_file)
-    checks.refuse(started.campaign.problems)
+    checks.raise_problems(started.campaign.problems)
     suite = assemble(location, started.campaign, Lock(), progress)
     nothing = replace(suite, campaign=Campaign())
     suite = replace(suite, lock=refreshed(suite))

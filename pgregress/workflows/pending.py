@@ -8,7 +8,7 @@ from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report, Status
-from pgregress.model.review import AcceptOptions, History, Item, Naming, Review, Variant
+from pgregress.model.review import AcceptOptions, History, Item, Review, Target, Variant
 from pgregress.model.verdicts import Verdict
 from pgregress.review.campaign_edits import editable_file
 from pgregress.review.destinations import Destinations
@@ -17,19 +17,18 @@ from pgregress.review.pending_changes import PendingChanges, Subject
 from pgregress.runs.ledger import load_ledger
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite, open_suite
-from pgregress.workflows.past_runs import PastRun, campaign_flag
-from pgregress.workflows.show import files_named
+from pgregress.workflows.past_runs import PastRun, campaign_flag, files_named
 
 
-def open_review(run: PastRun, wishes: AcceptOptions, writes: bool = True) -> Review:
+def open_review(run: PastRun, options: AcceptOptions, writes: bool = True) -> Review:
     """With `writes` false, as for a dry run, a read-only folder is no obstacle."""
     report, folder = run.report, run.folder
-    _check_run(report, folder, wishes)
+    _check_run(report, folder, options)
     review = Review(report, folder, moved=Path(report.suite.root) != run.root)
     if review.moved:
         _follow_move(report, run.root)
-    reviewer = _Reviewer(review, wishes, writes)
-    namings = _namings(report, wishes.targets)
+    reviewer = _Reviewer(review, options, writes)
+    namings = _namings(report, options.targets)
     # A test that ran more than once is reviewed by its first run that differs.
     chosen: dict[str, FileReport] = {}
     for file in report.files:
@@ -37,7 +36,7 @@ def open_review(run: PastRun, wishes: AcceptOptions, writes: bool = True) -> Rev
             chosen[file.name] = file
     for file in chosen.values():
         try:
-            review.items += reviewer.items(file, namings.get(file.name, Naming()))
+            review.items += reviewer.items(file, namings.get(file.name, Target()))
         except HarnessError as error:
             review.refusals += error.problems
     review.passed_over = +reviewer.offers.passed_over
@@ -68,16 +67,16 @@ def campaign_of(report: Report) -> Suite | None:
 
 
 class _Reviewer:
-    def __init__(self, review: Review, wishes: AcceptOptions, writes: bool) -> None:
+    def __init__(self, review: Review, options: AcceptOptions, writes: bool) -> None:
         report = review.report
-        self.offers = PendingChanges(report, wishes)
+        self.offers = PendingChanges(report, options)
         self._paths = paths_of(review)
         self._suite = campaign_of(report)
         self._as_known = review.as_known
         self._histories = load_ledger(review.folder, report).tests
-        self._destinations = Destinations(self._paths, report.files, wishes.variant, writes)
+        self._destinations = Destinations(self._paths, report.files, options.variant, writes)
 
-    def items(self, file: FileReport, naming: Naming) -> list[Item]:
+    def items(self, file: FileReport, naming: Target) -> list[Item]:
         asked = self.offers.asked_for(file, naming)
         if asked is None:
             return []
@@ -98,20 +97,20 @@ class _Reviewer:
         return self.offers.items(Subject(judged, entry, naming, destination), indexes)
 
 
-def _check_run(report: Report, folder: Path, wishes: AcceptOptions) -> None:
+def _check_run(report: Report, folder: Path, options: AcceptOptions) -> None:
     if not report.policy.can_be_accepted:
         cause = f"this is a run of `{report.command}`, whose output is never accepted"
         raise harness_error(cause, "do `pgregress run`, or name such a run with --run", folder)
     if report.problems:
         cause = f"this run is not valid: {report.problems[0].cause}"
         raise harness_error(cause, "run again", folder)
-    if report.suite.upstream_tag and wishes.variant:
-        cause = f"{wishes.variant} would write into the pinned checkout"
+    if report.suite.upstream_tag and options.variant:
+        cause = f"{options.variant} would write into the pinned checkout"
         raise harness_error(cause, "leave it out, and the differences are listed as known")
-    if wishes.variant is Variant.PER_VERSION and report.policy.like_pg_regress:
+    if options.variant is Variant.PER_VERSION and report.policy.like_pg_regress:
         cause = "compat, like pg_regress, reads no per-version files"
         raise harness_error(cause, "use --alternative")
-    if wishes.variant is Variant.PER_VERSION and report.endpoint.major is None:
+    if options.variant is Variant.PER_VERSION and report.endpoint.major is None:
         raise harness_error("the endpoint did not tell its version", "use --alternative")
 
 
@@ -131,7 +130,7 @@ def _follow_move(report: Report, here: Path) -> None:
         file.expected_file = file.expected_file and moved(file.expected_file)
 
 
-def _namings(report: Report, targets: tuple[str, ...]) -> dict[str, Naming]:
+def _namings(report: Report, targets: tuple[str, ...]) -> dict[str, Target]:
     whole: set[str] = set()
     spans: dict[str, list[tuple[int, int]]] = {}
     for target in targets:
@@ -142,7 +141,7 @@ def _namings(report: Report, targets: tuple[str, ...]) -> dict[str, Naming]:
         else:
             whole.update(matched, (each.name for each in files))
     return {
-        name: Naming(name in whole, LineSet.of(spans.get(name, ()))) for name in whole | set(spans)
+        name: Target(name in whole, LineSet.of(spans.get(name, ()))) for name in whole | set(spans)
     }
 
 
@@ -158,7 +157,7 @@ def _check_finished(file: FileReport) -> None:
     )
 
 
-def _check_lines(file: FileReport, naming: Naming) -> None:
+def _check_lines(file: FileReport, naming: Target) -> None:
     if naming.lines and file.status is Status.NEW:
         cause = f"{file.name} has no expected file, so its output is accepted whole"
         raise harness_error(cause, "name it without a line")

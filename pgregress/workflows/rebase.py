@@ -42,7 +42,7 @@ def rebase(selection: Selection, options: RebaseOptions, progress: Progress) -> 
     editable_file(before)
     suite = _at_tag(before, options.to, options.source, progress) if options.to else before
     # The lock of a pinned tag is never made to fit a checkout that someone has edited.
-    checks.refuse(checks.upstream_problems(suite, suite.campaign.entries))
+    checks.raise_problems(checks.upstream_problems(suite, suite.campaign.entries))
 
     outcome, draft = Rebased(new_files=checks.unlisted(suite)), Draft(suite)
     kept = {entry.name for entry in named(suite, options.keep)}
@@ -83,26 +83,26 @@ def _follow(
 ) -> list[Problem]:
     """Moves the entry's ranges and has them locked anew. Returns why some must stay behind."""
     stuck = []
-    for move in moves(entry, suite.source(entry.name), suite.lock) if entry.claims else ():
-        claim, what = move.claim, describe(entry, move.claim)
+    for move in moves(entry, suite.source(entry.name), suite.lock) if entry.line_refs else ():
+        ref, what = move.ref, describe(entry, move.ref)
         if move.lost and keep:
-            outcome.changes.append(f"{what}: {in_words(claim.lines)} locked as they stand")
+            outcome.changes.append(f"{what}: {in_words(ref.lines)} locked as they stand")
         elif move.lost and not options.drop_changed:
             stuck.append(_changed(suite, entry, move))
             continue
-        elif move.lost or move.lines != claim.lines:
-            draft.move(entry.name, claim, move.lines)
+        elif move.lost or move.lines != ref.lines:
+            draft.move(entry.name, ref, move.lines)
             now = f"-> {in_words(move.lines)}" if move.lines else "removed"
             without = f", without {_statements(move.lost)} that changed" if move.lost else ""
-            outcome.changes.append(f"{what}: {in_words(claim.lines)} {now}{without}")
-        for first, last in claim.lines.ranges:
-            draft.lock.pins.pop(Range(entry.name, claim.owner, first, last), None)
+            outcome.changes.append(f"{what}: {in_words(ref.lines)} {now}{without}")
+        for first, last in ref.lines.ranges:
+            draft.lock.pins.pop(Range(entry.name, ref.owner, first, last), None)
     return stuck
 
 
 def _changed(suite: Suite, entry: Entry, move: Move) -> Problem:
     cause = (
-        f"{describe(entry, move.claim)}: {_statements(move.lost)} of {in_words(move.changed)} "
+        f"{describe(entry, move.ref)}: {_statements(move.lost)} of {in_words(move.changed)} "
         "changed, or cannot be told from a copy"
     )
     if move.lines:
@@ -111,7 +111,7 @@ def _changed(suite: Suite, entry: Entry, move: Move) -> Problem:
         "correct the lines and rebase again; or use --drop-changed to let those statements go, "
         f"or --keep {entry.name} if the lines are right as they stand"
     )
-    return suite.campaign.problem(move.claim.line, cause, fix)
+    return suite.campaign.problem(move.ref.line, cause, fix)
 
 
 def _statements(count: int) -> str:

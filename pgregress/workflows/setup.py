@@ -12,7 +12,7 @@ from pgregress.suite.fetch import fetch
 from pgregress.suite.loader import read_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_names, locate
 from pgregress.suite.lock import Lock
-from pgregress.suite.upstream import checkout_dir, departures, pinned_paths
+from pgregress.suite.upstream import checkout_dir, lock_mismatches, pinned_paths
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +28,11 @@ def setup(selection: Selection, source: str, progress: Progress) -> SetUp:
     """Files that are there and right are left alone, unless a `source` is named."""
     location, campaign, lock = _pinning_campaign(selection, bool(source))
     assert campaign.upstream and campaign.file
-    checks.refuse(campaign.problems)
+    checks.raise_problems(campaign.problems)
     tag = campaign.upstream.tag
     locked = lock.files if lock.tag == tag else {}
     directory = checkout_dir(location.root, tag)
-    if source or not directory.is_dir() or (locked and departures(directory, locked)):
+    if source or not directory.is_dir() or (locked and lock_mismatches(directory, locked)):
         with progress.waiting(f"Fetching {tag}"):
             fetch(location.root, tag, source or campaign.upstream.source, locked, replace=True)
     return SetUp(campaign.file, tag, directory, len(pinned_paths(directory)), bool(locked))
@@ -48,6 +48,6 @@ def _pinning_campaign(selection: Selection, has_source: bool) -> tuple[Location,
         campaign, lock = read_campaign(location.campaign_file)
         if campaign.upstream:
             return location, campaign, lock
-        checks.refuse(campaign.problems)
+        checks.raise_problems(campaign.problems)
     fix = f"use -c {KNOWN_UPSTREAM}, or start a campaign with `pgregress init --upstream TAG`"
     raise harness_error("there is no campaign here that pins upstream files", fix)

@@ -65,10 +65,14 @@ class CampaignStatus:
 
 def status(selection: Selection, progress: Progress) -> CampaignStatus:
     suite = open_suite(selection, progress)
-    checks.refuse(checks.structure_problems(suite))
+    checks.raise_problems(checks.structure_problems(suite))
     entries = suite.campaign.entries.values()
-    checks.refuse(filter(None, (checks.missing_sql(suite, entry.name) for entry in entries)))
-    checks.refuse(p for entry in entries for p in range_problems(suite, entry, Lacking.ALLOWED))
+    checks.raise_problems(
+        filter(None, (checks.missing_sql(suite, entry.name) for entry in entries))
+    )
+    checks.raise_problems(
+        p for entry in entries for p in range_problems(suite, entry, Lacking.ALLOWED)
+    )
 
     files = [_file_status(suite, entry) for entry in entries]
     in_scope = [file for file in files if file.mode is not Mode.OUT_OF_SCOPE]

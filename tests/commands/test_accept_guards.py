@@ -4,7 +4,7 @@ import pytest
 
 from pgregress.model.options import Selection
 from pgregress.model.review import AcceptOptions
-from pgregress.workflows.accept import settle, take_all
+from pgregress.workflows.accept import accept_safe_items, apply_decisions
 from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.pending import open_review
 from tests.support.campaigns import CAMPAIGN, golden
@@ -46,7 +46,7 @@ def test_an_edit_during_the_review_is_not_overwritten(desk):
     desk.tested(THREE, {"sql/fresh.sql": ONE_SQL})
     review = open_review(open_run(Selection(cwd=desk.root)), AcceptOptions())
     desk.write({OUT: "mine\n", "expected/fresh.out": "mine\n"})
-    done = settle(review, take_all(review))
+    done = apply_decisions(review, accept_safe_items(review))
     assert (done.exit_code, len(done.refusals)) == (2, 2)
     assert desk.read(OUT) == desk.read("expected/fresh.out") == "mine\n"
 

@@ -13,7 +13,7 @@ from pgregress.model.review import AcceptOptions, Decision
 from pgregress.server.factory import open_server
 from pgregress.suite.planning import plan_run
 from pgregress.wire.dsn import format_dsn
-from pgregress.workflows.accept import settle, take_all
+from pgregress.workflows.accept import accept_safe_items, apply_decisions
 from pgregress.workflows.past_runs import open_run
 from pgregress.workflows.pending import open_review
 
@@ -103,12 +103,12 @@ class Bench:
     def decide(self, accept, chosen):
         review = self.review()
         decisions = {item: Decision(accept) for item in review.items if chosen(item)}
-        assert not settle(review, decisions).refusals
+        assert not apply_decisions(review, decisions).refusals
         return {(item.file.name, item.index) for item in decisions}
 
     def accept_everything(self):
         review = self.review()
-        assert settle(review, take_all(review)).exit_code == 0
+        assert apply_decisions(review, accept_safe_items(review)).exit_code == 0
 
 
 @pytest.fixture

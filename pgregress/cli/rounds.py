@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pgregress.cli.printing import print_problems
+from pgregress.cli.messages import print_problems
 from pgregress.engine.executor import execute
 from pgregress.engine.finish import Run
 from pgregress.model.errors import Problem

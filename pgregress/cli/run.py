@@ -69,7 +69,7 @@ def run_command(
             raise click.UsageError("--watch and --repeat take one version, and no --allow-failure")
         sys.exit(run_matrix(plan, options, progress, RUN, allow_failure, slowest))
     if watch or repeat > 1:
-        from pgregress.cli.rerunning import rerun
+        from pgregress.cli.rounds import rerun
 
         sys.exit(rerun(selection, plan, options, progress, repeat, watch, slowest))
     run = execute(plan, options, progress)
