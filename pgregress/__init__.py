@@ -1,11 +1,11 @@
-"""Golden-file SQL regression tests with pg_regress's semantics.
+"""pgregress runs golden-file SQL regression tests with pg_regress's semantics.
 
 PYTEST_DONT_REWRITE: pytest would warn if this were imported before it.
 """
 
 from importlib import import_module
 
-TYPE_CHECKING = False  # type checkers take it for True, and `typing` is slow to import
+TYPE_CHECKING = False  # Type checkers take it for True, and `typing` is slow to import.
 if TYPE_CHECKING:
     from pgregress.api import render_script, run
     from pgregress.model.errors import HarnessError, Problem
@@ -26,7 +26,7 @@ __all__ = [
     "run",
 ]
 
-# Loaded on first use: every command, and every pytest session on the machine, imports this module.
+# These are loaded on first use, as every command and every pytest session imports this module.
 _HOMES = {
     "api": ("render_script", "run"),
     "model.errors": ("HarnessError", "Problem"),

@@ -1,20 +1,25 @@
-"""The functions that `import pgregress` offers."""
+"""This module has the functions that `import pgregress` offers."""
 
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import AnyStr
 
 from pgregress.cli.parsing import as_flags, parse_flags
-from pgregress.engine.executor import execute, raise_if_interrupted
-from pgregress.model.errors import HarnessError
+from pgregress.engine.executor import Executor, execute, raise_if_interrupted
+from pgregress.engine.finish import Run
 from pgregress.model.options import Options, Selection
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
 from pgregress.model.report import Report
 from pgregress.runs.folder import invalidating
+from pgregress.server.factory import open_server
 from pgregress.suite.planning import plan_run
-from pgregress.workflows.run import script_output
+from pgregress.suite.user_input import raise_problems
 
 StrPath = str | os.PathLike[str]
 
@@ -23,7 +28,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def run(*tests: str, cwd: StrPath = ".", **keywords: object) -> Report:
-    """Does what `pgregress run` does in `cwd`, but prints nothing.
+    """Do what `pgregress run` does in `cwd`, but print nothing, and return the report.
 
     Differences are in the report, whose `exit_code` is then 1. What would be exit code 2 raises
     HarnessError.
@@ -32,21 +37,27 @@ def run(*tests: str, cwd: StrPath = ".", **keywords: object) -> Report:
     with _ONE_AT_A_TIME, invalidating(options.out):
         report = execute(plan_run(selection, Progress()), options, Progress()).report
     raise_if_interrupted(report)
-    if report.problems:
-        raise HarnessError(*report.problems)
+    raise_problems(report.problems)
     return report
 
 
 def render_script(script: AnyStr, *, cwd: StrPath = ".", **keywords: object) -> AnyStr:
-    """What `psql -X -a -q` prints for `script` under pg_regress: the text of an expected file.
+    """Return what `psql -X -a -q` prints for `script` under pg_regress, as in an expected file.
 
-    It runs on a fresh private server, or in the DSN's own database. Text is taken to be UTF-8.
+    It runs on a fresh private server, or in the DSN's own database, where its changes stay, as they
+    would under psql. Text is taken to be UTF-8.
     """
-
     _, options = _parse((), cwd, keywords)
+    options, root = replace(options, use_existing=bool(options.dsn)), Path(cwd).resolve()
     raw = script if isinstance(script, bytes) else script.encode(errors="surrogateescape")
-    with _ONE_AT_A_TIME:
-        output = script_output(raw, options, Path(cwd).resolve())
+    plan = Plan(root, root, ((PlannedTest("script", Path("script"), text=raw),),))
+    with _ONE_AT_A_TIME, TemporaryDirectory() as folder, open_server(options, Progress()) as server:
+        done = Run(plan, Policy("render", judges=False, cleans_up=False), Path(folder))
+        Executor(done, options, server, Progress()).execute()
+    raise_if_interrupted(done.report)
+    raise_problems(done.report.problems)
+    assert done.outcomes[0].transcript
+    output = done.outcomes[0].transcript.output
     return output if isinstance(script, bytes) else output.decode(errors="surrogateescape")
 
 

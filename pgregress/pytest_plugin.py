@@ -1,4 +1,4 @@
-"""The pytest plugin. Every session loads it, so it imports nothing more until it is configured."""
+"""This is the pytest plugin. Every session loads it, so it imports the rest only on use."""
 
 from __future__ import annotations  # An old pytest lacks the types that are named here.
 
@@ -31,20 +31,20 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class PrivateDatabase:
-    """A private server's database, for a superuser."""
+    """A PrivateDatabase says how a superuser reaches the database of a private server."""
 
     dsn: str
-    conninfo: dict[str, str]  # the same, as libpq keywords
-    # For psql and other programs. pytest would print it with a failure, secrets and all.
+    conninfo: dict[str, str]  # The same address, as libpq keywords.
+    # This is for psql and other programs. pytest would print its secrets along with a failure.
     env: dict[str, str] = field(repr=False)
     version: str
     bindir: Path
 
 
 class _AsCompiled:
-    """Keeps pytest from rewriting the asserts of this whole package, as it does a plugin's.
+    """This finder keeps pytest from rewriting this package's asserts, as it does a plugin's.
 
-    Where it cannot cache the result, that would take seconds of every session.
+    Where pytest cannot cache the result, that would take seconds of every session.
     """
 
     def find_spec(
@@ -87,7 +87,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if not shards.isdecimal() or not int(shards):
         raise pytest.UsageError(f'pgregress: "{shards}" is not a number of shards')
     try:
-        selection, options = _request(config)
+        selection, options = _parse_settings(config)
         with invalidating(options.out):
             plugin = SuitePlugin(config, selection, options, int(shards), by_flag)
     except (HarnessError, OSError) as error:
@@ -97,16 +97,22 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.fixture(scope="session")
 def pgregress_server(request: pytest.FixtureRequest) -> Iterator[PrivateDatabase]:
-    """A private PostgreSQL for the session, set up as the suite's would be. Never the DSN's."""
+    """Give the session a private PostgreSQL, set up as the suite's is, even if there is a DSN."""
     from pgregress.model.errors import HarnessError
-    from pgregress.workflows.server import private_database
+    from pgregress.model.options import Heading, Options, option_rows
+    from pgregress.model.progress import Progress
+    from pgregress.server.base import LeaseRequest
+    from pgregress.server.factory import open_server
+    from pgregress.wire.dsn import format_dsn
 
     suite = request.config.pluginmanager.get_plugin("pgregress-suite")
     try:
-        flags = _request(request.config)[1]
-        with private_database(flags, suite and suite.campaign_options) as database:
-            from pgregress.wire.dsn import format_dsn
-
+        flags = _parse_settings(request.config)[1]
+        for_dsn = {row.name for row in option_rows() if row.option.heading is Heading.DSN}
+        flags = Options(**{name: v for name, v in flags.given().items() if name not in for_dsn})
+        opening = open_server(flags, Progress(), suite and suite.campaign_options)
+        with opening as server, server.lease(LeaseRequest()) as lease:
+            database = lease.database
             assert database.bindir
             conninfo = dict(database.conninfo)
             env = {**database.env, "PGDATABASE": database.name}
@@ -119,7 +125,7 @@ def pgregress_server(request: pytest.FixtureRequest) -> Iterator[PrivateDatabase
 
 @pytest.fixture
 def pgregress_connection(pgregress_server: PrivateDatabase) -> Iterator[psycopg.Connection]:
-    """A psycopg connection to that server, in a transaction that is rolled back after the test."""
+    """Give a psycopg connection to that server, in a transaction that is always rolled back."""
     import psycopg
 
     from pgregress.wire.sockets import LibpqEnvironment
@@ -143,8 +149,8 @@ def _setting(config: pytest.Config, name: str) -> str | None:
     return config.getini(f"pgregress_{name}") or None if given is None else given
 
 
-def _request(config: pytest.Config) -> tuple[Selection, Options]:
-    """Paths start where they were written: beside the configuration file, or where pytest began."""
+def _parse_settings(config: pytest.Config) -> tuple[Selection, Options]:
+    """Parse the settings. Paths start beside the configuration file, or where pytest began."""
     from pgregress.cli.parsing import as_flags, parse_flags
     from pgregress.model.errors import harness_error
 

@@ -1,9 +1,10 @@
-"""A suite as pytest items.
+"""This module presents a suite as pytest items.
 
 Tests share a database, so they cannot run in pytest's order, or wherever pytest-xdist puts them.
 The first item sets off one ordinary run of all that were selected, and each reports its part.
 """
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,24 +15,28 @@ from typing import Any
 
 import pytest
 
+from pgregress.engine.executor import execute_or_record, raise_if_interrupted
+from pgregress.host.files import exclusively, write_atomically
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import Options, Selection
-from pgregress.model.plan import Mode, PlannedTest
+from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
+from pgregress.model.report import Report
 from pgregress.render.cases import Case, cases
 from pgregress.render.escape import for_terminal
 from pgregress.render.failures import Failure, plain_text
+from pgregress.runs.folder import load_report
 from pgregress.server.factory import check_flags
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_for, planned
-from pgregress.suite.prerequisites import with_prerequisites
-from pgregress.workflows.run import run_once
+from pgregress.suite.schedule import with_prerequisites
+from pgregress.suite.user_input import raise_problems
 
-_MEETING_PLACE = "pgregress_meeting_place"
+_SHARED_FOLDER = "pgregress_shared_folder"
 
 
 class SuitePlugin:
-    """Registered only once a suite is configured."""
+    """A SuitePlugin collects and runs one suite. It is registered only if one is configured."""
 
     def __init__(
         self,
@@ -56,7 +61,7 @@ class SuitePlugin:
         running = [test for test in plan.tests() if test.selected and test.occurrence == 1]
         self._shard_of = {test.name: at % shards for at, test in enumerate(running)}
         self._tests = {test.source: test for test in (*running, *self._left_out())}
-        self._outcomes: dict[int, dict[str, Case] | str] = {}  # by shard; text if it is invalid
+        self._outcomes: dict[int, dict[str, Case] | str] = {}  # By shard. An invalid run has text.
 
     def _left_out(self) -> Iterator[PlannedTest]:
         selection = self._selection
@@ -70,7 +75,7 @@ class SuitePlugin:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[_MEETING_PLACE] = self._meeting_place.name
+        node.workerinput[_SHARED_FOLDER] = self._shared_folder.name
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "SqlFile | None":
         named = parent.session.isinitpath(file_path) and self._tests.get(file_path.resolve())
@@ -80,7 +85,7 @@ class SuitePlugin:
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Any:
-        """Adds the files here, as a suite may lie where pytest does not look, and has an order."""
+        """Add the files here, as a suite has an order and may lie where pytest does not look."""
         named = {item.path for item in items if isinstance(item, SqlItem)}
         for test in self._asked_for():
             if test.source not in named:
@@ -88,7 +93,7 @@ class SuitePlugin:
         return (yield)
 
     def _asked_for(self) -> list[PlannedTest]:
-        """Those within pytest's arguments; all, if a flag asks for the suite and they are not."""
+        """Return the tests that pytest's arguments cover, or all if only a flag asks for them."""
         config = self._config
         start = config.invocation_params.dir
         paths = {(start / word.partition("::")[0]).resolve() for word in config.args}
@@ -118,11 +123,9 @@ class SuitePlugin:
         shard = self._shard_of[test.name]
         if shard not in self._outcomes:
             selected = {item.test.name for item in session.items if isinstance(item, SqlItem)}
-            names = (name for name, its in self._shard_of.items() if its == shard)
+            names = tuple(n for n, its in self._shard_of.items() if its == shard and n in selected)
             try:
-                self._outcomes[shard] = self._run(
-                    shard, tuple(filter(selected.__contains__, names))
-                )
+                self._outcomes[shard] = self._run(shard, names)
             except (HarnessError, OSError) as error:
                 self._outcomes[shard] = for_terminal(str(error))
         return self._outcomes[shard]
@@ -130,9 +133,8 @@ class SuitePlugin:
     def _run(self, shard: int, names: tuple[str, ...]) -> dict[str, Case]:
         selection = replace(self._selection, tests=names, waves=(), modes=())
         plan = plan_for(self._suite, selection)
-        report = run_once(plan, self._options, self._meeting_place / str(shard))
-        if report.problems:
-            raise HarnessError(*report.problems)
+        report = _run_once(plan, self._options, self._shared_folder / str(shard))
+        raise_problems(report.problems)
         found: dict[str, Case] = {}
         for case in cases(report):  # A test that ran more than once fails if any of its runs did.
             if case.name not in found or (case.failure and not found[case.name].failure):
@@ -147,9 +149,9 @@ class SuitePlugin:
         return found
 
     @cached_property
-    def _meeting_place(self) -> Path:
-        """A folder that the workers on one machine share."""
-        name = getattr(self._config, "workerinput", {}).get(_MEETING_PLACE)
+    def _shared_folder(self) -> Path:
+        """Return a temporary folder that all the xdist workers on one machine share."""
+        name = getattr(self._config, "workerinput", {}).get(_SHARED_FOLDER)
         if not name:
             place = Path(tempfile.mkdtemp(prefix="pgregress-pytest-"))
             self._config.add_cleanup(lambda: shutil.rmtree(place, ignore_errors=True))
@@ -157,6 +159,22 @@ class SuitePlugin:
         place = Path(tempfile.gettempdir(), name)
         place.mkdir(0o700, exist_ok=True)
         return place
+
+
+def _run_once(plan: Plan, options: Options, note: Path) -> Report:
+    """Run the plan in the first worker to get here, which names the run's folder in `note`.
+
+    Plans whose notes share a folder take turns on a DSN, as they need the same database.
+    """
+    turn = note.with_name("endpoint") if options.dsn else note
+    if not note.exists():
+        with exclusively(turn.with_suffix(".lock")):
+            if not note.exists():
+                run = execute_or_record(plan, options, Progress())
+                raise_if_interrupted(run.report)
+                write_atomically(note, bytes(run.folder), durable=False)
+                return run.report
+    return load_report(Path(os.fsdecode(note.read_bytes())))
 
 
 class SqlFile(pytest.File):
@@ -172,17 +190,17 @@ class SqlFile(pytest.File):
         for each in test.slices:
             name = f"{test.name}[{each.id}]"
             # Left to itself, pytest makes an id for such a name that --last-failed cannot find.
-            piece = SqlItem.from_parent(self, name=name, nodeid=f"{self.nodeid}::{name}")
-            piece.line = each.lines.ranges[0][0]
-            yield piece
+            item = SqlItem.from_parent(self, name=name, nodeid=f"{self.nodeid}::{name}")
+            item.line = each.lines.ranges[0][0]
+            yield item
 
 
 class Differs(AssertionError):
-    """Its text is the whole account of the failure."""
+    """This reports a failed test. Its text is shown in place of a traceback."""
 
 
 class Excused(Differs):
-    """In a file that does not gate."""
+    """This reports a difference in a file that does not gate."""
 
 
 class SqlItem(pytest.Item):
@@ -195,7 +213,7 @@ class SqlItem(pytest.Item):
         return self.parent.test
 
     def setup(self) -> None:
-        """Failing here makes a harness problem an error, which no xfail excuses."""
+        """Run the suite here, so that a harness problem is an error, which no xfail excuses."""
         outcome = self.parent.plugin.outcome(self.test, self.session)
         if isinstance(outcome, str):
             pytest.fail(f"pgregress: {outcome}", pytrace=False)
@@ -206,9 +224,8 @@ class SqlItem(pytest.Item):
         if case.failure:
             raise Differs(f"{case.failure.headline}\n{plain_text(case.failure)}")
         if case.excused:
-            raise Excused(
-                f"{case.excused}\n{plain_text(Failure(case.file, case.file.differences))}"
-            )
+            details = plain_text(Failure(case.file, case.file.differences))
+            raise Excused(f"{case.excused}\n{details}")
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, Differs):

@@ -1,12 +1,10 @@
 """This package is the command line. Each command is a thin front on workflows/ or reference/."""
 
-from collections.abc import Sequence
-
 import click
 
 from pgregress.cli.exits import clean_exits
 
-# Listed here so that --help imports none of them.
+# The summaries are here so that --help need import no command.
 COMMANDS = {
     "run": "Run tests and judge them statement by statement.",
     "gate": "The per-commit check: strict files and admitted slices.",
@@ -28,57 +26,55 @@ COMMANDS = {
 }
 
 
-def _load(name: str) -> click.Command:
-    """Import a command's module only when the command is used, as imports take most of a start."""
-    found: Sequence[click.Command]
-    match name:
-        case "run" | "gate":
-            from pgregress.cli import run
-
-            found = run.COMMANDS
-        case "check" | "status" | "init" | "setup" | "rebase":
-            from pgregress.cli import campaigns
-
-            found = campaigns.COMMANDS
-        case "show" | "report":
-            from pgregress.cli import results
-
-            found = results.COMMANDS
-        case "compare" | "fuzz" | "functions" | "reduce":
-            from pgregress.cli import comparing
-
-            found = comparing.COMMANDS
-        case "accept":
-            from pgregress.cli import accept
-
-            found = accept.COMMANDS
-        case "admit":
-            from pgregress.cli import admit
-
-            found = admit.COMMANDS
-        case "server":
-            from pgregress.cli import server
-
-            found = server.COMMANDS
-        case _:
-            from pgregress.cli import compat
-
-            found = compat.COMMANDS
-    return next(command for command in found if command.name == name)
-
-
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in COMMANDS else None
+        """Import a command only when it is used, as imports take most of a start."""
+        command: click.Command | None = None
+        match cmd_name:
+            case "run":
+                from pgregress.cli.run import run_command as command
+            case "gate":
+                from pgregress.cli.run import gate_command as command
+            case "accept":
+                from pgregress.cli.accept import accept_command as command
+            case "admit":
+                from pgregress.cli.admit import admit_command as command
+            case "check":
+                from pgregress.cli.campaigns import check_command as command
+            case "status":
+                from pgregress.cli.campaigns import status_command as command
+            case "init":
+                from pgregress.cli.campaigns import init_command as command
+            case "setup":
+                from pgregress.cli.campaigns import setup_command as command
+            case "rebase":
+                from pgregress.cli.campaigns import rebase_command as command
+            case "show":
+                from pgregress.cli.results import show_command as command
+            case "report":
+                from pgregress.cli.results import report_command as command
+            case "compare":
+                from pgregress.cli.comparing import compare_command as command
+            case "fuzz":
+                from pgregress.cli.comparing import fuzz_command as command
+            case "functions":
+                from pgregress.cli.comparing import functions_command as command
+            case "reduce":
+                from pgregress.cli.comparing import reduce_command as command
+            case "server":
+                from pgregress.cli.server import server_command as command
+            case "compat":
+                from pgregress.cli.compat import compat_command as command
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            from pgregress.suite.user_input import did_you_mean
+            from pgregress.suite.user_input import did_you_mean  # --help does without it.
 
             fix = did_you_mean(args[0], COMMANDS, "see --help")
             ctx.fail(f"No such command {args[0]!r}; {fix}")

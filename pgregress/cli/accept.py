@@ -15,9 +15,8 @@ from pgregress.model.verdicts import Verdict
 from pgregress.render.console.review import next_steps, provenance, settlement_view
 from pgregress.render.style import echo, is_terminal, terminal_width
 from pgregress.render.words import nearby
-from pgregress.workflows.accept import accept_safe_items, apply_decisions, as_patch
+from pgregress.workflows.accept import accept_safe_items, apply_decisions, as_patch, open_review
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.pending import open_review
 
 _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=False)
 
@@ -68,7 +67,7 @@ def accept_command(
 
     asks = not (yes or dry_run) and is_terminal(sys.stdout) and sys.stdin.isatty()
     if asks and not all(item.obstacle for item in review.items):
-        from pgregress.cli.review_keys import ask
+        from pgregress.cli.review_keys import ask  # Only a terminal needs the review screen.
 
         decisions = ask(review, reason)
     else:
@@ -76,11 +75,11 @@ def accept_command(
             review, reason, lines_only=not (yes or dry_run or only or new)
         )
     done = apply_decisions(review, decisions, dry_run)
-    if dry_run:  # standard output has the patch alone
+    if dry_run:  # Standard output gets nothing but the patch.
         _write_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
     echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
     if not run_name and (selection.campaign or selection.suite):
-        run_name = nearby(review.folder)  # the next steps must be about this run too
+        run_name = nearby(review.folder)  # The next steps must be about this run too.
     if not asks and (steps := next_steps(review, done.pending, options, run_name)):
         echo(f"\n{steps}", err=dry_run)
     print_problems("note", done.remarks)
@@ -89,11 +88,8 @@ def accept_command(
 
 
 def _write_patch(patch: bytes) -> None:
-    if sys.stdout.isatty():  # which a server's text must not be able to steer
+    if sys.stdout.isatty():  # A server's text must not be able to steer the terminal.
         print_patch(shown(patch))
     else:
         sys.stdout.buffer.write(patch)
         sys.stdout.flush()
-
-
-COMMANDS = [accept_command]

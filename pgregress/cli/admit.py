@@ -18,7 +18,7 @@ from pgregress.render.style import echo, paint, plural, table
 from pgregress.render.words import nearby, some
 from pgregress.review.admission import Candidate
 from pgregress.suite.campaign_reader import checked_slice_id
-from pgregress.workflows.admit import AdmitOptions, Admitted, admit
+from pgregress.workflows.admit import AdmitOptions, AdmitResult, admit
 
 
 def _needs(text: str) -> LineSet:
@@ -50,7 +50,7 @@ def _needs(text: str) -> LineSet:
 )
 @dry_run_option
 @run_options
-def admit_command(selection: Selection, options: Options, everything: bool, **wishes: Any) -> None:
+def admit_command(selection: Selection, options: Options, everything: bool, **flags: Any) -> None:
     """Turn statements that match into strict slices, once a run of the gate has confirmed them.
 
     \b
@@ -60,7 +60,7 @@ def admit_command(selection: Selection, options: Options, everything: bool, **wi
     """
     if everything == bool(selection.tests):
         raise click.UsageError("name the tests to admit from, or give --all, but not both")
-    asked = AdmitOptions(**wishes)
+    asked = AdmitOptions(**flags)
     done = admit(selection, asked, options, progress_display())
     rows = [[paint(each.entry.name), text] for each in done.candidates if (text := _row(each))]
     echo(f"\n{table(rows)}\n" if rows else "")
@@ -68,7 +68,7 @@ def admit_command(selection: Selection, options: Options, everything: bool, **wi
         _print_patch(done)
     print_written(done.written)
     echo(paint(_total(done, asked.dry_run), "bold"))
-    if not done.settled:
+    if not done.stable:
         echo(paint("Every run found more flaky statements: the gate may have some left.", "yellow"))
     if done.failing:
         echo(paint(f"The gate fails in {some(done.failing)}, as it did before.", "bold red"))
@@ -87,7 +87,7 @@ def _gains(candidate: Candidate) -> Iterator[str]:
     if candidate.promote:
         yield f"{gain}, now strict"
     elif candidate.new:
-        yield f'{gain} in slice "{candidate.piece.id}"'
+        yield f'{gain} in slice "{candidate.slice.id}"'
     for index, matching in sorted(candidate.matching_known.items()):
         lines = candidate.entry.known[index].lines
         whole = matching == candidate.statements.held_by(lines)
@@ -98,7 +98,7 @@ def _gains(candidate: Candidate) -> Iterator[str]:
         yield f"{len(candidate.vacuous):,} left out: would prove nothing"
 
 
-def _total(done: Admitted, dry_run: bool) -> str:
+def _total(done: AdmitResult, dry_run: bool) -> str:
     statements = sum(each.gain for each in done.candidates)
     files = sum(bool(each.gain) for each in done.candidates)
     promoted = sum(each.promote for each in done.candidates)
@@ -109,11 +109,8 @@ def _total(done: Admitted, dry_run: bool) -> str:
     return f"Would admit {text}." if dry_run else f"Admitted {text}."
 
 
-def _print_patch(done: Admitted) -> None:
+def _print_patch(done: AdmitResult) -> None:
     name = nearby(done.before.campaign.file or "")
     old, new = (suite.campaign.text.encode() for suite in (done.before, done.after))
     if old != new:
         print_patch(f"--- {name}\n+++ {name}\n{shown(unified(old, new))}")
-
-
-COMMANDS = [admit_command]

@@ -18,9 +18,10 @@ from pgregress.model.progress import Progress
 from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural, table
 from pgregress.render.words import nearby, share
+from pgregress.suite.checks import all_problems, refuse_empty, remarks
+from pgregress.suite.loader import open_suite
 from pgregress.suite.lock import lock_file
 from pgregress.suite.upstream import checked_tag
-from pgregress.workflows.check import check
 from pgregress.workflows.init import init
 from pgregress.workflows.rebase import RebaseOptions, rebase
 from pgregress.workflows.setup import setup
@@ -31,13 +32,15 @@ from pgregress.workflows.status import CampaignStatus, Coverage, Tally, status
 @suite_options
 def check_command(selection: Selection) -> None:
     """Validate the campaign, its lock and its files. Needs no server."""
-    checked = check(selection, progress_display())
-    print_problems("note", checked.remarks)
-    print_problems("error", checked.problems)
-    campaign = checked.suite.campaign
-    name = nearby(campaign.file or checked.suite.directory)
-    if checked.problems:
-        echo(paint(f"{name} has {plural(len(checked.problems), 'problem')}", "bold red"), err=True)
+    suite = open_suite(selection, progress_display())
+    campaign, problems = suite.campaign, all_problems(suite)
+    if not problems:
+        refuse_empty(suite, campaign.entries)
+    print_problems("note", list(remarks(suite)))
+    print_problems("error", problems)
+    name = nearby(campaign.file or suite.directory)
+    if problems:
+        echo(paint(f"{name} has {plural(len(problems), 'problem')}", "bold red"), err=True)
         sys.exit(2)
     slices = sum(len(entry.slices) for entry in campaign.entries.values())
     counts = f"{plural(len(campaign.entries), 'file')}, {plural(slices, 'slice')}"
@@ -45,7 +48,7 @@ def check_command(selection: Selection) -> None:
 
 
 _STYLES = {Coverage.GATE: "green", Coverage.DISCOVERY: "yellow", Coverage.UNCOVERED: "red"}
-_NUMBERS = range(1, 9)
+_NUMBERS = range(1, 9)  # The columns that are set flush right.
 
 
 @click.command("status")
@@ -125,16 +128,16 @@ def init_command(selection: Selection, tag: str | None, source: str) -> None:
     """
     if source and not tag:
         raise click.UsageError("--from needs --upstream TAG")
-    started = init(selection, tag, source, progress_display())
-    print_written(started.written)
-    modes = Counter(entry.mode for entry in started.campaign.entries.values())
+    done = init(selection, tag, source, progress_display())
+    print_written(done.written)
+    modes = Counter(entry.mode for entry in done.campaign.entries.values())
     counts = ", ".join(f"{count} {mode}" for mode, count in modes.items())
     echo(f"{plural(modes.total(), 'file')}: {counts}")
-    print_problems("note", started.remarks)
+    print_problems("note", done.remarks)
     which = f" -c {shlex.quote(selection.campaign)}" if selection.campaign else ""
     then = f", then `pgregress admit{which} --all`" if tag else ""
     echo(paint(f"Next: `pgregress run{which}`{then}"))
-    if started.extension:
+    if done.extension:
         echo("Add `--extension-dir .` to test the extension without installing it.")
 
 
@@ -163,12 +166,12 @@ def setup_command(selection: Selection, source: str) -> None:
     "--drop-changed", is_flag=True, help="Take statements that changed out of their ranges."
 )
 @dry_run_option
-def rebase_command(selection: Selection, **wishes: Any) -> None:
+def rebase_command(selection: Selection, **flags: Any) -> None:
     """Write the lock, and move ranges to follow their statements.
 
     A range whose statements changed is listed and left alone, and the exit code is 2.
     """
-    options = RebaseOptions(**wishes)
+    options = RebaseOptions(**flags)
     if options.source and not options.to:
         raise click.UsageError("--from needs --to TAG; `pgregress setup` fetches the pinned tag")
     done = rebase(selection, options, progress_display())
@@ -181,10 +184,6 @@ def rebase_command(selection: Selection, **wishes: Any) -> None:
     print_problems("error", done.unresolved)
     print_written(done.written)
     if not done.written:
-        echo(
-            "Nothing was written." if options.dry_run or done.unresolved else "The lock is current."
-        )
+        is_current = not (options.dry_run or done.unresolved)
+        echo("The lock is current." if is_current else "Nothing was written.")
     sys.exit(2 if done.unresolved else 0)
-
-
-COMMANDS = [check_command, status_command, init_command, setup_command, rebase_command]

@@ -1,18 +1,16 @@
 """These commands test the target against a reference server."""
 
-import functools
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
 from pgregress.cli.completion import complete_results, complete_tests
 from pgregress.cli.options import (
     FILE,
-    Command,
     RunCommand,
     flag,
+    gather,
     past_run_options,
     run_options,
     selection_options,
@@ -35,40 +33,37 @@ from pgregress.workflows.past_runs import open_run
 _HEADING = "The reference; the flags below name the target"
 
 
-def reference_options(command: Command) -> Command:
-    """Add the flags that name the reference, and pass them to the command as `reference`."""
+def _reference(reference: str | None, reference_pg: str | None) -> Options:
+    return Options(dsn=reference, pg=reference_pg)
 
-    @flag(
+
+def _capture(capture: str | None, issue: str | None) -> Capture | None:
+    if capture is None and issue:
+        raise click.UsageError("--issue goes with --capture")
+    return None if capture is None else Capture(capture, issue or "")
+
+
+reference_options = gather(
+    "reference",
+    _reference,
+    flag(
         "--reference",
         heading=_HEADING,
         envvar="PGREGRESS_REFERENCE",
         metavar="DSN",
         help="That server (also PGREGRESS_REFERENCE). Without it, a private PostgreSQL.",
-    )
-    @flag("--reference-pg", heading=_HEADING, metavar="VERSION", help="A private one's version.")
-    @functools.wraps(command)
-    def gathered(reference: str | None, reference_pg: str | None, **values: Any) -> Any:
-        return command(**values, reference=Options(dsn=reference, pg=reference_pg))
-
-    return gathered
-
-
-def capture_options(command: Command) -> Command:
-    """Add --capture and --issue, and pass them to the command as `capture`."""
-
-    @click.option("--capture", metavar="NAME", help="Save the result as the test sql/NAME.sql.")
-    @click.option("--issue", metavar="LINK", help="With --capture: the issue that it is about.")
-    @functools.wraps(command)
-    def gathered(capture: str | None, issue: str | None, **values: Any) -> Any:
-
-        if capture is None and issue:
-            raise click.UsageError("--issue goes with --capture")
-        return command(**values, capture=None if capture is None else Capture(capture, issue or ""))
-
-    return gathered
+    ),
+    flag("--reference-pg", heading=_HEADING, metavar="VERSION", help="A private one's version."),
+)
+capture_options = gather(
+    "capture",
+    _capture,
+    flag("--capture", metavar="NAME", help="Save the result as the test sql/NAME.sql."),
+    flag("--issue", metavar="LINK", help="With --capture: the issue that it is about."),
+)
 
 
-def print_captured(captured: Captured) -> None:
+def _print_captured(captured: Captured) -> None:
     echo(f"\n{paint('Captured', 'bold')}: it passes on the reference and fails on the target.")
     for file in captured.files:
         echo(f"  wrote {paint(words.nearby(file))}")
@@ -87,7 +82,6 @@ def compare_command(selection: Selection, reference: Options, options: Options) 
     A TEST is a name or glob of the suite, or the path of a .sql, .slt or .test file. Errors agree
     when their SQLSTATEs do, and rows may come in any order that the query allows.
     """
-
     progress = progress_display()
     run = compare(plan_comparison(selection, progress), options, reference, progress)
     print_outcome(run.report, run.folder)
@@ -130,7 +124,6 @@ def fuzz_command(
     Findings are shrunk and grouped; --capture saves the worst. Each statement's deadline is 10s
     unless --timeout gives another.
     """
-
     sampling = Sampling.of(surface, samples, seed, known)
     progress = progress_display()
     plan = plan_with_no_tests(selection, progress)
@@ -138,7 +131,7 @@ def fuzz_command(
     echo("\n" + fuzz_notes(run.report, f"with fuzz {surface} -n {samples} --seed {sampling.seed}"))
     print_outcome(run.report, run.folder)
     if captured:
-        print_captured(captured)
+        _print_captured(captured)
     elif capture and not run.report.problems:
         echo("\nThere is no new finding to capture.")
     sys.exit(run.report.exit_code)
@@ -153,7 +146,6 @@ def functions_command(selection: Selection, reference: Options, options: Options
 
     Lists the missing and the wrong, with counts by type. It does not gate.
     """
-
     progress = progress_display()
     run = check_functions(plan_with_no_tests(selection, progress), options, reference, progress)
     print_functions(run.report, run.folder)
@@ -188,14 +180,10 @@ def reduce_command(
 
     Name the target as you did for the run. Each trial has fresh databases on both servers.
     """
-
     progress = progress_display()
     past = open_run(selection, run_name)
     run, captured = reduce(past, place, seconds, options, reference, progress, capture)
     print_reduction(run.report, run.folder)
     if captured:
-        print_captured(captured)
+        _print_captured(captured)
     sys.exit(run.report.exit_code)
-
-
-COMMANDS = [compare_command, fuzz_command, functions_command, reduce_command]

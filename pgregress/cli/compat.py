@@ -8,18 +8,18 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from click.shell_completion import CompletionItem
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME, parse_duration
 from pgregress.model.regress_flags import RegressFlags
+from pgregress.psql.versions import NEWEST
 from pgregress.suite.loader import find_tests
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
+from pgregress.workflows.compat import stand_in
 
 _FLAGS = {
     "inputdir=DIR": "Where sql/, expected/ and resultmap are.  [default: .]",
@@ -57,9 +57,7 @@ class _Unparsed(click.Command):
         ctx.args = args
         return args
 
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
-        from click.shell_completion import CompletionItem
-
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         flags = [f"--{flag.partition('=')[0]}" for flag in _FLAGS]
         words = flags if incomplete.startswith("-") else list(find_tests(Path.cwd()))
         return [CompletionItem(word) for word in words if word.startswith(incomplete)]
@@ -88,14 +86,8 @@ def compat_command(context: click.Context) -> None:
     if given.keys() & {"h", "help"}:
         click.echo(context.get_help())
     elif given.keys() & {"V", "version"}:
-        from importlib.metadata import version
-
-        from pgregress.psql.versions import NEWEST
-
         click.echo(f"pg_regress (pgregress {version('pgregress')}) {NEWEST}")
     elif "config-auth" not in given:
-        from pgregress.workflows.compat import stand_in
-
         sys.exit(stand_in(_flags(given, tests)))
 
 
@@ -149,6 +141,3 @@ def _number(text: str) -> int:
 
 def _listed(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for value in values for name in value.split(",") if name)
-
-
-COMMANDS = [compat_command]

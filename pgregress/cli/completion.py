@@ -1,4 +1,4 @@
-"""What a shell offers for a test's or a campaign's name. It never fetches, and never complains."""
+"""This module completes the names of tests and campaigns. It never fetches or prints errors."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,6 +9,7 @@ import click
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
+from pgregress.suite.loader import find_tests, read_campaign
 from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names, locate, working_folder
 
 if TYPE_CHECKING:
@@ -16,17 +17,17 @@ if TYPE_CHECKING:
 
 
 def complete_tests(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    """The tests of the suite that the flags so far choose."""
+    """Offer the tests of the suite that the flags typed so far choose."""
     return _starting(typed, lambda: _suite_tests(context))
 
 
 def complete_results(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    """The tests of the run that the command would read, or else of the suite."""
+    """Offer the tests of the run that the command would read, or else of the suite."""
     return _starting(typed, lambda: _run_tests(context)) or complete_tests(context, _, typed)
 
 
 def complete_campaigns(_: click.Context, __: click.Parameter, typed: str) -> list["CompletionItem"]:
-    from click.shell_completion import CompletionItem
+    from click.shell_completion import CompletionItem  # `run` does without it.
 
     names = _starting(typed, lambda: [*campaign_names(_folder()), BUNDLED, KNOWN_UPSTREAM])
     return [*map(CompletionItem, names)] or [CompletionItem(typed, type="file")]
@@ -39,8 +40,6 @@ def _starting(typed: str, names: Callable[[], Iterable[str]]) -> list[str]:
 
 
 def _suite_tests(context: click.Context) -> list[str]:
-    from pgregress.suite.loader import find_tests, read_campaign
-
     location = locate(_selection(context))
     if not location.campaign_file:
         return list(find_tests(location.base))
@@ -50,7 +49,7 @@ def _suite_tests(context: click.Context) -> list[str]:
 
 
 def _run_tests(context: click.Context) -> list[str]:
-    from pgregress.workflows.past_runs import open_run
+    from pgregress.workflows.past_runs import open_run  # `run` does without it.
 
     run = open_run(_selection(context), context.params.get("run_name"))
     return [file.name for file in run.report.files]

@@ -1,4 +1,4 @@
-"""Every way a command can fail ends here, in a message and exit code 2."""
+"""This module turns every way in which a command can fail into a message and exit code 2."""
 
 import _thread
 import sys
@@ -17,21 +17,21 @@ from pgregress.render.escape import for_terminal
 
 
 class _Interrupter:
-    """A CI runner's SIGTERM, or a closed terminal, unwinds as Ctrl-C does, so clean-ups run."""
+    """This handler makes SIGTERM or a closed terminal unwind like Ctrl-C, so clean-ups run."""
 
     def __init__(self) -> None:
-        self.signal = 0  # the last one
-        self._deaf_until = 0.0
+        self.signal = 0  # The last signal that came.
+        self._ignore_until = 0.0
 
     def __call__(self, number: int, _: object) -> None:
-        if time.monotonic() >= self._deaf_until:
-            self.signal, self._deaf_until = number, time.monotonic() + REPEAT
+        if time.monotonic() >= self._ignore_until:
+            self.signal, self._ignore_until = number, time.monotonic() + REPEAT
             raise KeyboardInterrupt
 
     def on_unraisable(self, lost: "sys.UnraisableHookArgs") -> None:
         """Python drops what is raised in a destructor, so such an interrupt is sent again."""
         if lost.exc_type is KeyboardInterrupt:
-            self._deaf_until = 0.0
+            self._ignore_until = 0.0
             threading.Timer(0.01, _thread.interrupt_main, [self.signal]).start()
         else:
             sys.__unraisablehook__(lost)
@@ -50,10 +50,10 @@ def clean_exits() -> Iterator[None]:
             sys.unraisablehook = hook
             sys.stdout.flush()
     except click.ClickException as error:
-        said = error.format_message()  # It quotes what was typed, which may be a DSN.
-        if without_passwords(said) == said:
+        message = error.format_message()  # It quotes what was typed, which may be a DSN.
+        if without_passwords(message) == message:
             raise
-        raise click.UsageError(without_passwords(said), getattr(error, "ctx", None)) from None
+        raise click.UsageError(without_passwords(message), getattr(error, "ctx", None)) from None
     except click.exceptions.Exit:
         raise
     except (KeyboardInterrupt, click.Abort):
@@ -64,7 +64,7 @@ def clean_exits() -> Iterator[None]:
 
 
 def _fail(error: BaseException) -> NoReturn:
-    with suppress(OSError):  # with nowhere to say it, the exit code still does
+    with suppress(OSError):  # If the message cannot be printed, the exit code still tells.
         for problem in problems_of(error):
             click.echo(f"error: {for_terminal(str(problem))}", err=True)
     sys.exit(2)

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial, wraps
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +12,7 @@ import click
 
 from pgregress.cli.completion import complete_campaigns
 from pgregress.model.errors import Problem
-from pgregress.model.options import (
-    Heading,
-    OptionRow,
-    Options,
-    PathType,
-    Selection,
-    option_rows,
-)
+from pgregress.model.options import Heading, OptionRow, Options, PathType, Selection, option_rows
 from pgregress.model.plan import Mode
 from pgregress.runs.folder import invalidate, invalidating
 from pgregress.suite.locate import working_folder
@@ -29,7 +23,7 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
-_OWN = "Options"  # those of the command alone, which come first
+_OWN = "Options"  # The heading of a command's own flags, which come first.
 
 
 class _Flag(click.Option):
@@ -39,7 +33,7 @@ class _Flag(click.Option):
 
     def get_help_extra(self, ctx: click.Context) -> "OptionHelpExtra":
         extra = super().get_help_extra(ctx)
-        extra.pop("range", None)  # "[x>=1]" helps nobody, and a wrong value is told the range
+        extra.pop("range", None)  # "[x>=1]" helps nobody, and the error for a wrong value has it.
         return extra
 
 
@@ -48,7 +42,7 @@ def flag(*names: str, help: str, heading: str = _OWN, **settings: Any) -> Decora
 
 
 class RunCommand(click.Command):
-    """A RunCommand runs tests. Its many flags are listed under headings."""
+    """A RunCommand runs tests. Its flags have headings, and its errors invalidate --out."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         typed = list(args)
@@ -80,8 +74,6 @@ class RunCommand(click.Command):
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 NEW_PATH = click.Path(resolve_path=True, path_type=Path)
-
-
 _PATHS = {PathType.FOLDER: FOLDER, PathType.FILE: FILE, PathType.NEW: NEW_PATH}
 
 
@@ -158,11 +150,6 @@ dry_run_option = click.option(
 )
 
 
-def is_matrix(options: Options, allow_failure: tuple[str, ...]) -> bool:
-    versions = (options.pg or "").strip().lower()
-    return bool(allow_failure) or "," in versions or versions == "all"
-
-
 def _flag_of(row: OptionRow) -> Decorator:
     """Return the flag for one row of the table of options."""
     parse = row.option.parse
@@ -176,17 +163,16 @@ def _flag_of(row: OptionRow) -> Decorator:
     )
 
 
-def _gather(
-    name: str, kind: type, *flags: Decorator, build: Callable[..., object] | None = None
-) -> Decorator:
-    """Add `flags` to a command, and pass it their values as one `kind` called `name`."""
+def gather(name: str, kind: Command, *flags: Decorator, build: Command | None = None) -> Decorator:
+    """Add `flags` to a command, and pass it one argument, `name`, that is made of their values.
+
+    The values that `kind` has parameters for are given to `build`, or else to `kind` itself.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathered(**values: Any) -> Any:
-            mine = {
-                each.name: values.pop(each.name) for each in fields(kind) if each.name in values
-            }
+            mine = {key: values.pop(key) for key in signature(kind).parameters if key in values}
             return command(**values, **{name: (build or kind)(**mine)})
 
         flagged: Command = gathered
@@ -198,13 +184,13 @@ def _gather(
 
 
 # A command's own `tests` argument goes into its Selection as well.
-_selecting = partial(_gather, "selection", Selection, build=_selection)
+_selecting = partial(gather, "selection", Selection, build=_selection)
 campaign_option = _selecting(_SUITE[0])
 suite_options = _selecting(*_SUITE)
 gate_options = _selecting(*_SUITE, *_FILTERS)
 selection_options = _selecting(*_SUITE, *_FILTERS, _STRICT)
-past_run_options = _selecting(*_PAST_RUN)  # which passes `run_name` too
-run_options = _gather("options", Options, *map(_flag_of, option_rows()))
-server_options = _gather(
+past_run_options = _selecting(*_PAST_RUN)  # This passes `run_name` too.
+run_options = gather("options", Options, *map(_flag_of, option_rows()))
+server_options = gather(
     "options", Options, *(_flag_of(r) for r in option_rows() if r.option.heading is Heading.PRIVATE)
 )

@@ -7,15 +7,23 @@ import click
 
 from pgregress.cli.completion import complete_results
 from pgregress.cli.options import NEW_PATH, Command, past_run_options, slowest_option
+from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
 from pgregress.model.report import Difference, Report
 from pgregress.model.text import shown
+from pgregress.model.trends import changes_between
 from pgregress.render import words
 from pgregress.render.console.file import file_view
+from pgregress.render.console.terminal import summary_view
+from pgregress.render.console.trends import changes_view
 from pgregress.render.escape import for_terminal
+from pgregress.render.junit import junit_xml
+from pgregress.render.markdown import summary_markdown
 from pgregress.render.statement import matching_view, statement_view
 from pgregress.render.style import echo, terminal_width
-from pgregress.runs.folder import HTML
+from pgregress.render.tap import tap
+from pgregress.runs.folder import HTML, report_json
+from pgregress.runs.merge import merge_runs
 from pgregress.workflows.past_runs import files_named, open_run, runs_root, statements_at
 
 
@@ -34,15 +42,16 @@ def show_command(target: str, beside: bool, selection: Selection, run_name: str 
     if lines is None:
         echo("\n\n".join(file_view(file, width, beside) for file in files))
         return
-    views = []
-    for file, statement in statements_at(run.report, run.folder, files, lines):
-        if isinstance(statement, Difference):
-            views.append(statement_view(file, statement, width, beside=beside))
-        else:
-            lines_of = statement.line, statement.end_line
-            views.append(
-                matching_view(file, lines_of, shown(statement.sql), shown(statement.output), width)
-            )
+    views = [
+        statement_view(file, each, width, beside=beside)
+        if isinstance(each, Difference)
+        else matching_view(file, each[:2], shown(each.sql), shown(each.output), width)
+        for file in files
+        for each in statements_at(run, file, lines)
+    ]
+    if not views:
+        fix = "name any line within a statement; comments and inactive branches are in none"
+        raise harness_error(f"no statement of {files[0].name} ran at line {lines}", fix)
     echo("\n\n".join(views))
 
 
@@ -94,10 +103,9 @@ def report_command(
     report, folder = _chosen_run(runs, selection, run_name, merge, out)
 
     if against:
-        _print_changes(open_run(selection, against).report, report)
+        before = open_run(selection, against).report
+        echo(changes_view(changes_between(before, report), before, report))
     elif not targets or (merge and not printed):
-        from pgregress.render.console.terminal import summary_view
-
         echo(summary_view(report, folder, slowest))
     for name, file in targets.items():
         content = _rendered(name, report, slowest).encode()
@@ -116,8 +124,6 @@ def _chosen_run(
     runs: tuple[str, ...], selection: Selection, run_name: str | None, merge: bool, out: Path | None
 ) -> tuple[Report, Path]:
     if merge:
-        from pgregress.runs.merge import merge_runs
-
         if run_name or not runs:
             raise click.UsageError("--merge takes the shards' runs as arguments, and no --run")
         return merge_runs(runs_root(selection), runs, out)
@@ -129,26 +135,11 @@ def _chosen_run(
     return run.report, run.folder
 
 
-def _print_changes(before: Report, after: Report) -> None:
-    from pgregress.model.trends import changes_between
-    from pgregress.render.console.trends import changes_view
-
-    echo(changes_view(changes_between(before, after), before, after))
-
-
 def _rendered(name: str, report: Report, slowest: int) -> str:
-    from pgregress.render.junit import junit_xml
-    from pgregress.render.markdown import summary_markdown
-    from pgregress.render.tap import tap
-    from pgregress.runs.report_file import report_json
-
     if name == "html":
-        from pgregress.render.html.page import html_page
+        from pgregress.render.html.page import html_page  # Jinja2 and pygments are slow to import.
 
         return html_page(report)
     if name == "markdown":
         return summary_markdown(report, slowest)
     return {"junit": junit_xml, "tap": tap, "json": report_json}[name](report)
-
-
-COMMANDS = [show_command, report_command]

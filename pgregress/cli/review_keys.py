@@ -1,4 +1,4 @@
-"""The interactive review: what each key does."""
+"""This module is the interactive review: it says what each key does."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -10,14 +10,14 @@ from pgregress.render.console.review_screen import Key
 from pgregress.render.style import paint, plural
 from pgregress.review.navigation import Grouping, Navigator
 
-_KIN = {"f": Grouping.FILE, "v": Grouping.VERDICT, "c": Grouping.CAUSE, "A": Grouping.RUN}
+_GROUPINGS = {"f": Grouping.FILE, "v": Grouping.VERDICT, "c": Grouping.CAUSE, "A": Grouping.RUN}
 _MOVES = {"left": -1, "h": -1, "right": 1, "l": 1}
 _LINES = {"up": -1, "k": -1, "down": 1, "j": 1}
 _PAGES = {"page up": -1, "b": -1, "page down": 1, " ": 1}
 
 
 def ask(review: Review, reason: str) -> Mapping[Item, Decision]:
-    """`reason` is the first suggestion for a `known` entry's."""
+    """Return the user's decisions. `reason` is first offered as that of a `known` entry."""
     with screen.whole_screen():
         return _Dialogue(review, reason).run()
 
@@ -57,8 +57,8 @@ class _Dialogue:
             self._message = f"took back {count:,}" if count else "nothing to undo"
         elif key == "d":
             self._other_layout = not self._other_layout
-        elif item and (key == "a" or key in _KIN):
-            self._accept(walk.kin(_KIN[key]) if key in _KIN else [item])
+        elif item and (key == "a" or key in _GROUPINGS):
+            self._accept(walk.group(_GROUPINGS[key]) if key in _GROUPINGS else [item])
         elif item and key in ("r", "s"):
             walk.decide([item], Decision(accept=False) if key == "r" else None)
         else:
@@ -95,7 +95,7 @@ class _Dialogue:
         if not item:
             return [[("enter", "write and quit"), ("u", "undo"), ("←", "look again")], []]
         labels = {"f": "rest of file", "v": "same verdict", "c": "same cause", "A": "the rest"}
-        counts = {key: len(self._walk.kin(kin)) for key, kin in _KIN.items()}
+        counts = {key: len(self._walk.group(each)) for key, each in _GROUPINGS.items()}
         single = [("a", "accept"), ("r", "reject"), ("s", "skip"), ("u", "undo")]
         return [
             [*single, ("q", "write and quit"), ("?", "help")],

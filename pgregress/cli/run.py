@@ -1,4 +1,4 @@
-"""These are the `run` and `gate` commands."""
+"""This module has the `run` and `gate` commands."""
 
 import sys
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from pgregress.cli.options import (
     allow_failure_option,
     flag,
     gate_options,
-    is_matrix,
     run_options,
     selection_options,
     slowest_option,
@@ -25,9 +24,11 @@ from pgregress.render.console.matrix import matrix_table
 from pgregress.render.console.progress import progress_display
 from pgregress.render.console.terminal import print_outcome
 from pgregress.render.style import echo, paint, rule, terminal_width
-from pgregress.suite.planning import plan_run
-from pgregress.workflows.check import checked_plan
-from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, legs_of, run_leg
+from pgregress.suite.checks import all_problems
+from pgregress.suite.loader import open_suite
+from pgregress.suite.planning import plan_gate, plan_run
+from pgregress.suite.user_input import raise_problems
+from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, is_matrix, legs_of, run_leg
 
 
 @click.command("run", cls=RunCommand)
@@ -61,20 +62,16 @@ def run_command(
     progress = progress_display()
     plan = plan_run(selection, progress)
     if failed:
-        from pgregress.workflows.run import only_failed
+        from pgregress.workflows.past_runs import only_failed  # A plain run does without it.
 
         plan = plan_run(only_failed(selection, plan), progress)
+    if not watch and repeat == 1:
+        sys.exit(_run_plan(plan, options, progress, RUN, allow_failure, slowest))
     if is_matrix(options, allow_failure):
-        if watch or repeat > 1:
-            raise click.UsageError("--watch and --repeat take one version, and no --allow-failure")
-        sys.exit(run_matrix(plan, options, progress, RUN, allow_failure, slowest))
-    if watch or repeat > 1:
-        from pgregress.cli.rounds import rerun
+        raise click.UsageError("--watch and --repeat take one version, and no --allow-failure")
+    from pgregress.cli.rounds import run_in_rounds  # A plain run does without it.
 
-        sys.exit(rerun(selection, plan, options, progress, repeat, watch, slowest))
-    run = execute(plan, options, progress)
-    print_outcome(run.report, run.folder, slowest)
-    sys.exit(run.report.exit_code)
+    sys.exit(run_in_rounds(selection, plan, options, progress, repeat, watch, slowest))
 
 
 @click.command("gate", cls=RunCommand)
@@ -87,15 +84,13 @@ def gate_command(
 ) -> None:
     """The per-commit check: validate the campaign, then run strict files and admitted slices."""
     progress = progress_display()
-    plan = checked_plan(selection, progress)
-    if is_matrix(options, allow_failure):
-        sys.exit(run_matrix(plan, options, progress, GATE, allow_failure, slowest))
-    run = execute(plan, options, progress, GATE)
-    print_outcome(run.report, run.folder, slowest)
-    sys.exit(run.report.exit_code)
+    suite = open_suite(selection, progress)
+    raise_problems(all_problems(suite))
+    plan = plan_gate(suite, selection)
+    sys.exit(_run_plan(plan, options, progress, GATE, allow_failure, slowest))
 
 
-def run_matrix(
+def _run_plan(
     plan: Plan,
     options: Options,
     progress: Progress,
@@ -103,7 +98,11 @@ def run_matrix(
     allow_failure: Sequence[str],
     slowest: int,
 ) -> int:
-    """Run the plan on each version that --pg names, and return the exit code."""
+    """Run the plan once, or on each version that --pg names, and return the exit code."""
+    if not is_matrix(options, allow_failure):
+        run = execute(plan, options, progress, policy)
+        print_outcome(run.report, run.folder, slowest)
+        return run.report.exit_code
     legs = legs_of(options)
     allowed = allowed_to_fail(legs, allow_failure)
     runs = {}
@@ -115,6 +114,3 @@ def run_matrix(
         raise_if_interrupted(run.report)
     echo(matrix_table({leg: run.report for leg, run in runs.items()}, allowed))
     return conclude_matrix(plan, runs, allowed)
-
-
-COMMANDS = [run_command, gate_command]

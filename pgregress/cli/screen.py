@@ -1,4 +1,4 @@
-"""A terminal taken over whole: single keys in, full screens out."""
+"""This module takes over the terminal, to read single keys and to draw full screens."""
 
 import os
 import re
@@ -29,14 +29,14 @@ _NAMES = {
     "\x7f": "backspace",
     "\b": "backspace",
 }
-_TAKE_OVER = "\x1b[?1049h\x1b[?25l\x1b[?7l"  # the other screen; no cursor; no wrapping
+_TAKE_OVER = "\x1b[?1049h\x1b[?25l\x1b[?7l"  # The alternate screen, no cursor and no wrapping.
 _GIVE_BACK = "\x1b[?7h\x1b[?25h\x1b[?1049l"
-_GLANCE = 0.2  # seconds between looks at the window's size
+_POLL = 0.2  # Seconds between looks at the window's size.
 
 
 @contextmanager
 def whole_screen() -> Iterator[None]:
-    """Leaves the scrollback alone, and the terminal as it was, however the block ends."""
+    """Take over the terminal, and restore it and its scrollback however the block ends."""
     with _single_keys():
         try:
             _send(_TAKE_OVER)
@@ -51,13 +51,13 @@ def size() -> tuple[int, int]:
 
 
 def draw(lines: Sequence[str]) -> None:
-    """Each line replaces the one before it, so nothing flickers."""
+    """Draw each line over the old one without clearing the screen, so that nothing flickers."""
     lines = lines if has_colour(sys.stdout) else [click.unstyle(line) for line in lines]
     _send("".join(f"\x1b[{row};1H\x1b[K{line}" for row, line in enumerate(lines, 1)))
 
 
 def keys() -> Iterator[str]:
-    """Characters, and the names of other keys. Raises KeyboardInterrupt once input has ended."""
+    """Yield characters, and the names of other keys. Raise KeyboardInterrupt when input ends."""
     for text in _typed():
         if text is None:
             yield RESIZED
@@ -85,7 +85,7 @@ else:
 
     @contextmanager
     def _single_keys() -> Iterator[None]:
-        """For the whole review: `click.getchar` would echo, and drop, keys typed between calls."""
+        """Stay in cbreak mode throughout. `click.getchar` loses keys typed between calls."""
         before = termios.tcgetattr(sys.stdin)
         try:
             tty.setcbreak(sys.stdin)
@@ -95,14 +95,14 @@ else:
             termios.tcsetattr(sys.stdin, termios.TCSANOW, mode)
             yield
         finally:
-            with suppress(termios.error):  # the terminal may have been closed
+            with suppress(termios.error):  # The terminal may have been closed.
                 termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
 
     def _typed() -> Iterator[str | None]:
         decoder = getincrementaldecoder(sys.stdin.encoding)("replace")
         known = size()
         while True:
-            if select.select([sys.stdin], [], [], _GLANCE)[0]:
+            if select.select([sys.stdin], [], [], _POLL)[0]:
                 data = os.read(sys.stdin.fileno(), 4096)
                 if (text := decoder.decode(data)) or not data:
                     yield text

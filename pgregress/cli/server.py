@@ -1,13 +1,31 @@
 """These commands manage PostgreSQL versions, and the server that is kept for psql."""
 
+from pathlib import Path
+
 import click
 
 from pgregress.cli.options import campaign_option, server_options
 from pgregress.model.options import Options, Selection
 from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, table
-from pgregress.server.installations import DEFAULT_VERSION
-from pgregress.workflows import server
+from pgregress.server.factory import check_platform
+from pgregress.server.installations import (
+    DEFAULT_VERSION,
+    choose_installation,
+    default_installation,
+    installed,
+    is_version,
+)
+from pgregress.server.private.kept import (
+    KeptServer,
+    kept_servers,
+    start_kept_server,
+    stop_kept_server,
+)
+from pgregress.server.private.recipe import Recipe
+from pgregress.server.private.temp_folders import sweep
+from pgregress.suite.locate import campaign_in
+from pgregress.suite.planning import plan_run
 
 
 @click.group("server")
@@ -18,27 +36,30 @@ def server_command() -> None:
 @server_command.command("list")
 def list_versions() -> None:
     """Show the installations that a private server can run from."""
+    check_platform()
+    kept = {Path(server.bindir).resolve(): server for server in kept_servers()}
+    default = default_installation()
     rows = [
-        [
-            paint(each.version, "bold"),
-            paint(str(each.bindir)),
-            "default" if each.default else "",
-            paint(f"running: {each.kept.address.uri(each.kept.dbname)}", "green")
-            if each.kept
-            else "",
-        ]
-        for each in server.listing()
+        _row(each.version, each.bindir, each == default, kept.pop(each.bindir.resolve(), None))
+        for each in installed()
     ]
+    rows += (_row(server.version, bindir, False, server) for bindir, server in kept.items())
     nothing = f"No PostgreSQL is installed. The first run installs version {DEFAULT_VERSION}."
     echo(table(rows, indent="") if rows else nothing)
+
+
+def _row(version: str, bindir: Path, is_default: bool, kept: KeptServer | None) -> list[str]:
+    running = paint(f"running: {kept.address.uri(kept.dbname)}", "green") if kept else ""
+    return [paint(version, "bold"), paint(str(bindir)), "default" if is_default else "", running]
 
 
 @server_command.command(short_help="Install versions from conda-forge.")
 @click.argument("versions", nargs=-1, metavar="[VERSION]...")
 def install(versions: tuple[str, ...]) -> None:
     """Install versions such as 17 or 18.3 from conda-forge, unless the machine has them."""
+    check_platform()
     for version in versions or (DEFAULT_VERSION,):
-        found = server.install(version, progress_display())
+        found = choose_installation(None, version, progress_display())
         echo(paint(f"PostgreSQL {found.version} is in {found.bindir}"))
 
 
@@ -47,7 +68,11 @@ def install(versions: tuple[str, ...]) -> None:
 @server_options
 def start(selection: Selection, options: Options) -> None:
     """Start a private server that stays, set up as a run's would be, and say how to connect."""
-    kept = server.start(selection, options, progress_display())
+    check_platform()
+    progress = progress_display()
+    if selection.campaign is not None or campaign_in(selection.cwd, "default"):
+        options = options.over(plan_run(selection, progress).options)
+    kept = start_kept_server(Recipe.of(options, progress), progress)
     address = kept.address
     rows = [["Connect", paint(f"psql '{address.uri(kept.dbname)}'")]]
     if address.listens:
@@ -62,8 +87,10 @@ def start(selection: Selection, options: Options) -> None:
 @click.option("--pg", metavar="VERSION", help="Only this version's.")
 def stop(pg: str | None) -> None:
     """End the servers that `start` began, and remove their data."""
-    lines = [paint(f"Stopped PostgreSQL {each.version}.") for each in server.stop(pg)]
+    check_platform()
+    chosen = [each for each in kept_servers() if not pg or is_version(each.version, pg)]
+    for server in chosen:
+        stop_kept_server(server)
+    sweep()
+    lines = [paint(f"Stopped PostgreSQL {each.version}.") for each in chosen]
     echo("\n".join(lines) or "No kept server is running.")
-
-
-COMMANDS = [server_command]

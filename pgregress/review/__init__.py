@@ -1,1 +1,1 @@
-"""Every edit to a user's files: expected files, campaigns, locks."""
+"""This package makes every edit to a user's files: expected files, campaigns and locks."""

@@ -1,4 +1,4 @@
-"""Decides what `admit` may add to a campaign, from the runs that it has seen."""
+"""This module decides what `admit` may add to a campaign, from the runs that it has seen."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -9,8 +9,10 @@ from pgregress.judge.gating import matching_within
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
 from pgregress.model.report import Excuse, FileReport, Status
+from pgregress.render.words import some
 from pgregress.review.campaign_edits import Draft
 from pgregress.suite.campaign import Entry, slice_owner
+from pgregress.suite.loader import Suite
 from pgregress.suite.lock import WHOLE_FILE, Lock
 from pgregress.suite.sources import Units
 
@@ -19,38 +21,39 @@ BULK_SLICE = "admitted"
 
 @dataclass(slots=True)
 class Candidate:
-    """What one file could gain. Later runs only ever take away from it."""
+    """A Candidate is what one test could add to the gate. Later runs only take away from it."""
 
     entry: Entry
     statements: Units
-    expected: str  # the name of the expected file that it was judged against
-    piece: Slice  # where `new` goes; with the lines that it has already
-    new: set[int] = field(default_factory=set)  # indexes into `statements`
-    asked: LineSet | None = None  # the user's own range, which goes in whole or not at all
-    promote: bool = False
+    expected: str  # The name of the expected file that it was judged against.
+    slice: Slice  # The slice that `new` goes into, with the lines that it has already.
+    new: set[int] = field(default_factory=set)  # Indexes into `statements`.
+    asked: LineSet | None = None  # The user's own range, which goes in whole or not at all.
+    promote: bool = False  # The whole test becomes strict.
     # By index into the entry's `known`, the statements that match and are to leave that range.
     matching_known: dict[int, set[int]] = field(default_factory=dict)
-    untied: list[str] = field(default_factory=list)  # passing owners with no expected file locked
-    vacuous: set[int] = field(default_factory=set)  # matches that prove nothing: in no slice
-    unconfirmed: int = 0  # matches that a later run did not repeat
+    # The owners (slices, or the whole file) that pass, and have no expected file in the lock yet.
+    unlocked: list[str] = field(default_factory=list)
+    vacuous: set[int] = field(default_factory=set)  # They prove nothing, so join no slice.
+    unconfirmed: int = 0  # The number of matches that a later run did not repeat.
     refusal: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.new or self.promote or self.matching_known or self.untied)
+        return bool(self.new or self.promote or self.matching_known or self.unlocked)
 
     @property
     def gain(self) -> int:
-        """The statements that would begin to gate."""
+        """Return the number of statements that would begin to gate."""
         return len(self.new | self.vacuous if self.promote else self.new)
 
     def lines(self) -> LineSet:
         if self.asked:
-            return self.piece.lines | self.asked
-        held = self.statements.held_by(self.piece.lines)
-        return self.piece.lines | self.statements.lines_of(held | self.new)
+            return self.slice.lines | self.asked
+        held = self.statements.held_by(self.slice.lines)
+        return self.slice.lines | self.statements.lines_of(held | self.new)
 
     def refuse(self, why: str) -> None:
-        self.new, self.promote, self.matching_known, self.untied = set(), False, {}, []
+        self.new, self.promote, self.matching_known, self.unlocked = set(), False, {}, []
         self.refusal = why
 
 
@@ -58,8 +61,8 @@ def expected_name(file: FileReport) -> str:
     return PurePath(file.expected_file or "").name
 
 
-def unfit(file: FileReport) -> str:
-    """Why nothing can be admitted from this result, or ""."""
+def why_inadmissible(file: FileReport) -> str:
+    """Return why nothing can be admitted from this result, or ""."""
     if file.status is Status.NEW:
         return "it has no expected file"
     if file.status is Status.NOT_RUN:
@@ -70,7 +73,7 @@ def unfit(file: FileReport) -> str:
 def whole_file(
     entry: Entry, file: FileReport, statements: Units, vacuous: LineSet, lock: Lock
 ) -> Candidate:
-    """Every matching statement that nothing gates yet."""
+    """Return the candidate that has every matching statement which nothing gates yet."""
     expected = expected_name(file)
     candidate = Candidate(entry, statements, expected, _bulk_slice(entry, expected, lock))
     differing, empty = _differing(file, statements), statements.held_by(vacuous)
@@ -85,24 +88,24 @@ def whole_file(
     if entry.mode is Mode.STRICT:
         owners += [WHOLE_FILE] if excused else []
     else:
-        for piece in entry.slices if entry.runs_by_default else ():
-            blocked |= statements.held_by(piece.lines)
+        for each in entry.slices if entry.runs_by_default else ():
+            blocked |= statements.held_by(each.lines)
         matching = set(range(len(statements.all))) - blocked
         candidate.new, candidate.vacuous = matching - empty, matching & empty
         candidate.promote = excused and len(differing | empty) < len(statements.all)
-    candidate.untied = [owner for owner in owners if (entry.name, owner) not in lock.admissions]
+    candidate.unlocked = [owner for owner in owners if (entry.name, owner) not in lock.admissions]
     return candidate
 
 
 def one_slice(
     entry: Entry, file: FileReport, statements: Units, asked: Slice, lock: Lock
 ) -> Candidate:
-    """A slice that exists keeps its lines and gains these."""
+    """Return the candidate for the lines that the user named. They join a slice of that id."""
     old = next((each for each in entry.slices if each.id == asked.id), Slice(asked.id, LineSet()))
     needs = old.needs if asked.needs is None else asked.needs
-    piece = replace(old, needs=needs, evidence=asked.evidence or old.evidence)
+    merged = replace(old, needs=needs, evidence=asked.evidence or old.evidence)
     expected, held = expected_name(file), statements.held_by(asked.lines)
-    candidate = Candidate(entry, statements, expected, piece, held, asked.lines)
+    candidate = Candidate(entry, statements, expected, merged, held, asked.lines)
     tied = lock.admissions.get((entry.name, slice_owner(asked.id)), expected)
     if tied != expected:
         candidate.refuse(f'slice "{asked.id}" was admitted on {tied}; choose another --id')
@@ -112,9 +115,9 @@ def one_slice(
 
 
 def confirm(candidate: Candidate, files: list[FileReport], vacuous: LineSet) -> bool:
-    """Takes out whatever a run of the gate, with `files` of this name, did not bear out.
+    """Take out whatever did not match again in a run of the gate, and return whether all did.
 
-    Returns whether all stood.
+    `files` are that run's results for this test. Each slice that stands alone has its own.
     """
     before = _extent(candidate)
     for file in files:
@@ -129,19 +132,19 @@ def confirm(candidate: Candidate, files: list[FileReport], vacuous: LineSet) -> 
 
 def _extent(candidate: Candidate) -> tuple[int, ...]:
     leaving = sum(map(len, candidate.matching_known.values()))
-    return candidate.gain, candidate.promote, leaving, len(candidate.untied)
+    return candidate.gain, candidate.promote, leaving, len(candidate.unlocked)
 
 
 def _confirm_slice(candidate: Candidate, file: FileReport, asked: LineSet) -> None:
-    if any(each.id == candidate.piece.id and not each.passed for each in file.slices):
+    if any(each.id == candidate.slice.id and not each.passed for each in file.slices):
         how = "standing alone" if file.only else "in a second run"
-        failing = _failing_lines(file, candidate.lines()) or unfit(file) or "it did not all run"
-        candidate.refuse(f"lines {asked} did not match {how}: {failing}")
+        why = _failing_lines(file, candidate.lines()) or why_inadmissible(file)
+        candidate.refuse(f"lines {asked} did not match {how}: {why or 'it did not all run'}")
 
 
 def _confirm_file(candidate: Candidate, file: FileReport, vacuous: LineSet) -> None:
-    if unfit(file) or expected_name(file) != candidate.expected:
-        candidate.refuse(f"in a second run, {unfit(file) or 'another expected file fitted'}")
+    if (why := why_inadmissible(file)) or expected_name(file) != candidate.expected:
+        candidate.refuse(f"in a second run, {why or 'another expected file fitted'}")
         return
     statements = candidate.statements
     differing = _differing(file, statements)
@@ -154,37 +157,40 @@ def _confirm_file(candidate: Candidate, file: FileReport, vacuous: LineSet) -> N
     candidate.matching_known = {index: each for index, each in still.items() if each}
 
 
-def apply(candidates: Iterable[Candidate], draft: Draft) -> None:
+def suite_with(suite: Suite, candidates: Iterable[Candidate]) -> Suite:
+    """Return the suite as it would be with these candidates admitted."""
+    draft = Draft(suite)
     for each in candidates:
-        name, owners = each.entry.name, list(each.untied)
+        name, owners = each.entry.name, list(each.unlocked)
         if each.promote:
             draft.set_mode(name, Mode.STRICT)
             owners.append(WHOLE_FILE)
         elif each.new:
             if each.entry.mode is Mode.BACKLOG:
                 draft.set_mode(name, Mode.DISCOVERY)
-            draft.put_slice(name, replace(each.piece, lines=each.lines()))
-            owners.append(slice_owner(each.piece.id))
+            draft.put_slice(name, replace(each.slice, lines=each.lines()))
+            owners.append(slice_owner(each.slice.id))
         for index, matching in each.matching_known.items():
             held = each.statements.held_by(each.entry.known[index].lines)
             draft.narrow_known(name, index, each.statements.lines_of(held - matching))
         draft.lock.admissions |= {(name, owner): each.expected for owner in owners}
+    return draft.result()
 
 
 def _bulk_slice(entry: Entry, expected: str, lock: Lock) -> Slice:
-    """One slice for each expected file grows, so that the ranges stay few."""
+    """Return the slice to add to. There is one for each expected file, so that ranges stay few."""
     by_id = {each.id: each for each in entry.slices}
     for number in count(1):
         name = BULK_SLICE if number == 1 else f"{BULK_SLICE}-{number}"
-        piece = by_id.get(name, Slice(name, LineSet()))
+        found = by_id.get(name, Slice(name, LineSet()))
         tied = lock.admissions.get((entry.name, slice_owner(name)), expected)
-        if piece.needs is None and tied == expected:
+        if found.needs is None and tied == expected:
             break
-    return piece
+    return found
 
 
 def _differing(file: FileReport, statements: Units) -> set[int]:
-    """What the campaign tolerates counts as a match, as it does in a slice."""
+    """Return the statements that differ. As in a slice, a tolerated difference is a match."""
     return {
         index
         for each in file.differences
@@ -199,4 +205,4 @@ def _failing_lines(file: FileReport, lines: LineSet) -> str:
         for each in file.differences
         if each.excuse is not Excuse.TOLERATED and lines.overlaps(each.line, each.end_line)
     ]
-    return ", ".join(found[:5]) + (f" and {len(found) - 5} more" if len(found) > 5 else "")
+    return some(found)

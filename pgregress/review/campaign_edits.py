@@ -1,4 +1,4 @@
-"""Edits to a campaign, and to its lock with it.
+"""This module edits a campaign, and keeps its lock in step. For example:
 
 draft = Draft(suite)
 draft.add_known("orders", LineSet.parse("12-15"), Verdict.OTHER_ERROR, "our own wording")
@@ -6,26 +6,29 @@ save(suite, draft.result())
 """
 
 from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pgregress.host.files import exclusively, make_ignored_folder, write_atomically
-from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
 from pgregress.model.progress import Progress
+from pgregress.model.review import Decision, Item, Rewrite
 from pgregress.model.verdicts import Verdict
 from pgregress.review.lock_updates import refreshed
 from pgregress.review.yaml_edits import spliced
 from pgregress.review.yaml_writer import BlockMapping
 from pgregress.script.line_endings import saved_like
-from pgregress.suite.campaign import LineRef
+from pgregress.suite.campaign import Entry, LineRef
 from pgregress.suite.campaign_reader import parse_campaign
-from pgregress.suite.loader import Suite, assemble
+from pgregress.suite.loader import Suite, suite_of_campaign
 from pgregress.suite.lock import format_lock, lock_file, read_lock
-from pgregress.suite.user_input import read_text
+from pgregress.suite.user_input import raise_problems, read_text
 from pgregress.suite.yaml_tree import parse_yaml
 
 
@@ -35,7 +38,7 @@ def editing(root: Path) -> AbstractContextManager[None]:
 
 
 def editable_file(suite: Suite) -> Path:
-    """Raises unless the suite has a campaign of the user's own, with no fault in its YAML."""
+    """Return the campaign's file. Raise unless it is the user's own and its YAML is sound."""
     file, upstream = suite.campaign.file, suite.campaign.upstream
     if file is None:
         raise harness_error("a plain folder has no campaign", "start one with `pgregress init`")
@@ -43,13 +46,12 @@ def editable_file(suite: Suite) -> Path:
         command = f"pgregress init --upstream {upstream.tag}" if upstream else "pgregress init"
         cause = "this campaign belongs to the pgregress installation"
         raise harness_error(cause, f"start your own with `{command}`", file)
-    if suite.campaign.problems:
-        raise HarnessError(*suite.campaign.problems)
+    raise_problems(suite.campaign.problems)
     return file
 
 
 class Draft:
-    """Changes that are not written yet."""
+    """A Draft holds changes to a campaign and its lock that are not written yet."""
 
     def __init__(self, suite: Suite) -> None:
         self._suite, self._file = suite, editable_file(suite)
@@ -59,22 +61,20 @@ class Draft:
         self.lock = replace(old, pins=dict(old.pins), admissions=dict(old.admissions))
 
     def result(self) -> Suite:
-        """The suite as it would be, its lock refreshed. With no change, just the latter."""
+        """Return the suite as it would be with these changes, and with its lock up to date."""
         text = spliced(self._suite.campaign.text, self._root, self._data, self._file)
         campaign = parse_campaign(text, self._file)
-        if campaign.problems:
-            raise HarnessError(*campaign.problems)
-        suite = assemble(self._suite.location, campaign, self.lock, Progress())
+        raise_problems(campaign.problems)
+        suite = suite_of_campaign(self._suite.location, campaign, self.lock, Progress())
         return replace(suite, lock=refreshed(suite))
 
-    def add_file(self, name: str, mode: Mode, reason: str = "", issue: str = "") -> None:
-        """At the end of the list. A file that is listed takes these values and keeps its others."""
+    def add_file(self, name: str, mode: Mode, issue: str) -> None:
         self.set_mode(name, mode)
-        for key, value in {"reason": reason, "issue": issue}.items():
-            if value:
-                self._entry(name)[key] = value
+        if issue:
+            self._entry(name)["issue"] = issue
 
     def set_mode(self, name: str, mode: Mode) -> None:
+        """Set a test's mode. One that is not listed yet is added at the end."""
         files = self._files()
         if isinstance(files.get(name), dict):
             files[name]["mode"] = mode.value
@@ -92,7 +92,7 @@ class Draft:
         self._known(name).append(entry | {"reason": reason} if reason else entry)
 
     def drop_known(self, name: str, index: int) -> None:
-        """`index` is the place in `Entry.known`, whatever has been dropped before."""
+        """Remove a `known` entry. Dropping one does not change the indexes of the others."""
         known = self._known(name)
         known[index] = None
         if not any(known):
@@ -101,44 +101,42 @@ class Draft:
     def narrow_known(self, name: str, index: int, lines: LineSet) -> None:
         """Leave a `known` entry with these lines, or drop it if there are none."""
         if lines:
-            self._known(name)[index]["lines"] = _like(self._known(name)[index]["lines"], lines)
+            known = self._known(name)[index]
+            known["lines"] = _written_like(known["lines"], lines)
         else:
             self.drop_known(name, index)
 
-    def put_slice(self, name: str, piece: Slice) -> None:
+    def put_slice(self, name: str, new: Slice) -> None:
         entry = self._entry(name)
         slices = entry["slices"] = entry.get("slices") or BlockMapping()
-        old = slices.get(piece.id)
-        keys: dict[str, Any] = {"lines": str(piece.lines)}
-        if piece.needs is not None:
-            keys["needs"] = str(piece.needs) or []
-        if piece.evidence:
-            keys["evidence"] = piece.evidence
+        old = slices.get(new.id)
+        keys: dict[str, Any] = {"lines": str(new.lines)}
+        if new.needs is not None:
+            keys["needs"] = str(new.needs) or []
+        if new.evidence:
+            keys["evidence"] = new.evidence
         if isinstance(old, dict):
             old |= keys
         else:
-            slices[piece.id] = keys if len(keys) > 1 else keys["lines"]
+            slices[new.id] = keys if len(keys) > 1 else keys["lines"]
 
-    def move(self, name: str, ref: LineRef, lines: LineSet) -> None:
-        """With no lines left, the slice, `known` or `skip` entry goes."""
-        path = ref.path
-        if lines or ref.owner.startswith("needs"):
-            self._at(name, path[:-1])[path[-1]] = _like(self._at(name, path), lines)
-            return
-        path = path[:1] if path[:2] == (ref.owner, "lines") else path[:2]
-        holder: Any = self._at(name, path[:-1])
-        if isinstance(holder, list):
+    def move(self, ref: LineRef, lines: LineSet) -> None:
+        """Put `lines` in place of the old ones. With none, the slice, `known` or `skip` goes."""
+        entry, path = self._entry(ref.test), ref.path
+        keeps_entry = bool(lines) or ref.owner.startswith("needs")
+        if not keeps_entry:
+            path = path[:1] if path[:2] == (ref.owner, "lines") else path[:2]
+        holder: Any = entry
+        for key in path[:-1]:
+            holder = holder[key]
+        if keeps_entry:
+            holder[path[-1]] = _written_like(holder[path[-1]], lines)
+        elif isinstance(holder, list):
             holder[int(path[-1])] = None
         else:
             del holder[path[-1]]
         if len(path) > 1 and not any(holder):
-            del self._entry(name)[str(path[0])]
-
-    def _at(self, name: str, path: tuple[str | int, ...]) -> Any:
-        value: Any = self._entry(name)
-        for key in path:
-            value = value[key]
-        return value
+            del entry[str(path[0])]
 
     def _files(self) -> dict[str, Any]:
         files: dict[str, Any] = self._data.get("files") or BlockMapping()
@@ -146,7 +144,7 @@ class Draft:
         return files
 
     def _entry(self, name: str) -> dict[str, Any]:
-        """In its long form, with its mode spelled out."""
+        """Return a test's entry, after turning `name: strict` into `name: {mode: strict}`."""
         files = self._files()
         if not isinstance(files.get(name), dict):
             files[name] = {"mode": files.get(name) or Mode.STRICT.value}
@@ -160,36 +158,82 @@ class Draft:
         return listed
 
 
-def _like(old: Any, lines: LineSet) -> Any:
+def _written_like(old: Any, lines: LineSet) -> Any:
+    """Return the lines as a YAML list if the old ones were a list, and otherwise as text."""
     if isinstance(old, list) and len(old) <= len(lines.ranges):
         return str(lines).split(", ")
     return str(lines) or []
 
 
-def changes(before: Suite, after: Suite) -> dict[Path, bytes]:
-    """The new content of each file that differs, with its BOM and line ends as they were."""
+def changes(before: Suite, after: Suite) -> Iterator[Rewrite]:
+    """Yield the campaign and then the lock, if they differ, with their old BOMs and line ends."""
     assert after.campaign.file
     file, lock = after.campaign.file, lock_file(after.campaign.file)
-    found = {}
+    old_text, old_lock = (path.read_bytes() if path.exists() else None for path in (file, lock))
     if after.campaign.text != before.campaign.text:
-        has_bom = file.exists() and file.read_bytes().startswith(BOM_UTF8)
-        found[file] = (BOM_UTF8 if has_bom else b"") + after.campaign.text.encode()
-    if after.lock != before.lock or before.lock.conflict_line or not lock.exists():
-        old = lock.read_bytes() if lock.exists() else b""
-        found[lock] = saved_like(format_lock(after.lock).encode(), old)
-    return found
+        bom = BOM_UTF8 if old_text and old_text.startswith(BOM_UTF8) else b""
+        yield Rewrite(file, old_text, bom + after.campaign.text.encode())
+    if after.lock != before.lock or before.lock.conflict_line or old_lock is None:
+        yield Rewrite(lock, old_lock, saved_like(format_lock(after.lock).encode(), old_lock or b""))
+
+
+def is_changed(before: Suite, after: Suite) -> bool:
+    return (before.campaign.text, before.lock) != (after.campaign.text, after.lock)
 
 
 def save(before: Suite, after: Suite) -> list[Path]:
-    """Returns the files written. Refuses if either has changed since `before` was read."""
+    """Write the changes and return the files. Raise if either was edited since `before`."""
     file = editable_file(before)
     with editing(before.location.root):
         if read_text(file) != before.campaign.text or read_lock(lock_file(file)) != before.lock:
             cause = "the campaign or its lock changed meanwhile, so nothing was written"
             raise harness_error(cause, "run the command again", file)
-        written = changes(before, after)
+        written = list(changes(before, after))
         # The campaign goes first: if only it is written, `check` says that the lock lacks ranges,
         # and they are the right ones to lock.
-        for path, content in written.items():
-            write_atomically(path, content)
-    return list(written)
+        for each in written:
+            write_atomically(each.path, each.new)
+    return [each.path for each in written]
+
+
+def campaign_after(suite: Suite, accepted: Mapping[Item, Decision], as_known: bool) -> Suite:
+    draft = Draft(suite)
+    by_test = defaultdict(list)
+    for item, decision in accepted.items():
+        by_test[item.file.name].append(item)
+        if as_known and (difference := item.difference):
+            # Each gets an entry of its own, so that it can be dropped once it matches again.
+            lines = LineSet.of([(difference.line, difference.end_line)])
+            draft.add_known(item.file.name, lines, difference.verdict, decision.reason)
+    for name, items in by_test.items():
+        if not as_known:
+            _follow_alternative(draft, items)
+        for index in _outdated_known(suite.campaign.entry(name), items):
+            draft.drop_known(name, index)
+    return draft.result()
+
+
+def _follow_alternative(draft: Draft, items: Sequence[Item]) -> None:
+    """Tie a test's admissions to its new alternative, as each is judged against one file alone.
+
+    They never move to the output of a test that skipped itself or some statements: that is what
+    admissions guard against. A per-version file is the only candidate anyway.
+    """
+    file, written = items[0].file, items[0].destination
+    compared = Path(file.expected_file or written).name
+    taken = filter(None, (item.difference for item in items))
+    bypassed = any(each.verdict is Verdict.NOT_RUN and each.statements for each in taken)
+    if file.skipped_itself or bypassed or not written.stem[:-1].endswith("_"):
+        return
+    for (test, owner), admitted_on in draft.lock.admissions.items():
+        if (test, admitted_on) == (file.name, compared):
+            draft.lock.admissions[test, owner] = written.name
+
+
+def _outdated_known(entry: Entry, items: Sequence[Item]) -> Iterator[int]:
+    """Yield the index of each `known` entry whose differences have all just been accepted."""
+    accepted = {id(item.difference) for item in items}
+    for index, known in enumerate(entry.known):
+        found = {id(d) for span in known.lines.ranges for d in items[0].file.differences_at(*span)}
+        if known.verdict and found and found <= accepted:
+            yield index

@@ -1,4 +1,4 @@
-"""Which expected file a test's accepted output goes to, and whether that may be written."""
+"""This module chooses the expected file for accepted output, and checks that it may be written."""
 
 import os
 import re
@@ -11,7 +11,6 @@ from pgregress.model.errors import harness_error
 from pgregress.model.report import FileReport
 from pgregress.model.review import Variant
 from pgregress.review.judged_files import JudgedFiles, RunPaths
-from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.loader import find_tests
 from pgregress.suite.upstream import checkout_dir
 from pgregress.suite.user_input import script_file
@@ -23,13 +22,11 @@ class Destinations:
     def __init__(
         self, paths: RunPaths, files: Sequence[FileReport], variant: Variant | None, writes: bool
     ) -> None:
-        self._paths = paths
-        self._files = files
-        self._variant = variant
-        self._writes = writes
+        """`writes` is false for a dry run, to which a read-only folder is no obstacle."""
+        self._paths, self._files, self._variant, self._writes = paths, files, variant, writes
 
     def of(self, judged: JudgedFiles) -> Path:
-        """Raises HarnessError where writing would fail, or harm something else."""
+        """Return the file to write. Raise if writing would fail, or would harm another test."""
         path = self._choose(judged)
         rivals = [path] if self._paths.verbatim else [path, self._per_version(judged)]
         for rival in rivals:
@@ -45,7 +42,7 @@ class Destinations:
     def _choose(self, judged: JudgedFiles) -> Path:
         if self._variant is Variant.PER_VERSION:
             return self._per_version(judged)
-        if judged.path is None:  # an alternative would not count without a main file
+        if judged.path is None:  # An alternative would not count without a main file.
             return self._paths.expected_dir / f"{judged.file.name}.out"
         if self._variant is Variant.ALTERNATIVE:
             return self._alternative(judged, judged.path)
@@ -58,7 +55,7 @@ class Destinations:
         if current == self._per_version(judged):
             fix = "leave out --alternative, or mask what varies"
             raise harness_error("a per-version file has no alternatives", fix, current)
-        if current != judged.compared:  # an earlier accept of this run has begun one
+        if current != judged.compared:  # An earlier `accept` of this run has begun an alternative.
             return current
         name, stem = Path(judged.file.name), current.stem
         main = stem if stem == name.name else _ALTERNATIVE.sub("", stem)
@@ -71,7 +68,7 @@ class Destinations:
         raise harness_error("all ten alternatives, _0 to _9, are taken", fix, current)
 
     def _check_writable(self, path: Path) -> None:
-        """Before the review, whose decisions would otherwise be lost."""
+        """Raise now, before the review, as its decisions would otherwise be lost."""
         real = path.resolve()
         if real.is_relative_to(checkout_dir(self._paths.root, "").resolve()):
             fix = "run its campaign with -c; accept then records differences as known"
@@ -89,29 +86,25 @@ class Destinations:
         for name in sorted({*self._users.get(path.resolve(), ()), file.name}):
             others = [each for each in self._files if each.name == name and each is not file]
             results = (folder / (each.result_file or "") for each in others)
-            unlike = any(
+            differs = any(
                 not each.is_file() or each.read_bytes() != judged.result for each in results
             )
-            if name == file.name and unlike and self._variant is not Variant.ALTERNATIVE:
+            if name == file.name and differs and self._variant is not Variant.ALTERNATIVE:
                 cause = f"{name} ran {len(others) + 1} times, and did not always print the same"
                 raise harness_error(cause, "mend that, or keep both with --alternative", path)
-            if name != file.name and (unlike or not others):
+            if name != file.name and (differs or not others):
                 what = "printed something else" if others else "was not in this run"
-                raise harness_error(
-                    f"{file.name} shares this file with {name}, which {what}",
-                    "give each its own file, or run them together once their outputs agree",
-                    path,
-                )
+                cause = f"{file.name} shares this file with {name}, which {what}"
+                fix = "give each its own file, or run them together once their outputs agree"
+                raise harness_error(cause, fix, path)
 
     @cached_property
     def _users(self) -> dict[Path, set[str]]:
-        """The tests that rest on each file, by its name, a link or resultmap."""
-        paths = self._paths
-        expected = ExpectedFiles.within([paths.expected_dir], paths.directory / "resultmap")
-        users = defaultdict(set)
-        for name in find_tests(paths.directory, expected=expected):
+        """Return the tests that use each file, whether by its name, a link or the resultmap."""
+        expected, users = self._paths.expected_files(), defaultdict(set)
+        for name in find_tests(self._paths.directory, expected=expected):
             for path in expected.every(name):
-                # NAME_1.out may be the file of a test called NAME_1, and nothing to NAME.
+                # NAME_1.out may belong to a test called NAME_1, and be no alternative of NAME.
                 if path.stem == name or _ALTERNATIVE.sub("", path.stem) != name:
                     users[path.resolve()].add(name)
         return users

@@ -1,33 +1,36 @@
-"""A test's files, checked against the run that judged them, and its next expected file."""
+"""This module checks a test's files against a run, and works out its next expected file."""
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from pgregress.kinds.registry import reopen
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.report import FileReport
-from pgregress.model.review import WHOLE, Revision
+from pgregress.model.review import WHOLE, Review, Revision
 from pgregress.model.text import digest
 from pgregress.script.line_endings import clean_expected, saved_like
+from pgregress.suite.expected import ExpectedFiles
 
 
-@dataclass(frozen=True, slots=True)
 class RunPaths:
-    """Where a run's files are."""
+    """RunPaths says where the files of a run under review are, and how to read them."""
 
-    root: Path
-    directory: Path  # the suite's
-    expected_dir: Path
-    folder: Path  # the run's
-    major: int | None
-    moved: bool  # The run was made under another root.
-    verbatim: bool  # the run took bytes as they are, CRLFs and BOMs too
+    def __init__(self, review: Review) -> None:
+        report, suite = review.report, review.report.suite
+        self.root, self.directory = Path(suite.root), Path(suite.directory)
+        self.expected_dir = self.directory / (suite.expected_dir or "expected")
+        self.folder = review.folder
+        self.major = report.endpoint.major
+        self.moved = review.moved  # The run was made under another root.
+        self.verbatim = report.policy.like_pg_regress  # The run kept CRLFs and BOMs.
+
+    def expected_files(self) -> ExpectedFiles:
+        return ExpectedFiles.within([self.expected_dir], self.directory / "resultmap")
 
 
 class JudgedFiles:
-    """Raises HarnessError unless the files are as the run, or an `accept` of it, left them."""
+    """This reads a test's files, and raises unless they are as the run or `accept` left them."""
 
     def __init__(self, paths: RunPaths, file: FileReport, revisions: Sequence[Revision]) -> None:
         self.paths, self.file = paths, file
@@ -39,7 +42,7 @@ class JudgedFiles:
         self.result = self._checked(paths.folder / (file.result_file or ""), file.result_digest)
         self.compared = paths.directory / file.expected_file if file.expected_file else None
 
-        # The file that accepted text goes on top of, and the differences that it has taken in.
+        # The file that accepted text goes into, and the size of each difference that it has so far.
         self.path: Path | None = None
         self.raw = b""
         self.accepted: dict[int, int] = {}
@@ -50,7 +53,7 @@ class JudgedFiles:
 
     @property
     def cut_short(self) -> bool:
-        """Whether it left by `\\quit` where its expected file goes on."""
+        """Return whether the test left by `\\quit` at a place where its expected file goes on."""
         file = self.file
         if not (file.skipped_itself and file.differences):
             return False
@@ -72,23 +75,22 @@ class JudgedFiles:
         return raw, Revision(path, digest(raw), list(sizes.items()))
 
     def stale(self, path: Path, what: str) -> HarnessError:
-        again = (
-            "the tests" if self.paths.verbatim else f"`pgregress run {shlex.quote(self.file.name)}`"
-        )
-        cause = f"{what} since the run, so the result of {self.file.name} is stale"
+        name = self.file.name
+        again = "the tests" if self.paths.verbatim else f"`pgregress run {shlex.quote(name)}`"
+        cause = f"{what} since the run, so the result of {name} is stale"
         return harness_error(cause, f"run {again} again", path)
 
     def _spliced(self, texts: Mapping[int, bytes]) -> bytes:
-        pieces = []
-        position = shift = 0  # spans are those of the file as it was compared
+        parts = []
+        position = shift = 0  # The spans refer to the file as it was when the run compared it.
         for index, difference in enumerate(self.file.differences):
             start, end = difference.expected_span
             if index in self.accepted:
                 shift += self.accepted[index] - (end - start)
             elif index in texts:
-                pieces += [self.text[position : start + shift], texts[index]]
+                parts += [self.text[position : start + shift], texts[index]]
                 position = end + shift
-        return b"".join([*pieces, self.text[position:]])
+        return b"".join([*parts, self.text[position:]])
 
     def _checked(self, path: Path, recorded: str | None) -> bytes:
         if not path.is_file():
@@ -99,7 +101,7 @@ class JudgedFiles:
         return data
 
     def _find_current(self, revisions: Sequence[Revision]) -> None:
-        """Any earlier revision will do: a write may have failed, or been undone with git."""
+        """Find the revision that is on the disk. A write may have failed, or been undone."""
         files = [self.paths.directory / each.path for each in revisions]
         self.path = next((path for path in reversed(files) if path.exists()), self.compared)
         if self.path is None:

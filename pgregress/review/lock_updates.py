@@ -1,7 +1,8 @@
-"""Brings a lock up to date with its campaign."""
+"""This module brings a lock up to date with its campaign, and follows ranges that have moved."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
@@ -9,16 +10,16 @@ from pgregress.suite.campaign import Entry, LineRef, slice_owner
 from pgregress.suite.fingerprints import Fingerprints
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import WHOLE_FILE, Lock, Pin, Range
-from pgregress.suite.ranges import shape_faults, statements_for
-from pgregress.suite.sources import TestSource, Units
+from pgregress.suite.ranges import shape_faults
+from pgregress.suite.sources import TestSource
 from pgregress.suite.upstream import file_digests, pinned_paths
 
 
 def refreshed(suite: Suite) -> Lock:
-    """Adds what the lock lacks, and drops what the campaign no longer has.
+    """Return the lock with what it lacks added, and what the campaign no longer has dropped.
 
-    A pin that is there stays, even a stale one: only `rebase` may say that an edit is harmless.
-    A range that holds no whole statements gets none.
+    A pin that is there stays, even a stale one: only `rebase` may say that an edit is harmless. A
+    range that holds no whole statements gets no pin.
     """
     old, lock = suite.lock, Lock()
     if upstream := suite.campaign.upstream:
@@ -35,63 +36,56 @@ def refreshed(suite: Suite) -> Lock:
 
 
 def _pins(suite: Suite, entry: Entry) -> dict[Range, Pin]:
-    line_refs = {
-        Range(entry.name, ref.owner, *each): ref
-        for ref in entry.line_refs
-        for each in ref.lines.ranges
-    }
-    pins = {key: suite.lock.pins[key] for key in line_refs if key in suite.lock.pins}
-    lacking = [key for key in line_refs if key not in pins]
+    keys = [key for ref in entry.line_refs for key in ref.ranges]
+    pins = {key: suite.lock.pins[key] for key in keys if key in suite.lock.pins}
+    lacking = [key for key in keys if key not in pins]
     if not lacking or not suite.test(entry.name).source.is_file():
         return pins
-    script = suite.source(entry.name)
-    marks: dict[Units, Fingerprints] = {}
+    source = suite.source(entry.name)
+    fingerprints = cache(partial(Fingerprints, source))
     for key in lacking:
-        statements = statements_for(suite.lock, entry, line_refs[key], script)
-        if not any(shape_faults(LineSet.of([(key.first, key.last)]), script, statements)):
-            if statements not in marks:
-                marks[statements] = Fingerprints(script, statements)
-            fingerprints = marks[statements].fingerprints(statements.within(key.first, key.last))
-            pins[key] = Pin(script.digest(key.first, key.last), fingerprints)
+        span = key.first, key.last
+        statements = source.units(suite.lock.admitted_on(key.test, key.owner))
+        if not any(shape_faults(LineSet.of([span]), source, statements)):
+            prints = fingerprints(statements).of(statements.within(*span))
+            pins[key] = Pin(source.digest(*span), prints)
     return pins
 
 
 @dataclass(frozen=True, slots=True)
 class Move:
     ref: LineRef
-    lines: LineSet  # where the statements that were found again lie now
-    changed: LineSet  # the old ranges that have lost statements
-    lost: int  # how many
+    lines: LineSet  # Where the statements that were found again are now.
+    changed: LineSet  # The old ranges that have lost statements.
+    lost: int  # How many statements they have lost.
 
 
-def moves(entry: Entry, script: TestSource, lock: Lock) -> Iterator[Move]:
-    """One for each ref. A range that the lock lacks is the user's own, and stays."""
-    marks: dict[Units, Fingerprints] = {}
+def moves(entry: Entry, source: TestSource, lock: Lock) -> Iterator[Move]:
+    """Yield a Move for each LineRef. A range that the lock lacks is the user's own, and stays."""
+    fingerprints = cache(partial(Fingerprints, source))
     for ref in entry.line_refs:
         ranges: list[tuple[int, int]] = []
         changed, lost = [], 0
-        for first, last in ref.lines.ranges:
-            pin = lock.pins.get(Range(entry.name, ref.owner, first, last))
-            if pin is None or script.still_has(first, last, pin.digest):
-                ranges.append((first, last))
+        for key in ref.ranges:
+            pin, span = lock.pins.get(key), (key.first, key.last)
+            if pin is None or source.still_has(*span, pin.digest):
+                ranges.append(span)
                 continue
-            statements = statements_for(lock, entry, ref, script)
-            if statements not in marks:
-                marks[statements] = Fingerprints(script, statements)
-            found = marks[statements].follow(pin.fingerprints)
+            statements = source.units(lock.admitted_on(ref.test, ref.owner))
+            found = fingerprints(statements).find(pin.fingerprints)
             lines = statements.lines_of(index for index in found if index is not None)
             if None in found:
-                changed.append((first, last))
+                changed.append(span)
                 lost += found.count(None)
-            ranges += _with_margins(lines, last - first, pin, script).ranges
+            ranges += _with_margins(lines, key.last - key.first, pin, source).ranges
         yield Move(ref, LineSet.of(ranges), LineSet.of(changed), lost)
 
 
-def _with_margins(lines: LineSet, span: int, pin: Pin, script: TestSource) -> LineSet:
-    """A range that moved as a whole keeps the comments and blank lines at its ends."""
+def _with_margins(lines: LineSet, span: int, pin: Pin, source: TestSource) -> LineSet:
+    """Widen a range that moved as a whole to the comments and blank lines it had at its ends."""
     if len(lines.ranges) == 1:
         first, last = lines.ranges[0]
         for start in range(first, max(last - span, 1) - 1, -1):
-            if pin.digest.startswith(script.text_digest(start, start + span)):
+            if pin.digest.startswith(source.text_digest(start, start + span)):
                 return LineSet.of([(start, start + span)])
     return lines

@@ -1,4 +1,4 @@
-"""A review in progress: the item in view, the decisions so far, and how to take them back."""
+"""This module keeps the state of an interactive review: its position, decisions and undo list."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -8,7 +8,7 @@ from pgregress.model.review import Decision, Item
 
 
 class Grouping(Enum):
-    """What the items that one key takes have in common."""
+    """A Grouping says what the items that one key accepts together have in common."""
 
     FILE = auto()
     VERDICT = auto()
@@ -17,7 +17,7 @@ class Grouping(Enum):
 
 
 class Navigator:
-    """`position` is past the last item once all have been seen."""
+    """A Navigator steps through items. Once all have been seen, `position` is past the last."""
 
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = items
@@ -26,33 +26,36 @@ class Navigator:
         self._undo: list[tuple[int, dict[Item, Decision | None]]] = []
         groups = {item.place: item.difference.group for item in items if item.difference}
         self._keys = {item: _keys(item, groups) for item in items}
-        self._families: dict[tuple[Grouping, Hashable], list[int]] = defaultdict(list)
+        self._members: dict[tuple[Grouping, Hashable], list[int]] = defaultdict(list)
         for position, item in enumerate(items):
-            for kin, key in self._keys[item].items():
-                self._families[kin, key].append(position)
+            for grouping, key in self._keys[item].items():
+                self._members[grouping, key].append(position)
 
     @property
     def current(self) -> Item | None:
         return self.items[self.position] if self.position < len(self.items) else None
 
-    def kin(self, kin: Grouping) -> list[Item]:
-        """The current item and the undecided ones like it.
+    def group(self, grouping: Grouping) -> list[Item]:
+        """Return the current item and the undecided items that are in one group with it.
 
-        Those that call for caution come along only with one that does too, and only as its like.
+        Items with a caution, such as statements that now fail, are left out. They are included only
+        when grouping by verdict or cause, and the current item has a caution or new errors too.
         """
         current = self.items[self.position]
-        alike = kin in (Grouping.VERDICT, Grouping.CAUSE)
-        daring = alike and bool(current.difference and (current.caution or current.errors))
-        family = self._families[kin, self._keys[current][kin]]
-        others = (self.items[at] for at in family if alike or at > self.position)
+        alike = grouping in (Grouping.VERDICT, Grouping.CAUSE)
+        takes_risky = alike and bool(current.difference and (current.caution or current.errors))
+        members = self._members[grouping, self._keys[current][grouping]]
+        others = (self.items[at] for at in members if alike or at > self.position)
         return [current] + [
             item
             for item in others
-            if item is not current and item not in self.decisions and (daring or not item.caution)
+            if item is not current
+            and item not in self.decisions
+            and (takes_risky or not item.caution)
         ]
 
     def decide(self, items: Iterable[Item], decision: Decision | None) -> None:
-        """None leaves them pending. Moves on to the next item that is undecided."""
+        """Record the decision, or none to leave them pending, and go to the next undecided item."""
         before = {item: self.decisions.pop(item, None) for item in items}
         self._undo.append((self.position, before))
         if decision:
@@ -62,7 +65,7 @@ class Navigator:
             self.position += 1
 
     def undo(self) -> int:
-        """Takes back the last key's work. Returns how many items that concerned."""
+        """Take back the last decision, and return how many items it was about."""
         if not self._undo:
             return 0
         self.position, before = self._undo.pop()
@@ -77,7 +80,11 @@ class Navigator:
 
 
 def _keys(item: Item, groups: dict[str, str]) -> dict[Grouping, Hashable]:
-    """Root errors that lack the same thing are one cause, and their followers go with them."""
+    """Return the item's key in each grouping.
+
+    Errors that lack the same feature count as one cause, as do the differences that follow from
+    them.
+    """
     cause = item.difference and item.difference.cause
     root = f"{cause.file}:{cause.line}" if cause else item.place
     return {

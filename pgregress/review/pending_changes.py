@@ -1,120 +1,121 @@
-"""Which of a run's differences to offer, which only with care, and which not at all."""
+"""This module decides which of a run's differences `accept` offers, and with what warnings."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
 from pgregress.model.report import Difference, Edit, Excuse, FileReport, Report, Status
-from pgregress.model.review import WHOLE, AcceptOptions, Item, NewError, Target
+from pgregress.model.review import WHOLE, AcceptOptions, History, Item, NewError, Review, Target
 from pgregress.model.text import shown
-from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
-from pgregress.review.judged_files import JudgedFiles
+from pgregress.review.destinations import Destinations
+from pgregress.review.judged_files import JudgedFiles, RunPaths
+from pgregress.runs.ledger import load_ledger
 from pgregress.script.output import Message, parse_output
-from pgregress.suite.campaign import Entry
+from pgregress.suite.campaign import Campaign, Entry
 
 _FLAKY = "flaky: its output changed from run to run; make it steady, or mask it"
 _VARIANTS = "--alternative or --per-version"
+_ABORTED = "current transaction is aborted"
+_ENDINGS = {Verdict.CRASH: "crashed", Verdict.TIMEOUT: "timed out"}
 _EXCUSED = {Excuse.TOLERATED: "tolerated", Excuse.KNOWN: "known", Excuse.SKIP: "skipped"}
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
-    """A test under review."""
-
-    judged: JudgedFiles
-    entry: Entry
-    naming: Target
-    destination: Path
-
-
 class PendingChanges:
-    def __init__(self, report: Report, options: AcceptOptions) -> None:
-        self._options = options
-        self._pinned = report.suite.upstream_tag is not None
-        self._broken = {
+    """PendingChanges makes a review's items, and counts in the review what it passes over."""
+
+    def __init__(
+        self, review: Review, options: AcceptOptions, campaign: Campaign, writes: bool
+    ) -> None:
+        report = review.report
+        self._options, self._campaign = options, campaign
+        self._pinned, self._passed_over = review.as_known, review.passed_over
+        self._paths = RunPaths(review)
+        self._histories = load_ledger(review.folder, report).tests
+        self._destinations = Destinations(self._paths, report.files, options.variant, writes)
+        self._failing = {
             (file.name, each.line)
             for file in report.files
             for each in file.differences
-            if _broke(each) or each.verdict in (Verdict.CRASH, Verdict.TIMEOUT)
+            if _newly_fails(each) or each.verdict in _ENDINGS
         }
-        self._on_broken_ground = _on_broken_ground(report)
-        self.passed_over: Counter[str] = Counter()
+        self._earlier_failures = _earlier_failures(report)
 
-    def asked_for(self, file: FileReport, naming: Target) -> list[int] | None:
-        """Indexes of differences, going by the report alone. None: the test is of no concern."""
+    def items(self, file: FileReport, target: Target) -> list[Item]:
+        """Return one test's items. Raise if none of its output may be accepted."""
+        asked = self._asked_for(file, target)
+        if asked is None:
+            return []
+        if file.blocked_by and not target:
+            self._passed_over[f"kept from running by {file.blocked_by}"] += 1
+            return []
+        history = self._histories.get(file.name, History())
+        _check_finished(file)
+        judged = JudgedFiles(self._paths, file, history.revisions)
+        _check_lines(file, target)
+        indexes = self._undecided(judged, asked, target, set(history.rejected))
+        if not indexes:
+            return []
+        destination = (self._pinned and self._campaign.file) or self._destinations.of(judged)
+        if indexes == [WHOLE]:
+            return [self._whole_item(judged, target, destination)]
+        return list(self._difference_items(file, indexes, target, destination))
+
+    def _asked_for(self, file: FileReport, target: Target) -> list[int] | None:
+        """Return the indexes of the differences asked about, or None to leave the test alone."""
         options = self._options
-        if options.targets and not naming:
+        if options.targets and not target:
             return None
-        if file.mode is not Mode.STRICT and not naming:
-            count = max(len(file.differences), file.status is Status.NEW)
-            self.passed_over[f"in {file.mode} files that were not named"] += count
+        if file.mode is not Mode.STRICT and not target:
+            if count := max(len(file.differences), file.status is Status.NEW):
+                self._passed_over[f"in {file.mode} files that were not named"] += count
             return None
         if file.status is Status.NEW:
             return None if options.only else [WHOLE]
         if options.new:
             return None
-        found = [i for i, each in enumerate(file.differences) if self._is_wanted(each, naming)]
+        found = [i for i, each in enumerate(file.differences) if self._is_wanted(each, target)]
         return found if found or not options.only else None
 
-    def undecided(
-        self, judged: JudgedFiles, indexes: list[int], naming: Target, rejected: Container[int]
+    def _is_wanted(self, difference: Difference, target: Target) -> bool:
+        only = self._options.only
+        if only and difference.verdict not in only:
+            return False
+        if target.has_line_of(difference):
+            return True
+        if target.lines and not target.whole:
+            return False
+        if difference.excuse is None or (only and difference.excuse is Excuse.TOLERATED):
+            return True
+        self._passed_over[_EXCUSED[difference.excuse]] += 1
+        return False
+
+    def _undecided(
+        self, judged: JudgedFiles, indexes: list[int], target: Target, rejected: set[int]
     ) -> list[int]:
-        """Less what an earlier review settled. Target a rejected one brings it back."""
+        """Leave out what an earlier review decided. Naming a rejected difference brings it back."""
         if indexes and (judged.cut_short or WHOLE in judged.accepted):
             indexes = [WHOLE]
         left = []
         for index in indexes:
-            named = naming if index == WHOLE else naming.has_line_of(judged.file.differences[index])
+            named = target if index == WHOLE else target.has_line_of(judged.file.differences[index])
             if index in judged.accepted:
-                self.passed_over["accepted earlier"] += 1
+                self._passed_over["accepted earlier"] += 1
             elif index in rejected and not named:
-                self.passed_over["rejected earlier"] += 1
+                self._passed_over["rejected earlier"] += 1
             else:
                 left.append(index)
         return left
 
-    def items(self, subject: Subject, indexes: list[int]) -> list[Item]:
-        if indexes == [WHOLE]:
-            return [self._whole(subject)]
-        file, entry = subject.judged.file, subject.entry
-        errors = defaultdict(list)
-        for error in errors_of_differences(file.differences):
-            errors[error.line].append(error)
-        claims = _Claims(file, entry)
-        items = []
-        for index in indexes:
-            difference = file.differences[index]
-            if self._pinned and claims.lists_as_known(difference):
-                self.passed_over["accepted earlier"] += 1
-                continue
-            item = Item(file, index, subject.destination, errors=errors.pop(difference.line, []))
-            item.line_named = subject.naming.has_line_of(difference)
-            item.obstacle = self._obstacle(difference, claims)
-            item.caution = "" if item.line_named else self._caution(file, difference)
-            items.append(item)
-        return items
-
-    def _is_wanted(self, difference: Difference, naming: Target) -> bool:
-        only = self._options.only
-        if only and difference.verdict not in only:
-            return False
-        if naming.has_line_of(difference):
-            return True
-        if naming.lines and not naming.whole:
-            return False
-        if difference.excuse is None or (only and difference.excuse is Excuse.TOLERATED):
-            return True
-        self.passed_over[_EXCUSED[difference.excuse]] += 1
-        return False
-
-    def _whole(self, subject: Subject) -> Item:
-        judged, file = subject.judged, subject.judged.file
-        item = Item(file, WHOLE, subject.destination, judged.opened.printouts(judged.result))
-        item.errors = errors_of_printouts(item.printouts)
+    def _whole_item(self, judged: JudgedFiles, target: Target, destination: Path) -> Item:
+        file = judged.file
+        item = Item(file, WHOLE, destination, judged.opened.printouts(judged.result))
+        item.errors = _new_errors(
+            (each.line, error) for each in item.printouts for error in _errors(shown(each.output))
+        )
         if file.flaky:
             item.obstacle = _FLAKY
         elif self._pinned:
@@ -123,42 +124,78 @@ class PendingChanges:
             item.obstacle = (
                 f"it left early by \\quit; {_VARIANTS} records that beside the full file"
             )
-        elif file.skipped_itself and not subject.naming:
+        elif file.skipped_itself and not target:
             item.caution = "it left early by \\quit; name the test to record that"
-        elif not (subject.naming or self._options.errors):
-            item.caution = self._on_broken_ground.get(file.name, "")
+        elif not (target or self._options.errors):
+            item.caution = self._earlier_failures.get(file.name, "")
         return item
 
-    def _obstacle(self, difference: Difference, claims: "_Claims") -> str:
+    def _difference_items(
+        self, file: FileReport, indexes: list[int], target: Target, destination: Path
+    ) -> Iterator[Item]:
+        errors = defaultdict(list)
+        for error in _new_errors(_errors_not_expected(file)):
+            errors[error.line].append(error)
+        marked = _MarkedLines(file, self._campaign.entry(file.name))
+        for index in indexes:
+            difference = file.differences[index]
+            if self._pinned and marked.became_known(difference):
+                self._passed_over["accepted earlier"] += 1
+                continue
+            item = Item(file, index, destination, errors=errors.pop(difference.line, []))
+            item.line_named = target.has_line_of(difference)
+            item.obstacle = self._obstacle(difference, marked)
+            if not (item.line_named or self._options.errors):
+                item.caution = self._caution(file, difference)
+            yield item
+
+    def _obstacle(self, difference: Difference, marked: "_MarkedLines") -> str:
+        """Return why the difference cannot be accepted at all, or ""."""
         span = difference.line, difference.end_line
         removed = difference.edit is Edit.REMOVED
-        if claims.flaky.overlaps(*span) and not removed:
+        if marked.flaky.overlaps(*span) and not removed:
             return _FLAKY
-        if difference.excuse is Excuse.SKIP or (claims.skipped.overlaps(*span) and not removed):
+        if difference.excuse is Excuse.SKIP or (marked.skipped.overlaps(*span) and not removed):
             return "the campaign skips it, so there is no output to accept"
         if difference.excuse is Excuse.KNOWN:
             return "the campaign lists it as known; remove that entry, and run again"
         if self._pinned:
-            in_slice = claims.sliced.overlaps(*span)
+            in_slice = marked.sliced.overlaps(*span)
             return "it is in a slice, which a known entry does not excuse" if in_slice else ""
         if difference.verdict is Verdict.NOT_RUN and not removed and not self._options.variant:
             return f"it did not run; {_VARIANTS} records another path through a script"
         return ""
 
     def _caution(self, file: FileReport, difference: Difference) -> str:
+        """Return why the difference should not be accepted along with others, or ""."""
         cause = difference.cause
-        if self._options.errors:
-            return ""
-        if cause and (cause.file, cause.line) in self._broken:
+        if cause and (cause.file, cause.line) in self._failing:
             return f"follows from the failure at {cause.file}:{cause.line}"
         if difference.verdict is Verdict.INTERNAL:
             return "looks like the engine's own bug"
-        if _broke(difference):
+        if _newly_fails(difference):
             return "used to work and now fails"
-        return self._on_broken_ground.get(file.name, "")
+        return self._earlier_failures.get(file.name, "")
 
 
-def _on_broken_ground(report: Report) -> dict[str, str]:
+def _check_finished(file: FileReport) -> None:
+    if not file.finished:
+        stop = next((each for each in file.differences if each.verdict in _ENDINGS), None)
+        what = f"{_ENDINGS[stop.verdict]} at line {stop.line}" if stop else "did not finish"
+        fix = "mend that, or `skip` the statement in a campaign, and run again"
+        raise harness_error(f"{file.name} {what}, so none of its output can be accepted", fix)
+
+
+def _check_lines(file: FileReport, target: Target) -> None:
+    if target.lines and file.status is Status.NEW:
+        cause = f"{file.name} has no expected file, so its output is accepted whole"
+        raise harness_error(cause, "name it without a line")
+    if matching := [span for span in target.lines.ranges if not file.differences_at(*span)]:
+        cause = f"this run has no difference at {file.name}:{LineSet.of(matching)}"
+        raise harness_error(cause, f"`pgregress show {file.name}` lists those it has")
+
+
+def _earlier_failures(report: Report) -> dict[str, str]:
     """Return, by test, the failure before it that may be what changed its output."""
     reasons: dict[str, str] = {}
     passed_on: dict[str, str] = {}
@@ -167,23 +204,25 @@ def _on_broken_ground(report: Report) -> dict[str, str]:
         inherited = next(filter(None, map(passed_on.get, file.requires)), for_all)
         if inherited:
             reasons[file.name] = inherited
-        broken = next((each for each in file.differences if each.gates and _broke(each)), None)
+        broken = next(
+            (each for each in file.differences if each.gates and _newly_fails(each)), None
+        )
         own = f"it requires {file.name}, which now fails at line {broken.line}" if broken else ""
         passed_on[file.name] = inherited or own
-        if file.exit_status and not file.prerequisite:  # With no `requires`, any may rest on it.
+        if file.exit_status and not file.prerequisite:  # Any later test may depend on it.
             for_all = for_all or f"it ran after {file.name}, which stopped early"
     return reasons
 
 
-def _broke(difference: Difference) -> bool:
-    """A statement that was added has never worked, and may be meant to fail."""
+def _newly_fails(difference: Difference) -> bool:
+    """Return whether a statement broke. An added one never worked, and may be meant to fail."""
     if difference.verdict is Verdict.UNEXPECTED_ERROR:
         return difference.edit is not Edit.ADDED
     return difference.verdict is Verdict.INTERNAL
 
 
-class _Claims:
-    """What else is said of a test's lines."""
+class _MarkedLines:
+    """This holds the lines of a test that are flaky, skipped, in a slice or known."""
 
     def __init__(self, file: FileReport, entry: Entry) -> None:
         self.flaky = LineSet.of(file.flaky)
@@ -194,39 +233,28 @@ class _Claims:
             for verdict in Verdict
         }
 
-    def lists_as_known(self, difference: Difference) -> bool:
-        """Whether the campaign has come to, since the run."""
+    def became_known(self, difference: Difference) -> bool:
+        """Return whether the campaign lists the difference as known now, and did not then."""
         listed = self._known[difference.verdict].holds(difference.line, difference.end_line)
         return listed and difference.excuse is None
 
 
-_ABORTED = "current transaction is aborted"
-_FAILS_ANEW = (Verdict.UNEXPECTED_ERROR, Verdict.INTERNAL)
+def _errors_not_expected(file: FileReport) -> Iterator[tuple[int, str]]:
+    for difference in file.differences:
+        fails = difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.INTERNAL)
+        for message in _errors(difference.actual):
+            if (fails or _ABORTED in message) and message not in difference.expected:
+                yield difference.line, message
 
 
-def errors_of_differences(differences: Iterable[Difference]) -> list[NewError]:
-    return _gathered(
-        (difference.line, message)
-        for difference in differences
-        for message in _messages(difference.actual)
-        if _ABORTED in message or difference.verdict in _FAILS_ANEW
-        if message not in difference.expected
-    )
-
-
-def errors_of_printouts(printouts: Iterable[Printout]) -> list[NewError]:
-    return _gathered(
-        (each.line, message) for each in printouts for message in _messages(shown(each.output))
-    )
-
-
-def _messages(output: str) -> Iterator[str]:
+def _errors(output: str) -> Iterator[str]:
     for part in parse_output(output.encode()) if ":  " in output else ():
         if isinstance(part, Message) and part.is_error:
             yield shown(part.lines[0])
 
 
-def _gathered(messages: Iterable[tuple[int, str]]) -> list[NewError]:
+def _new_errors(messages: Iterable[tuple[int, str]]) -> list[NewError]:
+    """Return the errors, each with the lines of the statements that its transaction aborted."""
     errors: list[NewError] = []
     for line, message in messages:
         if _ABORTED in message and errors:

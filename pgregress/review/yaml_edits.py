@@ -1,6 +1,7 @@
-"""Makes a YAML document hold new data by changing as little of its text as will do."""
+"""This module makes a YAML document hold new data, changing as little of its text as it can."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from pgregress.model.errors import HarnessError, harness_error
@@ -11,15 +12,16 @@ _LINE_END = re.compile(r"\r?\n|\Z")
 
 
 def spliced(text: str, root: Node, data: Any, file: object) -> str:
-    """`data` is `root.data()`, changed. A list keeps its items' places, with None for one to go."""
+    """Return `text`, edited to hold `data`, which is a changed copy of `root.data()`.
+
+    The items of a list in `data` must keep their indexes. None stands for an item to remove.
+    """
     splicer = _Splicer(text)
     splicer.change(root, data, None, False)
     result = splicer.result()
-    try:
+    with suppress(HarnessError):
         if parse_yaml(result, file).data() == _compact(data):
             return result
-    except HarnessError:
-        pass
     cause = "this change cannot be written without changing something else in the campaign"
     raise harness_error(cause, "write out the entries that share a YAML anchor (&name)", file)
 
@@ -56,7 +58,7 @@ class _Splicer:
     def change(self, node: Node, new: Any, key: Node | None, in_brackets: bool) -> None:
         if node.data() == new:
             return
-        if key and not in_brackets and self._outgrows_its_line(node, key, new):
+        if key and not in_brackets and self._outgrows_its_line(node, key, _compact(new)):
             self._edits.append((key.end, node.end, ":"))
             self._add_lines(node, block(_compact(new), key.column + 2))
         elif node.pairs and isinstance(new, dict) and not node.alias:
@@ -67,12 +69,10 @@ class _Splicer:
             self._replace(node, _compact(new), key, in_brackets)
 
     def _outgrows_its_line(self, node: Node, key: Node, new: Any) -> bool:
-        """A value on its key's line holds no comment, so it can be written afresh."""
-        on_its_line = "\n" not in self._text[key.end : node.end]
-        new = _compact(new)
-        return (
-            on_its_line and _size(new) > _size(node.data()) and not fits_one_line(new, node.column)
-        )
+        """Return whether to rewrite a one-line value as a block. It has no comment to lose."""
+        if "\n" in self._text[key.end : node.end]:
+            return False
+        return _size(new) > _size(node.data()) and not fits_one_line(new, node.column)
 
     def _replace(self, node: Node, new: Any, key: Node | None, in_brackets: bool) -> None:
         if key and isinstance(new, str) and not in_brackets:
@@ -81,9 +81,8 @@ class _Splicer:
             written = inline(new, in_brackets)
         if node.text is not None and self._text[node.start : node.start + 1] in ("'", '"'):
             written = f'"{new}"' if written == new and "\\" not in written else written
-        self._edits.append(
-            (node.start, self._end(node), written if node.end > node.start else f" {written}")
-        )
+        written = written if node.end > node.start else f" {written}"
+        self._edits.append((node.start, self._end(node), written))
 
     def _change_mapping(self, node: Node, new: dict[str, Any]) -> None:
         assert node.pairs
@@ -111,7 +110,8 @@ class _Splicer:
     def _append(self, node: Node, added: Any, column: int, follows: bool) -> None:
         if added and node.flow:
             last = node.pairs[-1][1] if node.pairs else (node.items or [node])[-1]
-            self._edits.append((last.end, last.end, ", " * follows + inline(added)[1:-1]))
+            members = inline(added)[1:-1]
+            self._edits.append((last.end, last.end, f", {members}" if follows else members))
         elif added:
             self._add_lines(node, block(added, column))
 
@@ -127,16 +127,15 @@ class _Splicer:
             elif index < last_kept:
                 self._edits.append((first.start, members[index + 1][0].start, ""))
             else:
-                self._edits.append(
-                    (members[index - 1][1].end if index else first.start, last.end, "")
-                )
+                start = members[index - 1][1].end if index else first.start
+                self._edits.append((start, last.end, ""))
 
     def _add_lines(self, after: Node, lines: str) -> None:
         end = self._line_end(after)
         self._edits.append((end, end, lines))
 
     def _end(self, node: Node) -> int:
-        """A literal or folded scalar takes in the newlines after it."""
+        """Return where a node ends, without the newlines that a `|` or `>` scalar takes in."""
         end = node.end
         while end > node.start and self._text[end - 1] in "\r\n":
             end -= 1

@@ -1,4 +1,4 @@
-"""Writes data as the YAML that a person would."""
+"""This module writes data as the YAML that a person would write."""
 
 import re
 import textwrap
@@ -9,12 +9,12 @@ import yaml
 WIDTH = 100
 
 _PLAIN = re.compile(r"[\w./(](?:[\w./()+*=;'<>@~$^\\-]|:(?=\S)|,| (?=\S))*")
-# Other YAML readers would take these for something else than text.
+# Other YAML readers would take these for numbers, booleans or null.
 _NOT_TEXT = re.compile(r"[0-9]*\.[0-9]+|0[0-9]+|[0-9:]*:[0-9]+|yes|no|on|off|null", re.IGNORECASE)
 
 
 class BlockMapping(dict[str, Any]):
-    """A mapping with one key on each line, however short it is."""
+    """A BlockMapping is written with one key on each line, however short it is."""
 
 
 def inline(value: Any, in_brackets: bool = False) -> str:
@@ -39,7 +39,7 @@ def fits_one_line(value: Any, column: int) -> bool:
 
 
 def scalar(text: str, column: int, indent: int) -> str:
-    """`text` from `column` on, folded onto lines that start at `indent` where it is long."""
+    """Return `text` to start at `column`, folded onto lines that start at `indent` if long."""
     written = inline(text)
     if written != text or column + len(text) <= WIDTH:
         return written
@@ -55,7 +55,7 @@ def scalar(text: str, column: int, indent: int) -> str:
 
 
 def block(value: dict[str, Any] | list[Any], indent: int = 0) -> str:
-    """Lines, each with a newline before it and none after."""
+    """Return the value in block style. Each line has a newline before it, and none after."""
     start = "\n" + " " * indent
     if isinstance(value, list):
         return "".join(f"{start}- {inline(each)}" for each in value)

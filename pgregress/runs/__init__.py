@@ -1,1 +1,1 @@
-"""Run folders: write, find, load, prune."""
+"""This package writes, finds, loads, merges and prunes run folders."""

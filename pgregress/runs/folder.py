@@ -1,5 +1,6 @@
-"""Makes, finds and prunes run folders."""
+"""This module makes, finds and prunes run folders, and writes and reads their reports."""
 
+import json
 import os
 import re
 import shutil
@@ -9,18 +10,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from pgregress.host.exceptions import problems_of
 from pgregress.host.files import make_ignored_folder, try_lock, write_atomically
 from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest
-from pgregress.model.report import Report
+from pgregress.model.report import FORMAT, Report
 from pgregress.render.junit import junit_xml
 from pgregress.render.markdown import summary_markdown
-from pgregress.runs.report_file import REPORT, report_json
 
 RUNS = Path(".internal", "pg-regress")
 LATEST = "latest"
 
+REPORT = "report.json"
 RESULTS = "results"
 DIFFS = "regression.diffs"
 SUMMARY = "summary.md"
@@ -36,14 +40,14 @@ _UNFINISHED = Problem("this run is still going, or was killed before it could wr
 
 @contextmanager
 def new_run(root: Path, out: Path | None = None) -> Iterator[Path]:
-    """A folder with no earlier results in it, which is this run's alone until the block ends."""
+    """Yield a folder with no earlier results, which is this run's alone until the block ends."""
     folder = out or root / RUNS / _fresh_name()
-    with _explained(folder):
+    with _explaining_errors(folder):
         if out is None:
             _prune(make_ignored_folder(root / RUNS))
         folder.mkdir(parents=True, exist_ok=True)
-    with _held(folder):
-        with _explained(folder):
+    with _locked(folder):
+        with _explaining_errors(folder):
             _start(folder)
         yield folder
 
@@ -74,7 +78,7 @@ def invalidate(out: Path, problems: Sequence[Problem]) -> None:
     for mark in (out / _MARK, *out.glob(f"pg*/{_MARK}")):
         with suppress(OSError, HarnessError):  # Another run is using it, or the disk is full.
             if mark.exists():
-                with _held(mark.parent):
+                with _locked(mark.parent):
                     _start(mark.parent)
                     write_reports(Report(exit_code=2, problems=list(problems)), mark.parent)
 
@@ -87,7 +91,7 @@ def result_name(test: PlannedTest) -> str:
 
 
 def result_path(folder: Path, name: str) -> Path:
-    """Where the test called `name` is to leave its output."""
+    """Return the file for the output of the test called `name`, and make its folder."""
     path = folder / RESULTS / f"{name}.out"
     if "/" in name:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +112,7 @@ def mark_latest(root: Path, folder: Path) -> None:
 
 def _point_latest(runs: Path, target: str) -> None:
     pending = runs / f".{LATEST}-{_fresh_name()}"
-    if sys.platform == "win32":  # where a symbolic link takes a privilege
+    if sys.platform == "win32":  # There a symbolic link needs a privilege.
         pending.write_text(target, encoding="utf-8")
     else:
         pending.symlink_to(target)
@@ -118,31 +122,27 @@ def _point_latest(runs: Path, target: str) -> None:
 
 
 def find_run(root: Path, name: str | None = None) -> Path:
-    """The folder of a run, given by name or by path; the latest by default."""
+    """Return the folder of a run that is given by name or by path, or else of the latest."""
     if name in (None, LATEST):
         return _latest(root / RUNS)
     for path in (root / RUNS / name, Path(name)):
         folder = path.parent if path.name == REPORT else path
         if (folder / REPORT).is_file():
             return folder.resolve()
-    raise harness_error(
-        f'there is no run "{name}"',
-        f"name a folder that holds {REPORT}, or one of the runs in {root / RUNS}",
-    )
+    fix = f"name a folder that holds {REPORT}, or one of the runs in {root / RUNS}"
+    raise harness_error(f'there is no run "{name}"', fix)
 
 
 def _latest(runs: Path) -> Path:
     link = runs / LATEST
     if not os.path.lexists(link):
-        raise harness_error(
-            f"there is no run in {runs}", "do `pgregress run` first, or name a run with --run"
-        )
+        fix = "do `pgregress run` first, or name a run with --run"
+        raise harness_error(f"there is no run in {runs}", fix)
     # Resolved once, so that a run which ends meanwhile cannot mix its files with this one's.
     folder = (runs / link.read_text(encoding="utf-8") if link.is_file() else link).resolve()
     if not (folder / REPORT).is_file():
-        raise harness_error(
-            f"the latest run, {folder}, is gone", "run again, or name another run with --run"
-        )
+        fix = "run again, or name another run with --run"
+        raise harness_error(f"the latest run, {folder}, is gone", fix)
     return folder
 
 
@@ -151,23 +151,20 @@ def _fresh_name() -> str:
 
 
 def _prune(runs: Path) -> None:
-    """Removes old runs. One that the user renamed is theirs, and stays."""
+    """Remove old runs. One that the user renamed is theirs, and stays."""
     oldest = time.time() - _KEPT_SECONDS
     for name in filter(_RUN_NAME.fullmatch, os.listdir(runs)):
-        with suppress(OSError):  # another run is pruning too, or the folder is someone else's
+        with suppress(OSError):  # Another run is pruning too, or the folder is someone else's.
             if (runs / name).lstat().st_mtime < oldest:
                 shutil.rmtree(runs / name)
 
 
 def _start(folder: Path) -> None:
     if os.listdir(folder) and not (folder / _MARK).exists():
-        raise harness_error(
-            "this folder is not empty and is not a run's",
-            "give --out a new or empty folder",
-            folder,
-        )
+        cause = "this folder is not empty and is not a run's"
+        raise harness_error(cause, "give --out a new or empty folder", folder)
     (folder / _MARK).touch()
-    # This tells the truth if the run is killed.
+    # If the run is killed, this report stays and says so.
     unfinished = report_json(Report(exit_code=2, problems=[_UNFINISHED]))
     write_atomically(folder / REPORT, unfinished, durable=False)
     for name in (DIFFS, SUMMARY, JUNIT, HTML, SERVER_LOG):
@@ -178,8 +175,8 @@ def _start(folder: Path) -> None:
 
 
 @contextmanager
-def _held(folder: Path) -> Iterator[None]:
-    """Locks the folder itself: a lock file would have to be put among the user's files."""
+def _locked(folder: Path) -> Iterator[None]:
+    """Lock the folder itself, as a lock file would have to be put among the user's files."""
     if sys.platform == "win32":
         yield
         return
@@ -195,15 +192,38 @@ def _held(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def _explaining_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         if _RUN_NAME.fullmatch(folder.name):
             with suppress(OSError):
-                folder.rmdir()  # only if it is empty
-        raise harness_error(
-            f"cannot write the run here: {error.strerror or error}",
-            "give --out a folder that can be written to",
-            error.filename or folder,
-        ) from error
+                folder.rmdir()  # This removes it only if it is empty.
+        cause = f"cannot write the run here: {error.strerror or error}"
+        fix = "give --out a folder that can be written to"
+        raise harness_error(cause, fix, error.filename or folder) from error
+
+
+def report_json(report: Report) -> str:
+    # The standard encoder can write a file's name that is not UTF-8, and msgspec's cannot.
+    return json.dumps(msgspec.to_builtins(report), check_circular=False) + "\n"
+
+
+def load_report(folder: Path) -> Report:
+    path = folder / REPORT
+    try:
+        data = json.loads(path.read_bytes())
+        if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+            raise ValueError('it has no "format" number')
+        if (version := data["format"]) > FORMAT:
+            cause = f"this report has format {version}, and this pgregress reads up to {FORMAT}"
+            raise harness_error(cause, "upgrade pgregress", path)
+        if missing := {"exit_code", "files"} - data.keys():  # Their defaults would read as a pass.
+            raise ValueError(f'"{min(missing)}" is missing')
+        report = msgspec.convert(data, Report)
+        for file in report.files:
+            for lines in filter(None, [file.only, *(each.lines for each in file.slices)]):
+                LineSet.parse(lines)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise harness_error(f"this report is damaged: {error}", "run again", path) from error
+    return report

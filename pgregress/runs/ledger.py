@@ -1,4 +1,4 @@
-"""accept.json: what has been accepted and rejected of a run, so that a review can be resumed."""
+"""accept.json records what was accepted and rejected of a run, so that a review can resume."""
 
 import json
 import os
@@ -18,13 +18,13 @@ FORMAT = 1
 
 @dataclass(slots=True)
 class Ledger:
-    run: str  # --out gives one folder to many runs
+    run: str  # Which run it is about, as --out gives one folder to many runs.
     format: int = FORMAT
     tests: dict[str, History] = field(default_factory=dict)
 
 
 def load_ledger(folder: Path, report: Report) -> Ledger:
-    """Empty if there is none to trust. That is safe: files once written then count as stale."""
+    """Return the run's ledger, or an empty one, with which accepted files count as stale."""
     empty = Ledger(f"{report.started} {report.seconds}")
     with suppress(OSError, ValueError, msgspec.ValidationError):
         ledger = msgspec.convert(json.loads((folder / LEDGER).read_bytes()), Ledger)
@@ -34,5 +34,5 @@ def load_ledger(folder: Path, report: Report) -> Ledger:
 
 
 def save_ledger(ledger: Ledger, folder: Path) -> None:
-    if os.access(folder, os.W_OK):  # a run that lies read-only can still be accepted, once
+    if os.access(folder, os.W_OK):  # A read-only run can still be accepted, once.
         write_atomically(folder / LEDGER, json.dumps(asdict(ledger)))

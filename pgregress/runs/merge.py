@@ -1,10 +1,12 @@
-"""Joins the reports of a plan's shards. No I/O."""
+"""This module joins the runs of a plan's shards into one run."""
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from pgregress.judge.gating import conclude
 from pgregress.model.errors import HarnessError, Problem, harness_error
@@ -14,23 +16,19 @@ from pgregress.runs.folder import (
     RESULTS,
     find_run,
     invalidate,
+    load_report,
     mark_latest,
     new_run,
     write_reports,
 )
-from pgregress.runs.report_file import load_report
+
+T = TypeVar("T")
 
 _SAME_PLAN = "give every shard the same files, command and flags, --shard aside"
 
 
-@dataclass(frozen=True, slots=True)
-class Merged:
-    report: Report
-    sources: list[Path]  # for each of its files, the shard that it was taken from
-
-
-def merge_reports(shards: Mapping[Path, Report]) -> Merged:
-    """`shards` are keyed by their folders."""
+def merge_reports(shards: Mapping[Path, Report]) -> tuple[Report, list[Path]]:
+    """Join reports, given by folder. Also return the folder that each result was taken from."""
     if problems := list(_mismatches(shards)) or list(_gaps(shards)):
         raise HarnessError(*problems)
     folders = sorted(shards, key=lambda folder: shards[folder].suite.shard or ())
@@ -43,55 +41,54 @@ def merge_reports(shards: Mapping[Path, Report]) -> Merged:
     order = {name: index for index, name in enumerate(reports[0].suite.whole)}
     kept = sorted(map(_worst, copies.values()), key=lambda pair: order.get(pair[1].name, -1))
 
+    endpoints = [each.endpoint for each in reports]
     report = replace(
         reports[0],
         started=min(each.started for each in reports),
         seconds=max(each.seconds for each in reports),
         suite=replace(reports[0].suite, shard=None, whole=[], digest=""),
         endpoint=replace(
-            reports[0].endpoint,
-            applied_with_set=sorted(
-                {n for each in reports for n in each.endpoint.applied_with_set}
-            ),
-            not_applied=sorted({name for each in reports for name in each.endpoint.not_applied}),
+            endpoints[0],
+            applied_with_set=sorted(_union(each.applied_with_set for each in endpoints)),
+            not_applied=sorted(_union(each.not_applied for each in endpoints)),
         ),
-        problems=list(dict.fromkeys(one for each in reports for one in each.problems)),
-        warnings=list(dict.fromkeys(one for each in reports for one in each.warnings)),
+        problems=_union(each.problems for each in reports),
+        warnings=_union(each.warnings for each in reports),
         files=[file for _, file in kept],
     )
     conclude(report)
     report.exit_code = max(each.exit_code for each in (report, *reports))
-    return Merged(report, [folder for folder, _ in kept])
+    return report, [folder for folder, _ in kept]
+
+
+def _union(lists: Iterable[Iterable[T]]) -> list[T]:
+    return list(dict.fromkeys(chain(*lists)))
 
 
 def _worst(copies: list[tuple[Path, FileReport]]) -> tuple[Path, FileReport]:
-    """A prerequisite runs in several shards. It counts once, and a failure in any of them shows."""
+    """Return one result for a prerequisite that ran in several shards, with all its failures."""
     folder, file = min(
         copies,
         key=lambda pair: (pair[1].passed, pair[1].finished, pair[1].matched, not pair[1].selected),
     )
-    others = [each for _, each in copies if each is not file]
+    files = [each for _, each in copies]
     notes = []
-    if any(_outcome(each) != _outcome(file) for each in others):
+    if any(_outcome(each) != _outcome(file) for each in files):
         notes.append(f"it ran in {len(copies)} shards with unlike results; the worst is kept")
     kept = {each.line for each in file.differences}
-    elsewhere = {
-        f"{file.name}:{each.line} failed in another shard: {each.verdict}": None
-        for other in others
+    elsewhere = [
+        f"{file.name}:{each.line} failed in another shard: {each.verdict}"
+        for other in files
         for each in other.differences
         if each.gates and each.line not in kept
-    }
-    failed = {each.id for other in others for each in other.slices if not each.passed}
+    ]
+    failed = {each.id for other in files for each in other.slices if not each.passed}
     return folder, replace(
         file,
-        selected=any(each.selected for _, each in copies),
-        prerequisite=any(each.prerequisite for _, each in copies),
-        slices=[
-            replace(each, passed=each.passed and each.id not in failed) for each in file.slices
-        ],
-        failures=list(
-            dict.fromkeys([*(f for _, each in copies for f in each.failures), *elsewhere])
-        ),
+        selected=any(each.selected for each in files),
+        prerequisite=any(each.prerequisite for each in files),
+        slices=[replace(each, passed=each.id not in failed) for each in file.slices],
+        failures=_union([*(each.failures for each in files), elsewhere]),
         notes=file.notes + notes,
     )
 
@@ -106,9 +103,8 @@ def _mismatches(shards: Mapping[Path, Report]) -> Iterator[Problem]:
     for folder, report in shards.items():
         for path, digest in (each for file in report.files for each in file.includes.items()):
             if included.setdefault(path, digest) != digest:
-                yield Problem(
-                    f"its {path} is not that of the other shards", _SAME_PLAN, str(folder)
-                )
+                cause = f"its {path} is not that of the other shards"
+                yield Problem(cause, _SAME_PLAN, str(folder))
         if report.suite.shard is None:
             cause = str(report.problems[0]) if report.problems else "it was not run with --shard"
             yield Problem(f"this run is no shard: {cause}", file=str(folder))
@@ -138,20 +134,21 @@ def _gaps(shards: Mapping[Path, Report]) -> Iterator[Problem]:
 
 
 def merge_runs(root: Path, names: Sequence[str], out: Path | None) -> tuple[Report, Path]:
+    """Write the merged run, in `out` if that is given, and return its report and folder."""
     try:
         folders = [find_run(root, name) for name in names]
         if out in folders:
             raise harness_error("--out is one of the runs to merge", "give it a new folder", out)
-        merged = merge_reports({folder: load_report(folder) for folder in folders})
+        report, sources = merge_reports({folder: load_report(folder) for folder in folders})
     except HarnessError as error:
         if out and out not in (Path(name).resolve() for name in names):
             invalidate(out, error.problems)
         raise
-    report = replace(merged.report, suite=replace(merged.report.suite, root=str(root)))
+    report.suite.root = str(root)
     kept = {each: (each / DIFFS).read_bytes() for each in folders if (each / DIFFS).is_file()}
     with new_run(root, out) as folder:
         diffs = bytearray()
-        for file, source in zip(report.files, merged.sources, strict=True):
+        for file, source in zip(report.files, sources, strict=True):
             file.result_file, start = _copy_result(file, source, folder), len(diffs)
             diffs += kept.get(source, b"")[slice(*file.diff_span)]
             file.diff_span = start, len(diffs)
@@ -161,11 +158,10 @@ def merge_runs(root: Path, names: Sequence[str], out: Path | None) -> tuple[Repo
 
 
 def _copy_result(file: FileReport, source: Path, folder: Path) -> str | None:
-    """A CI job may have kept report.json alone."""
+    """Copy a test's output and return its name. A CI job may have kept only report.json."""
     name = file.result_file or ""
-    if not (name.startswith(f"{RESULTS}/") and ".." not in name.split("/")):
-        return None
-    if not (source / name).is_file():
+    is_inside = name.startswith(f"{RESULTS}/") and ".." not in name.split("/")
+    if not (is_inside and (source / name).is_file()):
         return None
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source / name, folder / name)

@@ -1,1 +1,1 @@
-"""Say what to run: schedules, campaigns, locks, expected files, the upstream checkout."""
+"""This package decides what to run, from schedules, campaigns, locks and a suite's files."""

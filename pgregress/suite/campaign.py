@@ -1,4 +1,7 @@
-"""What a campaign says. A plain folder is a campaign with no file, whose tests are all strict."""
+"""This module holds what a campaign says.
+
+A plain folder is treated as a campaign that has no file and whose tests are all strict.
+"""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,18 +11,30 @@ from pgregress.model.lines import LineSet
 from pgregress.model.options import DEFAULT_TIMEOUT, Options
 from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
 from pgregress.model.verdicts import Verdict
+from pgregress.suite.lock import Range
 
 FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
 class LineRef:
-    """Lines of a SQL file that the campaign names, and that the lock therefore pins."""
+    """A LineRef is a place where the campaign names lines of a test. The lock pins those lines."""
 
-    owner: str  # "slice ID", "needs ID", "known" or "skip"
+    test: str
+    owner: str  # "slice ID", "needs ID", "known" or "skip".
     lines: LineSet
-    path: tuple[str | int, ...]  # the keys that lead to the lines, from the file's entry
-    line: int  # in the campaign
+    path: tuple[str | int, ...]  # The YAML keys that lead from the test's entry to the lines.
+    line: int  # Its own line in the campaign.
+
+    @property
+    def ranges(self) -> list[Range]:
+        """Return its line ranges in the form by which the lock looks them up."""
+        return [Range(self.test, self.owner, *each) for each in self.lines.ranges]
+
+    def __str__(self) -> str:
+        kind, _, name = self.owner.partition(" ")
+        what = {"slice": f'slice "{name}"', "needs": f'"needs" of slice "{name}"'}
+        return f"{self.test}, {what.get(kind, kind)}"
 
 
 def slice_owner(slice_id: str) -> str:
@@ -28,7 +43,7 @@ def slice_owner(slice_id: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One test file. The campaign's own `tolerate`, `masks` and `timeout` are folded in."""
+    """An Entry is what a campaign says about one test, with the campaign's defaults filled in."""
 
     name: str
     mode: Mode = Mode.STRICT
@@ -45,7 +60,7 @@ class Entry:
     wave: int | None = None
     tags: tuple[str, ...] = ()
     cache: bool = False
-    line: int = 0  # in the campaign
+    line: int = 0  # Its line in the campaign.
 
     @property
     def runs_by_default(self) -> bool:
@@ -59,7 +74,7 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Upstream:
     tag: str
-    source: str = ""  # where to fetch it from, if not PostgreSQL's own repository
+    source: str = ""  # Where to fetch it from, if not from PostgreSQL's own repository.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +82,15 @@ class Campaign:
     file: Path | None = None
     text: str = ""
     entries: dict[str, Entry] = field(default_factory=dict)
-    defaults: Entry = Entry("")  # for a test that is not listed
+    defaults: Entry = Entry("")  # This stands for a test that is not listed.
     upstream: Upstream | None = None
     suite: str = ""
     workdir: str = ""
     schedule: str = ""
-    options: Options = field(default_factory=Options)  # its paths are still relative
+    options: Options = field(default_factory=Options)  # Their paths are still relative.
     internal: tuple[str, ...] = ()
-    key_lines: dict[str, int] = field(default_factory=dict)  # of the top-level keys
-    # Kept, not raised, so that `check` can go on and list the others too.
+    key_lines: dict[str, int] = field(default_factory=dict)  # The line of each top-level key.
+    # These are kept and not raised, so that `check` can go on and list other problems too.
     problems: tuple[Problem, ...] = ()
 
     def entry(self, name: str) -> Entry:

@@ -1,6 +1,7 @@
-"""Reads a campaign's YAML."""
+"""This module reads a campaign's YAML."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ _truth = one_of("true or false", ("true", "false", "yes", "no", "on", "off"))
 
 
 def parse_campaign(text: str, file: Path) -> Campaign:
-    """Raises only where nothing can be read; other faults are in the result's `problems`."""
+    """Return the campaign with its faults in `problems`. Raise only if none of it can be read."""
     root = parse_yaml(text, file)
     _refuse_other_formats(root, file)
     report = ProblemLog(str(file))
@@ -63,9 +64,9 @@ def parse_campaign(text: str, file: Path) -> Campaign:
         entries=entries,
         defaults=defaults,
         upstream=_upstream(top),
-        suite=top.get("suite", str) or "",
-        workdir=top.get("workdir", str) or "",
-        schedule=top.get("schedule", str) or "",
+        suite=top.text("suite"),
+        workdir=top.text("workdir"),
+        schedule=top.text("schedule"),
         options=_options(top),
         internal=top.all("internal", _pattern),
         key_lines=top.lines,
@@ -87,7 +88,7 @@ def _upstream(top: Fields) -> Upstream | None:
     if "upstream" not in top.nodes:
         return None
     fields = Fields(top.nodes["upstream"], '"upstream"', ("tag", "from"), top.report, "tag")
-    return Upstream(fields.need("tag", checked_tag) or "", fields.get("from", str) or "")
+    return Upstream(fields.need("tag", checked_tag) or "", fields.text("from"))
 
 
 def _options(top: Fields) -> Options:
@@ -108,7 +109,10 @@ def _boolean(text: str) -> bool:
 
 
 def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
-    """A file's tolerances and masks add to the campaign's; an empty list does without those."""
+    """Return `base` with the keys that a campaign and each of its tests can both have.
+
+    Tolerances and masks are added to those of `base`, but an empty list removes them all.
+    """
     tolerate = fields.all("tolerate", _tolerance)
     masks = tuple(filter(None, (_mask(node, fields.report) for node in fields.items("masks"))))
     emptied = {key for key, node in fields.nodes.items() if node.items == []}
@@ -135,18 +139,18 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog
     if mode in (Mode.BACKLOG, Mode.OUT_OF_SCOPE) and "reason" not in fields.nodes:
         fix = f"write {{mode: {mode}, reason: WHY}}"
         report(node, f'"{name}" is {mode} with no reason', fix)
-    fields.get("issue", str)  # for people to read
-    ranges = _Ranges(fields)
+    fields.text("issue")  # It is only checked, as it is there for people to read.
+    ranges = _LineReader(name, fields)
     return replace(
         _with_shared_keys(defaults, fields),
         name=name,
         mode=mode,
-        reason=fields.get("reason", str) or "",
+        reason=fields.text("reason"),
         requires=tuple(dict.fromkeys(fields.all("requires", str))),
-        slices=ranges.slices(),
-        known=ranges.known(),
-        skips=ranges.skips(),
-        line_refs=tuple(ranges.line_refs),
+        slices=tuple(ranges.slices()),
+        known=tuple(ranges.known()),
+        skips=tuple(ranges.skips()),
+        line_refs=tuple(ranges.refs),
         budget=fields.get("budget", parse_duration),
         wave=fields.get("wave", parse_number),
         tags=tuple(dict.fromkeys(fields.all("tags", str))),
@@ -155,55 +159,48 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog
     )
 
 
-class _Ranges:
-    """Reads the parts of an entry that name lines, and notes where each was written."""
+class _LineReader:
+    """A _LineReader reads the keys of an entry that name lines, and notes where each is written."""
 
-    def __init__(self, entry: Fields) -> None:
-        self._entry, self._report = entry, entry.report
-        self.line_refs: list[LineRef] = []
+    def __init__(self, test: str, entry: Fields) -> None:
+        self._test, self._entry, self._report = test, entry, entry.report
+        self.refs: list[LineRef] = []
 
-    def slices(self) -> tuple[Slice, ...]:
-        found = []
+    def slices(self) -> Iterator[Slice]:
         for name, key, node in self._entry.pairs("slices"):
             self._report.value(key, "a slice's name", checked_slice_id)
             keys = ("lines", "needs", "evidence")
             fields = Fields(node, f'slice "{name}"', keys, self._report, shorthand="lines")
-            lines = self._claim(fields, "lines", slice_owner(name), ("slices", name))
-            needs = None
-            if "needs" in fields.nodes:
-                needs = LineSet()
-                if fields.items("needs"):
-                    needs = self._claim(fields, "needs", f"needs {name}", ("slices", name))
-            found.append(Slice(name, lines, needs, fields.get("evidence", str) or ""))
-        return tuple(found)
+            lines = self._lines(fields, "lines", slice_owner(name), ("slices", name))
+            needs = LineSet() if "needs" in fields.nodes else None
+            if fields.items("needs"):
+                needs = self._lines(fields, "needs", f"needs {name}", ("slices", name))
+            yield Slice(name, lines, needs, fields.text("evidence"))
 
-    def known(self) -> tuple[Known, ...]:
-        found = []
+    def known(self) -> Iterator[Known]:
         for fields, lines in self._listed("known", ("lines", "verdict", "reason")):
             if verdict := fields.need("verdict", _verdict):
-                named = None if verdict == _ANY else Verdict(verdict)
-                found.append(Known(lines, named, fields.get("reason", str) or ""))
-        return tuple(found)
+                yield Known(
+                    lines, None if verdict == _ANY else Verdict(verdict), fields.text("reason")
+                )
 
-    def skips(self) -> tuple[Skip, ...]:
-        listed = self._listed("skip", ("lines", "reason"))
-        return tuple(Skip(lines, fields.get("reason", str) or "") for fields, lines in listed)
+    def skips(self) -> Iterator[Skip]:
+        for fields, lines in self._listed("skip", ("lines", "reason")):
+            yield Skip(lines, fields.text("reason"))
 
-    def _listed(self, key: str, keys: tuple[str, ...]) -> list[tuple[Fields, LineSet]]:
-        found = []
+    def _listed(self, key: str, keys: tuple[str, ...]) -> Iterator[tuple[Fields, LineSet]]:
         for index, node in enumerate(self._entry.items(key)):
             fields = Fields(node, f'a "{key}" entry', keys, self._report, shorthand="lines")
             path = (key,) if node is self._entry.nodes[key] else (key, index)
-            found.append((fields, self._claim(fields, "lines", key, path)))
-        return found
+            yield fields, self._lines(fields, "lines", key, path)
 
-    def _claim(self, fields: Fields, key: str, owner: str, path: tuple[str | int, ...]) -> LineSet:
+    def _lines(self, fields: Fields, key: str, owner: str, path: tuple[str | int, ...]) -> LineSet:
         if not fields.items(key):
             self._report(fields.node, f"{fields.what} has no lines", "add lines: 210-240, say")
             return LineSet()
-        lines = LineSet.of(each for part in fields.all(key, LineSet.parse) for each in part.ranges)
+        lines = LineSet.union(fields.all(key, LineSet.parse))
         path = path if fields.is_short else (*path, key)
-        self.line_refs.append(LineRef(owner, lines, path, fields.lines[key]))
+        self.refs.append(LineRef(self._test, owner, lines, path, fields.lines[key]))
         return lines
 
 

@@ -1,29 +1,29 @@
-"""Everything that can be wrong with a suite before it runs."""
+"""This module finds everything that can be wrong with a suite before it runs."""
 
 import glob
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sized
 from pathlib import Path
 
 from pgregress.kinds.base import Kind
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import Problem, harness_error
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import lock_file
-from pgregress.suite.prerequisites import cycles
-from pgregress.suite.ranges import Lacking, range_problems
+from pgregress.suite.ranges import range_problems
+from pgregress.suite.schedule import cycles
 from pgregress.suite.upstream import lock_mismatches
 from pgregress.suite.user_input import did_you_mean, is_safe_name, unsafe_name
 
 _REBASE = "run `pgregress rebase`"
 
 
-def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem]:
-    """What `check` and `gate` raise_problems."""
+def all_problems(suite: Suite, needs_lock: bool = True) -> list[Problem]:
+    """Return all that `check` and `gate` refuse. Without `needs_lock`, the lock may lack things."""
     entries = suite.campaign.entries
     problems = [*structure_problems(suite), *omissions(suite), *upstream_problems(suite, entries)]
     problems += unread_files(suite)
-    if lacking is Lacking.ERROR:
+    if needs_lock:
         problems += absent_paths(suite)
         problems += _unpinned_upstream(suite)
     for entry in entries.values():
@@ -31,7 +31,7 @@ def all_problems(suite: Suite, lacking: Lacking = Lacking.ERROR) -> list[Problem
             problems.append(gone)
             continue
         problems += _missing_expected(suite, entry)
-        problems += range_problems(suite, entry, lacking)
+        problems += range_problems(suite, entry, needs_lock)
         problems += _missing_evidence(suite, entry)
     return [*problems, *_lost_admissions(suite)]
 
@@ -62,27 +62,27 @@ def unread_files(suite: Suite, names: Collection[str] | None = None) -> Iterator
         for path in (suite.directory / "sql" / name.parent).glob(f"{glob.escape(name.name)}.*"):
             if path.stem == name.name and not path.name.endswith(("~", ".bak", ".orig")):
                 cause = f"this has an expected file, but no kind of test ends in {path.suffix}"
-                yield Problem(
-                    cause, f"rename it to {name.name}.sql, or delete {expected.name}", str(path)
-                )
+                fix = f"rename it to {name.name}.sql, or delete {expected.name}"
+                yield Problem(cause, fix, str(path))
 
 
-def raise_problems(problems: Iterable[Problem]) -> None:
-    if found := list(problems):
-        raise HarnessError(*found)
+def refuse_empty(suite: Suite, tests: Sized) -> None:
+    if not tests and suite.campaign.file:
+        fix = 'list a test under "files" as strict or discovery'
+        raise harness_error("the campaign has nothing to run", fix, suite.campaign.file)
+    if not tests:
+        raise harness_error(f"there is no test in {suite.directory / 'sql'}", "add NAME.sql")
 
 
-def remarks(suite: Suite) -> list[Problem]:
-    """What is worth a look but stops nothing."""
-    unused = suite.expected.unused([*suite.campaign.entries, *suite.present])
-    found = [
-        Problem("no test uses this expected file", "delete it, or restore its test", str(path))
-        for path in unused
-    ]
+def remarks(suite: Suite) -> Iterator[Problem]:
+    """Yield what is worth a look but stops nothing."""
+    for path in suite.expected.unused([*suite.campaign.entries, *suite.present]):
+        yield Problem(
+            "no test uses this expected file", "delete it, or restore its test", str(path)
+        )
     for name in () if suite.campaign.upstream else suite.present:
         if len(suite.expected.every(name)) > 1:
-            found += outdated_expected(suite.source(name).opened)
-    return found
+            yield from outdated_expected(suite.source(name).opened)
 
 
 def outdated_expected(opened: Kind) -> list[Problem]:
@@ -91,24 +91,21 @@ def outdated_expected(opened: Kind) -> list[Problem]:
     return [Problem(cause, fix, each.path) for each in opened.outdated_files()]
 
 
-def structure_problems(suite: Suite) -> list[Problem]:
-    """What keeps any plan from being made."""
+def structure_problems(suite: Suite) -> Iterator[Problem]:
+    """Yield the problems that keep any plan from being made."""
     campaign = suite.campaign
-    problems = [*campaign.problems]
-    if suite.lock.conflict_line:
-        cause = "the lock has a merge conflict"
-        problems.append(Problem(cause, _REBASE, _lock_name(suite), suite.lock.conflict_line))
+    yield from campaign.problems
+    if campaign.file and (line := suite.lock.conflict_line):
+        yield Problem("the lock has a merge conflict", _REBASE, str(lock_file(campaign.file)), line)
     requires = {name: entry.requires for name, entry in campaign.entries.items() if entry.requires}
     for name, needed in requires.items():
         for missing in (each for each in needed if each not in campaign.entries):
             cause = f'"{name}" requires "{missing}", which the campaign does not list'
             fix = did_you_mean(missing, campaign.entries, 'add it under "files"')
-            problems.append(campaign.problem(campaign.entries[name].line, cause, fix))
+            yield _about(suite, name, cause, fix)
     for cycle in cycles(requires):
         cause = f"the prerequisites are circular: {' requires '.join(cycle)}"
-        line = campaign.entries[cycle[0]].line
-        problems.append(campaign.problem(line, cause, 'remove one of these from "requires"'))
-    return problems
+        yield _about(suite, cycle[0], cause, 'remove one of these from "requires"')
 
 
 def unlisted(suite: Suite) -> list[str]:
@@ -123,10 +120,8 @@ def omissions(suite: Suite) -> Iterator[Problem]:
             cause, fix = f'the campaign omits "{name}"', f'add "{name}: strict", or another mode'
             yield campaign.problem(campaign.key_lines.get("files", 1), cause, fix)
         else:
-            last = suite.scheduled[-1]
-            yield Problem(
-                f'the schedule omits "{name}"', f'add "test: {name}"', last.file, last.line
-            )
+            cause, last = f'the schedule omits "{name}"', suite.scheduled[-1]
+            yield Problem(cause, f'add "test: {name}"', last.file, last.line)
 
 
 def missing_sql(suite: Suite, name: str) -> Problem | None:
@@ -159,7 +154,7 @@ def _lost_admissions(suite: Suite) -> Iterator[Problem]:
 
 
 def _about(suite: Suite, name: str, cause: str, fix: str) -> Problem:
-    """Placed where the test is named."""
+    """Return a problem that is placed where the campaign or the schedule names the test."""
     if suite.campaign.file and name in suite.campaign.entries:
         return suite.campaign.problem(suite.campaign.entries[name].line, cause, fix)
     for group in suite.scheduled:
@@ -168,19 +163,17 @@ def _about(suite: Suite, name: str, cause: str, fix: str) -> Problem:
     return Problem(cause, fix, str(suite.test(name).source))
 
 
-def upstream_problems(suite: Suite, to_run: Collection[str]) -> Iterable[Problem]:
-    """Reads the files of the tests `to_run`, and those that all tests share."""
+def upstream_problems(suite: Suite, to_run: Collection[str]) -> Iterator[Problem]:
+    """Compare the upstream files with the lock, reading no test's files but those `to_run`."""
     upstream, lock = suite.campaign.upstream, suite.lock
     if not upstream or lock.tag != upstream.tag:
-        return []
-    tests = ("sql/", "expected/")
+        return
     read = {f"sql/{name}.sql" for name in to_run}
     read |= {f"expected/{file.name}" for name in to_run for file in suite.expected.every(name)}
-    unread = {path for path in lock.files if path.startswith(tests)} - read
+    unread = {path for path in lock.files if path.startswith(("sql/", "expected/"))} - read
     if found := lock_mismatches(suite.directory, lock.files, unread):
         cause = f"these are not the files that are locked for {lock.tag} ({found})"
-        return [Problem(cause, "run `pgregress setup` to restore them", str(suite.directory))]
-    return []
+        yield Problem(cause, "run `pgregress setup` to restore them", str(suite.directory))
 
 
 def _unpinned_upstream(suite: Suite) -> Iterator[Problem]:
@@ -192,15 +185,15 @@ def _unpinned_upstream(suite: Suite) -> Iterator[Problem]:
 
 def _missing_evidence(suite: Suite, entry: Entry) -> Iterator[Problem]:
     lines = {ref.path[1]: ref.line for ref in entry.line_refs if ref.path[0] == "slices"}
-    for piece in entry.slices:
-        if piece.evidence and (fault := _evidence_fault(suite, piece.evidence)):
-            cause = f'the evidence of slice "{piece.id}" {fault}'
+    for each in entry.slices:
+        if each.evidence and (fault := _evidence_fault(suite, each.evidence)):
+            cause = f'the evidence of slice "{each.id}" {fault}'
             fix = "write FILE or FILE::TEST, starting from the project root"
-            yield suite.campaign.problem(lines.get(piece.id, entry.line), cause, fix)
+            yield suite.campaign.problem(lines.get(each.id, entry.line), cause, fix)
 
 
 def _evidence_fault(suite: Suite, evidence: str) -> str:
-    """A test is looked for as a word, so that one in any language will do."""
+    """Return what is wrong with FILE::TEST, or "". TEST is sought as a word, in any language."""
     path, *names = re.sub(r"(::.*?)\[.*\]$", r"\1", evidence).split("::")
     file = suite.location.base / path
     if not file.is_file():
@@ -211,8 +204,3 @@ def _evidence_fault(suite: Suite, evidence: str) -> str:
         if not name or not re.search(defined + re.escape(name.encode()) + rb"(?!\w)", source):
             return f'names "{name}", and {path} has no such test'
     return ""
-
-
-def _lock_name(suite: Suite) -> str:
-    assert suite.campaign.file
-    return str(lock_file(suite.campaign.file))

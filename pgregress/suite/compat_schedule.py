@@ -1,4 +1,4 @@
-"""A suite as pg_regress reads it: strictly, and only up to the first thing that is wrong."""
+"""This module reads a suite as pg_regress does: strictly, and only up to its first fault."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _RESULTMAP_ENTRY = re.compile(r"[^:]*:[^:]*:[^=]*=")
 
 @dataclass(frozen=True, slots=True)
 class Missing:
-    """A test that lacks a file. Its group still runs, and the run aborts at its verdict."""
+    """This is a test that lacks a file. Its group still runs; the run aborts at its verdict."""
 
     name: str
     sql: Path | None
@@ -29,17 +29,17 @@ class Missing:
 
 @dataclass(frozen=True, slots=True)
 class ScheduleLine:
-    """A schedule's line, or a test named on the command line."""
+    """A ScheduleLine is a line of a schedule, or a test named on the command line."""
 
     names: tuple[str, ...]
-    tests: tuple[PlannedTest, ...]  # those that have a script
+    tests: tuple[PlannedTest, ...]  # Only those that have a script.
     missing: Missing | None = None
 
 
 @dataclass(slots=True)
 class CompatSchedule:
     lines: list[ScheduleLine] = field(default_factory=list)
-    abort: tuple[Problem, ...] = ()  # what is wrong with the schedule after them
+    abort: tuple[Problem, ...] = ()  # What is wrong with the schedule after those lines.
 
     @property
     def missing(self) -> Missing | None:
@@ -62,38 +62,36 @@ def read_compat_schedule(flags: RegressFlags, platform: str) -> CompatSchedule:
             raise harness_error(f"incorrectly formatted resultmap entry: {entry}")
     schedule = CompatSchedule()
     expected = ExpectedFiles.within(list(dict.fromkeys(folders)), resultmap)
-    seen: Counter[str] = Counter()
     try:
-        for names in _groups(flags):
-            schedule.lines.append(_line(names, flags, expected, platform, seen))
-            if schedule.missing:
-                break
+        for line in _schedule_lines(flags, expected, platform):
+            schedule.lines.append(line)
     except HarnessError as error:
         schedule.abort = error.problems
     return schedule
 
 
-def _line(
-    names: tuple[str, ...],
-    flags: RegressFlags,
-    expected: ExpectedFiles,
-    platform: str,
-    seen: Counter[str],
-) -> ScheduleLine:
-    tests, missing = [], None
-    for name in names:
-        if not is_safe_name(name):
-            raise HarnessError(unsafe_name(name))
-        generated = script_file(flags.outputdir, name)
-        sql = generated if generated.is_file() else script_file(flags.inputdir, name)
-        has_sql, has_expected = sql.is_file(), bool(expected.candidates(name, None, platform))
-        if has_sql:
-            seen[name] += 1
-            tests.append(PlannedTest(name, sql, timeout=flags.timeout, occurrence=seen[name]))
-        if not (missing or (has_sql and has_expected)):
-            main = flags.inputdir / f"expected/{expected.main_stem(name, platform)}.out"
-            missing = Missing(name, None if has_sql else sql, None if has_expected else main)
-    return ScheduleLine(names, tuple(tests), missing)
+def _schedule_lines(
+    flags: RegressFlags, expected: ExpectedFiles, platform: str
+) -> Iterator[ScheduleLine]:
+    """Yield the lines to run, up to the first one with a test that lacks a file."""
+    seen: Counter[str] = Counter()
+    for names in _groups(flags):
+        tests, missing = [], None
+        for name in names:
+            if not is_safe_name(name):
+                raise HarnessError(unsafe_name(name))
+            generated = script_file(flags.outputdir, name)
+            sql = generated if generated.is_file() else script_file(flags.inputdir, name)
+            has_sql, has_expected = sql.is_file(), bool(expected.candidates(name, None, platform))
+            if has_sql:
+                seen[name] += 1
+                tests.append(PlannedTest(name, sql, timeout=flags.timeout, occurrence=seen[name]))
+            if not (missing or (has_sql and has_expected)):
+                main = flags.inputdir / f"expected/{expected.main_stem(name, platform)}.out"
+                missing = Missing(name, None if has_sql else sql, None if has_expected else main)
+        yield ScheduleLine(names, tuple(tests), missing)
+        if missing:
+            return
 
 
 def _groups(flags: RegressFlags) -> Iterator[tuple[str, ...]]:
@@ -113,7 +111,7 @@ def _groups(flags: RegressFlags) -> Iterator[tuple[str, ...]]:
 
 
 def _lines(path: str | Path) -> Iterator[str]:
-    """What does not fit pg_regress's buffer counts as another line."""
+    """Yield a file's lines. As in pg_regress, the rest of an overlong line is another line."""
     try:
         with open(path, "rb") as file:
             while line := file.readline(_LONGEST_LINE):

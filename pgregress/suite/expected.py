@@ -1,4 +1,4 @@
-"""Which expected files a test may be judged against."""
+"""This module finds the expected files that a test may be judged against."""
 
 import re
 from collections.abc import Sequence
@@ -10,22 +10,19 @@ from pgregress.host.files import files_under
 from pgregress.model.errors import harness_error
 from pgregress.suite.user_input import is_safe_name, read_text
 
+# Each test's entries: a regular expression for the start of the platform triple, and a file's stem.
+Resultmap = dict[str, list[tuple[str, str]]]
+
 _RESULTMAP_LINE = re.compile(r"([^:]+):([^:]+):([^=]*)=(.+)")
 
 
 @dataclass(frozen=True, slots=True)
-class _Mapped:
-    platform: str  # a regular expression for the start of the platform triple
-    stem: str
-
-
-@dataclass(frozen=True, slots=True)
 class ExpectedFiles:
-    """A listing of expected/ folders, made once, so that no look-up touches the disk."""
+    """This is a listing of expected/ folders, made once so that no look-up touches the disk."""
 
-    folders: tuple[tuple[Path, frozenset[str]], ...]  # each with its files' names, less ".out"
-    resultmap: dict[str, list[_Mapped]]
-    majors: tuple[int, ...]  # every N for which there is a NAME.pgN.out
+    folders: tuple[tuple[Path, frozenset[str]], ...]  # Each with its files' names, without ".out".
+    resultmap: Resultmap
+    majors: tuple[int, ...]  # Every N for which there is a NAME.pgN.out.
 
     @classmethod
     def of_suite(cls, suite_dir: Path) -> Self:
@@ -33,7 +30,7 @@ class ExpectedFiles:
 
     @classmethod
     def within(cls, folders: Sequence[Path], resultmap: Path) -> Self:
-        """A test's files all come from the first of `folders` that has its main one."""
+        """List `folders`. All of a test's files come from the first one that has its main file."""
         listed = tuple((folder, _stems(folder)) for folder in folders)
         versions = (re.search(r"\.pg([0-9]+)$", stem) for _, stems in listed for stem in stems)
         majors = sorted({int(version[1]) for version in versions if version})
@@ -42,10 +39,10 @@ class ExpectedFiles:
     def candidates(
         self, name: str, major: int | None = None, platform: str = ""
     ) -> tuple[Path, ...]:
-        """The files that a result may match, the main one first; none for a new test.
+        """Return the files that a result may match, the main one first. A new test has none.
 
-        NAME.pgN.out stands alone. Otherwise, as under pg_regress, alternatives count only beside
-        their main file. `major=None` leaves per-version files out.
+        If NAME.pgN.out exists for `major`, it is the only one. Otherwise, as under pg_regress,
+        alternatives count only beside their main file.
         """
         choices = [[*_with_alternatives(self.main_stem(name, platform)), name]]
         if major is not None:
@@ -57,13 +54,13 @@ class ExpectedFiles:
         return ()
 
     def main_stem(self, name: str, platform: str) -> str:
-        """The last of resultmap's matching entries wins."""
+        """Return the stem of a test's main file. The last matching resultmap entry wins."""
         entries = reversed(self.resultmap.get(name, []))
-        return next((each.stem for each in entries if re.match(each.platform, platform)), name)
+        return next((stem for pattern, stem in entries if re.match(pattern, platform)), name)
 
     def every(self, name: str) -> tuple[Path, ...]:
-        """The files that some server version or platform would use, the main one first."""
-        mains = [name, *(mapped.stem for mapped in self.resultmap.get(name, ()))]
+        """Return the files that any server version or platform would use, the main one first."""
+        mains = [name, *(stem for _, stem in self.resultmap.get(name, ()))]
         found: list[Path] = []
         for folder, stems in self.folders:
             wanted = [each for main in mains if main in stems for each in _with_alternatives(main)]
@@ -86,12 +83,12 @@ def _paths(folder: Path, stems: frozenset[str], wanted: list[str]) -> tuple[Path
 
 
 def _stems(folder: Path) -> frozenset[str]:
-    names = files_under(folder, and_folders=True)  # One in a file's place must not pass unseen.
+    names = files_under(folder, and_folders=True)  # A folder called NAME.out must be noticed.
     return frozenset(name.removesuffix(".out") for name in names if name.endswith(".out"))
 
 
-def _read_resultmap(path: Path) -> dict[str, list[_Mapped]]:
-    found: dict[str, list[_Mapped]] = {}
+def _read_resultmap(path: Path) -> Resultmap:
+    found: Resultmap = {}
     for number, line in enumerate(read_text(path).splitlines() if path.is_file() else (), 1):
         if not line.strip() or line.startswith("#"):
             continue
@@ -103,5 +100,5 @@ def _read_resultmap(path: Path) -> dict[str, list[_Mapped]]:
         if kind == "out":
             # Only . and .* are special in pg_regress's patterns.
             platform = re.escape(pattern).replace(r"\.\*", ".*").replace(r"\.", ".")
-            found.setdefault(name, []).append(_Mapped(platform, file.removesuffix(".out")))
+            found.setdefault(name, []).append((platform, file.removesuffix(".out")))
     return found

@@ -1,4 +1,4 @@
-"""Copies a tag's regression files from a git repository, a release tarball or a checkout."""
+"""This module copies a tag's regression files from a git repository, a tarball or a checkout."""
 
 import os
 import re
@@ -11,12 +11,14 @@ from pathlib import Path
 from pgregress.host.files import exclusively, make_ignored_folder
 from pgregress.host.processes import run_briefly
 from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.progress import Progress
 from pgregress.model.text import shown
+from pgregress.suite.lock import Lock
 from pgregress.suite.upstream import PINNED, checkout_dir, lock_mismatches, pinned_paths
 from pgregress.suite.user_input import is_safe_name
 
 POSTGRES_REPOSITORY = "https://github.com/postgres/postgres.git"
-MAX_UNPACKED = 1 << 30  # upstream's files take 20 MB
+MAX_UNPACKED = 1 << 30  # Upstream's files take 20 MB.
 
 _REGRESS = "src/test/regress"
 _IN_TARBALL = re.compile(rf"(?:\./)?(?:[^/]+/)?{_REGRESS}/((?:{'|'.join(PINNED)})(?:/.+)?)")
@@ -24,22 +26,24 @@ _TARBALL_NAME = re.compile(r"\.(?:tar|tar\.gz|tgz|tar\.bz2|tar\.xz)$")
 _OTHER_SOURCE = "name a git URL, a release tarball or a checkout with `pgregress setup --from`"
 
 
-def fetch(root: Path, tag: str, source: str, locked: dict[str, str], replace: bool = False) -> Path:
-    """Returns the tag's folder, which appears whole and equal to `locked`, or not at all.
+def fetch(
+    root: Path, tag: str, source: str, lock: Lock, progress: Progress, replace: bool = False
+) -> Path:
+    """Fetch the tag and return its folder, which appears whole and as locked, or not at all.
 
-    A relative `source` starts at `root`. An empty `locked` takes any content.
+    A relative `source` starts at `root`. If the lock does not pin this tag, any content will do.
     """
-    target = checkout_dir(root, tag)
-    with exclusively(make_ignored_folder(target.parent) / ".lock"):
+    target, source = checkout_dir(root, tag), source or POSTGRES_REPOSITORY
+    make_ignored_folder(target.parent)
+    with progress.waiting(f"Fetching {tag}"), exclusively(target.parent / ".lock"):
         if target.is_dir() and not replace:
-            return target  # another run was quicker
+            return target  # Another run was quicker.
         work = target.parent / ".incoming"
-        shutil.rmtree(work, ignore_errors=True)  # what a killed run left
+        shutil.rmtree(work, ignore_errors=True)  # A killed run may have left it.
         try:
             (work / "files").mkdir(parents=True)
-            source = source or POSTGRES_REPOSITORY
             _copy_from(source, root, tag, work)
-            _verify(work / "files", tag, source, locked)
+            _verify(work / "files", tag, source, lock.files_at(tag))
             if target.exists():
                 target.rename(work / "replaced")
             (work / "files").rename(target)
@@ -49,7 +53,7 @@ def fetch(root: Path, tag: str, source: str, locked: dict[str, str], replace: bo
 
 
 def is_remote(source: str) -> bool:
-    """A URL, or git's short form host:path."""
+    """Return whether `source` is a URL, or git's short form host:path."""
     return bool(re.match(r"[^/\\:]{2,}:", source))
 
 
@@ -84,7 +88,7 @@ def _copy_files(regress: Path, files: Path) -> None:
 
 
 def _download(url: str, file: Path) -> Path:
-    from http.client import HTTPException
+    from http.client import HTTPException  # These are slow to import, and seldom needed.
     from urllib.request import urlopen
 
     try:
@@ -96,7 +100,7 @@ def _download(url: str, file: Path) -> Path:
 
 
 def _unpack(tarball: Path, files: Path) -> None:
-    """Takes regular files only, so that no link or name can lead out of the folder."""
+    """Unpack regular files only, so that no link or name can lead out of the folder."""
     size = 0
     try:
         with tarfile.open(tarball) as archive:
@@ -113,7 +117,7 @@ def _unpack(tarball: Path, files: Path) -> None:
 
 
 def _clone(url: str, tag: str, work: Path) -> None:
-    """One commit, and of its files only the regression folder's."""
+    """Fetch one commit, and of its files only those of the regression folder."""
     clone = work / "clone"
     clone.mkdir()
     for command in (
@@ -125,7 +129,7 @@ def _clone(url: str, tag: str, work: Path) -> None:
     ):
         done = _git(clone, command)
         if done.returncode:
-            raise _failure(f"cannot fetch {tag} from {url}: {_said(done)}")
+            raise _failure(f"cannot fetch {tag} from {url}: {_stderr(done)}")
     _copy_files(clone / _REGRESS, work / "files")
 
 
@@ -134,11 +138,11 @@ def _has_tag(folder: Path, tag: str) -> bool:
         return False
     done = _git(folder, ["rev-parse", "--quiet", "--verify", f"refs/tags/{tag}"])
     if done.returncode > 1:  # 1 is git's way to say that there is no such tag.
-        raise _failure(f"git cannot read {folder}: {_said(done)}")
+        raise _failure(f"git cannot read {folder}: {_stderr(done)}")
     return not done.returncode
 
 
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+def _stderr(done: subprocess.CompletedProcess[bytes]) -> str:
     return " ".join(shown(done.stderr).split())
 
 
@@ -146,9 +150,9 @@ def _git(folder: Path, arguments: list[str]) -> subprocess.CompletedProcess[byte
     # In a git hook, these name the user's own repository.
     local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
     env = {name: value for name, value in os.environ.items() if name not in local}
-    # The bytes as committed; and a link must not bring in a file of this machine.
+    # Files must have the committed bytes, and a link must not bring in a file of this machine.
     settings = ["core.autocrlf=false", "core.eol=lf", "core.symlinks=false", "core.hooksPath=none"]
-    settings += ["http.lowSpeedLimit=1", "http.lowSpeedTime=120"]  # A silent proxy is given up.
+    settings += ["http.lowSpeedLimit=1", "http.lowSpeedTime=120"]  # Give up on a silent proxy.
     try:
         return run_briefly(
             ["git", *(part for setting in settings for part in ("-c", setting)), *arguments],

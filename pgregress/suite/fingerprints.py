@@ -1,8 +1,8 @@
-"""Finds a locked range's statements again after their file has changed.
+"""This module finds a locked range's statements again after their file has changed.
 
-The lock keeps a mark for each statement. It starts with a hash of the text. Where the file has
-that text more than once, two more hashes tell the copies apart: which copy it is after the last
-statement that has none, and which of how many it is in the file.
+The lock keeps a fingerprint for each statement, which starts with a hash of its text. Where the
+file has that text more than once, two more hashes tell the copies apart: which copy it is since the
+last unique statement (its landmark), and which of how many it is in the whole file.
 """
 
 from base64 import b64encode
@@ -19,13 +19,15 @@ def _hash(data: bytes) -> str:
 
 
 class Fingerprints:
-    def __init__(self, script: TestSource, statements: Units) -> None:
+    """This holds the fingerprints of all the statements that a file has now."""
+
+    def __init__(self, source: TestSource, statements: Units) -> None:
         self._texts = [
-            _hash(b"\n".join(script.lines[each.line - 1 : each.end_line]))
+            _hash(b"\n".join(source.lines[each.line - 1 : each.end_line]))
             for each in statements.all
         ]
         self._totals = Counter(self._texts)
-        self._marks: list[str] = []
+        self._prints: list[str] = []
         self._by_landmark: dict[str, int] = {}
         self._by_count: dict[str, int] = {}
         seen: Counter[str] = Counter()
@@ -37,23 +39,23 @@ class Fingerprints:
             self._by_landmark[text + after] = index
             if self._totals[text] == 1:
                 self._by_count[text], landmark = index, text
-                self._marks.append(text)
+                self._prints.append(text)
             else:
                 self._by_count[text + among] = index
-                self._marks.append(text + after + among)
+                self._prints.append(text + after + among)
 
-    def fingerprints(self, indexes: range) -> str:
-        return " ".join(self._marks[indexes.start : indexes.stop])
+    def of(self, indexes: range) -> str:
+        return " ".join(self._prints[indexes.start : indexes.stop])
 
-    def follow(self, fingerprints: str) -> list[int | None]:
-        """Each statement's index now; None where it changed, or could be one of several."""
-        marks = fingerprints.split()
-        texts = [mark[:_WIDTH] for mark in marks]
-        found = [self._by_count.get(mark) if len(mark) == _WIDTH else None for mark in marks]
+    def find(self, locked: str) -> list[int | None]:
+        """Return each locked statement's index now, or None if it changed or is ambiguous."""
+        prints = locked.split()
+        texts = [each[:_WIDTH] for each in prints]
+        found = [self._by_count.get(each) if len(each) == _WIDTH else None for each in prints]
         self._spread(texts, found)
         for keys, table in (
-            ([mark[: 2 * _WIDTH] for mark in marks], self._by_landmark),
-            ([mark[:_WIDTH] + mark[2 * _WIDTH :] for mark in marks], self._by_count),
+            ([each[: 2 * _WIDTH] for each in prints], self._by_landmark),
+            ([each[:_WIDTH] + each[2 * _WIDTH :] for each in prints], self._by_count),
         ):
             self._look_up(keys, table, found)
             self._spread(texts, found)
@@ -66,7 +68,7 @@ class Fingerprints:
                 found[at] = table[key]
 
     def _spread(self, texts: list[str], found: list[int | None]) -> None:
-        """Places a statement that still stands next to a placed neighbour."""
+        """Find each statement that still stands next to one that has been found."""
         taken = set(found)
         for step, places in ((1, range(1, len(found))), (-1, range(len(found) - 2, -1, -1))):
             for at in places:

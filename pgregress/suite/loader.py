@@ -1,6 +1,5 @@
-"""A suite as it lies on disk: its campaign, lock, order and files."""
+"""This module loads a suite from the disk: its campaign, lock, schedule and tests."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +18,7 @@ from pgregress.suite.makefile import read_makefile
 from pgregress.suite.schedule import ParallelGroup, read_schedules
 from pgregress.suite.sources import TestSource
 from pgregress.suite.upstream import checkout_dir
-from pgregress.suite.user_input import read_text, script_file
+from pgregress.suite.user_input import raise_problems, read_text, script_file
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Suite:
     campaign: Campaign
     lock: Lock
     directory: Path
-    scheduled: list[ParallelGroup]  # empty without a schedule
+    scheduled: list[ParallelGroup]  # Empty if there is no schedule.
 
     @cached_property
     def expected(self) -> ExpectedFiles:
@@ -54,12 +53,6 @@ class Suite:
     def source(self, name: str) -> TestSource:
         return TestSource(self.test(name), self.expected.every(name))
 
-    def groups(self, others: Collection[str] = ()) -> list[tuple[str, ...]]:
-        """The schedule's groups; then, one at a time, `others` that it does not have."""
-        scheduled = set(self.scheduled_names)
-        alone = [(name,) for name in dict.fromkeys(others) if name not in scheduled]
-        return [group.names for group in self.scheduled] + alone
-
 
 def find_tests(
     directory: Path, workdir: Path | None = None, expected: ExpectedFiles | None = None
@@ -78,25 +71,35 @@ def find_tests(
 
 
 def open_suite(selection: Selection, progress: Progress) -> Suite:
-    """Fetches a pinned upstream that is not there yet. The campaign's `problems` are not raised."""
+    """Load the selected suite, and fetch its upstream files if they are not there yet.
+
+    Faults in the campaign are not raised: they are left in its `problems`.
+    """
     location = locate(selection)
     if location.campaign_file is None:
         return _plain_suite(location, [selection.cwd / path for path in selection.schedules])
     campaign, lock = read_campaign(location.campaign_file)
-    return assemble(location, campaign, lock, progress)
+    return suite_of_campaign(location, campaign, lock, progress)
 
 
 def read_campaign(file: Path) -> tuple[Campaign, Lock]:
-    from pgregress.suite.campaign_reader import parse_campaign  # plain folders load no YAML
+    from pgregress.suite.campaign_reader import parse_campaign  # A plain folder needs no YAML.
 
     return parse_campaign(read_text(file), file), read_lock(lock_file(file))
 
 
-def assemble(location: Location, campaign: Campaign, lock: Lock, progress: Progress) -> Suite:
-    if campaign.upstream:
-        directory = _checkout(location, campaign, lock, progress)
-    else:
-        directory = (location.base / campaign.suite).resolve()
+def suite_of_campaign(
+    location: Location, campaign: Campaign, lock: Lock, progress: Progress
+) -> Suite:
+    """Return the suite of a campaign that has been parsed, whether or not it is on the disk yet."""
+    directory = (location.base / campaign.suite).resolve()
+    if upstream := campaign.upstream:
+        directory = checkout_dir(location.root, upstream.tag)
+        if not (upstream.tag and directory.is_dir()):
+            raise_problems(campaign.problems)
+            from pgregress.suite.fetch import fetch  # Only the first run needs it.
+
+            fetch(location.root, upstream.tag, upstream.source, lock, progress)
     if not (directory / "sql").is_dir():
         fix = 'set "suite" to the folder that holds sql/, starting from the project root'
         if campaign.upstream:
@@ -105,20 +108,6 @@ def assemble(location: Location, campaign: Campaign, lock: Lock, progress: Progr
         problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
         raise HarnessError(*campaign.problems, problem)
     return Suite(location, campaign, lock, directory, _schedule(location, campaign, directory))
-
-
-def _checkout(location: Location, campaign: Campaign, lock: Lock, progress: Progress) -> Path:
-    assert campaign.upstream
-    tag, source = campaign.upstream.tag, campaign.upstream.source
-    directory = checkout_dir(location.root, tag)
-    if tag and directory.is_dir():
-        return directory
-    if campaign.problems:
-        raise HarnessError(*campaign.problems)
-    from pgregress.suite.fetch import fetch
-
-    with progress.waiting(f"Fetching {tag}"):
-        return fetch(location.root, tag, source, lock.files if lock.tag == tag else {})
 
 
 def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[ParallelGroup]:

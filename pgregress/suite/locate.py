@@ -1,4 +1,4 @@
-"""Which campaign or folder a command means."""
+"""This module finds the campaign or the plain folder that a command means."""
 
 import os
 from dataclasses import dataclass
@@ -8,18 +8,18 @@ from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
 from pgregress.suite.user_input import did_you_mean, is_safe_name, script_file
 
-KNOWN_UPSTREAM = "postgres-18"  # the package's campaign over PostgreSQL's own suite
-BUNDLED = "bundled"  # the name, under -c, of the package's own default campaign
+KNOWN_UPSTREAM = "postgres-18"  # The package's campaign over PostgreSQL's own suite.
+BUNDLED = "bundled"  # What -c calls the package's own default campaign.
 
 _OWN_FOLDERS = ("sql", "expected", "schedules")
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    root: Path  # the project root, which holds .internal/
-    base: Path  # where a campaign's paths start; or the plain folder
+    root: Path  # The project root, which holds .internal/.
+    base: Path  # The folder where a campaign's paths start, or else the plain folder.
     campaign_file: Path | None = None
-    unasked: bool = False  # the bundled suite stands in for a missing one
+    is_fallback: bool = False  # The bundled suite stands in for a missing one.
 
     @property
     def built_in(self) -> bool:
@@ -27,7 +27,7 @@ class Location:
 
 
 def package_base() -> Path:
-    """The folder with the schedules/, sql/ and expected/ that ship with pgregress."""
+    """Return the folder with the schedules/, sql/ and expected/ that ship with pgregress."""
     package = Path(__file__).resolve().parent.parent
     return package / "bundled" if (package / "bundled").is_dir() else package.parent
 
@@ -44,12 +44,16 @@ def locate(selection: Selection) -> Location:
     if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
     if not (_is_project(cwd) or enclosing_project(cwd)) and _are_bundled(selection.tests):
-        return Location(cwd, package_base(), campaign_in(package_base(), "default"), unasked=True)
+        bundled = campaign_in(package_base(), "default")
+        return Location(cwd, package_base(), bundled, is_fallback=True)
     return _plain(cwd, cwd)
 
 
 def enclosing_project(here: Path) -> Path | None:
-    """The nearest folder above with a campaign, else with a plain suite. None if `here` is one."""
+    """Return the nearest folder above with a campaign, or else the nearest with a plain suite.
+
+    Return None if `here` is a project itself.
+    """
     if _is_project(here):
         return None
     plain = (at for at in here.parents if (at / "sql").is_dir() and (at / "expected").is_dir())
@@ -57,9 +61,9 @@ def enclosing_project(here: Path) -> Path | None:
 
 
 def working_folder(here: Path) -> Path:
-    """From a suite's own folders, its project.
+    """Return the project if `here` is its sql/, expected/ or schedules/, and otherwise `here`.
 
-    No other sub-folder leads there: a job for one part of a tree must not pass on another's tests.
+    Other sub-folders do not count: a job for one part of a tree must not pass on another's tests.
     """
     is_own = here.name in _OWN_FOLDERS and enclosing_project(here) == here.parent
     return here.parent if is_own else here
@@ -71,8 +75,7 @@ def _is_project(folder: Path) -> bool:
 
 def _named_campaign(name: str, cwd: Path) -> Location:
     path = cwd / name
-    file = campaign_in(cwd, name) if path.name == name else None
-    if file:
+    if path.name == name and (file := campaign_in(cwd, name)):
         return Location(cwd, cwd, file)
     if path.is_file():
         return named_file(path, cwd)
@@ -106,7 +109,7 @@ def _plain(cwd: Path, folder: Path) -> Location:
 
 
 def campaign_in(base: Path, name: str) -> Path | None:
-    """A broken one counts: passing over it would run the folder with nothing admitted."""
+    """Return the file of a campaign. A broken link counts, or the folder would run as plain."""
     files = (base / "schedules" / f"{name}{suffix}" for suffix in (".yaml", ".yml"))
     return next(filter(os.path.lexists, files), None)
 
@@ -117,7 +120,7 @@ def campaign_names(base: Path) -> list[str]:
 
 
 def _are_bundled(patterns: tuple[str, ...]) -> bool:
-    """Only tests asked for by name: a job started in the wrong folder must not pass on ours."""
+    """Return whether all are names of bundled tests. A job in the wrong folder must not pass."""
     return bool(patterns) and all(
         is_safe_name(name) and script_file(package_base(), name).is_file() for name in patterns
     )

@@ -1,7 +1,7 @@
-"""The lock beside a campaign: what its tag and its line ranges meant when they were written.
+"""This module reads and writes a campaign's lock, which pins its tag and its line ranges.
 
-One fact on each line, sorted, with tabs between the fields. No line depends on another, so two
-branches' locks merge as text, and the union of a conflict's two sides is a valid lock.
+A lock has one fact on each line, sorted, with tabs between the fields. No line depends on another,
+so two branches' locks merge as text, and the union of a conflict's two sides is a valid lock.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from pgregress.model.errors import harness_error
 from pgregress.suite.user_input import read_text
 
 FORMAT = 1
-WHOLE_FILE = "file"  # the owner of a strict file's admission
+WHOLE_FILE = "file"  # The owner of a strict file's admission.
 
 _HEADER = "# Written by pgregress. Commit it; after a merge conflict, run `pgregress rebase`."
 _CONFLICT_MARKS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
@@ -21,24 +21,32 @@ _CONFLICT_MARKS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 class Range(NamedTuple):
     test: str
-    owner: str  # as on a LineRef
+    owner: str  # As in a LineRef.
     first: int
     last: int
 
 
 class Pin(NamedTuple):
-    digest: str  # of the range's lines
-    fingerprints: str  # a mark for each of its statements, by which `rebase` finds them again
+    digest: str  # The digest of the range's lines.
+    fingerprints: str  # One for each of its statements, by which `rebase` finds them again.
 
 
 @dataclass(slots=True)
 class Lock:
     tag: str = ""
-    files: dict[str, str] = field(default_factory=dict)  # upstream's, with their digests
+    files: dict[str, str] = field(default_factory=dict)  # The digest of each upstream file.
     pins: dict[Range, Pin] = field(default_factory=dict)
     # The expected file that each admission matched, by test and owner.
     admissions: dict[tuple[str, str], str] = field(default_factory=dict)
-    conflict_line: int = field(default=0, compare=False)  # of git's first conflict mark
+    conflict_line: int = field(default=0, compare=False)  # The line of git's first conflict mark.
+
+    def files_at(self, tag: str) -> dict[str, str]:
+        """Return the digests of the upstream files, or none if the lock pins another tag."""
+        return self.files if self.tag == tag else {}
+
+    def admitted_on(self, test: str, owner: str) -> str:
+        """Return the name of the expected file that a slice or a strict file matched, or ""."""
+        return self.admissions.get((test, owner), "")
 
 
 def lock_file(campaign_file: Path) -> Path:
@@ -46,7 +54,6 @@ def lock_file(campaign_file: Path) -> Path:
 
 
 def read_lock(path: Path) -> Lock:
-    """An absent lock is an empty one."""
     return parse_lock(read_text(path), path) if path.exists() else Lock()
 
 
@@ -54,10 +61,8 @@ def parse_lock(text: str, file: Path) -> Lock:
     lock = Lock()
     for number, line in enumerate(text.split("\n"), 1):
         match line.rstrip().split("\t"):
-            case ["range", test, owner, first, last, digest, fingerprints] if _are_lines(
-                first, last
-            ):
-                lock.pins[Range(test, owner, int(first), int(last))] = Pin(digest, fingerprints)
+            case ["range", test, owner, first, last, digest, prints] if _are_lines(first, last):
+                lock.pins[Range(test, owner, int(first), int(last))] = Pin(digest, prints)
             case ["file", path, digest]:
                 lock.files[path] = digest
             case ["expected", test, owner, name]:

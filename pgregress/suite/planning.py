@@ -1,4 +1,4 @@
-"""From what the user asked for to a plan."""
+"""This module turns what the user asked for into a plan."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -17,9 +17,10 @@ from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.locate import BUNDLED
 from pgregress.suite.lock import WHOLE_FILE, lock_file
 from pgregress.suite.makefile import read_makefile
-from pgregress.suite.prerequisites import in_order
-from pgregress.suite.ranges import Lacking, count_statements, range_problems
+from pgregress.suite.ranges import count_statements, range_problems
+from pgregress.suite.schedule import in_order
 from pgregress.suite.selection import choose, with_repeats
+from pgregress.suite.user_input import raise_problems
 
 
 def plan_run(selection: Selection, progress: Progress) -> Plan:
@@ -27,9 +28,9 @@ def plan_run(selection: Selection, progress: Progress) -> Plan:
 
 
 def plan_for(suite: Suite, selection: Selection) -> Plan:
-    """Checks only what the planned tests rest on, and needs no lock."""
-    checks.raise_problems(checks.structure_problems(suite))
-    checks.raise_problems(checks.unread_files(suite, selection.tests or None))
+    """Plan a run. This checks only what the planned tests depend on, and needs no lock."""
+    raise_problems(checks.structure_problems(suite))
+    raise_problems(checks.unread_files(suite, selection.tests or None))
     names = [entry.name for entry in choose(suite, selection)]
     mine = _shard(suite, names, selection)
     order = with_repeats(suite, selection.tests)
@@ -40,8 +41,8 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
         if gone := checks.missing_sql(suite, name):
             problems.append(gone)
         else:
-            problems += range_problems(suite, suite.campaign.entry(name), Lacking.ALLOWED)
-    checks.raise_problems(problems)
+            problems += range_problems(suite, suite.campaign.entry(name))
+    raise_problems(problems)
     plan = replace(plan, warnings=tuple(_warnings(suite, selection)))
     if selection.shard:
         return _as_shard(suite, plan, plan_of(suite, names, selection.strict, order), selection)
@@ -49,7 +50,7 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
 
 
 def plan_gate(suite: Suite, selection: Selection) -> Plan:
-    """Strict files and slices, of a suite that `checks.all_problems` has passed."""
+    """Plan the strict files and the slices. The suite must have passed `checks.all_problems`."""
     entries = [entry for entry in choose(suite, selection) if entry.has_something_to_gate]
     names = [entry.name for entry in entries]
     # A strict file can be empty, or all `skip` and `known`. A slice always holds a statement.
@@ -75,15 +76,15 @@ def _without_standalone_slices(test: PlannedTest) -> PlannedTest:
 
 def _standalone_slices(test: PlannedTest) -> Iterator[PlannedTest]:
     bare = replace(test, gates=False, requires=(), known=(), admitted_on="", cache=False)
-    for piece in test.slices:
-        if piece.needs is not None:
-            yield replace(bare, slices=(piece,), only=piece.lines | piece.needs)
+    for each in test.slices:
+        if each.needs is not None:
+            yield replace(bare, slices=(each,), only=each.lines | each.needs)
 
 
 def plan_of(
     suite: Suite, names: list[str], strict: bool = False, order: Sequence[str] | None = None
 ) -> Plan:
-    """These tests and their prerequisites, with nothing checked."""
+    """Plan these tests and their prerequisites, and check nothing."""
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
     listed = _groups(suite, names)
@@ -112,14 +113,16 @@ def plan_of(
 
 
 def _groups(suite: Suite, names: Collection[str]) -> list[tuple[str, ...]]:
-    """Where no schedule or campaign gives the order, it is the one asked for."""
-    return suite.groups([*suite.campaign.entries, *names] if suite.campaign.file else names)
+    """Return the schedule's groups, then each other test alone: the campaign's, then `names`."""
+    others = dict.fromkeys([*suite.campaign.entries, *names] if suite.campaign.file else names)
+    scheduled = set(suite.scheduled_names)
+    alone = [(name,) for name in others if name not in scheduled]
+    return [group.names for group in suite.scheduled] + alone
 
 
 def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = False) -> PlannedTest:
-    admissions = suite.lock.admissions
     slices = tuple(
-        replace(each, admitted_on=admissions.get((entry.name, slice_owner(each.id)), ""))
+        replace(each, admitted_on=suite.lock.admitted_on(entry.name, slice_owner(each.id)))
         for each in entry.slices
     )
     is_strict = entry.mode is Mode.STRICT
@@ -132,7 +135,7 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         slices=slices if entry.runs_by_default else (),
         known=entry.known,
         skips=entry.skips,
-        admitted_on=admissions.get((entry.name, WHOLE_FILE), "") if is_strict else "",
+        admitted_on=suite.lock.admitted_on(entry.name, WHOLE_FILE) if is_strict else "",
         tolerate=entry.tolerate,
         masks=entry.masks,
         internal=suite.campaign.internal,
@@ -156,7 +159,7 @@ def _options(suite: Suite) -> Options:
 
 
 def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
-    """Deals the tests out in running order: sizes and times differ between machines."""
+    """Return this shard's tests. They are dealt out in running order, as times vary by machine."""
     if selection.shard is None:
         return names
     index, count = selection.shard
@@ -181,11 +184,10 @@ def _as_shard(suite: Suite, plan: Plan, whole: Plan, selection: Selection) -> Pl
 
 
 def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
-    if suite.location.unasked:
+    if suite.location.is_fallback:
         cause = "there is no suite in this folder, so these tests are pgregress's bundled ones"
-        yield Problem(
-            cause, f"ask for them with -c {BUNDLED}, or start yours with `pgregress init`"
-        )
+        fix = f"ask for them with -c {BUNDLED}, or start yours with `pgregress init`"
+        yield Problem(cause, fix)
     if selection.tests:
         return
     if suite.campaign.file:

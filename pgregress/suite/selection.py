@@ -1,30 +1,31 @@
-"""Which tests a command's names and filters select."""
+"""This module finds the tests that a command's names and filters select."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.suite.campaign import Entry
-from pgregress.suite.checks import unlisted
+from pgregress.suite.checks import refuse_empty, unlisted
 from pgregress.suite.loader import Suite
-from pgregress.suite.user_input import did_you_mean, is_safe_name, unsafe_name
+from pgregress.suite.user_input import did_you_mean, is_safe_name, raise_problems, unsafe_name
 
 _GLOB = re.compile(r"[*?\[]").search
 _DSN = re.compile(r"(?i)://|\b(?:host|dbname|user|password)\s*=").search
 
 
 def choose(suite: Suite, selection: Selection) -> list[Entry]:
-    """In the order asked for; never empty."""
+    """Return the selected tests in the order asked for. Raise if there is none."""
     # A test that the campaign omits is strict, or a new file could break with nobody knowing.
     names = [*suite.campaign.entries, *(unlisted(suite) if suite.campaign.file else ())]
     entries = [suite.campaign.entry(name) for name in names]
     if selection.tests:
-        entries = named(suite, selection.tests)
+        entries = entries_named(suite, selection.tests)
     elif selection.modes:
         entries = [entry for entry in entries if entry.mode is not Mode.OUT_OF_SCOPE]
     else:
@@ -34,26 +35,18 @@ def choose(suite: Suite, selection: Selection) -> list[Entry]:
     return _filtered(entries, selection)
 
 
-def refuse_empty(suite: Suite, tests: Sized) -> None:
-    if not tests and suite.campaign.file:
-        fix = 'list a test under "files" as strict or discovery'
-        raise harness_error("the campaign has nothing to run", fix, suite.campaign.file)
-    if not tests:
-        raise harness_error(f"there is no test in {suite.directory / 'sql'}", "add NAME.sql")
-
-
 def _filtered(entries: list[Entry], selection: Selection) -> list[Entry]:
     waves, modes = selection.waves, selection.modes
     kept = [e for e in entries if (not waves or e.wave in waves) and (not modes or e.mode in modes)]
-    idle = [f"--wave {wave}" for wave in waves if all(e.wave != wave for e in kept)]
-    idle += [f"--mode {mode}" for mode in modes if all(e.mode != mode for e in kept)]
-    if idle:
+    unmatched = [f"--wave {wave}" for wave in waves if all(e.wave != wave for e in kept)]
+    unmatched += [f"--mode {mode}" for mode in modes if all(e.mode != mode for e in kept)]
+    if unmatched:
         fix = "`pgregress status` lists the modes and waves; out-of-scope files never run"
-        raise harness_error(f"nothing is selected by {' and '.join(idle)}", fix)
+        raise harness_error(f"nothing is selected by {' and '.join(unmatched)}", fix)
     return kept
 
 
-def named(suite: Suite, patterns: Iterable[str]) -> list[Entry]:
+def entries_named(suite: Suite, patterns: Iterable[str]) -> list[Entry]:
     found: dict[str, Entry] = {}
     problems: list[Problem] = []
     for pattern in patterns:
@@ -61,18 +54,15 @@ def named(suite: Suite, patterns: Iterable[str]) -> list[Entry]:
             found |= {entry.name: entry for entry in _matching(suite, pattern)}
         except HarnessError as error:
             problems += error.problems
-    if problems:
-        raise HarnessError(*problems)
+    raise_problems(problems)
     return list(found.values())
 
 
 def with_repeats(suite: Suite, patterns: Sequence[str]) -> list[str] | None:
-    """Return the tests in the order in which they are named, if one is named twice outright."""
+    """Return the tests in the order given, if a name (not a glob) is given twice. Else None."""
     matches = [[entry.name for entry in _matching(suite, each)] for each in patterns]
-    outright = [names[0] for each, names in zip(patterns, matches, strict=True) if not _GLOB(each)]
-    return (
-        [name for each in matches for name in each] if len(set(outright)) < len(outright) else None
-    )
+    literal = [names[0] for each, names in zip(patterns, matches, strict=True) if not _GLOB(each)]
+    return list(chain(*matches)) if len(set(literal)) < len(literal) else None
 
 
 def _matching(suite: Suite, pattern: str) -> list[Entry]:
@@ -85,10 +75,8 @@ def _matching(suite: Suite, pattern: str) -> list[Entry]:
     if name in entries or suite.test(name).source.is_file():
         entry = suite.campaign.entry(name)
         if entry.mode is Mode.OUT_OF_SCOPE:
-            cause = f'"{name}" is out of scope: {entry.reason}'
-            raise HarnessError(
-                suite.campaign.problem(entry.line, cause, "change its mode to run it")
-            )
+            cause, fix = f'"{name}" is out of scope: {entry.reason}', "change its mode to run it"
+            raise HarnessError(suite.campaign.problem(entry.line, cause, fix))
         return [entry]
     names = [*entries, *unlisted(suite)]
     if _GLOB(name):
@@ -97,9 +85,7 @@ def _matching(suite: Suite, pattern: str) -> list[Entry]:
             return in_scope
         raise harness_error(f'"{pattern}" matches no test that is in scope', "check the pattern")
     cause = f'there is no test "{name}": {suite.test(name).source} does not exist'
-    raise HarnessError(
-        Problem(cause, did_you_mean(name, names, "name a file in sql/, without .sql"))
-    )
+    raise harness_error(cause, did_you_mean(name, names, "name a file in sql/, without .sql"))
 
 
 def _without_path(suite: Suite, text: str) -> str:

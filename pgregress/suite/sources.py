@@ -15,7 +15,7 @@ from pgregress.model.text import digest
 
 
 class TestSource:
-    """Digests are cheap; statements are worked out only when asked for."""
+    """A TestSource is a test's file. Digests are cheap; units are worked out only on demand."""
 
     def __init__(self, test: PlannedTest, expected_files: Sequence[Path]) -> None:
         self._test, self._expected_files = test, expected_files
@@ -35,42 +35,42 @@ class TestSource:
         return digest(b"\n".join(self.lines[first - 1 : last]))
 
     def digest(self, first: int, last: int) -> str:
-        """Of the lines; and, where the file repeats every one of them, of which copy they are."""
+        """Return the digest of the lines. If the file repeats them all, add which copy this is."""
         text = self.text_digest(first, last)
         if any(self._totals[line] == 1 for line in self.lines[first - 1 : last] if line.strip()):
             return text
         return f"{text}+{self._which_copy(first, last)}"
 
     def still_has(self, first: int, last: int, locked: str) -> bool:
-        """Whether `digest` gave `locked` for these very lines. What follows them is no matter."""
+        """Return whether these are the very lines for which `digest` once gave `locked`."""
         text, _, copy = locked.partition("+")
         if last > len(self.lines) or text != self.text_digest(first, last):
             return False
         return copy == self._which_copy(first, last) if copy else not self._copies(first, last)
 
     def _which_copy(self, first: int, last: int) -> str:
-        """How many came before, and after which line that repeats no earlier one."""
-        landmark = self._pasts[first - 1][1]
+        """Return the number of earlier copies, and a digest of the last line that is no copy."""
+        landmark = self._history[first - 1][1]
         return f"{self._copies(first, last)}.{digest(landmark)[:6]}"
 
     def _copies(self, first: int, last: int) -> int:
-        return min(copies for copies, _ in self._pasts[first - 1 : last])
+        return min(copies for copies, _ in self._history[first - 1 : last])
 
     @cached_property
     def _totals(self) -> Counter[bytes]:
         return Counter(self.lines)
 
     @cached_property
-    def _pasts(self) -> list[tuple[int, bytes]]:
-        """For each line: its earlier copies, and the last line before it that had none."""
+    def _history(self) -> list[tuple[int, bytes]]:
+        """Return for each line its count of earlier copies, and the last line that had none."""
         seen: dict[bytes, int] = {}
-        pasts, landmark = [], b""
+        history, landmark = [], b""
         for line in self.lines:
             copies = seen.get(line, 0) if line.strip() else len(self.lines)
-            pasts.append((copies, landmark))
+            history.append((copies, landmark))
             seen[line] = copies + 1
             landmark = landmark if copies else line
-        return pasts
+        return history
 
     def units(self, expected_name: str = "") -> "Units":
         """Return the units as that expected file shows them, or else as the fullest one does."""
@@ -83,7 +83,7 @@ class TestSource:
 
 
 class Units:
-    """These are a test's units, addressed by their indexes."""
+    """Units holds a test's units in order, and converts between their indexes and lines."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.all = units

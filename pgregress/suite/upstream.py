@@ -1,4 +1,4 @@
-"""The copy of PostgreSQL's regression files that a campaign pins."""
+"""This module knows the copy of PostgreSQL's regression files that a campaign pins."""
 
 import os
 import re
@@ -6,20 +6,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pgregress.model.text import digest
+from pgregress.render.words import some
 
-# All that a run reads of src/test/regress.
+# This is all that a run reads of src/test/regress.
 PINNED = ("sql", "expected", "data", "resultmap", "parallel_schedule")
 
 
 def checked_tag(text: str) -> str:
-    """A tag is also a folder's name and an argument to git. Raises ValueError."""
+    """Return the tag, or raise ValueError: it must be safe as a folder's name and for git."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}", text):
         raise ValueError(f'"{text}" is not a tag such as REL_18_3')
     return text
 
 
 def version_of(tag: str) -> str | None:
-    """REL_18_3 is version 18.3."""
+    """Return the version of a release's tag: 18.3 for REL_18_3."""
     match = re.fullmatch(r"REL_([0-9]+)_([0-9]+)", tag)
     return f"{match[1]}.{match[2]}" if match else None
 
@@ -29,7 +30,7 @@ def checkout_dir(root: Path, tag: str) -> Path:
 
 
 def pinned_paths(directory: Path) -> list[str]:
-    """Relative, with forward slashes. Hidden files are git's or a file manager's."""
+    """Return the relative paths of the files to pin. Hidden ones are git's or an editor's."""
     found = [name for name in PINNED if (directory / name).is_file()]
     for name in PINNED:
         for parent, _, files in os.walk(directory / name):
@@ -42,18 +43,13 @@ def file_digests(directory: Path, paths: Iterable[str]) -> dict[str, str]:
     return {path: digest((directory / path).read_bytes()) for path in paths}
 
 
-def lock_mismatches(directory: Path, locked: dict[str, str], unread: set[str] | None = None) -> str:
-    """How the files differ from the lock's, or "". Those in `unread` need only be there."""
+def lock_mismatches(directory: Path, locked: dict[str, str], unread: Iterable[str] = ()) -> str:
+    """Return how the files differ from the lock's, or "". Those in `unread` need only exist."""
     present = set(pinned_paths(directory))
-    digests = file_digests(directory, (present & locked.keys()) - (unread or set()))
+    digests = file_digests(directory, present.intersection(locked).difference(unread))
     kinds = {
         "changed": [path for path, found in digests.items() if found != locked[path]],
         "missing": list(locked.keys() - present),
         "not in the lock": list(present - locked.keys()),
     }
-    return "; ".join(f"{kind}: {_some(paths)}" for kind, paths in kinds.items() if paths)
-
-
-def _some(paths: list[str], most: int = 5) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(sorted(paths)[:most]) + more
+    return "; ".join(f"{kind}: {some(sorted(paths))}" for kind, paths in kinds.items() if paths)

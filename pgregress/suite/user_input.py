@@ -1,20 +1,19 @@
-"""A suite's files on disk, and the names that may stand for them."""
+"""This module reads and checks what users write: small text files, and the names of tests."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from pgregress.model.errors import Problem, harness_error
+from pgregress.model.errors import HarnessError, Problem, harness_error
 
-MAX_BYTES = 16 * 1024 * 1024  # of a campaign, schedule or lock
+MAX_BYTES = 16 * 1024 * 1024  # The largest campaign, schedule or lock.
 
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\\]|^[A-Za-z]:|(?:^|/)\.{0,2}(?:/|$)")
-_MAX_NAME_BYTES = 240  # file systems allow 255, and suffixes are added
-# PGXS projects often keep their install and update scripts in sql/, beside the tests.
+_MAX_NAME_BYTES = 240  # File systems allow 255, and suffixes are added.
 
 
 def is_safe_name(name: str) -> bool:
-    """Whether `name` can only mean a file inside the folder that it is looked up in."""
+    """Return whether `name` can only mean a file inside the folder that it is looked up in."""
     return not _UNSAFE.search(name) and len(name.encode(errors="replace")) <= _MAX_NAME_BYTES
 
 
@@ -28,7 +27,7 @@ def script_file(suite_dir: Path, name: str) -> Path:
 
 
 def read_text(path: Path) -> str:
-    """A file that people edit, with its line ends as they are and no BOM."""
+    """Return the text of a file that people edit, without a BOM and with its own line ends."""
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -41,9 +40,15 @@ def read_text(path: Path) -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
-    """The fix for a word that is none of `choices`."""
-    from difflib import get_close_matches
+    """Return a hint that names the choice closest to `word`, or `otherwise` if none is close."""
+    from difflib import get_close_matches  # A passing run does without it.
 
     by_lower_case = {choice.lower(): choice for choice in choices}
     near = get_close_matches(word.lower()[:100], by_lower_case, n=1)
     return f'did you mean "{by_lower_case[near[0]]}"?' if near else otherwise
+
+
+def raise_problems(problems: Iterable[Problem]) -> None:
+    """Raise one HarnessError that lists the problems, if there are any."""
+    if found := list(problems):
+        raise HarnessError(*found)

@@ -1,4 +1,7 @@
-"""Typed values out of YAML nodes. A bad value is noted and passed over, so that all get listed."""
+"""This module reads typed values out of YAML nodes.
+
+A bad value is logged and passed over, so that the user is told of all of them at once.
+"""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
@@ -9,6 +12,8 @@ from pgregress.suite.yaml_tree import Node
 
 T = TypeVar("T")
 
+_QUOTE_IT = "inside {...}, quote a value that holds a comma, and put a space after a colon"
+
 
 class BadValue(ValueError):
     def __init__(self, cause: str, fix: str = "") -> None:
@@ -17,7 +22,7 @@ class BadValue(ValueError):
 
 
 def one_of(what: str, choices: Collection[T]) -> Callable[[str], T]:
-    """Reads one of `choices`, in any letter case."""
+    """Return a parser that accepts one of `choices`, in any letter case."""
     by_name = {str(choice): choice for choice in choices}
 
     def read(text: str) -> T:
@@ -30,7 +35,10 @@ def one_of(what: str, choices: Collection[T]) -> Callable[[str], T]:
 
 
 class Fields:
-    """A mapping with a fixed set of keys. With `shorthand`, a bare value stands for that key's."""
+    """Fields reads a mapping that has a fixed set of keys.
+
+    With `shorthand="mode"`, the bare value `strict` is read as `{mode: strict}`.
+    """
 
     def __init__(
         self,
@@ -47,17 +55,16 @@ class Fields:
         for name, key, value in () if self.is_short else report.pairs(node, what):
             if name in keys:
                 self.nodes[name], self.lines[name] = value, key.line
-            elif value.text == "" and node.flow:
-                fix = (
-                    "inside {...}, quote a value that holds a comma, and put a space after a colon"
-                )
-                report(key, f'unknown key "{name}" in {what}', fix)
             else:
                 fix = did_you_mean(name, keys, f"use one of: {', '.join(keys)}")
-                report(key, f'unknown key "{name}" in {what}', fix)
+                is_fragment = value.text == "" and node.flow
+                report(key, f'unknown key "{name}" in {what}', _QUOTE_IT if is_fragment else fix)
 
     def get(self, key: str, read: Callable[[str], T]) -> T | None:
         return self.report.value(self.nodes[key], key, read) if key in self.nodes else None
+
+    def text(self, key: str) -> str:
+        return self.get(key, str) or ""
 
     def need(self, key: str, read: Callable[[str], T]) -> T | None:
         if key not in self.nodes:
@@ -65,7 +72,7 @@ class Fields:
         return self.get(key, read)
 
     def items(self, key: str) -> list[Node]:
-        """A list; a single item may stand without brackets."""
+        """Return the items of a list. A single item may be written without brackets."""
         node = self.nodes.get(key)
         if node is None or node.text == "":
             return []
@@ -89,6 +96,8 @@ class Fields:
 
 
 class ProblemLog:
+    """A ProblemLog collects the problems of one YAML file. Call it to add one."""
+
     def __init__(self, file: str) -> None:
         self.file = file
         self.problems: list[Problem] = []

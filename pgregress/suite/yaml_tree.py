@@ -1,4 +1,4 @@
-"""YAML as a tree that knows where it was written.
+"""This module parses YAML into a tree whose nodes know where they were written.
 
 Every scalar stays text, since loading would turn the test `on` into True and version 17.10 into
 17.1. The tree is built from events, so that its depth and size are bounded as it grows.
@@ -13,32 +13,34 @@ import yaml
 from pgregress.model.errors import HarnessError, harness_error
 
 MAX_DEPTH = 20
-MAX_ALIASED = 2_000_000  # the characters and values that aliases may add up to
+MAX_ALIASED = 2_000_000  # The most characters and values that aliases may expand to.
 
 Data: TypeAlias = "str | list[Data] | dict[str, Data]"
 
 
 @dataclass(slots=True)
 class Node:
-    start: int  # offsets in the text; a block ends with its last value, not its last comment
+    """A Node is a scalar (`text`), a sequence (`items`) or a mapping (`pairs`)."""
+
+    start: int  # Offsets in the text. A block ends with its last value, not its last comment.
     end: int
     line: int
     column: int
-    text: str | None = None  # a scalar
-    items: list["Node"] | None = None  # a sequence
-    pairs: list[tuple["Node", "Node"]] | None = None  # a mapping, equal keys included
-    flow: bool = False  # in brackets
-    alias: bool = False  # it shares its content with an anchor elsewhere
-    weight: int = field(default=1, repr=False)  # its size with aliases expanded
+    text: str | None = None
+    items: list["Node"] | None = None
+    pairs: list[tuple["Node", "Node"]] | None = None  # A key that is written twice is here twice.
+    flow: bool = False  # It is written in brackets.
+    alias: bool = False  # It shares its content with an anchor elsewhere.
+    weight: int = field(default=1, repr=False)  # Its size with aliases expanded.
 
     def merged_pairs(self) -> list[tuple["Node", "Node"]]:
-        """The pairs, with those that `<<` brings in and that no other key overrides."""
+        """Return the pairs, with those that `<<` brings in and that no other key overrides."""
         own = [pair for pair in self.pairs or () if pair[0].text != "<<"]
         taken = {key.text for key, _ in own}
         for key, value in self.pairs or ():
             for source in (value.items or [value]) if key.text == "<<" else ():
                 if source.pairs is None:
-                    own.append((key, source))  # for the reader to refuse
+                    own.append((key, source))  # The reader will refuse "<<" as an unknown key.
                 for pair in source.merged_pairs():
                     if pair[0].text not in taken:
                         taken.add(pair[0].text)
@@ -68,7 +70,7 @@ def parse_yaml(text: str, file: object) -> Node:
 
 
 def _likely_fix(text: str, line: int) -> str:
-    """The parser often stumbles a line after the fault, which may be one that cannot be seen."""
+    """Guess a fix. The parser often stops a line late, and the fault may be invisible."""
     nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
     for character, name in {"\t": "tab", "\xa0": "no-break space"}.items():
         if character in nearby:
@@ -80,7 +82,7 @@ class _Composer:
     def __init__(self, events: Iterator[Any], file: object) -> None:
         self._events = events
         self._file = file
-        self._anchors: dict[str, tuple[Node, int]] = {}  # each with its height
+        self._anchors: dict[str, tuple[Node, int]] = {}  # Each node with its height.
         self._aliased = 0
 
     def document(self) -> Node:

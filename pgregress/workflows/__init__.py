@@ -1,1 +1,1 @@
-"""One module per thing a user does, joining the packages below."""
+"""This package has one module for each thing that a user does. Each joins the packages below."""

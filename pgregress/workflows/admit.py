@@ -1,4 +1,4 @@
-"""The ratchet: what matches today becomes part of the gate."""
+"""This module is `admit`, the ratchet: what matches today becomes part of the gate."""
 
 import re
 from collections import defaultdict
@@ -16,15 +16,15 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import FileReport, Report
 from pgregress.model.verdicts import Verdict
 from pgregress.review import admission
-from pgregress.review.admission import Candidate
-from pgregress.review.campaign_edits import Draft, editable_file, save
+from pgregress.review.admission import Candidate, suite_with
+from pgregress.review.campaign_edits import Draft, editable_file, is_changed, save
 from pgregress.suite import checks
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.planning import plan_for, plan_gate
-from pgregress.suite.ranges import Lacking
-from pgregress.suite.selection import choose, named
+from pgregress.suite.selection import choose, entries_named
+from pgregress.suite.user_input import raise_problems
 
-# Runs beyond those asked for. Each is made because the one before it found a flaky statement.
+# The most runs beyond those asked for. One is made each time that a run finds a flaky statement.
 MAX_EXTRA_RUNS = 6
 
 # The first run stays the latest, for `show` to find: it has every difference in it.
@@ -37,76 +37,71 @@ class AdmitOptions:
     slice_id: str | None = None
     needs: LineSet | None = None
     evidence: str = ""
-    confirmations: int = 1  # clean runs of the gate, in a row
+    confirmations: int = 1  # How many clean runs of the gate are needed in a row.
     dry_run: bool = False
 
 
 @dataclass(slots=True)
-class Admitted:
+class AdmitResult:
     before: Suite
     after: Suite
     candidates: list[Candidate]
-    settled: bool = True  # False: the last run still found flaky statements
-    failing: list[str] = field(default_factory=list)  # what fails the gate, and did so before
+    stable: bool = True  # False if the last run still found flaky statements.
+    failing: list[str] = field(default_factory=list)  # What fails the gate, and did so before.
     written: list[Path] = field(default_factory=list)
 
 
 def admit(
-    selection: Selection, wishes: AdmitOptions, options: Options, progress: Progress
-) -> Admitted:
-    """`selection.tests` may hold TEST:LINES. With no tests, all strict and discovery files."""
+    selection: Selection, request: AdmitOptions, options: Options, progress: Progress
+) -> AdmitResult:
+    """Admit from the selected tests, which may be TEST:LINES, or else from all that run."""
     suite = open_suite(selection, progress)
     editable_file(suite)
-    checks.raise_problems(checks.all_problems(suite, Lacking.ALLOWED))
-    selection, asked = _targets(suite, selection, wishes)
+    raise_problems(checks.all_problems(suite, needs_lock=False))
+    selection, asked = _targets(suite, selection, request)
 
     candidates = _candidates(suite, selection, asked, options, progress)
-    outcome = Admitted(suite, _with(suite, candidates), candidates)
+    outcome = AdmitResult(suite, suite_with(suite, candidates), candidates)
     if any(candidates):
-        _confirm(outcome, wishes.confirmations, options, progress)
-    changed = (outcome.after.campaign.text, outcome.after.lock) != (suite.campaign.text, suite.lock)
-    if changed and not wishes.dry_run:
+        _confirm(outcome, request.confirmations, options, progress)
+    if is_changed(suite, outcome.after) and not request.dry_run:
         outcome.written = save(suite, outcome.after)
     return outcome
 
 
 def _targets(
-    suite: Suite, selection: Selection, wishes: AdmitOptions
+    suite: Suite, selection: Selection, request: AdmitOptions
 ) -> tuple[Selection, dict[str, Slice]]:
-    """The tests to run, and the slice that was asked for in those that have one."""
+    """Return the tests to run, and the slice that was asked for in each that has one."""
     patterns: list[str] = []
     ranges: dict[str, LineSet] = defaultdict(LineSet)
     for target in selection.tests:
         match = None if target in suite.campaign.entries else _WITH_LINES.fullmatch(target)
         patterns.append(match[1] if match else target)
-        for entry in named(suite, [match[1]]) if match else ():
+        for entry in entries_named(suite, [match[1]]) if match else ():
             try:
                 ranges[entry.name] |= LineSet.parse(target.rpartition(":")[2])
             except ValueError as error:
                 raise harness_error(f"{target}: {error}") from None
-    if not ranges and (wishes.slice_id or wishes.needs is not None or wishes.evidence):
+    if not ranges and (request.slice_id or request.needs is not None or request.evidence):
         fix = "name its lines, as in `pgregress admit jsonb:210-240 --id containment`"
         raise harness_error("--id, --needs and --evidence describe one slice", fix)
-    asked = {
-        name: Slice(wishes.slice_id or _default_id(lines), lines, wishes.needs, wishes.evidence)
-        for name, lines in ranges.items()
-    }
+    asked = {}
+    for name, lines in ranges.items():
+        slice_id = request.slice_id or f"lines-{lines.ranges[0][0]}-{lines.ranges[-1][1]}"
+        asked[name] = Slice(slice_id, lines, request.needs, request.evidence)
     _refuse_unsound(suite, asked)
     return replace(selection, tests=tuple(patterns)), asked
 
 
-def _default_id(lines: LineSet) -> str:
-    return f"lines-{lines.ranges[0][0]}-{lines.ranges[-1][1]}"
-
-
 def _refuse_unsound(suite: Suite, asked: dict[str, Slice]) -> None:
-    """Before any server starts: what `check` would say of these slices."""
+    """Raise what `check` would say of these slices, before any server starts."""
     if asked:
         draft = Draft(suite)
-        for name, piece in asked.items():
-            draft.put_slice(name, piece)
-        problems = checks.all_problems(draft.result(), Lacking.ALLOWED)
-        checks.raise_problems(Problem(problem.cause, problem.fix) for problem in problems)
+        for name, each in asked.items():
+            draft.put_slice(name, each)
+        problems = checks.all_problems(draft.result(), needs_lock=False)
+        raise_problems(Problem(problem.cause, problem.fix) for problem in problems)
 
 
 def _candidates(
@@ -119,7 +114,7 @@ def _candidates(
     plan = plan_for(suite, selection)
     run = _valid_run(plan, options, progress, ADMIT)
     files, vacuous = {file.name: file for file in reversed(run.report.files)}, run.vacuous
-    in_company = {test.name for group in plan.groups if len(group) > 1 for test in group}
+    in_parallel = {test.name for group in plan.groups if len(group) > 1 for test in group}
     candidates = []
     for entry in choose(suite, selection):
         file = files[entry.name]
@@ -129,20 +124,21 @@ def _candidates(
         else:
             lines = vacuous.get(entry.name, LineSet())
             candidate = admission.whole_file(entry, file, statements, lines, suite.lock)
-        if why := admission.unfit(file) or (entry.name in in_company and _endangers_others(file)):
+        crash = _crash(file) if entry.name in in_parallel else ""
+        if why := admission.why_inadmissible(file) or crash:
             candidate.refuse(why)
         candidates.append(candidate)
     return candidates
 
 
-def _endangers_others(file: FileReport) -> str:
-    """The gate runs a file whole, and a crash hits its group's other tests at random places."""
+def _crash(file: FileReport) -> str:
+    """Describe the test's crash, if any. In the gate it would hit its group at random places."""
     crash = next((each for each in file.differences if each.verdict is Verdict.CRASH), None)
     return f'the connection was lost at line {crash.line}; "skip" the cause first' if crash else ""
 
 
-def _confirm(outcome: Admitted, wanted: int, options: Options, progress: Progress) -> None:
-    """Runs the gate as it would be, until `wanted` runs in a row take nothing away."""
+def _confirm(outcome: AdmitResult, wanted: int, options: Options, progress: Progress) -> None:
+    """Run the gate as it would be, until `wanted` runs in a row take nothing away."""
     clean = 0
     for done in range(wanted + MAX_EXTRA_RUNS):
         progress.announce("Confirming again" if done else "Confirming with the gate as it would be")
@@ -151,25 +147,25 @@ def _confirm(outcome: Admitted, wanted: int, options: Options, progress: Progres
         report, files, vacuous = run.report, defaultdict(list), run.vacuous
         for file in report.files:
             files[file.name].append(file)
-        stood = [
+        held = [
             admission.confirm(each, files[each.entry.name], vacuous.get(each.entry.name, LineSet()))
             for each in outcome.candidates
             if each
         ]
-        clean = clean + 1 if all(stood) else 0
+        clean = clean + 1 if all(held) else 0
         if not clean:
-            outcome.after = _with(outcome.before, outcome.candidates)
+            outcome.after = suite_with(outcome.before, outcome.candidates)
         if clean == wanted or not any(outcome.candidates):
             break
     else:
-        outcome.settled = False
+        outcome.stable = False
     if clean:
         outcome.failing = _failing(report)
         _refuse_harm(outcome, plan, options, progress)
 
 
-def _refuse_harm(outcome: Admitted, plan: Plan, options: Options, progress: Progress) -> None:
-    """Files that join the gate run in its database, and can break what it has already."""
+def _refuse_harm(outcome: AdmitResult, plan: Plan, options: Options, progress: Progress) -> None:
+    """Admit nothing if the tests that join the gate, and so share its database, break others."""
     entries = outcome.before.campaign.entries.values()
     if not outcome.failing or not any(entry.has_something_to_gate for entry in entries):
         return
@@ -180,12 +176,11 @@ def _refuse_harm(outcome: Admitted, plan: Plan, options: Options, progress: Prog
     progress.announce("Running the gate as it is, to see whether it fails already")
     failed_before = _failing(_valid_run(old_plan, options, progress, _CONFIRMING).report)
     if broken := [name for name in outcome.failing if name not in failed_before]:
-        why = (
-            f"{', '.join(broken)} would then fail the gate, by running after the files that join it"
-        )
+        names = ", ".join(broken)
+        why = f"{names} would then fail the gate, by running after the files that join it"
         for candidate in filter(None, outcome.candidates):
             candidate.refuse(why)
-        outcome.after, outcome.failing = _with(outcome.before, []), failed_before
+        outcome.after, outcome.failing = suite_with(outcome.before, []), failed_before
 
 
 def _in_one_database(plan: Plan) -> set[str]:
@@ -194,12 +189,6 @@ def _in_one_database(plan: Plan) -> set[str]:
 
 def _failing(report: Report) -> list[str]:
     return list(dict.fromkeys(file.name for file in report.files if not file.passed))
-
-
-def _with(suite: Suite, candidates: list[Candidate]) -> Suite:
-    draft = Draft(suite)
-    admission.apply(candidates, draft)
-    return draft.result()
 
 
 def _valid_run(plan: Plan, options: Options, progress: Progress, policy: Policy) -> Run:

@@ -1,4 +1,4 @@
-"""`compat` stands in for pg_regress: it gives its files and lines on top of an ordinary run."""
+"""This module is `compat`: an ordinary run that prints and writes what pg_regress would."""
 
 import os
 import shlex
@@ -34,7 +34,7 @@ _COPY = "regression.out"
 
 
 def stand_in(flags: RegressFlags) -> int:
-    """Returns the exit code."""
+    """Do what pg_regress does with these flags, and return its exit code."""
     tap = RegressTap()
     try:
         return _run(flags, tap)
@@ -80,7 +80,7 @@ def _execute(flags: RegressFlags, server: RegressServer, tap: RegressTap) -> Rep
     """Run and record the tests. Raise afterwards where pg_regress would abort."""
     if not flags.temp_instance:
         tap.note(server.announcement())
-    psql = _psql_at_hand(flags)
+    psql = _find_psql(flags)
     database = server.prepare(psql.program if psql else None)
     if flags.temp_instance:
         tap.note(server.announcement())
@@ -116,7 +116,7 @@ def _execute(flags: RegressFlags, server: RegressServer, tap: RegressTap) -> Rep
     return run.report
 
 
-def _psql_at_hand(flags: RegressFlags) -> RealPsql | None:
+def _find_psql(flags: RegressFlags) -> RealPsql | None:
     try:
         return find_psql(None, flags.bindir)
     except HarnessError:
@@ -134,7 +134,7 @@ def _pkglibdir(bindir: Path | None) -> Path | None:
 
 
 def _diff_failure(missing: Missing, flags: RegressFlags, tap: RegressTap) -> HarnessError:
-    """In pg_regress's words, which scripts look for."""
+    """Report a missing file in pg_regress's own words, which scripts look for."""
     result = flags.outputdir / RESULTS / f"{missing.name}.out"
     if missing.sql:
         tap.aside(f"cannot open {missing.sql}: No such file")

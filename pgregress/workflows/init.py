@@ -1,5 +1,7 @@
-"""Starts a suite, or a campaign over one."""
+"""This module is `init`: it starts a suite, or a campaign over one."""
 
+import os
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -7,52 +9,73 @@ from typing import Any
 from pgregress.host.files import write_atomically
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Selection
+from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
-from pgregress.review import init_campaign
 from pgregress.review.campaign_edits import changes
 from pgregress.review.lock_updates import refreshed
+from pgregress.review.yaml_writer import BlockMapping, block
 from pgregress.suite import checks
-from pgregress.suite.campaign import Campaign
+from pgregress.suite.campaign import FORMAT, Campaign, Entry
 from pgregress.suite.campaign_reader import parse_campaign
 from pgregress.suite.fetch import fetch, is_remote
-from pgregress.suite.loader import assemble, find_tests, read_campaign
+from pgregress.suite.loader import find_tests, read_campaign, suite_of_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
-from pgregress.suite.makefile import read_makefile
+from pgregress.suite.makefile import Makefile, read_makefile
 from pgregress.suite.schedule import read_schedules
 from pgregress.suite.upstream import version_of
+from pgregress.suite.user_input import raise_problems
+
+_EXAMPLE = {
+    "sql/example.sql": "SELECT 6 * 7 AS answer;\n",
+    "expected/example.out": "SELECT 6 * 7 AS answer;\n answer \n--------\n     42\n(1 row)\n\n",
+}
+
+_HEADER = """\
+# A pgregress campaign. Each file is strict (it gates), discovery (only its slices gate),
+# backlog (it runs when named) or out-of-scope. `pgregress check` validates this file."""
+
+# pg_regress's flags that take a value, with the campaign key that does the same.
+_KEYS = {
+    "--inputdir": "suite",
+    "--schedule": "schedule",
+    "--encoding": "encoding",
+    "--temp-config": "config",
+    "--load-extension": "extensions",
+}
+_NEEDLESS = ("--no-locale", "--outputdir", "--dbname", "--temp-instance", "--load-language")
 
 
 @dataclass(slots=True)
-class Started:
+class InitResult:
     campaign: Campaign = field(default_factory=Campaign)
     written: list[Path] = field(default_factory=list)
     remarks: list[Problem] = field(default_factory=list)
-    extension: bool = False  # the project's root is an extension's source
+    extension: bool = False  # The project's root is the source of an extension.
 
 
-def init(selection: Selection, tag: str | None, source: str, progress: Progress) -> Started:
-    """Overwrites nothing."""
+def init(selection: Selection, tag: str | None, source: str, progress: Progress) -> InitResult:
+    """Write a campaign and its lock, and an example test if there is none. Overwrite nothing."""
     location = _new_location(selection)
     assert location.campaign_file
-    started = Started(extension=any(location.root.glob("*.control")))
+    result = InitResult(extension=any(location.root.glob("*.control")))
     if tag and (selection.suite or selection.schedules):
         raise harness_error("--upstream cannot be combined with --suite or --schedule")
     if tag:
         text = _upstream_text(location.root, tag, source, progress)
     else:
-        text = _own_text(location.campaign_file, location.root, selection, started)
-    started.campaign = parse_campaign(text, location.campaign_file)
-    checks.raise_problems(started.campaign.problems)
-    suite = assemble(location, started.campaign, Lock(), progress)
+        text = _own_text(location.campaign_file, location.root, selection, result)
+    result.campaign = parse_campaign(text, location.campaign_file)
+    raise_problems(result.campaign.problems)
+    suite = suite_of_campaign(location, result.campaign, Lock(), progress)
     nothing = replace(suite, campaign=Campaign())
     suite = replace(suite, lock=refreshed(suite))
     # The campaign goes last, since one that is there keeps `init` from running again.
-    for path, content in reversed(changes(nothing, suite).items()):
-        write_atomically(path, content)
-        started.written.insert(0, path)
-    started.remarks += checks.all_problems(suite)
-    return started
+    for each in reversed([*changes(nothing, suite)]):
+        write_atomically(each.path, each.new)
+        result.written.insert(0, each.path)
+    result.remarks += checks.all_problems(suite)
+    return result
 
 
 def _new_location(selection: Selection) -> Location:
@@ -66,8 +89,7 @@ def _new_location(selection: Selection) -> Location:
 
 
 def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str:
-    with progress.waiting(f"Fetching {tag}"):
-        directory = fetch(root, tag, source, {}, replace=bool(source))
+    directory = fetch(root, tag, source, Lock(), progress, replace=bool(source))
     keys: dict[str, Any] = {"upstream": {"tag": tag}}
     if shared := _fit_to_commit(source, root):
         keys["upstream"]["from"] = shared
@@ -78,67 +100,121 @@ def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str
     if version := version_of(tag):
         keys["pg"] = version
     known, _ = read_campaign(package_base() / "schedules" / f"{KNOWN_UPSTREAM}.yaml")
-    files = init_campaign.upstream_files(scheduled, list(find_tests(directory)), known)
-    return init_campaign.campaign_text(keys, files)
+    files = _upstream_files(scheduled, list(find_tests(directory)), known)
+    return _campaign_text(keys, files)
 
 
 def _fit_to_commit(source: str, root: Path) -> str:
-    """A path outside the project means nothing elsewhere, and a URL may hold a password."""
+    """Return the source for the campaign, or "" if it lies outside or may hold a password."""
     if is_remote(source):
         return "" if "://" in source and "@" in source else source
     inside = source and (root / source).resolve().is_relative_to(root)
-    return init_campaign.relative(root / source, root) if inside else ""
+    return _relative(root / source, root) if inside else ""
 
 
-def _own_text(campaign_file: Path, root: Path, selection: Selection, started: Started) -> str:
+def _own_text(campaign_file: Path, root: Path, selection: Selection, result: InitResult) -> str:
     keys: dict[str, Any] = {}
     ordered, source = [], "the Makefile's REGRESS"
     folder = root / (selection.suite or "")
     if makefile := read_makefile(folder) or read_makefile(root):
-        keys, left = init_campaign.makefile_keys(makefile, root)
-        keys.setdefault("suite", init_campaign.relative(makefile.file.parent, root))
+        keys, left = _makefile_keys(makefile, root)
+        keys.setdefault("suite", _relative(makefile.file.parent, root))
         ordered, file = makefile.tests, str(makefile.file)
-        started.remarks += [
+        result.remarks += [
             Problem(f"{text} was passed over", "complete the campaign by hand", file)
             for text in (*left, *makefile.unknown)
         ]
     if len(selection.schedules) > 1:
         raise harness_error("a campaign takes one schedule", "join the files")
     if selection.schedules:
-        keys["schedule"] = init_campaign.relative(root / selection.schedules[0], root)
+        keys["schedule"] = _relative(root / selection.schedules[0], root)
     if "schedule" in keys:
         ordered, source = [*_scheduled(root / keys["schedule"]), *ordered], "the schedule"
-    elif len(set(ordered)) < len(ordered):  # A campaign lists a test once, and a schedule need not.
+    elif len(set(ordered)) < len(ordered):  # Only a schedule can name a test twice.
         schedule = campaign_file.with_suffix(".schedule")
         if schedule.exists():
-            raise harness_error(
-                "this file is in the way", "remove it, or name it with --schedule", schedule
-            )
+            fix = "remove it, or name it with --schedule"
+            raise harness_error("this file is in the way", fix, schedule)
         write_atomically(schedule, "".join(f"test: {name}\n" for name in ordered))
-        started.written.append(schedule)
-        keys["schedule"] = init_campaign.relative(schedule, root)
+        result.written.append(schedule)
+        keys["schedule"] = _relative(schedule, root)
     if selection.suite or "suite" not in keys:
-        keys["suite"] = init_campaign.relative(folder, root)
+        keys["suite"] = _relative(folder, root)
 
     folder = root / keys.pop("suite")
     if not ordered and not find_tests(folder):
-        started.written += _write_example(folder)
-    files = init_campaign.own_files(ordered, list(find_tests(folder)), source)
-    return init_campaign.campaign_text(
-        {"suite": init_campaign.relative(folder, root), **keys}, files
-    )
+        for name, text in _EXAMPLE.items():
+            if not (folder / name).exists():
+                write_atomically(folder / name, text)
+                result.written.append(folder / name)
+    present = find_tests(folder)
+    files: dict[str, Any] = dict.fromkeys(ordered or present, Mode.STRICT.value)
+    backlog = {"mode": Mode.BACKLOG.value, "reason": f"not in {source}"}
+    files |= {name: backlog for name in present if name not in files}
+    return _campaign_text({"suite": _relative(folder, root), **keys}, files)
 
 
 def _scheduled(file: Path) -> list[str]:
     return [name for group in read_schedules([file]) for name in group.names]
 
 
-def _write_example(folder: Path) -> list[Path]:
-    files = {
-        folder / "sql/example.sql": init_campaign.EXAMPLE_SQL,
-        folder / "expected/example.out": init_campaign.EXAMPLE_OUT,
+def _campaign_text(keys: dict[str, Any], files: dict[str, Any]) -> str:
+    return f"{_HEADER}{block({'format': str(FORMAT), **keys, 'files': BlockMapping(files)})}\n"
+
+
+def _makefile_keys(makefile: Makefile, root: Path) -> tuple[dict[str, Any], list[str]]:
+    """Return the campaign keys for a Makefile's flags, and the flags that have no key."""
+    keys: dict[str, Any] = {"dbname": "contrib_regression"}  # PGXS overrides REGRESS_OPTS.
+    left = []
+    for flag, value in _flags(makefile.options):
+        key = _KEYS.get(flag)
+        if key in ("suite", "schedule", "config"):
+            value = _relative(makefile.file.parent / value, root)
+        if key in ("config", "extensions"):
+            keys.setdefault(key, []).append(value)
+        elif key and value:
+            keys[key] = value
+        elif flag not in _NEEDLESS:
+            left.append(f"{flag}={value}" if value else flag)
+    folder = _relative(makefile.file.parent, root)
+    if keys.get("suite", folder) != folder:
+        keys["workdir"] = folder  # make runs pg_regress there, whatever --inputdir says.
+    return keys, left
+
+
+def _flags(words: list[str]) -> Iterator[tuple[str, str]]:
+    for word, following in zip(words, [*words[1:], "--"], strict=False):
+        if word.startswith("--"):
+            flag, equals, value = word.partition("=")
+            yield flag, value if equals or following.startswith("--") else following
+
+
+def _relative(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def _upstream_files(scheduled: list[str], present: list[str], known: Campaign) -> dict[str, Any]:
+    """Return entries that do not gate yet. Their other keys come from the `known` campaign."""
+    names = dict.fromkeys([*scheduled, *present])
+    files: dict[str, Any] = {}
+    for name in names:
+        entry = known.entries.get(name)
+        if entry is None and scheduled and name not in scheduled:
+            entry = Entry(name, Mode.BACKLOG, "not in the schedule")
+        elif entry is None:
+            entry = Entry(name, requires=() if name == "test_setup" else ("test_setup",))
+        keys = _known_keys(entry, names)
+        files[name] = keys if len(keys) > 1 else keys["mode"]
+    return files
+
+
+def _known_keys(entry: Entry, names: Collection[str]) -> dict[str, Any]:
+    keys = {
+        "mode": (Mode.DISCOVERY if entry.runs_by_default else entry.mode).value,
+        "reason": entry.reason,
+        "wave": "" if entry.wave is None else str(entry.wave),
+        "tags": list(entry.tags),
+        "requires": [name for name in entry.requires if name in names],
+        "cache": "true" if entry.cache else "",
     }
-    new = [path for path in files if not path.exists()]
-    for path in new:
-        write_atomically(path, files[path].encode())
-    return new
+    return {key: value for key, value in keys.items() if value}

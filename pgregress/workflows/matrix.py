@@ -1,10 +1,9 @@
-"""`--pg 15,16,17,18`: one plan on several PostgreSQL versions, each leg a run of its own."""
+"""This module runs a plan on several versions, as in `--pg 17,18`. Each leg is a run of its own."""
 
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pgregress.engine.executor import execute_or_record
 from pgregress.engine.finish import Run
@@ -18,61 +17,52 @@ from pgregress.runs.folder import mark_latest
 from pgregress.server.factory import check_flags
 from pgregress.server.installations import check_version, is_version
 
-_LEG_FOLDER = re.compile(r"pg[0-9.]+")
+_is_leg_folder = re.compile(r"pg[0-9.]+").fullmatch
+
+
+def is_matrix(options: Options, allow_failure: Sequence[str]) -> bool:
+    versions = (options.pg or "").strip().lower()
+    return bool(allow_failure) or "," in versions or versions == "all"
 
 
 def legs_of(options: Options) -> list[str]:
-    """The versions that --pg names. A mistake shows now, and not after the legs before it."""
+    """Return the versions that --pg names. A mistake is raised now, before any leg has run."""
     check_flags(options)
-    if options.out:
-        _check_out(options.out)
+    if (out := options.out) and out.is_dir() and not all(map(_is_leg_folder, os.listdir(out))):
+        cause = "this folder holds more than the runs of a version matrix"
+        raise harness_error(cause, "give --out a new or empty folder", out)
     if options.bindir:
         raise harness_error("--bindir names one server, so --pg cannot choose among several")
     words = [word.strip().lower() for word in (options.pg or "").split(",") if word.strip()]
     every = [str(major) for major in range(OLDEST_MAJOR, NEWEST.major + 1)]
-    legs = list(
-        dict.fromkeys(leg for word in words for leg in (every if word == "all" else [word]))
-    )
+    legs = dict.fromkeys(leg for word in words for leg in (every if word == "all" else [word]))
     for leg in legs:
         check_version(leg)
     if not legs:
         raise harness_error("--pg names no version", "write --pg 17,18 or --pg all")
-    return legs
+    return list(legs)
 
 
-def allowed_to_fail(legs: Sequence[str], wishes: Sequence[str]) -> set[str]:
+def allowed_to_fail(legs: Sequence[str], values: Sequence[str]) -> set[str]:
+    """Return the legs that the values of --allow-failure name."""
     allowed = set()
-    for wish in (word.strip() for each in wishes for word in each.split(",")):
-        if not (meant := [leg for leg in legs if is_version(leg, wish)]):
-            raise harness_error(
-                f'--allow-failure "{wish}" is none of the versions to run: {", ".join(legs)}'
-            )
+    for version in (word.strip() for each in values for word in each.split(",")):
+        if not (meant := [leg for leg in legs if is_version(leg, version)]):
+            cause = f'--allow-failure "{version}" is none of the versions to run: {", ".join(legs)}'
+            raise harness_error(cause)
         allowed.update(meant)
     return allowed
 
 
 def run_leg(plan: Plan, options: Options, progress: Progress, policy: Policy, leg: str) -> Run:
-    """A version whose server cannot be had is an invalid run, so that the others go on."""
-    own = replace(
-        options,
-        pg=leg,
-        out=options.out and options.out / f"pg{leg}",
-    )
+    """Run one version. If its server cannot start, the run is invalid and the others go on."""
+    own = replace(options, pg=leg, out=options.out and options.out / f"pg{leg}")
     return execute_or_record(plan, own, progress, replace(policy, becomes_latest=False))
 
 
 def conclude_matrix(plan: Plan, runs: Mapping[str, Run], allowed: Collection[str]) -> int:
-    """Returns the exit code. `latest` becomes the first leg that fails the matrix, or the last."""
+    """Return the exit code, and point `latest` at the first leg that failed, or else the last."""
     gating = [run for leg, run in runs.items() if leg not in allowed]
     failing = (run for run in (*gating, *runs.values()) if run.report.exit_code)
     mark_latest(plan.root, next(failing, list(runs.values())[-1]).folder)
     return max((run.report.exit_code for run in gating), default=0)
-
-
-def _check_out(out: Path) -> None:
-    if out.is_dir() and not all(map(_LEG_FOLDER.fullmatch, os.listdir(out))):
-        raise harness_error(
-            "this folder holds more than the runs of a version matrix",
-            "give --out a new or empty folder",
-            out,
-        )

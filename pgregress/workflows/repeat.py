@@ -15,7 +15,7 @@ from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import INTERRUPTED, HarnessError, Problem
 from pgregress.model.options import Options
 from pgregress.model.plan import Plan
-from pgregress.model.policy import RUN, Policy
+from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
 from pgregress.model.report import Edit, Excuse, FileReport, Report, Status
 from pgregress.model.text import digest
@@ -23,7 +23,7 @@ from pgregress.model.transcript import Transcript
 from pgregress.server.base import Server
 from pgregress.server.factory import open_server
 
-_NAMED = 20  # Flaky statements of one file. The report's `flaky` has all of them.
+_NAMED = 20  # The most flaky statements of one file to name. The report's `flaky` has them all.
 
 Span = tuple[int, int]
 
@@ -34,8 +34,8 @@ def repeat(
     progress: Progress,
     times: int,
     on_round: Callable[[int, Report], None],
-    policy: Policy = RUN,
-    server: Server | None = None,
+    policy: Policy,
+    server: Server | None,
 ) -> Run:
     """Return one run, which has each test's worst round. `progress` follows the first round."""
     options, policy = flags.over(plan.options), replace(policy, keeps_transcripts=True)
@@ -46,9 +46,8 @@ def repeat(
         run = stack.enter_context(start_run(plan, policy, options.out))
         report = run.report
         for number in range(1, times + 1):
-            this = replace(
-                run, report=replace(report, warnings=[], problems=[]), outcomes=[], logs={}
-            )
+            fresh = replace(report, warnings=[], problems=[])
+            this = replace(run, report=fresh, outcomes=[], logs={})
             try:
                 Executor(this, options, server, progress if number == 1 else Progress()).execute()
             except (KeyboardInterrupt, HarnessError) as error:
@@ -58,9 +57,9 @@ def repeat(
                 break
             report.endpoint, run.logs = this.report.endpoint, this.logs | run.logs
             report.problems += this.report.problems
-            for outcome in (
-                this.outcomes if number == 1 or INTERRUPTED not in report.problems else ()
-            ):
+            if number > 1 and INTERRUPTED in report.problems:
+                break  # Tests that were cut short would look flaky.
+            for outcome in this.outcomes:
                 conclude_file(outcome.file)
                 records[outcome.test.key].add(outcome)
             if report.problems:
@@ -94,7 +93,7 @@ class _Record:
             self.worst = this
 
     def flaky(self) -> dict[Span, str]:
-        """Each flaky statement, with what was seen of it."""
+        """Return the lines of each flaky statement, with a phrase that says how it varied."""
         differed: Counter[Span] = Counter()
         ways: Counter[Span] = Counter()
         for (span, _), count in self._outcomes.items():
@@ -111,13 +110,11 @@ class _Record:
     def _variations(self, this: Outcome, transcript: Transcript) -> Iterator[tuple[Span, Hashable]]:
         """Yield each difference with what it printed. An excused one may vary freely."""
         file, output = this.file, transcript.output
-        if file.status is Status.NEW:  # It is held to its first output.
+        if file.status is Status.NEW:  # Its first output stands in for an expected file.
             self._first = output if self._first is None else self._first
             opened = KINDS[file.kind](this.test, this.test.source.read_bytes(), [("", self._first)])
             differences = judge_test(opened, transcript).file.differences
-            yield from (
-                ((each.line, each.end_line), None) for each in differences if not each.excuse
-            )
+            yield from (((d.line, d.end_line), None) for d in differences if not d.excuse)
             return
         for each in file.differences:
             # Removed SQL has no output to vary, and stands on another statement's line.

@@ -1,4 +1,4 @@
-"""How much of a suite its campaign covers."""
+"""This module is `status`: it works out how much of a suite its campaign covers."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,13 +9,14 @@ from pgregress.model.progress import Progress
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite, open_suite
-from pgregress.suite.ranges import Lacking, count_statements, range_problems
+from pgregress.suite.ranges import count_statements, range_problems
+from pgregress.suite.user_input import raise_problems
 
 FORMAT = 1
 
 
 class Coverage(StrEnum):
-    """Best first."""
+    """Coverage says how well a test or a tag is covered. The best comes first."""
 
     GATE = "gate"
     DISCOVERY = "discovery"
@@ -32,7 +33,7 @@ class FileStatus:
     reason: str
     slices: int
     statements: int
-    admitted: int  # the statements that the gate checks
+    admitted: int  # The number of statements that the gate checks.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,39 +41,35 @@ class Tally:
     files: int
     statements: int
     admitted: int
-    modes: dict[str, int]  # files in each
+    modes: dict[str, int]  # The number of files in each mode.
 
 
 @dataclass(frozen=True, slots=True)
 class TagStatus:
-    coverage: Coverage  # the best of its files'
-    files: dict[Coverage, list[str]]  # by their own coverage
+    coverage: Coverage  # The best coverage of any of its files.
+    files: dict[Coverage, list[str]]  # Its files, by their own coverage.
 
 
 @dataclass(frozen=True, slots=True)
 class CampaignStatus:
-    """Field for field as --json prints it."""
+    """A CampaignStatus has exactly the fields that `status --json` prints."""
 
     format: int
     total: Tally
     in_scope: Tally
     modes: dict[str, Tally]
-    waves: dict[str, Tally]  # of the files in scope; "none" for those with no wave
+    waves: dict[str, Tally]  # Only of the files in scope. Those with no wave are under "none".
     tags: dict[str, TagStatus]
-    gaps: list[str]  # the uncovered tags
+    gaps: list[str]  # The uncovered tags.
     files: list[FileStatus]
 
 
 def status(selection: Selection, progress: Progress) -> CampaignStatus:
     suite = open_suite(selection, progress)
-    checks.raise_problems(checks.structure_problems(suite))
+    raise_problems(checks.structure_problems(suite))
     entries = suite.campaign.entries.values()
-    checks.raise_problems(
-        filter(None, (checks.missing_sql(suite, entry.name) for entry in entries))
-    )
-    checks.raise_problems(
-        p for entry in entries for p in range_problems(suite, entry, Lacking.ALLOWED)
-    )
+    raise_problems(filter(None, (checks.missing_sql(suite, entry.name) for entry in entries)))
+    raise_problems(p for entry in entries for p in range_problems(suite, entry))
 
     files = [_file_status(suite, entry) for entry in entries]
     in_scope = [file for file in files if file.mode is not Mode.OUT_OF_SCOPE]

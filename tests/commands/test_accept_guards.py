@@ -4,9 +4,8 @@ import pytest
 
 from pgregress.model.options import Selection
 from pgregress.model.review import AcceptOptions
-from pgregress.workflows.accept import accept_safe_items, apply_decisions
+from pgregress.workflows.accept import accept_safe_items, apply_decisions, open_review
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.pending import open_review
 from tests.support.campaigns import CAMPAIGN, golden
 from tests.support.project import ONE, ONE_OUT, ONE_SQL
 from tests.support.reviewing import OUT, THREE, text, wrong

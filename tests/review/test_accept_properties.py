@@ -13,9 +13,8 @@ from pgregress.model.review import AcceptOptions, Decision
 from pgregress.server.factory import open_server
 from pgregress.suite.planning import plan_run
 from pgregress.wire.dsn import format_dsn
-from pgregress.workflows.accept import accept_safe_items, apply_decisions
+from pgregress.workflows.accept import accept_safe_items, apply_decisions, open_review
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.pending import open_review
 
 # A number for # makes each statement unlike any other. :v is 1 at first, and then 2.
 SHAPES = [

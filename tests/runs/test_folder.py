@@ -8,8 +8,15 @@ import pytest
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import SuiteInfo
-from pgregress.runs.folder import RUNS, find_run, mark_latest, new_run, result_path, write_reports
-from pgregress.runs.report_file import load_report
+from pgregress.runs.folder import (
+    RUNS,
+    find_run,
+    load_report,
+    mark_latest,
+    new_run,
+    result_path,
+    write_reports,
+)
 from tests.support.reports import file, report
 
 

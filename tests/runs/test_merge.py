@@ -14,7 +14,7 @@ def shard(index, *files, count=2, digest="plan", **more):
 
 
 def merged(*shards):
-    return merge_reports({Path(f"run{at}"): each for at, each in enumerate(shards)}).report
+    return merge_reports({Path(f"run{at}"): each for at, each in enumerate(shards)})[0]
 
 
 def test_a_prerequisite_counts_once_and_files_keep_the_plans_order():

@@ -8,8 +8,7 @@ import pytest
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import FORMAT, Cause, Excuse, Status
 from pgregress.model.verdicts import Verdict
-from pgregress.runs.folder import write_reports
-from pgregress.runs.report_file import load_report
+from pgregress.runs.folder import load_report, write_reports
 from tests.support.reports import difference, file, hostile_report, report
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -9,9 +9,9 @@ import pytest
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
+from pgregress.suite.checks import all_problems
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_run
-from pgregress.workflows.check import check
 from pgregress.workflows.rebase import RebaseOptions, rebase
 
 CAMPAIGN = "schedules/default.yaml"
@@ -54,7 +54,7 @@ def opened(project, **choices):
 def problems(project, **choices):
     """What `check` finds, as "LINE: cause; fix"."""
     try:
-        found = check(Selection(cwd=project.root, **choices), Progress()).problems
+        found = all_problems(opened(project, **choices))
     except HarnessError as error:
         found = error.problems
     return [f"{each.line}: {each.cause}; {each.fix}" for each in found]
