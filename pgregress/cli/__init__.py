@@ -1,4 +1,4 @@
-"""This package is the command line. Each command is a thin front on workflows/ or reference/."""
+"""This package is the command line. Each command reads its flags, calls down, and prints."""
 
 import click
 

@@ -26,10 +26,11 @@ def complete_results(context: click.Context, _: click.Parameter, typed: str) -> 
     return _starting(typed, lambda: _run_tests(context)) or complete_tests(context, _, typed)
 
 
-def complete_campaigns(_: click.Context, __: click.Parameter, typed: str) -> list["CompletionItem"]:
+def complete_campaigns(context: click.Context, _: object, typed: str) -> list["CompletionItem"]:
     from click.shell_completion import CompletionItem  # `run` does without it.
 
-    names = _starting(typed, lambda: [*campaign_names(_folder()), BUNDLED, KNOWN_UPSTREAM])
+    built_in = BUNDLED, KNOWN_UPSTREAM
+    names = _starting(typed, lambda: [*campaign_names(_selection(context).cwd), *built_in])
     return [*map(CompletionItem, names)] or [CompletionItem(typed, type="file")]
 
 
@@ -56,9 +57,5 @@ def _run_tests(context: click.Context) -> list[str]:
 
 
 def _selection(context: click.Context) -> Selection:
-    flags = context.params
-    return Selection(campaign=flags.get("campaign"), suite=flags.get("suite"), cwd=_folder())
-
-
-def _folder() -> Path:
-    return working_folder(Path.cwd())
+    flags, cwd = context.params, working_folder(Path.cwd())
+    return Selection(campaign=flags.get("campaign"), suite=flags.get("suite"), cwd=cwd)

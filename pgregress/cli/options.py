@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from click.types import OptionHelpExtra
 
 from pgregress.cli.completion import complete_campaigns
 from pgregress.model.errors import Problem
@@ -16,9 +17,6 @@ from pgregress.model.options import Heading, OptionRow, Options, PathType, Selec
 from pgregress.model.plan import Mode
 from pgregress.runs.folder import invalidate, invalidating
 from pgregress.suite.locate import working_folder
-
-if TYPE_CHECKING:
-    from click.types import OptionHelpExtra
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -31,7 +29,7 @@ class _Flag(click.Option):
         super().__init__(*args, **settings)
         self.heading = heading
 
-    def get_help_extra(self, ctx: click.Context) -> "OptionHelpExtra":
+    def get_help_extra(self, ctx: click.Context) -> OptionHelpExtra:
         extra = super().get_help_extra(ctx)
         extra.pop("range", None)  # "[x>=1]" helps nobody, and the error for a wrong value has it.
         return extra

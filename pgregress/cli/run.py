@@ -82,7 +82,7 @@ def run_command(
 def gate_command(
     selection: Selection, options: Options, allow_failure: tuple[str, ...], slowest: int
 ) -> None:
-    """The per-commit check: validate the campaign, then run strict files and admitted slices."""
+    """Validate the campaign, then run strict files and admitted slices: the per-commit check."""
     progress = progress_display()
     suite = open_suite(selection, progress)
     raise_problems(all_problems(suite))

@@ -116,7 +116,7 @@ def _point_latest(runs: Path, target: str) -> None:
         pending.write_text(target, encoding="utf-8")
     else:
         pending.symlink_to(target)
-    if (runs / LATEST).is_dir() and not (runs / LATEST).is_symlink():  # As `cp -L` leaves it.
+    if (runs / LATEST).is_dir() and not (runs / LATEST).is_symlink():  # `cp -L` makes it a folder.
         (runs / LATEST).rename(runs / _fresh_name())
     pending.replace(runs / LATEST)
 

@@ -94,7 +94,7 @@ def _execute(flags: RegressFlags, server: RegressServer, tap: RegressTap) -> Rep
         new_expected_dir=flags.expecteddir and flags.expecteddir / "expected",
         problems=schedule.abort,
     )
-    # The client stands in for the very psql that pg_regress would use, and calls on it if it must.
+    # The built-in client imitates the psql that pg_regress would use, and falls back on that psql.
     options = replace(server.options, launcher=flags.launcher)
     if psql and (flags.real_psql or not parse_version(psql.version)):
         options = replace(options, psql=psql.program)

@@ -67,7 +67,7 @@ class Watcher:
         # An edit to these during the run counts, so they keep the stamps that they had then.
         read = {path: was for each in footprints for path, was in each.files.items()}
         edited = {*self._settings, *self._files_in("sql"), *self._files_in("expected")}
-        if any(each.untracked for each in footprints):  # Nobody knows what such a test wrote.
+        if any(each.untracked for each in footprints):  # It may have written any file.
             read = {}
         earlier = {path: self._seen.get(path, ()) for path in edited} | read
         self._seen = {

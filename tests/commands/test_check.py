@@ -51,6 +51,12 @@ files:
         assert message in result.err
 
 
+def test_a_suite_with_no_test_is_not_valid(project):
+    (project.root / "sql").mkdir()
+    result = project.run("check")
+    assert (result.code, "there is no test in" in result.err) == (2, True)
+
+
 def test_an_unused_expected_file_is_pointed_out_and_fails_nothing(project):
     files = goldens("a")
     project.write(files | {"expected/a_1.out": files["expected/a.out"], "expected/b.out": ""})

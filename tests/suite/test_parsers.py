@@ -52,7 +52,7 @@ def test_every_key_is_read():
     assert campaign.problems == ()
     other, documents = campaign.entries["other"], campaign.entries["documents"]
     assert (other.mode, other.cache, other.wave) == ("discovery", True, 2)
-    assert [(claim.owner, str(claim.lines), claim.line) for claim in documents.claims] == [
+    assert [(ref.owner, str(ref.lines), ref.line) for ref in documents.line_refs] == [
         ("slice lookups", "100-130, 142", 22),
         ("slice casts", "7, 500-530", 23),
         ("needs casts", "1-4", 23),
