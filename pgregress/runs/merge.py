@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -15,7 +16,7 @@ from pgregress.runs.folder import (
     DIFFS,
     RESULTS,
     find_run,
-    invalidate,
+    invalidating,
     load_report,
     mark_latest,
     new_run,
@@ -135,15 +136,15 @@ def _gaps(shards: Mapping[Path, Report]) -> Iterator[Problem]:
 
 def merge_runs(root: Path, names: Sequence[str], out: Path | None) -> tuple[Report, Path]:
     """Write the merged run, in `out` if that is given, and return its report and folder."""
-    try:
-        folders = [find_run(root, name) for name in names]
-        if out in folders:
+    for name in names:  # This comes first, as any other error empties the runs in `out`.
+        folder = Path(name).resolve()
+        with suppress(HarnessError):
+            folder = find_run(root, name)
+        if folder == out or (folder.parent == out and folder.match("pg*")):
             raise harness_error("--out is one of the runs to merge", "give it a new folder", out)
+    with invalidating(out):
+        folders = [find_run(root, name) for name in names]
         report, sources = merge_reports({folder: load_report(folder) for folder in folders})
-    except HarnessError as error:
-        if out and out not in (Path(name).resolve() for name in names):
-            invalidate(out, error.problems)
-        raise
     report.suite.root = str(root)
     kept = {each: (each / DIFFS).read_bytes() for each in folders if (each / DIFFS).is_file()}
     with new_run(root, out) as folder:

@@ -86,6 +86,21 @@ def test_misuse_is_refused(ran, arguments, message):
     assert (refused.code, message in refused.err) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("kept", "name", "out"),
+    [
+        ("by-file", "by-file/report.json", "by-file"),
+        (".internal/pg-regress/by-name", "by-name", ".internal/pg-regress/by-name"),
+        ("matrix/pg18", "matrix/pg18", "matrix"),
+    ],
+)
+@pytest.mark.parametrize("other", ["shard1", "absent"])
+def test_a_refused_merge_never_empties_one_of_its_runs(ran, kept, name, out, other):
+    shutil.copytree(ran.root / "shard1", ran.root / kept, dirs_exist_ok=True)
+    assert ran.run("report", "--merge", other, name, "--out", out).code == 2
+    assert ran.read(f"{kept}/report.json") == ran.read("shard1/report.json")
+
+
 def test_a_passing_run_in_a_log_loads_no_display_library(ran, bindir):
     done = ran.run("run", "one", "--bindir", bindir, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
