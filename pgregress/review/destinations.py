@@ -103,8 +103,9 @@ class Destinations:
         """Return the tests that use each file, whether by its name, a link or the resultmap."""
         expected, users = self._paths.expected_files(), defaultdict(set)
         for name in find_tests(self._paths.directory, expected=expected):
+            stem = Path(name).name
             for path in expected.every(name):
                 # NAME_1.out may belong to a test called NAME_1, and be no alternative of NAME.
-                if path.stem == name or _ALTERNATIVE.sub("", path.stem) != name:
+                if path.stem == stem or _ALTERNATIVE.sub("", path.stem) != stem:
                     users[path.resolve()].add(name)
         return users

@@ -160,6 +160,12 @@ def test_a_shared_file_is_written_only_if_all_its_tests_agree(desk):
     assert desk.accept("--yes").code == desk.test().code == 0
 
 
+@pytest.mark.parametrize("name", ["t", "folder/t"])
+def test_a_test_named_like_an_alternative_has_its_file_to_itself(desk, name):
+    desk.tested(golden(name, 1), golden(f"{name}_1", wrong(2)))
+    assert desk.accept("--yes").code == desk.test().code == 0
+
+
 def test_no_variant_is_written_where_it_would_not_count_or_would_harm(desk):
     desk.tested(THREE, {f"expected/t_{digit}.out": THREE[OUT] for digit in range(10)})
     untouched(desk, 2, "all ten alternatives", "--yes", "--alternative")
