@@ -4,9 +4,8 @@ import pytest
 
 from pgregress.model.options import Selection
 from pgregress.model.review import AcceptOptions
-from pgregress.workflows.accept import settle, take_all
+from pgregress.workflows.accept import accept_safe_items, apply_decisions, open_review
 from pgregress.workflows.past_runs import open_run
-from pgregress.workflows.pending import open_review
 from tests.support.campaigns import CAMPAIGN, golden
 from tests.support.project import ONE, ONE_OUT, ONE_SQL
 from tests.support.reviewing import OUT, THREE, text, wrong
@@ -46,7 +45,7 @@ def test_an_edit_during_the_review_is_not_overwritten(desk):
     desk.tested(THREE, {"sql/fresh.sql": ONE_SQL})
     review = open_review(open_run(Selection(cwd=desk.root)), AcceptOptions())
     desk.write({OUT: "mine\n", "expected/fresh.out": "mine\n"})
-    done = settle(review, take_all(review))
+    done = apply_decisions(review, accept_safe_items(review))
     assert (done.exit_code, len(done.refusals)) == (2, 2)
     assert desk.read(OUT) == desk.read("expected/fresh.out") == "mine\n"
 
@@ -158,6 +157,12 @@ def test_a_shared_file_is_written_only_if_all_its_tests_agree(desk):
     desk.tested(THREE, {"sql/a.sql": "SELECT 5 AS n;\n", "resultmap": resultmap})
     untouched(desk, 2, "a shares this file with t, which printed something else", "--yes")
     desk.tested({"sql/a.sql": THREE["sql/t.sql"]})
+    assert desk.accept("--yes").code == desk.test().code == 0
+
+
+@pytest.mark.parametrize("name", ["t", "folder/t"])
+def test_a_test_named_like_an_alternative_has_its_file_to_itself(desk, name):
+    desk.tested(golden(name, 1), golden(f"{name}_1", wrong(2)))
     assert desk.accept("--yes").code == desk.test().code == 0
 
 
