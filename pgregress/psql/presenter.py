@@ -7,7 +7,6 @@ from pgregress.model.transcript import PrintedResult, Row
 from pgregress.psql.console import Sink
 from pgregress.psql.errors import CommandError, WriteError
 from pgregress.psql.formats import render
-from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.request import Request
 from pgregress.psql.session import Session
 from pgregress.psql.table import NUMERIC_TYPES, WHOLE, Chunk, Table
@@ -48,7 +47,7 @@ class Presenter:
         if result.status == _ROWS:
             try:
                 self._use_rows(result, last, visible)
-            except (CommandError, FormatError) as error:
+            except CommandError as error:
                 self._complain(error.message)
             if self.generated:
                 self._last_tag = tag

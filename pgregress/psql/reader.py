@@ -16,7 +16,6 @@ from pgregress.psql.errors import (
     RunawayInclude,
     overflow,
 )
-from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.query import run_query
 from pgregress.psql.session import Session
 from pgregress.script import source
@@ -163,7 +162,7 @@ class Reader:
         length = len(session.console.text)
         try:
             return action(*arguments) is not False
-        except (CommandError, FormatError) as error:
+        except CommandError as error:
             if error.message:
                 session.console.error(error.message)
         except QueryError as error:

@@ -8,26 +8,16 @@ from typing import NamedTuple
 
 from pgregress.psql.errors import CommandError
 from pgregress.psql.formats.values import (
-    parse_boolean,
     parse_integer,
     read_integer,
     require_boolean,
+    require_choice,
 )
 from pgregress.psql.versions import Version, has
 from pgregress.script.source import VARIABLE_NAME
 
 _is_name = re.compile(VARIABLE_NAME).fullmatch
 _LONGEST_WATCH_INTERVAL = 1_000_000
-
-
-def _choice(choices: str, name: bytes, value: bytes) -> str:
-    word = value.lower().decode("latin-1")
-    if choices.startswith("on, off") and (state := parse_boolean(value)) is not None:
-        word = "on" if state else "off"
-    if word not in choices.split(", "):
-        message = b'unrecognized value "%b" for "%b"\nAvailable values are: %b.'
-        raise CommandError(message % (value, name, choices.encode()))
-    return word
 
 
 def parse_seconds(text: bytes) -> float | None:
@@ -64,30 +54,32 @@ _TEXT = _Special(None, lambda name, value: value)
 _SPECIALS = {
     b"AUTOCOMMIT": _SWITCH._replace(initial=b"on"),
     b"COMP_KEYWORD_CASE": _Special(
-        b"preserve-upper", partial(_choice, "lower, upper, preserve-lower, preserve-upper")
+        b"preserve-upper", partial(require_choice, "lower, upper, preserve-lower, preserve-upper")
     ),
-    b"ECHO": _Special(b"none", partial(_choice, "none, errors, queries, all"), b"all"),
-    b"ECHO_HIDDEN": _Special(b"off", partial(_choice, "on, off, noexec")),
+    b"ECHO": _Special(b"none", partial(require_choice, "none, errors, queries, all"), b"all"),
+    b"ECHO_HIDDEN": _Special(b"off", partial(require_choice, "on, off, noexec")),
     b"FETCH_COUNT": _Special(b"0", parse_integer),
     b"HIDE_TABLEAM": _SWITCH,
     b"HIDE_TOAST_COMPRESSION": _SWITCH,
     b"HISTCONTROL": _Special(
-        b"none", partial(_choice, "none, ignorespace, ignoredups, ignoreboth")
+        b"none", partial(require_choice, "none, ignorespace, ignoredups, ignoreboth")
     ),
     b"HISTFILE": _TEXT,
     b"HISTSIZE": _Special(b"500", parse_integer),
     b"IGNOREEOF": _Special(b"0", parse_integer),
-    b"ON_ERROR_ROLLBACK": _Special(b"off", partial(_choice, "on, off, interactive")),
+    b"ON_ERROR_ROLLBACK": _Special(b"off", partial(require_choice, "on, off, interactive")),
     b"ON_ERROR_STOP": _SWITCH,
     b"PROMPT1": _TEXT._replace(initial=b"%/%R%x%# "),
     b"PROMPT2": _TEXT._replace(initial=b"%/%R%x%# "),
     b"PROMPT3": _TEXT._replace(initial=b">> "),
     b"QUIET": _SWITCH._replace(initial=b"on"),
     b"SHOW_ALL_RESULTS": _SWITCH._replace(initial=b"on"),
-    b"SHOW_CONTEXT": _Special(b"errors", partial(_choice, "never, errors, always")),
+    b"SHOW_CONTEXT": _Special(b"errors", partial(require_choice, "never, errors, always")),
     b"SINGLELINE": _SWITCH,
     b"SINGLESTEP": _SWITCH,
-    b"VERBOSITY": _Special(b"default", partial(_choice, "default, verbose, terse, sqlstate")),
+    b"VERBOSITY": _Special(
+        b"default", partial(require_choice, "default, verbose, terse, sqlstate")
+    ),
     b"WATCH_INTERVAL": _Special(b"2", _interval),
 }
 
@@ -99,6 +91,8 @@ class Variables:
     echo: str
     echo_hidden: str
     fetch_count: int
+    hide_tableam: bool
+    hide_toast_compression: bool
     on_error_rollback: str
     on_error_stop: bool
     quiet: bool

@@ -18,7 +18,7 @@ pq: Any = bundled
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "PQdsplen": (c_int, c_char_p, c_int),
     "PQfreemem": (None, c_void_p),
-    "PQmblenBounded": (c_int, c_char_p, c_int),
+    "PQmblen": (c_int, c_char_p, c_int),
     "PQresultMemorySize": (c_size_t, c_void_p),
     "PQresultVerboseErrorMessage": (c_void_p, c_void_p, c_int, c_int),
     "PQsendPipelineSync": (c_int, c_void_p),
@@ -35,6 +35,16 @@ def function(name: str) -> Any:
     found.restype, *arguments = _SIGNATURES[name]
     found.argtypes = arguments
     return found
+
+
+def character_length(text: bytes, encoding: str) -> int:
+    """Return how many bytes the first character of `text` has if it is complete."""
+    return int(function("PQmblen")(text, function("pg_char_to_encoding")(encoding.encode())))
+
+
+def display_width(text: bytes, encoding: str) -> int:
+    """Return how many columns the first character of `text` takes, or -1 for a control."""
+    return int(function("PQdsplen")(text, function("pg_char_to_encoding")(encoding.encode())))
 
 
 @cache

@@ -64,6 +64,36 @@ def test_any_bytes_are_measured_as_in_psql_in_each_client_encoding(rng, settings
         query(server.conninfo, "DROP DATABASE raw_bytes (FORCE)")
 
 
+@pytest.mark.parametrize(
+    ("columns", "excess", "widths"),
+    [
+        ([[20, 20], [10, 2]], 1, [20, 9]),  # The one that is widest relative to its average.
+        ([[10, 10], [10, 10]], 3, [8, 9]),  # The leftmost of equals.
+        ([[11, 10], [11, 9]], 1, [10, 11]),  # Averages are rounded down.
+        ([[3, 0, 0, 0], [9, 9, 9, 9]], 9, [3, 1]),  # An average of 0, and the header's width.
+        ([[109, 109], [10, 0]], 1, [109, 9]),
+        ([[110, 110], [10, 0]], 1, [109, 10]),  # 100 characters weigh as much as one average.
+    ],
+)
+def test_which_column_the_wrapped_format_narrows(columns, excess, widths, settings, check):
+    rows = [[b"x" * length for length in row] for row in zip(*columns, strict=True)]
+    table = Table([b"a", b"b"], rows, [False, False])
+    page = sum(map(max, columns)) + 5 - excess
+    settings, send = tables.with_options(settings, {"format": b"wrapped", "columns": b"%d" % page})
+    printed = render(table, settings)
+    assert [len(dashes) - 2 for dashes in printed.split(b"\n")[1].split(b"+")] == widths
+    check([Case(tables.query_for(table) + send, printed)])
+
+
+def test_surrogates_and_the_ends_of_planes_are_dropped_as_in_psql(settings, check):
+    ends = [plane << 16 | end for plane in range(17) for end in (0xFFFD, 0xFFFE, 0xFFFF)]
+    value = "".join(map(chr, [*range(0xD7FF, 0xE001), *ends])).encode("utf-8", "surrogatepass")
+    settings, send = tables.with_options(settings, {"format": b"unaligned"})
+    select = b"SELECT decode('%b', 'hex') a" % value.hex().encode()
+    script = b"DECLARE raw BINARY CURSOR WITH HOLD FOR %b;\nFETCH raw%b" % (select, send)
+    check([Case(script, render(Table([b"a"], [[value]], [False]), settings))])
+
+
 @pytest.mark.parametrize("name", ["\u200b", "\U0001fffe"], ids=["no width", "dropped"])
 def test_an_invisible_name_indents_an_expanded_value_as_in_psql(name, settings, check):
     table = Table([name.encode()], [[b"two\nlines"]], [False])

@@ -4,9 +4,9 @@
 
 from dataclasses import dataclass, replace
 
+from pgregress.psql.errors import CommandError
 from pgregress.psql.formats import pset, render
 from pgregress.psql.formats.crosstab import pivot
-from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.table import Chunk, Table
 
 FORMATS = "aligned wrapped unaligned csv html asciidoc latex latex-longtable troff-ms".split()
@@ -234,5 +234,5 @@ def outcome(function, *arguments):
     """What a function of the formats prints, or its error."""
     try:
         return function(*arguments)
-    except FormatError as error:
+    except CommandError as error:
         return error.message + b"\n"

@@ -26,9 +26,10 @@ def _interactive(reader: Reader, arguments: Arguments) -> None:
 
 
 def _describe(reader: Reader, arguments: Arguments) -> None:
-    from pgregress.psql.commands import describing  # It is large, and most scripts do without.
+    # The describe commands take long to import, and most scripts use none.
+    from pgregress.psql.describe.command_table import describe
 
-    describing.run(reader, arguments)
+    describe(reader.session, arguments)
 
 
 _HANDLERS: dict[str, Handler] = {

@@ -6,7 +6,6 @@ from pgregress.model.text import digest, shown
 from pgregress.model.transcript import Fault
 from pgregress.psql.console import Input
 from pgregress.psql.errors import Abandoned, CommandError, file_error, reason, required
-from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
 from pgregress.script.arguments import Arguments
@@ -17,7 +16,7 @@ def condition(reader: Reader, arguments: Arguments) -> None:
     def holds() -> bool:
         try:
             return require_boolean(b"\\%b expression" % arguments.typed_name, b" ".join(arguments))
-        except FormatError as error:
+        except CommandError as error:
             reader.session.console.error(error.message)
             return False
 

@@ -2,7 +2,6 @@
 
 from pgregress.psql.errors import CommandError
 from pgregress.psql.formats import pset
-from pgregress.psql.formats.settings import FormatError
 from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
 from pgregress.script.arguments import Arguments
@@ -52,7 +51,7 @@ def timing(reader: Reader, arguments: Arguments) -> None:
         session.timing = (
             not session.timing if value is None else require_boolean(b"\\timing", value)
         )
-    except FormatError as error:
+    except CommandError as error:
         session.console.error(error.message)
         raise CommandError from None
     finally:

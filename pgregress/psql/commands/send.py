@@ -8,7 +8,7 @@ from typing import Any
 
 from pgregress.psql.errors import CommandError, required
 from pgregress.psql.formats import pset
-from pgregress.psql.formats.settings import FormatError, PrintSettings
+from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.reader import Reader
 from pgregress.psql.request import Send
@@ -66,7 +66,7 @@ def _apply_options(reader: Reader, settings: PrintSettings, options: Iterator[by
         name, equals, value = option.partition(b"=")
         try:
             pset.change(settings, name, value if equals else None)
-        except FormatError as error:
+        except CommandError as error:
             reader.session.console.error(error.message)
             failed = True
     if failed:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pgregress.psql.describe import definitions
-from pgregress.psql.describe.context import DescribeRequest, Host, UnknownCommandError
+from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.listings import (
     cluster_objects,
     data_types,
@@ -16,6 +16,8 @@ from pgregress.psql.describe.listings import (
     text_search,
 )
 from pgregress.psql.describe.relation_details import describe_relations
+from pgregress.psql.errors import invalid, odd_answer
+from pgregress.psql.session import Session
 from pgregress.psql.versions import Behaviour
 from pgregress.script.arguments import Arguments
 
@@ -95,16 +97,19 @@ _FORMS = (
 )
 
 
-def describe(host: Host, command: str, arguments: Arguments) -> None:
-    """Run `command`, such as `dt+`. Raise DescribeError or UnknownCommandError if it fails."""
-    found = _find(command, host.behaviour)
+def describe(session: Session, arguments: Arguments) -> None:
+    """Run the command that `arguments` names, such as `dt+`."""
+    found = _find(arguments.name, session.behaviour)
     if found.patterns == _WHOLE_LINE:
         patterns = [arguments.whole_line()]
     else:
         patterns = list(islice(iter(arguments.pattern, None), found.patterns))
-    request = DescribeRequest(host, command.removeprefix(found.name), patterns)
-    run = found.plus if found.plus and request.verbose else found.run
-    run(request)
+    request = DescribeRequest(session, arguments.name.removeprefix(found.name), patterns)
+    try:
+        (found.plus if found.plus and request.verbose else found.run)(request)
+    except (LookupError, TypeError, ValueError) as error:
+        # Young engines answer catalog queries that they do not understand with canned rows.
+        raise odd_answer(arguments) from error
 
 
 def _find(name: str, psql: Behaviour) -> _Form:
@@ -113,4 +118,4 @@ def _find(name: str, psql: Behaviour) -> _Form:
             suffixes = command.suffixes.format(x="x" if psql.has_expanded_suffix else "")
             if re.fullmatch(suffixes, name.removeprefix(command.name)):
                 return command
-    raise UnknownCommandError
+    raise invalid(name)

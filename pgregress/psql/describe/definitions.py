@@ -3,7 +3,8 @@
 import re
 
 from pgregress.psql.describe import sql
-from pgregress.psql.describe.context import TRUE, DescribeError, DescribeRequest
+from pgregress.psql.describe.context import TRUE, DescribeRequest
+from pgregress.psql.errors import CommandError
 
 _BODY_START = re.compile(rb"^(?:AS|BEGIN|RETURN) ", re.MULTILINE)
 
@@ -27,10 +28,10 @@ def view(request: DescribeRequest) -> None:
         brief=True,
     )
     if not rows:
-        raise DescribeError(b"ERROR:  (not available)")
+        raise CommandError(b"ERROR:  (not available)")
     [[kind, oid, schema, name, quoted_name, query, has_options]] = rows
     if kind != b"v":
-        raise DescribeError(b'"%b.%b" is not a view' % (schema, name))
+        raise CommandError(b'"%b.%b" is not a view' % (schema, name))
     options = _options(request, oid) if has_options == TRUE else {}
     check = options.pop(b"check_option", None)
     text = b"CREATE OR REPLACE VIEW " + quoted_name
@@ -62,7 +63,7 @@ def _name(request: DescribeRequest, kind: bytes) -> bytes:
     if request.behaviour.definitions_drop_semicolons:
         name = name.rstrip(b"; \t\n\r\f\v")
     if not name:
-        raise DescribeError(kind + b" name is required")
+        raise CommandError(kind + b" name is required")
     return name
 
 
@@ -72,7 +73,7 @@ def _show(request: DescribeRequest, text: bytes, body: int) -> None:
         head = (b" " * 8 + line for line in _lines(text[:body]))
         numbered = (b"%-7d %b" % line for line in enumerate(_lines(text[body:]), 1))
         text = b"".join([*head, *numbered])
-    request.host.write(text)
+    request.session.output.write(text)
 
 
 def _lines(text: bytes) -> list[bytes]:

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from pgregress.psql.describe.context import DescribeError, DescribeRequest
+from pgregress.psql.describe.context import DescribeRequest
+from pgregress.psql.errors import CommandError
 from pgregress.script.source import masked
 
 _REGEX_SIGNS = b"|*+?()[]{}.^$\\"
@@ -65,7 +66,7 @@ def condition(request: DescribeRequest, match: Match, pattern: bytes | None) -> 
         return match.within.format(match.visible) if match.visible else "true"
     if match.type_aliases:
         pattern = _usual_type_name(pattern)
-    parts = _split(pattern, request.host.client_encoding, match.operators)
+    parts = _split(pattern, request.session.settings.encoding, match.operators)
     _check_qualifiers(request, match, pattern, parts)
     if not match.schema:
         tests = [_test(request, match.names, b".".join(part.regex for part in parts))]
@@ -118,10 +119,12 @@ def _check_qualifiers(
     if match.dots is None or not dots:
         return
     if dots > match.dots:
-        raise DescribeError(b"improper qualified name (too many dotted names): " + pattern)
+        raise CommandError(b"improper qualified name (too many dotted names): " + pattern)
     # For objects outside schemas, psql refuses even the current database's name.
-    if dots == match.dots and not (match.schema and parts[0].name == request.host.database):
-        raise DescribeError(b"cross-database references are not implemented: " + pattern)
+    if dots == match.dots and not (
+        match.schema and parts[0].name == request.session.connection.pg.db
+    ):
+        raise CommandError(b"cross-database references are not implemented: " + pattern)
 
 
 def _test(request: DescribeRequest, columns: tuple[str, ...], regex: bytes) -> str:

@@ -52,7 +52,7 @@ _COLUMNS = (
 def _column_table(relation: Relation) -> Table:
     request = relation.request
     columns = [column for kinds, column in _COLUMNS if relation.kind in kinds]
-    if _COMPRESSION in columns and request.host.is_on("HIDE_TOAST_COMPRESSION"):
+    if _COMPRESSION in columns and request.variables.hide_toast_compression:
         columns.remove(_COMPRESSION)
     where = f"a.attrelid = {relation.oid} AND a.attnum > 0 AND NOT a.attisdropped"
     return Listing("", "pg_attribute a", columns, order="a.attnum", where=where).fetch(request)
@@ -87,14 +87,14 @@ class _Footer(NamedTuple):
     since: int = 0  # the first psql that shows it
     server: int = 0  # the first server for which it is shown
     last_server: float = inf
-    hidden_by: str = ""  # a psql variable
+    is_access_method: bool = False  # HIDE_TABLEAM hides it
 
     def is_shown(self, request: DescribeRequest) -> bool:
         return (
             (request.verbose or not self.verbose)
             and self.since <= request.psql
             and self.server <= request.server <= self.last_server
-            and not (self.hidden_by and request.host.is_on(self.hidden_by))
+            and not (self.is_access_method and request.variables.hide_tableam)
         )
 
     def lines(self, relation: Relation, fact: bytes) -> list[bytes]:
@@ -151,9 +151,7 @@ _FOOTERS = (
     _Footer("rm", "c.relreplident", footers.replica_identity, verbose=True),
     _Footer("rp", _when("c.relhasoids"), b"Has OIDs: %b", verbose=True, last_server=11),
     _Footer("rpmtiI", sql.tablespace("c.reltablespace"), b'Tablespace: "%b"'),
-    _Footer(
-        "rpmtI", _METHOD, b"Access method: %b", verbose=True, server=12, hidden_by="HIDE_TABLEAM"
-    ),
+    _Footer("rpmtI", _METHOD, b"Access method: %b", verbose=True, server=12, is_access_method=True),
     _Footer("rpfmtviI", _OPTIONS, b"Options: %b", verbose=True),
 )
 

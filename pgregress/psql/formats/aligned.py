@@ -158,23 +158,29 @@ class _AlignedTable:
 
 
 _BLANK = Piece(b"", 0, Break.NONE, Break.NONE)
+# Wide columns are narrowed sooner. A column of equal cells loses a character before one that is
+# twice as wide as its average cell only if it is 100 characters wider.
+_HEAD_START = 1 / 100
 
 
 def _narrow(
     widths: list[int], least: list[int], cell_widths: list[list[int]], room: int
 ) -> list[int]:
-    """Return widths that fit in `room`. Each step narrows the column where fewest cells wrap."""
+    """Return widths that fit in `room`, by the rule that psql's output shows.
+
+    Characters are taken one at a time from the column that is widest relative to its average cell,
+    or from the leftmost of equals. Averages are rounded down. A column is never narrower than its
+    header, and one whose average is 0 keeps its width.
+    """
     averages = [sum(column) // max(len(column), 1) for column in cell_widths]
+    head_starts = [width * _HEAD_START for width in widths]
     narrowed = widths.copy()
-
-    def waste(column: int) -> float:
-        return narrowed[column] / averages[column] + widths[column] * 0.01
-
     for _ in range(sum(widths) - room):
         candidates = [c for c, low in enumerate(least) if averages[c] and narrowed[c] > low]
         if not candidates:
             break
-        narrowed[max(candidates, key=waste)] -= 1
+        # These have to be floats. With exact fractions, some ties fall otherwise than in psql.
+        narrowed[max(candidates, key=lambda c: narrowed[c] / averages[c] + head_starts[c])] -= 1
     return narrowed
 
 

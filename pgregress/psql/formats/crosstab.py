@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from pgregress.psql.formats.settings import FormatError, PrintSettings
+from pgregress.psql.errors import CommandError
+from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.table import Table
 
@@ -83,5 +84,5 @@ def _rank(key: Value) -> int:
     return leading_integer(key) if key and key.removeprefix(b"-").isdigit() else 0
 
 
-def _error(message: bytes) -> FormatError:
-    return FormatError(b"\\crosstabview: " + message)
+def _error(message: bytes) -> CommandError:
+    return CommandError(b"\\crosstabview: " + message)

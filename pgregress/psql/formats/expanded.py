@@ -15,7 +15,10 @@ from pgregress.psql.formats.width import (
     widest,
 )
 
-_NARROWEST_VALUE = 3  # wrapping leaves values at least this many columns
+_NARROWEST_VALUE = 3  # However narrow the page is, psql wraps values no shorter than this.
+# For border 0, 1 and 2, these are the shortest record line and what is drawn in a field's line.
+_RECORD_LINES = ("* Record {}", "-[ RECORD {} ]", "+-[ RECORD {} ]-+")
+_FIELD_LINES = (" ", "| ", "||  |")
 
 
 def render_expanded(sheet: Sheet, settings: PrintSettings) -> bytes:
@@ -46,23 +49,27 @@ class _ExpandedTable:
             self._value_width = self._fitted_value_width()
 
     def _fitted_value_width(self) -> int:
-        """Return a width for values that reaches the end of `[ RECORD n ]` and fits the page."""
-        sheet, settings, border = self._sheet, self._settings, self._border
+        """Return the width of the values, by the rule that psql's output shows.
+
+        Values are narrowed until the lines fit the page. But a line is never shorter than the last
+        record's `-[ RECORD n ]`, even on a narrower page, so short values are padded to reach that.
+        """
+        settings, border = self._settings, self._border
         page = settings.columns if settings.format == "wrapped" else 0
-        label_width = 0
-        if not settings.tuples_only:
-            digits = len(str(sheet.row_count)) if sheet.row_count else 0
-            label_width = digits + (9, 12, 15)[border]
-        frame = self._name_width + self._left_margin + self._right_margin + (1, 2, 5)[border]
+        record_line = _RECORD_LINES[border].format(self._sheet.row_count or "")
+        shortest_line = 0 if settings.tuples_only else len(record_line)
 
-        def fit(taken: int) -> int:
-            wanted = max(self._value_width, label_width - taken)
-            if page <= 0 or taken + wanted <= page:
-                return wanted
-            return max(page - taken, label_width - taken, _NARROWEST_VALUE)
+        def beside(taken: int) -> int:
+            wanted = max(self._value_width, shortest_line - taken)
+            if 0 < page < taken + wanted:
+                return max(page - taken, shortest_line - taken, _NARROWEST_VALUE)
+            return wanted
 
-        needs_marks = self._cells.multiline or fit(frame) < self._value_width
-        return fit(frame + (needs_marks and border < 2 and self._style.marks_right))
+        margins = self._left_margin + self._right_margin
+        taken = self._name_width + margins + len(_FIELD_LINES[border])
+        # With no right border, the mark that a value goes on takes a column of its own.
+        goes_on = self._cells.multiline or beside(taken) < self._value_width
+        return beside(taken + 1 if goes_on and border < 2 and self._style.marks_right else taken)
 
     def parts(self) -> Iterator[bytes]:
         sheet, style, border = self._sheet, self._style, self._border

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from pgregress.psql.formats.settings import ZERO_BYTE, FormatError, PrintSettings
+from pgregress.psql.errors import CommandError
+from pgregress.psql.formats.settings import ZERO_BYTE, PrintSettings
 from pgregress.psql.formats.values import (
     leading_integer,
-    parse_boolean,
     parse_integer,
     require_boolean,
+    require_choice,
 )
 
 _ALIASES = {"C": "title", "T": "tableattr", "t": "tuples_only"}
@@ -51,7 +52,7 @@ def change(settings: PrintSettings, name: bytes, value: bytes | None) -> bytes:
     option = name.decode("latin-1")
     option = _ALIASES.get(option, option)
     if option not in _options(settings):
-        raise FormatError(b"\\pset: unknown option: " + name)
+        raise CommandError(b"\\pset: unknown option: " + name)
     if option in _ZERO_OPTIONS:
         option = _ZERO_OPTIONS[option]
         setattr(settings, option, ZERO_BYTE)
@@ -105,7 +106,7 @@ def _parse(settings: PrintSettings, option: str, name: bytes, value: bytes) -> o
     if option in _SWITCHES:
         return require_boolean(name, value)
     if option in _THIRD_STATES:
-        return _three_states(name, value, _THIRD_STATES[option])
+        return require_choice(f"on, off, {_THIRD_STATES[option]}", name, value)
     if option.startswith("unicode_"):
         what = f"Unicode {option.split('_')[1]} line styles"
         return _choice(value, ("single", "double"), what)
@@ -129,16 +130,6 @@ def _parse(settings: PrintSettings, option: str, name: bytes, value: bytes) -> o
     return value
 
 
-def _three_states(name: bytes, value: bytes, third: str) -> str:
-    if value.lower() == third.encode():
-        return third
-    state = parse_boolean(value)
-    if state is None:
-        message = b'unrecognized value "%b" for "%b"\nAvailable values are: on, off, %b.'
-        raise FormatError(message % (value, name, third.encode()))
-    return "on" if state else "off"
-
-
 def _abbreviated(value: bytes, choices: Sequence[str]) -> list[str]:
     return [choice for choice in choices if choice.encode().startswith(value.lower())]
 
@@ -146,21 +137,21 @@ def _abbreviated(value: bytes, choices: Sequence[str]) -> list[str]:
 def _choice(value: bytes, choices: Sequence[str], what: str) -> str:
     if matches := _abbreviated(value, choices):
         return matches[0]
-    raise FormatError(f"\\pset: allowed {what} are {', '.join(choices)}".encode())
+    raise CommandError(f"\\pset: allowed {what} are {', '.join(choices)}".encode())
 
 
 def _format(value: bytes) -> str:
     if len(matches := _abbreviated(value, _FORMATS)) > 1:
         message = b'\\pset: ambiguous abbreviation "%b" matches both "%b" and "%b"'
-        raise FormatError(message % (value, matches[0].encode(), matches[1].encode()))
+        raise CommandError(message % (value, matches[0].encode(), matches[1].encode()))
     return _choice(value, sorted([*_FORMATS, _LONGTABLE]), "formats")
 
 
 def _csv_separator(value: bytes) -> bytes:
     if len(value) != 1:
-        raise FormatError(b"\\pset: csv_fieldsep must be a single one-byte character")
+        raise CommandError(b"\\pset: csv_fieldsep must be a single one-byte character")
     if value in b'"\n\r':
-        raise FormatError(
+        raise CommandError(
             b"\\pset: csv_fieldsep cannot be a double quote, a newline, or a carriage return"
         )
     return value
@@ -171,7 +162,7 @@ def _header_width(value: bytes) -> str | int:
         return value.lower().decode()
     if width := leading_integer(value):
         return width
-    raise FormatError(
+    raise CommandError(
         b'\\pset: allowed xheader_width values are "full" (default), "column", "page", '
         b"or a number specifying the exact width"
     )

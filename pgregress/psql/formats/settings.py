@@ -8,14 +8,6 @@ from pgregress.psql.versions import Behaviour
 ZERO_BYTE = b"\0"
 
 
-class FormatError(Exception):
-    """A FormatError carries one of psql's error messages, without a prefix or a final newline."""
-
-    def __init__(self, message: bytes) -> None:
-        super().__init__(message)
-        self.message = message
-
-
 @dataclass(slots=True)
 class PrintSettings:
     """PrintSettings holds the \\pset options, by name, and all else that affects printing."""

@@ -2,7 +2,7 @@
 
 import re
 
-from pgregress.psql.formats.settings import FormatError
+from pgregress.psql.errors import CommandError
 
 _BOOLEANS = {b"1": True, b"on": True, b"0": False, b"of": False, b"off": False} | {
     word[:length]: state
@@ -18,8 +18,19 @@ def parse_boolean(value: bytes) -> bool | None:
 def require_boolean(name: bytes, value: bytes) -> bool:
     state = parse_boolean(value)
     if state is None:
-        raise FormatError(b'unrecognized value "%b" for "%b": Boolean expected' % (value, name))
+        raise CommandError(b'unrecognized value "%b" for "%b": Boolean expected' % (value, name))
     return state
+
+
+def require_choice(choices: str, name: bytes, value: bytes) -> str:
+    """Return `value` as one of `choices`, which has commas. Any Boolean spells "on" or "off"."""
+    word = value.lower().decode("latin-1")
+    if choices.startswith("on, off") and (state := parse_boolean(value)) is not None:
+        word = "on" if state else "off"
+    if word not in choices.split(", "):
+        message = b'unrecognized value "%b" for "%b"\nAvailable values are: %b.'
+        raise CommandError(message % (value, name, choices.encode()))
+    return word
 
 
 def read_integer(value: bytes) -> int | None:
@@ -32,7 +43,7 @@ def read_integer(value: bytes) -> int | None:
 def parse_integer(name: bytes, value: bytes) -> int:
     number = read_integer(value)
     if number is None:
-        raise FormatError(b'invalid value "%b" for "%b": integer expected' % (value, name))
+        raise CommandError(b'invalid value "%b" for "%b": integer expected' % (value, name))
     return number
 
 

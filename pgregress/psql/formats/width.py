@@ -3,12 +3,14 @@
 import re
 import sys
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
 from pgregress.psql.formats.settings import PrintSettings
+from pgregress.wire import libpq
 
 PRINTABLE = bytes(range(0x20, 0x7F))
 
@@ -18,48 +20,20 @@ _TAB_STOP = 8
 _CONTROL = -1  # in place of a width: the character is shown as an escape
 _PRINTABLE_LINES = PRINTABLE + b"\n"
 
-# Each row describes multibyte characters: a regex for their start, the number of further bytes,
-# and their width. The first matching row applies. Any other character is one byte and one column.
-_HIGH = rb"[\x80-\xff]"
-_DOUBLE_BYTE = ((_HIGH, 1, 2),)
-_EUC = ((rb"\x8f", 2, 2), *_DOUBLE_BYTE)
-_EUC_JP = ((rb"\x8e", 1, 1), *_EUC)
-_SHIFT_JIS = ((rb"[\x80-\xa0\xe0-\xff]", 1, 2),)
-_MULTIBYTE = {
-    "BIG5": _DOUBLE_BYTE,
-    "EUC_CN": ((rb"\x8e", 2, 2), *_EUC),
-    "EUC_JIS_2004": _EUC_JP,
-    "EUC_JP": _EUC_JP,
-    "EUC_KR": _EUC,
-    "EUC_TW": ((rb"\x8e", 3, 2), *_EUC),
-    "GB18030": ((_HIGH + rb"[0-9]", 2, 2), *_DOUBLE_BYTE),
-    "GBK": _DOUBLE_BYTE,
-    "JOHAB": _EUC,
-    "MULE_INTERNAL": (
-        (rb"[\x81-\x8d]", 1, 1),
-        (rb"[\x9a\x9b]", 2, 1),
-        (rb"[\x90-\x99]", 2, 2),
-        (rb"[\x9c\x9d]", 3, 2),
-    ),
-    "SHIFT_JIS_2004": _SHIFT_JIS,
-    "SJIS": _SHIFT_JIS,
-    "UHC": _DOUBLE_BYTE,
-    # These widths are not used: each code point has its own.
-    "UTF8": ((rb"[\xc0-\xdf]", 1, 1), (rb"[\xe0-\xef]", 2, 1), (rb"[\xf0-\xf7]", 3, 1)),
-}
-
-# This matches the UTF-8 that psql prints. Unlike a decoder, psql lets most surrogates pass, and
-# drops the last two code points of each plane above the first.
-_ACCEPTED_UTF8 = (
-    rb"[\x00-\x7f]+|[\xc2-\xdf][\x80-\xbf]"
-    rb"|(?!\xe0[\x80-\x9f]|\xed[\xa0-\xa3\xb0-\xb3])[\xe0-\xef][\x80-\xbf]{2}"
-    rb"|(?!\xf0[\x80-\x8f]|\xf4[\x90-\xbf]|.[\x8f\x9f\xaf\xbf]\xbf[\xbe\xbf])"
-    rb"[\xf0-\xf4][\x80-\xbf]{3}"
-)
+_SURROGATE = re.compile(rb"(\xed[\xa0-\xbf][\x80-\xbf])")
+# Given every sequence of two to four bytes, psql prints the well-formed ones and the surrogates,
+# except for these code points: two blocks of surrogates, and the end of each plane above the first.
+_PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(1, 17) for end in (0xFFFE, 0xFFFF))
+_UNPRINTED = re.compile(f"[\ud800-\ud8ff\udc00-\udcff{_PLANE_ENDS}]")
 
 
 def drop_invalid_utf8(text: bytes) -> bytes:
-    return text if text.isascii() else b"".join(re.findall(_ACCEPTED_UTF8, text))
+    if text.isascii():
+        return text
+    decoded = ""
+    for index, part in enumerate(_SURROGATE.split(text)):
+        decoded += part.decode("utf-8", "surrogatepass" if index % 2 else "ignore")
+    return _UNPRINTED.sub("", decoded).encode("utf-8", "surrogatepass")
 
 
 class Ruler:
@@ -68,7 +42,6 @@ class Ruler:
     def __init__(self, encoding: str, unicode_version: str) -> None:
         self._encoding = encoding
         self._unicode_version = unicode_version
-        self._multibyte = _MULTIBYTE.get(encoding, ())
         self._width = cache(self._measure)
 
     def lines(self, text: bytes) -> list[MeasuredLine]:
@@ -113,11 +86,7 @@ class Ruler:
     def _measure(self, character: bytes) -> int:
         if self._encoding == "UTF8":
             return _unicode_width(_code_point(character), self._unicode_version)
-        if len(character) > 1:
-            return next(width for start, _, width in self._multibyte if re.match(start, character))
-        if self._encoding == "MULE_INTERNAL":
-            return _CONTROL if character in b"\t\r" else 1
-        return _CONTROL if character < b" " or character == b"\x7f" else 1
+        return _CONTROL if character in b"\t\r" else libpq.display_width(character, self._encoding)
 
 
 def ruler_for(settings: PrintSettings) -> Ruler:
@@ -130,10 +99,14 @@ _ruler = cache(Ruler)
 @cache
 def _character_pattern(encoding: str) -> re.Pattern[bytes]:
     """Return a regex that captures one character. It captures nothing of an incomplete one."""
-    kinds = _MULTIBYTE.get(encoding, ())
-    choices = [b"%b.{%d}" % (start, more) for start, more, _ in kinds]
-    cut = [rb"%b.{0,%d}\Z" % (start, more - 1) for start, more, _ in kinds] or [b"(?!)"]
-    return re.compile(b"%b|(%b)" % (b"|".join(cut), b"|".join([*choices, b"."])), re.DOTALL)
+    # The first byte gives the length. In GB18030 it also matters whether the second is a digit.
+    kinds: dict[tuple[bytes, int], bytearray] = defaultdict(bytearray)
+    for first in range(0x80, 0x100):
+        for second, test in ((b"0", rb"(?=\d)"), (b" ", rb"(?!\d)")):
+            kinds[test, libpq.character_length(bytes([first]) + second, encoding) - 1].append(first)
+    starts = [(b"[%b]%b" % (bytes(firsts), test), more) for (test, more), firsts in kinds.items()]
+    whole = b"|".join(b"%b.{%d}" % start for start in starts)
+    return re.compile(rb"([\x00-\x7f]|%b)|.+" % whole, re.DOTALL)
 
 
 def _code_point(character: bytes) -> int:

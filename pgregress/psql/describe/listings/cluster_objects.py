@@ -148,12 +148,12 @@ _SETTINGS = Listing(
 
 def settings(request: DescribeRequest) -> None:
     table = _SETTINGS.fetch(request)
-    if table.rows or request.host.is_on("QUIET"):
+    if table.rows or request.variables.quiet:
         request.show(table)
         return
     named = zip((b' for role "%b"', b' and database "%b"'), request.patterns, strict=False)
     asked = b"".join(phrase % pattern for phrase, pattern in named)
-    request.host.error(b"Did not find any settings%b." % asked)
+    request.session.console.error(b"Did not find any settings%b." % asked)
 
 
 _OBJECT_KINDS = {"r": "table", "S": "sequence", "f": "function", "T": "type", "n": "schema"}

@@ -63,7 +63,7 @@ def _list_relations(request: DescribeRequest, letters: str, plural: str) -> None
     kinds = "".join(_LETTERS[letter][0] for letter in letters)
     if "t" in letters and (request.patterns or "S" in request.flags):
         kinds += "t"
-    stored = set(letters) & set("tim") and not request.host.is_on("HIDE_TABLEAM")
+    stored = set(letters) & set("tim") and not request.variables.hide_tableam
     columns = [
         SCHEMA,
         _NAME,
@@ -80,11 +80,11 @@ def _list_relations(request: DescribeRequest, letters: str, plural: str) -> None
         f"List of {plural}", RELATIONS, columns, BY_NAME, where=where, not_system=_NOT_SYSTEM
     )
     table = listing.fetch(request)
-    if table.rows or request.host.is_on("QUIET"):
+    if table.rows or request.variables.quiet:
         request.show(table)
     else:
         singular = plural if request.behaviour.titles_name_the_kind else "relation"
-        request.host.error(request.none_found(singular, plural))
+        request.session.console.error(request.none_found(singular, plural))
 
 
 def partitioned(request: DescribeRequest) -> None:

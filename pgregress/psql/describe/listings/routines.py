@@ -46,9 +46,11 @@ def functions(request: DescribeRequest) -> None:
     options = "anptwSx+" if request.behaviour.has_expanded_suffix else "anptwS+"
     server = request.server
     if request.flags.strip(options):
-        request.host.error(b"\\df only takes [%b] as options" % options.encode())
+        request.session.console.error(b"\\df only takes [%b] as options" % options.encode())
     elif "p" in request.flags and server < 11:
-        request.host.error(b'\\df does not take a "p" option with server version %d' % server)
+        request.session.console.error(
+            b'\\df does not take a "p" option with server version %d' % server
+        )
     else:
         _function_listing(request)(request)
 
