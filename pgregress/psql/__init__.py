@@ -1,1 +1,1 @@
-"""Be `psql -X -a -q`. Knows nothing of tests."""
+"""This package runs scripts as `psql -X -a -q` does. It knows nothing of tests."""

@@ -1,4 +1,4 @@
-"""This module says what a client is given to run a test with. It is light to import."""
+"""This module defines what a client is given to run a test. It does not import psycopg."""
 
 import re
 import shutil
@@ -20,27 +20,27 @@ OUTPUT_LIMIT = 1 << 30
 class RealPsql:
     program: Path
     version: str
-    launcher: str | None = None  # A shell command to put before it.
+    launcher: str | None = None  # This shell command is put before the program.
 
 
 @dataclass(frozen=True, slots=True)
 class ClientOptions:
-    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password.
-    # The whole environment: for libpq (PGTZ, PGOPTIONS...), \getenv and shell commands.
+    conninfo: Mapping[str, str] = field(repr=False)  # They may hold a password.
+    # This is the whole environment, for libpq (PGTZ, PGOPTIONS...), \getenv and shell commands.
     env: Mapping[str, str] = field(repr=False)
     cwd: Path
-    variables: Mapping[str, str] = field(default_factory=dict)  # As psql's -v.
+    variables: Mapping[str, str] = field(default_factory=dict)  # They are set as by psql's -v.
     version: Version = NEWEST
-    timeout: float = 0  # Per statement; 0 for none.
-    setup_sql: Sequence[bytes] = ()  # Sent after each connect, with output and errors dropped.
-    output_limit: int = OUTPUT_LIMIT  # In bytes, for one script.
-    spare_core: bool = False  # Waiting for the server may keep it busy.
+    timeout: float = 0  # Each statement gets this many seconds. 0 means no limit.
+    setup_sql: Sequence[bytes] = ()  # It runs after each connect, and prints nothing.
+    output_limit: int = OUTPUT_LIMIT  # One script may print this many bytes.
+    spare_core: bool = False  # A CPU core is free, so the client may spin while it waits.
     one_connection: bool = False  # \c closes the old session before it opens the new.
     # A server-side COPY FROM of a file under this folder is sent with the file's data instead:
     # as COPY FROM STDIN, or as INSERTs if the engine lacks that or `client_copy_inserts` is set.
     client_copy_dir: Path | None = None
     client_copy_inserts: bool = False
-    null: bytes | None = None  # As psql's -P null=.
+    null: bytes | None = None  # It is set as by psql's -P null=.
     keeps_values: bool = False  # The transcript gets the values of each printed result.
     takes_any_bytes: bool = False  # An included file that is saved as UTF-16 is run all the same.
     # Scripts count on pg_regress's results/. These are made once a script may be using them.
@@ -63,7 +63,7 @@ class Supervisor:
         """Note that the client has sent its last statement and has closed its connection."""
 
     def recover(self) -> bool:
-        """Wait for the server after a lost connection. Return True to have the client go on."""
+        """Wait for the server after a lost connection. Return whether to go on with the script."""
         return False
 
     def sending(self, sql: bytes) -> AbstractContextManager[object]:
@@ -71,10 +71,10 @@ class Supervisor:
         return nullcontext()
 
     def running_unseen(self, text: bytes) -> None:
-        """Note a shell command, or a `\\connect` written out, before it runs."""
+        """Note a shell command or a `\\connect` that is about to run outside this session."""
 
     def command_succeeded(self, tag: bytes, sql: bytes) -> None:
-        """Note a CREATE or ALTER that the server took, of something outside the database."""
+        """Note a successful CREATE or ALTER of a role, a database, a tablespace or the system."""
 
     def transaction_ended(self, committed: bool) -> None:
         """Note that the session is idle for the first time since `command_succeeded`."""

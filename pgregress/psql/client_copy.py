@@ -1,4 +1,4 @@
-"""Server-side COPY of the suite's data files, for a server that cannot read them."""
+"""This module sends a data file from the client when a COPY names one that the server lacks."""
 
 import os
 import re
@@ -18,13 +18,13 @@ from pgregress.wire.errors import QueryError
 
 _ROWS_PER_INSERT = 500
 _LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implemented)", re.IGNORECASE)
-# What a field is made of, given the delimiter.
+# These match one piece of a field. `%b` stands for the delimiter.
 _CSV_PART, _TEXT_PART = rb'"[^"]*+"|[^"%b\r\n]', rb"\\.|[^\\%b\r\n]"
 
 
 @dataclass(slots=True)
 class _CopyOptions:
-    """The options of COPY that INSERTs can honour."""
+    """These are the options of COPY that INSERT statements can imitate."""
 
     csv: bool = False
     header: bool = False
@@ -33,7 +33,7 @@ class _CopyOptions:
 
 
 def copy_from_client(presenter: Presenter, sql: bytes) -> bool:
-    """Does nothing, and says so, unless `sql` is one COPY FROM a file in the copy folder."""
+    """Run `sql` and return True if it is one COPY FROM a file under `client_copy_dir`."""
     session = presenter.session
     if leading_words(sql, 1) != [b"copy"]:
         return False
@@ -41,22 +41,22 @@ def copy_from_client(presenter: Presenter, sql: bytes) -> bool:
     at = next((n for n, token in enumerate(words) if token.word == b"from" and not token.depth), 0)
     if others or not 0 < at < len(words) - 1 or not (path := _local_path(session, words[at + 1])):
         return False
-    layout = _layout(words[at + 2 :])
+    options = _copy_options(words[at + 2 :])
     with session.system.open(bytes(path), "rb") as file:
-        if not (layout and session.options.client_copy_inserts):
+        if not (options and session.options.client_copy_inserts):
             printed = len(session.console.text)
-            started = _stream(presenter, sql, words[at + 1], file)
-            if started or not layout or not _forget_refusal(presenter, printed):
+            started = _copy_from_stdin(presenter, sql, words[at + 1], file)
+            if started or not options or not _forget_refusal(presenter, printed):
                 return True
-        _insert(presenter, sql[words[0].end : words[at].start].strip(), _rows(file, layout))
+        _insert(presenter, sql[words[0].end : words[at].start].strip(), _rows(file, options))
     return True
 
 
-def _stream(presenter: Presenter, sql: bytes, name: Token, file: IO[bytes]) -> bool:
-    """Whether the server asked for the data."""
+def _copy_from_stdin(presenter: Presenter, sql: bytes, name: Token, file: IO[bytes]) -> bool:
+    """Run the COPY with STDIN for the file's name. Return whether the server asked for the data."""
     source = partial(file_data, presenter.session, file)
     presenter.request = replace(presenter.request, copy_source=source)
-    stdin = b"STDIN".ljust(len(name.text))  # so that an error's caret keeps its place
+    stdin = b"STDIN".ljust(len(name.text))  # The padding keeps an error's caret in its place.
     exchange = Exchange(presenter, sql[: name.start] + stdin + sql[name.end :])
     exchange.run()
     return exchange.copies_in > 0
@@ -72,46 +72,47 @@ def _local_path(session: Session, name: Token) -> Path | None:
 
 
 def _forget_refusal(presenter: Presenter, printed: int) -> bool:
-    """Takes back the error just printed, if it says that the engine has no COPY FROM STDIN."""
+    """If the error just printed says that COPY FROM STDIN is lacking, erase it and return True."""
     session = presenter.session
     if not _LACKS_COPY.search(session.console.text, printed):
         return False
     session.console.truncate(printed)
-    session.recorder.forget_error()
+    if step := session.recorder.step:
+        step.sqlstate, step.error = None, b""
     presenter.succeeded = True
     return True
 
 
-def _layout(options: list[Token]) -> _CopyOptions | None:
-    """Reads both of COPY's syntaxes. None if an option is beyond INSERTs."""
-    layout = _CopyOptions()
-    rest = (t for t in options if t.kind is not TokenType.PUNCTUATION and t.word != b"as")
+def _copy_options(tokens: list[Token]) -> _CopyOptions | None:
+    """Parse either of COPY's two syntaxes. Return None if INSERTs cannot imitate an option."""
+    options = _CopyOptions()
+    rest = (t for t in tokens if t.kind is not TokenType.PUNCTUATION and t.word != b"as")
     previous = b""
     for token in rest:
         word = token.word or (token.string or token.text).lower()
-        if word in (b"delimiter", b"null"):
-            if (value := next(rest, token).string) is None:
-                return None
-            setattr(layout, word.decode(), value)
-        elif word in (b"csv", b"header"):
-            setattr(layout, word.decode(), True)
-        elif previous == b"header" and word in (b"false", b"off", b"0"):
-            layout.header = False
+        if word == b"delimiter" and len(value := next(rest, token).string or b"") == 1:
+            options.delimiter = value
+        elif word == b"null" and (null := next(rest, token).string) is not None:
+            options.null = null
+        elif word == b"csv":
+            options.csv = True
+        elif word == b"header" or (previous == b"header" and word in (b"false", b"off", b"0")):
+            options.header = word == b"header"
         elif word not in (b"with", b"format", b"text", b"freeze", b"true", b"on", b"1"):
             return None
         previous = word
-    return layout if layout.delimiter is None or len(layout.delimiter) == 1 else None
+    return options
 
 
-def _rows(file: IO[bytes], layout: _CopyOptions) -> Iterator[list[bytes | None]]:
-    delimiter = re.escape(layout.delimiter or (b"," if layout.csv else b"\t"))
-    null = layout.null if layout.null is not None else b"" if layout.csv else b"\\N"
-    part, value = (_CSV_PART, _unquoted) if layout.csv else (_TEXT_PART, unescaped)
+def _rows(file: IO[bytes], options: _CopyOptions) -> Iterator[list[bytes | None]]:
+    delimiter = re.escape(options.delimiter or (b"," if options.csv else b"\t"))
+    null = options.null if options.null is not None else b"" if options.csv else b"\\N"
+    part, value = (_CSV_PART, _unquoted) if options.csv else (_TEXT_PART, unescaped)
     field = re.compile(rb"((?>%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
     row: list[bytes | None] = []
-    skip = layout.header
+    skip = options.header
     for match in field.finditer(file.read()):
-        if not row and (not match[0] or (match[1] == b"\\." and not layout.csv)):
+        if not row and (not match[0] or (match[1] == b"\\." and not options.csv)):
             return
         row.append(None if match[1] == null else value(match[1]))
         if match[2] in (b"", b"\n", b"\r", b"\r\n"):
@@ -139,5 +140,5 @@ def _insert(presenter: Presenter, target: bytes, rows: Iterator[list[bytes | Non
 
 
 def _constant(value: bytes | None) -> bytes:
-    """A standard string, which is the one kind that every engine reads."""
+    """Return the value as a standard string, which is the one kind that every engine reads."""
     return b"NULL" if value is None else b"'%b'" % value.replace(b"'", b"''")

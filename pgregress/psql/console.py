@@ -1,26 +1,27 @@
-"""This module holds psql's standard streams: the script that it reads, and the one output file."""
+"""This module holds the script that is read, the output, and the record that ties them."""
 
-from itertools import islice
+from time import perf_counter
 from typing import Protocol
 
+from pgregress.model.transcript import Fault, Step
 from pgregress.psql.errors import OutputFull
 
 _TERMINATORS = (b"\\.", b"\\.\r")
 
 
 class Input:
-    __slots__ = ("_final_newline", "lines", "name", "position")
+    """An Input is a script file, and how far it has been read."""
 
     def __init__(self, script: bytes, name: bytes | None = None) -> None:
-        self.name = name  # None for psql's standard input
+        self.name = name  # It is None for psql's standard input.
         self.lines = script.split(b"\n")
         self._final_newline = not self.lines[-1]
         if self._final_newline:
             self.lines.pop()
-        self.position = 0  # the number of lines read
+        self.position = 0  # This many lines have been read.
 
     def rejoined(self, line: bytes) -> bytes:
-        """A zero byte hides the rest of its line from psql, newline included."""
+        """Return the line as psql sees it: a zero byte hides the rest, and the newline too."""
         while 0 in line:
             line = line.partition(b"\0")[0]
             if self.position < len(self.lines):
@@ -29,7 +30,7 @@ class Input:
         return line
 
     def take_copy_data(self) -> tuple[bytes, bytes]:
-        """The lines before the next `\\.`, and that line if there is one."""
+        """Read and return the lines before the next `\\.`, and that line if there is one."""
         lines, start = self.lines, self.position
         end = next((n for n in range(start, len(lines)) if lines[n] in _TERMINATORS), None)
         if end is None or (end == len(lines) - 1 and not self._final_newline):
@@ -38,13 +39,13 @@ class Input:
         return b"\n".join([*lines[start:end], b""]), lines[end] + b"\n"
 
     def take_rest(self) -> bytes:
-        rest = list(islice(self.lines, self.position, None))
+        rest = self.lines[self.position :]
         self.position = len(self.lines)
-        return b"\n".join(rest + [b""] * self._final_newline)
+        return b"\n".join([*rest, b""] if self._final_newline else rest)
 
 
 class Sink(Protocol):
-    """Somewhere that query output can go."""
+    """A Sink is a place where query output can go: the console, a file or a pipe."""
 
     def write(self, text: bytes) -> None: ...
 
@@ -52,13 +53,13 @@ class Sink(Protocol):
 
 
 class Console:
-    __slots__ = ("input", "limit", "messages", "text")
+    """A Console collects what psql would write to its standard output and error."""
 
     def __init__(self, script: Input, limit: int) -> None:
         self.text = bytearray()
-        self.input = script  # the file being read, which messages name
+        self.input = script  # This is the file being read. Messages give its name and line.
         self.limit = limit
-        self.messages: list[tuple[int, int]] = []  # The byte range of each in `text`.
+        self.messages: list[tuple[int, int]] = []  # These are their byte ranges in `text`.
 
     @property
     def room(self) -> int:
@@ -73,7 +74,7 @@ class Console:
         pass
 
     def log(self, message: bytes, level: bytes = b"") -> None:
-        """A message of the server's or of psql's. Only a named file gets a prefix."""
+        """Print a message of the server's or psql's. In an included file it gets a prefix."""
         if self.input.name is not None:
             message = b"psql:%b:%d: %b%b" % (self.input.name, self.input.position, level, message)
         start = len(self.text)
@@ -89,3 +90,37 @@ class Console:
 
     def warning(self, message: bytes) -> None:
         self.log(message, b"warning: ")
+
+
+class Recorder:
+    """A Recorder notes what each line of the script ran, and where that line's output ends."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.line_ends: list[int] = []
+        self.step: Step | None = None  # The current line has a step once it has run something.
+        self._started = 0.0
+
+    def begin(self, first_line: int, line: int) -> None:
+        """Note that `line` is about to run a statement or command that began on `first_line`."""
+        if self.step is None:
+            self.step = Step(first_line, line)
+            self.steps.append(self.step)
+            self._started = perf_counter()
+        elif first_line < self.step.line:
+            self.step.line = first_line
+
+    def end_line(self, lines_read: int, output_length: int) -> None:
+        if self.step:
+            self.step.seconds = perf_counter() - self._started
+            self.step = None
+        self.line_ends += [output_length] * (lines_read - len(self.line_ends))
+
+    def error(self, sqlstate: bytes | None, text: bytes) -> None:
+        if self.step and self.step.sqlstate is None:
+            self.step.sqlstate = (sqlstate or b"").decode("ascii", "replace")
+            self.step.error = text
+
+    def fault(self, fault: Fault, detail: str) -> None:
+        if self.step and (self.step.fault is None or fault is Fault.INTERRUPTED):
+            self.step.fault, self.step.detail = fault, detail

@@ -1,4 +1,4 @@
-"""The data of a COPY, in either direction."""
+"""This module sends and receives the data of a COPY."""
 
 import re
 import time
@@ -17,13 +17,13 @@ _TERMINATOR = re.compile(rb"^\\\.\r?\n", re.MULTILINE)
 
 
 def inline_data(session: Session, script: Input, binary: bool) -> Iterator[bytes]:
-    """Data from a script. psql 18 looks for its end only in the file that it is running."""
-    old = session.behaviour.sends_copy_terminator
-    if binary or not (old or script is session.console.input):
+    """Yield COPY data from a script. psql 18 stops at `\\.` only in the file that it is running."""
+    sends_end = session.behaviour.sends_copy_terminator
+    if binary or not (sends_end or script is session.console.input):
         yield script.take_rest()
     else:
         data, terminator = script.take_copy_data()
-        yield data + terminator if old else data
+        yield data + terminator if sends_end else data
 
 
 def file_data(session: Session, file: IO[bytes], binary: bool) -> Iterator[bytes]:
@@ -55,10 +55,10 @@ def send_all(
 
 
 def receive_all(session: Session, sink: Sink | None) -> bool:
-    """With no sink the data is dropped. False if it was not all written."""
+    """Write COPY data to `sink`, or drop it if there is none. Return whether all was written."""
     rows = iter(session.connection.get_copy_data, None)
     try:
-        if sink is session.console:  # a notice has to come between the rows around it
+        if sink is session.console:  # A notice has to be printed between the rows around it.
             for row in rows:
                 sink.write(row)
         elif sink:

@@ -1,4 +1,4 @@
-"""The ways in which a statement or command ends early."""
+"""This module defines the ways in which a statement or a command ends early."""
 
 import os
 
@@ -10,7 +10,7 @@ EXIT_STOPPED_ON_ERROR = 3
 
 
 class CommandError(Exception):
-    """A failure that psql would have too. `message` is its wording, if not yet printed."""
+    """A CommandError is a failure that psql has too. `message` is empty if already printed."""
 
     def __init__(self, message: bytes = b"") -> None:
         super().__init__(message)
@@ -24,7 +24,7 @@ class WriteError(CommandError):
 
 
 class Abandoned(Exception):
-    """Something that psql would have gone on with is given up, and the script continues."""
+    """This gives up a statement or command that psql would have finished. The script goes on."""
 
     def __init__(self, fault: Fault, detail: str) -> None:
         super().__init__(detail)
@@ -33,15 +33,15 @@ class Abandoned(Exception):
 
 
 class RunawayInclude(Exception):
-    """Unwinds every included file, as going on in any of them would only recurse again."""
+    """This ends every included file, because going on in any of them would only recurse again."""
 
 
 class OutputFull(Exception):
-    """The output limit was passed."""
+    """This says that the script has printed more than the output limit."""
 
 
 class Exit(Exception):
-    """psql would exit here."""
+    """This ends the script where psql would exit."""
 
     def __init__(self, status: int) -> None:
         super().__init__(status)

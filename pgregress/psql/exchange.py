@@ -1,4 +1,4 @@
-"""One round trip: send a request, and read its results in psql's order."""
+"""This module makes one round trip: it sends a request, and reads the results in psql's order."""
 
 from pgregress.psql import copy_data
 from pgregress.psql.errors import EXIT_BAD_CONNECTION, Exit
@@ -9,7 +9,8 @@ from pgregress.script.tokens import count_copies_from_stdin
 from pgregress.wire.errors import ConnectionLost, QueryError
 from pgregress.wire.result import ExecStatus, Result
 
-_CHUNK = ExecStatus.CHUNK.value
+_CHUNK, _QUERY = ExecStatus.CHUNK.value, Send.QUERY
+_STATEMENTS = (Send.QUERY, Send.BIND, Send.BIND_NAMED, Send.PARSE, Send.CLOSE)
 _FAILURES = frozenset(
     {ExecStatus.ERROR, ExecStatus.NONFATAL_ERROR, ExecStatus.BAD_RESPONSE, ExecStatus.ABORTED}
 )
@@ -23,7 +24,7 @@ _CLUSTER_TAGS = frozenset(
 
 class Exchange:
     copies_in = 0
-    _chunked = False  # FETCH_COUNT is in force
+    _chunked = False  # FETCH_COUNT is in force.
 
     def __init__(self, presenter: Presenter, sql: bytes) -> None:
         self._presenter = presenter
@@ -37,7 +38,7 @@ class Exchange:
         connection.allowance = session.console.room
         try:
             with session.supervisor.sending(self._sql):
-                if not send(session, presenter.request, self._sql):
+                if not _send(session, presenter.request, self._sql):
                     presenter.succeeded = False
                 elif not connection.pg.pipeline_status:
                     self._read_results()
@@ -115,7 +116,7 @@ class Exchange:
         pipeline.publish(session.variables)
 
     def _take_piped(self, result: Result) -> Result | None:
-        """Deals with one result, and returns the next."""
+        """Handle one result of a pipeline, and return the next."""
         session, presenter = self._session, self._presenter
         if result.status in _COPIES:
             session.console.log(b"COPY in a pipeline is not supported, aborting connection")
@@ -129,7 +130,7 @@ class Exchange:
             rest = iter(self._next_piped, None)
             return next((other for other in rest if other.status != ExecStatus.ABORTED), None)
         if result.status == ExecStatus.SYNC:
-            presenter.succeeded = True  # a failure reaches no further
+            presenter.succeeded = True  # A failure affects no command after a sync.
         following = self._next_piped()
         presenter.show(result, last=following is None)
         return following
@@ -139,7 +140,7 @@ class Exchange:
         if not pipeline.wanted:
             return None
         pipeline.wanted -= 1
-        chunked, self._chunked = self._chunked, False  # psql chunks only the first
+        chunked, self._chunked = self._chunked, False  # psql chunks only the first result.
         if not chunked:
             connection.gather_rows()
         result = connection.next_result(chunked)
@@ -148,11 +149,11 @@ class Exchange:
         elif result:
             pipeline.available = max(pipeline.available - 1, 0)
             if result.status != _CHUNK and result.status not in _COPIES and connection.alive:
-                connection.next_result()  # the None that ends each command's results
+                connection.next_result()  # This reads the None that ends each command's results.
         return result
 
     def _copy(self, start: Result) -> Result | None:
-        """Moves the data. Returns the closing result, if its tag is to be shown."""
+        """Send or receive the data. Return the closing result if its tag is to be printed."""
         session, presenter = self._session, self._presenter
         late = session.behaviour.notes_late_failures
         if start.status == ExecStatus.COPY_IN:
@@ -163,7 +164,8 @@ class Exchange:
             sink = presenter.request.copy_sink or presenter.sink()
             written = copy_data.receive_all(session, sink)
             presenter.succeeded &= written
-            hide_tag = sink is session.output or (late and not written)  # it would pass for data
+            # After the rows, the tag would look like one more row.
+            hide_tag = sink is session.output or (late and not written)
         else:
             session.connection.abandon()
             raise ConnectionLost(b"unexpected PQresultStatus: %d\n" % start.status)
@@ -189,17 +191,15 @@ class Exchange:
                 session.console.input.take_copy_data()
 
 
-_QUERY = Send.QUERY
-
-
-def send(session: Session, request: Request, sql: bytes) -> bool:
-    """False if it failed; the reason has been printed."""
+def _send(session: Session, request: Request, sql: bytes) -> bool:
+    """Send the request and return True, or else print why that failed."""
     connection = session.connection
     try:
         if request.send is _QUERY and not connection.pg.pipeline_status:
             connection.call(connection.pg.send_query, sql)
-            return True
-        return _send_statement(session, request, sql) or _steer_pipeline(session, request)
+        else:
+            _send_extended(session, request, sql)
+        return True
     except QueryError as error:
         session.report(error)
         return False
@@ -208,9 +208,9 @@ def send(session: Session, request: Request, sql: bytes) -> bool:
             session.pipeline.publish(session.variables)
 
 
-def _send_statement(session: Session, request: Request, sql: bytes) -> bool:
-    """False if the request is about the pipeline itself."""
-    call, pg = session.connection.call, session.connection.pg
+def _send_extended(session: Session, request: Request, sql: bytes) -> None:
+    connection, pipeline = session.connection, session.pipeline
+    call, pg = connection.call, connection.pg
     match request.send:
         case Send.QUERY | Send.BIND:
             call(pg.send_query_params, sql, request.parameters)
@@ -220,18 +220,8 @@ def _send_statement(session: Session, request: Request, sql: bytes) -> bool:
             call(pg.send_prepare, request.statement, sql)
         case Send.CLOSE:
             call(pg.send_close_prepared, request.statement)
-        case _:
-            return False
-    if pg.pipeline_status:
-        session.pipeline.queued += 1
-    return True
-
-
-def _steer_pipeline(session: Session, request: Request) -> bool:
-    connection, pipeline = session.connection, session.pipeline
-    match request.send:
         case Send.START_PIPELINE:
-            connection.call(connection.pg.enter_pipeline_mode)
+            call(pg.enter_pipeline_mode)
         case Send.SYNC | Send.END_PIPELINE:
             connection.queue_sync()
             pipeline.syncs += 1
@@ -240,13 +230,14 @@ def _steer_pipeline(session: Session, request: Request) -> bool:
                 pipeline.want()
         case Send.FLUSH:
             connection.flush()
-            raise connection.failure()  # psql takes libpq's "all sent" for a failure
+            raise connection.failure()  # psql counts even a complete flush as a failure.
         case Send.FLUSH_REQUEST:
-            connection.call(connection.pg.send_flush_request)
+            call(pg.send_flush_request)
             pipeline.release()
         case Send.GET_RESULTS:
             pipeline.want(request.result_count)
             if not pipeline.wanted:
                 session.console.log(b"No pending results to get")
                 raise connection.failure()
-    return True
+    if pg.pipeline_status and request.send in _STATEMENTS:
+        pipeline.queued += 1

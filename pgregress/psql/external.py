@@ -1,4 +1,4 @@
-"""The same script through a real psql."""
+"""This module runs a script with a real psql."""
 
 import os
 import signal
@@ -27,17 +27,17 @@ class ExternalRun:
     output: bytes
     exit_status: int
     seconds: float
-    unread: int  # The bytes at the script's end that psql never came to.
-    # Why psql was stopped, which was during the last line that it echoed.
+    unread: int  # psql never read this many bytes at the script's end.
+    # These say why psql was stopped. That happened during the last line that it echoed.
     fault: Fault | None = None
     detail: str = ""
 
 
 def run_external(script: bytes, options: ClientOptions, psql: RealPsql) -> ExternalRun:
-    """Raises HarnessError if psql cannot be started.
+    """Run the script, or raise HarnessError if psql cannot be started.
 
-    From outside, statements show only as output, so the timeout limits silence. psql does not go
-    on after an interrupt: a timeout ends the script.
+    Only psql's output shows that a statement has ended, so the timeout limits the time without
+    output. A timeout ends the script, because psql does not go on after an interrupt.
     """
     make_results_folders(options)
     launcher = ["/bin/sh", "-c", f'exec {psql.launcher} "$@"', "sh"] if psql.launcher else []
@@ -73,7 +73,7 @@ def _arguments(options: ClientOptions) -> list[str]:
 
 
 def _with_setup(script: bytes, options: ClientOptions) -> bytes:
-    """Standard input has no line numbers in messages, so lines can be put before the script."""
+    """Put `setup_sql` before the script. That shifts no message, as none gives a line of stdin."""
     if not options.setup_sql:
         return script
     statements = b"".join(sql + b";\n" for sql in options.setup_sql)
@@ -86,7 +86,7 @@ def _start(
     command: list[str], options: ClientOptions, stdin: IO[bytes], stdout: IO[bytes]
 ) -> "subprocess.Popen[bytes]":
     secrets = options.conninfo.keys() - without_secrets(options.conninfo).keys()
-    if others := sorted(secrets - {"password"}):  # That one is in the password file.
+    if others := sorted(secrets - {"password"}):  # The password is in the password file.
         raise harness_error(
             f"psql could be given the DSN's {others[0]} only on its command line",
             "put it in a connection service file, and name the service in the DSN",
@@ -122,7 +122,7 @@ def _watch(
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """An interrupt has psql cancel its statement, which a kill would leave running."""
+    """End psql. An interrupt has it cancel its statement, which a kill would leave running."""
     try:
         if process.poll() is None and hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGINT)

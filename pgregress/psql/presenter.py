@@ -1,4 +1,4 @@
-"""What becomes of one query's results: tables, tags, messages and variables."""
+"""This module turns one query's results into tables, tags, messages and variables."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from pgregress.model.transcript import PrintedResult, Row
 from pgregress.psql.console import Sink
 from pgregress.psql.errors import CommandError, WriteError
 from pgregress.psql.formats import render
+from pgregress.psql.formats.crosstab import pivot
 from pgregress.psql.request import Request
 from pgregress.psql.session import Session
 from pgregress.psql.table import NUMERIC_TYPES, WHOLE, Chunk, Table
@@ -21,19 +22,19 @@ _COUNTED_TAG = re.compile(rb"(?:SELECT|INSERT \d+|UPDATE|DELETE|MERGE|FETCH|MOVE
 
 def table_of(result: Result) -> Table:
     rows = result.rows
-    if result.binary:  # psql takes every value for a C string
+    if result.binary:  # psql ends every value at its first zero byte.
         rows = [tuple(cell and cell.partition(b"\0")[0] for cell in row) for row in rows]
     return Table(result.names, rows, [oid in NUMERIC_TYPES for oid in result.types])
 
 
 class Presenter:
-    # One is made for every statement, so what most leave alone is a class attribute.
+    # Each statement makes a Presenter, so defaults are class attributes, which cost nothing.
     succeeded = True
-    moved_savepoints = False  # so that ON_ERROR_ROLLBACK's own is not there to release
+    moved_savepoints = False  # If so, ON_ERROR_ROLLBACK must not release its savepoint.
     rolled_back = False
-    generated: Sequence[bytes] = ()  # by \gexec
-    row_count: int | None = None  # of the last result with rows, for \watch
-    _rows_printed = 0  # in chunks
+    generated: Sequence[bytes] = ()  # \gexec is to run these statements.
+    row_count: int | None = None  # \watch checks this count of the last result set.
+    _rows_printed = 0  # This counts the rows in the chunks so far.
     _last_tag = b""
     _target: Sink | None = None
 
@@ -65,13 +66,13 @@ class Presenter:
             self.conclude()
 
     def finish_generated(self) -> None:
-        """The rest of `show`, which waits until \\gexec's statements have run."""
+        """Do the last steps of `show`, which wait until \\gexec's statements have run."""
         if self._last_tag.startswith(_RETURNING_TAGS):
             self._print_tag(self._last_tag)
         self.conclude()
 
     def show_chunk(self, result: Result, last: bool) -> None:
-        """FETCH_COUNT."""
+        """Print one chunk of a result that FETCH_COUNT has split."""
         before = self._rows_printed
         self._rows_printed += len(result.rows)
         self._last_tag = result.tag or self._last_tag
@@ -99,7 +100,7 @@ class Presenter:
             self.session.variables.note_failure(result.sqlstate, result.message)
 
     def show_refusal(self, error: QueryError) -> None:
-        """The failure of a query that stood in for the script's."""
+        """Print the error of a query that the client sent in place of the script's statement."""
         if error.result:
             self.show_failure(error.result)
         else:
@@ -114,7 +115,7 @@ class Presenter:
             self.session.recorder.error(result.sqlstate, text)
 
     def conclude(self) -> None:
-        """Sets the variables that tell of the last result."""
+        """Set ERROR, SQLSTATE and ROW_COUNT from the last result."""
         if self.succeeded:
             counted = _COUNTED_TAG.fullmatch(self._last_tag)
             self.session.variables.note_success(counted[1] if counted else b"0")
@@ -122,7 +123,7 @@ class Presenter:
             self.session.variables.note_failure(None, None)
 
     def sink(self) -> Sink | None:
-        """Where rows go; None if that is a file which cannot be written."""
+        """Return where rows go, or None if that is a file that cannot be written."""
         if self.request.target is None:
             return self.session.output
         if self._target is None:
@@ -146,8 +147,6 @@ class Presenter:
         elif request.prefix is not None:
             self._store(request.prefix, table_of(result))
         elif request.crosstab is not None:
-            from pgregress.psql.formats.crosstab import pivot
-
             self._print(pivot(table_of(result), request.crosstab, self.session.settings))
             self._record(result, result.tag, result.rows)
         else:
@@ -174,12 +173,13 @@ class Presenter:
 
     def _record(self, result: Result, tag: bytes, rows: Sequence[Row]) -> None:
         session, settings = self.session, self.request.settings or self.session.settings
-        if self.request.target is None and session.output is session.console:
+        step = session.recorder.step
+        if step and self.request.target is None and session.output is session.console:
             bare = settings.format != "aligned" or not settings.border
             printed = PrintedResult(tag, len(rows), bare)
             if session.options.keeps_values:
                 printed = printed._replace(names=result.names, values=rows)
-            session.recorder.printed(printed)
+            step.results += (printed,)
 
     def _print_tag(self, tag: bytes) -> None:
         self.session.print_status(tag)

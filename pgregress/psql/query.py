@@ -1,4 +1,4 @@
-"""One query from the script, with all that psql does before and after it."""
+"""This module runs one query of the script, with all that psql does before and after it."""
 
 import re
 from contextlib import suppress
@@ -29,7 +29,7 @@ _OUTSIDE_TRANSACTIONS = re.compile(
 
 
 def run_query(session: Session, sql: bytes) -> bool:
-    """Sends `sql` as `session.request` asks, prints the answer, and says whether all went well."""
+    """Send `sql` as `session.request` asks, print the answer, and return whether it succeeded."""
     request, session.request = session.request, PLAIN
     variables, connection = session.variables, session.connection
     if variables.singlestep:
@@ -44,7 +44,12 @@ def run_query(session: Session, sql: bytes) -> bool:
 
     started = perf_counter()
     presenter = Presenter(session, request)
-    _dispatch(presenter, sql)
+    if request.describe:
+        _describe(presenter, sql)
+    elif variables.fetch_count > 0 and _uses_cursor(presenter, sql):
+        _fetch_by_cursor(presenter, sql)
+    elif not (session.options.client_copy_dir and copy_from_client(presenter, sql)):
+        Exchange(presenter, sql).run()
     presenter.close()
     if presenter.generated:
         _run_generated(presenter)
@@ -59,21 +64,8 @@ def run_query(session: Session, sql: bytes) -> bool:
     return presenter.succeeded
 
 
-def _dispatch(presenter: Presenter, sql: bytes) -> None:
-    session = presenter.session
-    if presenter.request.describe:
-        _describe(presenter, sql)
-    elif session.variables.fetch_count > 0 and _uses_cursor(presenter, sql):
-        _fetch_by_cursor(presenter, sql)
-    elif session.options.client_copy_dir:
-        if not copy_from_client(presenter, sql):
-            Exchange(presenter, sql).run()
-    else:
-        Exchange(presenter, sql).run()
-
-
 def _run_generated(presenter: Presenter) -> None:
-    """\\gexec."""
+    """Run the statements that \\gexec found in a result."""
     session = presenter.session
     for sql in presenter.generated:
         if session.variables.echo == "all":
@@ -117,7 +109,7 @@ def _print_notifications(session: Session) -> None:
 
 
 def _describe(presenter: Presenter, sql: bytes) -> None:
-    """\\gdesc."""
+    """Print the names and types of the query's columns, for \\gdesc."""
     session = presenter.session
     try:
         described = session.connection.describe(sql)
@@ -149,14 +141,14 @@ def _uses_cursor(presenter: Presenter, sql: bytes) -> bool:
 
 
 def _fetch_by_cursor(presenter: Presenter, sql: bytes) -> None:
-    """FETCH_COUNT before psql 17. The cursor shows in the LINE of an error."""
+    """Follow FETCH_COUNT as psql before 17 does. The cursor shows in the LINE of an error."""
     session = presenter.session
     own_transaction = session.connection.idle
     if own_transaction:
         session.query(b"BEGIN")
     try:
         last = session.try_query(b"DECLARE %b NO SCROLL CURSOR FOR\n%b" % (_CURSOR, sql))
-        if last.status != ExecStatus.COMMAND:  # of several statements
+        if last.status != ExecStatus.COMMAND:  # `sql` held several statements.
             raise QueryError(b"")
         _drain_cursor(presenter)
     except QueryError as error:

@@ -1,4 +1,4 @@
-"""The main loop: echo each line, and run what it completes."""
+"""This module is the main loop: it echoes each line, and runs what the line completes."""
 
 import re
 from codecs import BOM_UTF8
@@ -24,7 +24,7 @@ from pgregress.script.lexer import CONDITIONALS, SENDING_COMMANDS, Lexer, Stop
 from pgregress.wire.errors import ConnectionLost, Flooded, QueryError
 
 INCLUDE_DEPTH = 100
-_FLOOD = 1 << 20  # bytes printed by a statement that timed out
+_FLOOD = 1 << 20  # A statement that times out after printing this many bytes has its output cut.
 _KEPT_OF_FLOOD = 1 << 16
 _SEMICOLON, _END_OF_LINE = Stop.SEMICOLON, Stop.END_OF_LINE
 
@@ -32,7 +32,7 @@ Ts = TypeVarTuple("Ts")
 
 
 class Reader:
-    """Runs one file. Each included file has its own query buffer and its own \\if blocks."""
+    """A Reader runs one file. Each included file has its own query buffer and \\if blocks."""
 
     def __init__(
         self,
@@ -50,10 +50,10 @@ class Reader:
         self.branches = Branches(self.lexer)
         self.previous_query = b""
         self.quitting = False
-        self._query_line = 0  # where the buffered statement began
+        self._query_line = 0  # The buffered statement began on this line.
 
     def run(self) -> bool:
-        """False if an error stopped the file."""
+        """Run the file, and return False if an error stopped it."""
         session, file, lexer = self.session, self.file, self.lexer
         lines, text, variables = file.lines, session.console.text, session.variables
         recorder = session.recorder
@@ -92,8 +92,7 @@ class Reader:
             if stop is not _SEMICOLON:
                 succeeded = self._run_command(number)
             elif self.branches.active:
-                self._begin(self._query_line, number)
-                succeeded = self._send(lexer.take_query())
+                succeeded = self._send(lexer.take_query(), number)
             else:
                 continue
             if not succeeded and stop_on_error:
@@ -105,46 +104,41 @@ class Reader:
             return True
         if self.lexer.in_quote or self.lexer.parentheses:
             return True
-        self._begin(self._query_line, self.file.position)
-        return self._send(self.lexer.take_query())
+        return self._send(self.lexer.take_query(), self.file.position)
 
     def _finish(self) -> bool:
         session, succeeded = self.session, True
         if self.lexer.query and self.branches.active:
-            self._begin(self._query_line, self.file.position)
-            succeeded = self._send(self.lexer.take_query())
-        if self.branches.open and not self.quitting:
+            succeeded = self._send(self.lexer.take_query(), self.file.position)
+        if self.branches.open_blocks and not self.quitting:
             session.console.error(b"reached EOF without finding closing \\endif(s)")
             succeeded = False
         return succeeded or not session.variables.on_error_stop
 
-    def _begin(self, first_line: int, line: int) -> None:
+    def begin_buffered_query(self, line: int) -> None:
+        """Tell the recorder that `line` is about to run the query buffer."""
         if not self.depth:
-            self.session.recorder.begin(first_line, line)
+            self.session.recorder.begin(self._query_line, line)
 
-    def _send(self, sql: bytes) -> bool:
+    def _send(self, sql: bytes, line: int) -> bool:
+        self.begin_buffered_query(line)
         self.previous_query = sql
         return self.attempt(run_query, self.session, sql)
 
     def _run_command(self, line: int) -> bool:
         lexer = self.lexer
         arguments = Arguments(lexer)
-        if self.branches.active or arguments.name in CONDITIONALS:
-            self._begin(line, line)
+        if not self.depth and (self.branches.active or arguments.name in CONDITIONALS):
+            self.session.recorder.begin(line, line)
         if not self.attempt(self._dispatch, self, arguments):
             lexer.drop_line()
             return False
         name = arguments.name
         if name not in SENDING_COMMANDS or name == "watch" or not self.branches.active:
             return True
-        self._begin(self._query_line, line)
         sql = lexer.take_query() or self.previous_query
         lexer.reset()
-        return self._send(sql)
-
-    def begin_buffered_query(self) -> None:
-        """The current command is about to run the buffer by itself."""
-        self._begin(self._query_line, self.file.position)
+        return self._send(sql, line)
 
     def include(self, file: Input) -> bool:
         console = self.session.console
@@ -157,9 +151,9 @@ class Reader:
             console.input = self.file
 
     def attempt(self, action: Callable[[*Ts], bool | None], *arguments: *Ts) -> bool:
-        """Runs a statement or a command, and deals with whatever ends it early."""
-        session = self.session
-        length = len(session.console.text)
+        """Run a statement or command, and return whether it worked. Handle what ends it early."""
+        session, text = self.session, self.session.console.text
+        length = len(text)
         try:
             return action(*arguments) is not False
         except CommandError as error:
@@ -170,12 +164,12 @@ class Reader:
         except Abandoned as error:
             session.recorder.fault(error.fault, error.detail)
             self.lexer.drop_line()
-            self._settle()
+            self._replace_stuck_connection()
             return error.fault is Fault.UNSUPPORTED
         except (OutputFull, Flooded):
             session.recorder.fault(Fault.TIMEOUT, overflow(session.options.output_limit))
             _cut_flood(session.console, length)
-            self._settle()
+            self._replace_stuck_connection()
         except ConnectionLost as error:
             session.survive(error)
         except RunawayInclude as error:
@@ -184,12 +178,13 @@ class Reader:
             detail = f"\\i {error} is over {INCLUDE_DEPTH} files deep: does it include itself?"
             session.recorder.fault(Fault.UNSUPPORTED, detail)
         finally:
-            if len(session.console.text) - length > _FLOOD and session.recorder.timed_out:
+            step = session.recorder.step
+            if len(text) - length > _FLOOD and step and step.fault is Fault.TIMEOUT:
                 _cut_flood(session.console, length)
         return False
 
-    def _settle(self) -> None:
-        """A statement that was given up half-way leaves its connection of no further use."""
+    def _replace_stuck_connection(self) -> None:
+        """Reconnect if a statement that was given up has left the connection busy or closed."""
         session = self.session
         connection = session.connection
         if not connection.alive or (connection.busy and not connection.pg.pipeline_status):
@@ -199,7 +194,7 @@ class Reader:
 
 
 def _cut_flood(console: Console, start: int) -> None:
-    """Keeps a sample of a runaway statement's output, which leaves room for the next ones."""
+    """Keep only the start of a runaway statement's output, to leave room for later statements."""
     text = console.text
     sample = min(_KEPT_OF_FLOOD, (len(text) - start) // 8)
     console.truncate(max(start, text.rfind(b"\n", start, start + sample) + 1))
@@ -210,6 +205,8 @@ _SAFE_IN_SHELL = re.compile(rb"[\w./:-]+")
 
 
 class Expansion(source.Expander):
+    """An Expansion gives the lexer a session's variables, and runs its backticks."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
 
@@ -236,7 +233,7 @@ class Expansion(source.Expander):
         return b"'%b'" % value.replace(b"'", b"'\"'\"'")
 
     def run_backticks(self, command: bytes) -> bytes:
-        return self._session.system.capture(command)[1].removesuffix(b"\n")
+        return self._session.system.run(command, capture=True)[1].removesuffix(b"\n")
 
     def recursion_skipped(self, name: bytes) -> None:
         self._session.console.warning(b'skipping recursive expansion of variable "%b"' % name)

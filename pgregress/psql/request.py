@@ -1,8 +1,8 @@
-"""What backslash commands have asked of the next query."""
+"""This module holds what backslash commands have asked of the next query."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 
 from pgregress.psql.console import Sink
 from pgregress.psql.formats.settings import PrintSettings
@@ -11,10 +11,10 @@ from pgregress.psql.variables import Variables
 
 @dataclass(slots=True)
 class Pipeline:
-    queued: int = 0  # commands whose results the server may still be holding back
-    available: int = 0  # results that a sync or a flush request has released
+    queued: int = 0  # The server may still hold back the results of this many commands.
+    available: int = 0  # A sync or a flush request has released this many results.
     syncs: int = 0
-    wanted: int = 0  # how many results and syncs the current command is to read
+    wanted: int = 0  # The current command is to read this many results and syncs.
 
     def release(self) -> None:
         self.available += self.queued
@@ -33,25 +33,27 @@ class Pipeline:
 
 
 class Send(Enum):
-    QUERY = auto()
-    BIND = auto()
-    BIND_NAMED = auto()
-    PARSE = auto()
-    CLOSE = auto()
-    START_PIPELINE = auto()
-    SYNC = auto()
-    END_PIPELINE = auto()
-    FLUSH = auto()
-    FLUSH_REQUEST = auto()
-    GET_RESULTS = auto()
+    """A Send says what the next round trip sends. Its value is the command that asks for that."""
+
+    QUERY = "g"
+    BIND = "bind"
+    BIND_NAMED = "bind_named"
+    PARSE = "parse"
+    CLOSE = "close_prepared"
+    START_PIPELINE = "startpipeline"
+    SYNC = "syncpipeline"
+    END_PIPELINE = "endpipeline"
+    FLUSH = "flush"
+    FLUSH_REQUEST = "flushrequest"
+    GET_RESULTS = "getresults"
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
     send: Send = Send.QUERY
-    statement: bytes = b""  # the name of a prepared one
+    statement: bytes = b""  # This is the name of a prepared statement.
     parameters: Sequence[bytes] = ()
-    result_count: int = 0  # \getresults; 0 for all
+    result_count: int = 0  # \getresults reads this many. 0 means all.
 
     describe: bool = False  # \gdesc
     prefix: bytes | None = None  # \gset
@@ -61,7 +63,7 @@ class Request:
     settings: PrintSettings | None = None  # \g (OPTIONS)
     watching: bool = False
 
-    # \copy. The source is told whether the COPY is binary.
+    # \copy sets these. The source's argument says whether the COPY is binary.
     copy_source: Callable[[bool], Iterator[bytes]] | None = None
     copy_is_inline: bool = False
     copy_sink: Sink | None = None

@@ -1,4 +1,4 @@
-"""All that one psql process would hold, and its connection to the server."""
+"""This module holds the state of one psql process, and its connection to the server."""
 
 import os
 import time
@@ -8,21 +8,20 @@ from contextlib import suppress
 from pgregress.model.text import shown
 from pgregress.model.transcript import Fault
 from pgregress.psql.client import ClientOptions, Supervisor
-from pgregress.psql.console import Console, Input, Sink
+from pgregress.psql.console import Console, Input, Recorder, Sink
 from pgregress.psql.errors import EXIT_BAD_CONNECTION, CommandError, Exit, WriteError, overdue
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.recorder import Recorder
 from pgregress.psql.request import PLAIN, Pipeline
 from pgregress.psql.system import System
 from pgregress.psql.variables import Variables
-from pgregress.psql.versions import behaviour, has
+from pgregress.psql.versions import Behaviour, has
 from pgregress.wire.connection import Connection, connect
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive
 from pgregress.wire.result import Result
 
 _RETRY_SECONDS = 2.0
 _RETRY_PAUSE = 0.05
-_VERBOSITIES = ("terse", "default", "verbose", "sqlstate")  # in libpq's order
+_VERBOSITIES = ("terse", "default", "verbose", "sqlstate")  # libpq numbers them in this order.
 _CONTEXTS = ("never", "errors", "always")
 
 
@@ -32,10 +31,10 @@ class Session:
     def __init__(self, script: bytes, options: ClientOptions, supervisor: Supervisor) -> None:
         self.options = options
         self.supervisor = supervisor
-        self.behaviour = behaviour(options.version)
+        self.behaviour = Behaviour(options.version)
         self.stdin = Input(script)
         self.console = Console(self.stdin, options.output_limit)
-        self.output: Sink = self.console  # where \o sends query output
+        self.output: Sink = self.console  # \o redirects query output by changing this.
         self.recorder = Recorder()
         self.variables = Variables(options.version)
         self.settings = PrintSettings(self.behaviour, options.env, null=options.null)
@@ -48,14 +47,14 @@ class Session:
         self.standard_strings = True
         self._reported_encoding: bytes | None = b""
         self.backend_pids: list[int] = []
-        self.awaits_transaction_end = False  # on the supervisor's behalf
-        self.conninfo = options.conninfo  # of the current connection
+        self.awaits_transaction_end = False  # If so, the supervisor is to be told of that end.
+        self.conninfo = options.conninfo  # These keywords opened the current connection.
 
     def has(self, feature: str) -> bool:
         return has(self.options.version, feature)
 
     def say(self, message: bytes) -> None:
-        """Prints what -q hides."""
+        """Print a message on the console, unless QUIET is on."""
         if not self.variables.quiet:
             self.console.write(message)
 
@@ -64,9 +63,9 @@ class Session:
         previous.close()
 
     def print_status(self, text: bytes) -> None:
-        """A command tag, unless QUIET."""
+        """Print a command tag to the query output, unless QUIET is on."""
         if not self.variables.quiet:
-            with suppress(WriteError):  # psql does not notice
+            with suppress(WriteError):  # psql ignores a failure to write a tag.
                 html = self.settings.format == "html"
                 self.output.write(b"<p>%b</p>\n" % text if html else text + b"\n")
 
@@ -80,8 +79,6 @@ class Session:
             _VERBOSITIES.index(self.variables.verbosity),
             _CONTEXTS.index(self.variables.show_context),
         )
-
-    # Connecting
 
     def start(self) -> None:
         for name, value in self.options.variables.items():
@@ -100,7 +97,7 @@ class Session:
             raise Exit(EXIT_BAD_CONNECTION) from None
 
     def open(self, conninfo: Mapping[str, str], retry: bool = False) -> Connection:
-        """Raises ConnectError. A server that has just lost a client may need a moment: `retry`."""
+        """Connect, or raise ConnectError. `retry` helps a server that has just lost a client."""
         give_up = time.monotonic() + _RETRY_SECONDS
         while True:
             try:
@@ -111,7 +108,7 @@ class Session:
             time.sleep(_RETRY_PAUSE)
 
     def _open_once(self, conninfo: Mapping[str, str]) -> Connection:
-        # Warnings at start-up are libpq's to print, so they never name a file.
+        # libpq itself prints warnings at start-up, so they never get a file's name as a prefix.
         connection = connect(
             conninfo, self.system.env, self.options.timeout, self.console.text.extend
         )
@@ -127,6 +124,7 @@ class Session:
         return connection
 
     def adopt(self, connection: Connection) -> None:
+        """Close the current connection, and use this one from now on."""
         self.disconnect()
         self.connection = connection
         connection.eager = self.options.spare_core
@@ -148,7 +146,7 @@ class Session:
             self._apply_error_style()
 
     def follow_parameters(self) -> None:
-        """Takes up the settings that the server reports and that the client depends on."""
+        """Read the server's settings that the client depends on, which a query may have changed."""
         reported = self.connection.pg.parameter_status
         self.standard_strings = reported(b"standard_conforming_strings") == b"on"
         if (encoding := reported(b"client_encoding")) != self._reported_encoding:
@@ -161,7 +159,7 @@ class Session:
             self.connection.close()
 
     def survive(self, error: ConnectionLost) -> None:
-        """Reports a lost connection, and opens another or raises Exit."""
+        """Report a lost connection, and then open another or raise Exit."""
         if error.text:
             self.console.log(error.text)
             self.recorder.error(None, error.text)
@@ -185,10 +183,8 @@ class Session:
             return False
         return True
 
-    # Queries of psql's own
-
     def query(self, sql: bytes, *parameters: bytes) -> Result:
-        """Runs outside the script's view. Prints an error, and then raises CommandError."""
+        """Run a query of the client's own. If it fails, print the error and raise CommandError."""
         try:
             return self.try_query(sql, *parameters)
         except QueryError as error:
@@ -196,7 +192,7 @@ class Session:
             raise CommandError from None
 
     def try_query(self, sql: bytes, *parameters: bytes) -> Result:
-        """Raises QueryError, and prints nothing."""
+        """Run a query of the client's own. If it fails, raise QueryError and print nothing."""
         self.connection.allowance = self.console.room
         try:
             return self.connection.execute(sql, parameters)
@@ -209,5 +205,6 @@ class Session:
             self.recorder.error(error.sqlstate.encode(), error.text)
 
     def note_expiry(self) -> None:
+        """Record a timeout if the last query passed its deadline."""
         if self.connection.expired:
             self.recorder.fault(Fault.TIMEOUT, overdue(self.options.timeout).detail)

@@ -1,4 +1,4 @@
-"""A session's own environment and working directory, with its files and shell commands."""
+"""This module gives a session its own environment, working directory, files and shell."""
 
 import os
 import re
@@ -11,12 +11,13 @@ from subprocess import Popen
 from tempfile import TemporaryFile
 from typing import IO
 
+from pgregress.host.account import is_root
 from pgregress.host.processes import kill_group, output_sizes
 from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.psql.console import Console, Sink
-from pgregress.psql.errors import OutputFull, WriteError, file_error, overdue
+from pgregress.psql.errors import CommandError, OutputFull, WriteError, file_error, overdue
 
-# To a script these are its result file. Opened here, they would be pgregress's own output.
+# A script means its result file by these. Opening them would give pgregress's own output.
 _OWN_OUTPUT = re.compile(rb"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/[12]")
 
 
@@ -33,7 +34,7 @@ class System:
         self.footprint = supervisor.footprint
         self._options = options
         self._supervisor = supervisor
-        self._console = console
+        self.console = console
         self._on_exit = on_exit
 
     def getenv(self, name: str) -> str | None:
@@ -41,7 +42,7 @@ class System:
         return self.env.get(name)
 
     def path(self, name: bytes) -> Path:
-        """Return the path that a script means by `name`, and note that the test rests on it."""
+        """Return the path that a script means by `name`, and note that the test depends on it."""
         path = self.cwd / os.fsdecode(name)
         if not set(self._options.results_folders).isdisjoint((path, *path.parents)):
             make_results_folders(self._options)
@@ -54,7 +55,7 @@ class System:
         return os.path.expanduser(name)
 
     def open(self, name: bytes, mode: str) -> IO[bytes]:
-        """Raises OSError."""
+        """Open a file that the script names, or raise OSError."""
         path = self.path(self.expand_home(name))
         if mode == "wb" and path != Path(os.devnull):
             self.footprint.written.add(path)
@@ -63,35 +64,28 @@ class System:
         return open(path if name else "", mode)
 
     def sink(self, target: bytes) -> Sink:
-        """A file, or a `|command`."""
-        return self.pipe(target[1:]) if target.startswith(b"|") else self.file(target)
+        """Open a file or a `|command` for writing."""
+        return Pipe(self, target[1:]) if target.startswith(b"|") else self.file(target)
 
     def file(self, name: bytes) -> Sink:
         if _OWN_OUTPUT.fullmatch(name):
-            return _Forwarder(self._console)
+            return _Forwarder(self.console)
         try:
             return _File(self.open(name, "wb"))
         except OSError as error:
             raise file_error(name, error) from None
 
-    def pipe(self, command: bytes) -> "Pipe":
-        return Pipe(self, command, self._console.limit)
+    def run(self, command: bytes, feed: bytes = b"", capture: bool = False) -> tuple[int, bytes]:
+        """Run a shell command. Return its status, negative for a signal, and the captured output.
 
-    def run(self, command: bytes, feed: bytes = b"") -> int:
-        """Prints the command's output. The status is negative for a signal."""
-        return self._run(command, feed, capture=False)[0]
-
-    def capture(self, command: bytes) -> tuple[int, bytes]:
-        """The command's status and standard output. Its errors are printed."""
-        return self._run(command, b"", capture=True)
-
-    def _run(self, command: bytes, feed: bytes, capture: bool) -> tuple[int, bytes]:
+        Its errors are printed, and so is its standard output unless that is captured.
+        """
         self.footprint.lose_track("it runs a shell command")
         self._supervisor.running_unseen(command)
         make_results_folders(self._options)
         # Python's own way starts the shell as "/bin/sh". Its errors have to say "sh", as psql's do.
         on_windows = os.name == "nt"
-        # Files, not pipes: a command may leave a process behind that keeps them open.
+        # The streams are files, because a process that the command leaves would hold pipes open.
         try:
             with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as printed:
                 stdin.write(feed)
@@ -112,7 +106,7 @@ class System:
                 finally:
                     kill_group(process)
                     printed.seek(0)
-                    self._console.write(printed.read(max(self._console.room, 0) + 1))
+                    self.console.write(printed.read(max(self.console.room, 0) + 1))
                 stdout.seek(0)
                 self._on_exit(status)
                 return status, stdout.read()
@@ -122,7 +116,7 @@ class System:
     def _wait(self, process: Popen[bytes], outputs: tuple[IO[bytes], ...]) -> int:
         started = time.monotonic()
         for size in output_sizes(process, outputs):
-            if size > self._console.room:
+            if size > self.console.room:
                 raise OutputFull
             if 0 < self._options.timeout < time.monotonic() - started:
                 raise overdue(self._options.timeout)
@@ -136,22 +130,28 @@ def make_results_folders(options: ClientOptions) -> None:
 
 
 def _create_for_folder_owner(path: Path) -> None:
-    """Under root a private server runs as another user, and scripts have both write one file."""
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
+    """As root, give a new file to the folder's owner, so that the server can write to it too."""
+    if is_root():
         with suppress(OSError), open(path, "xb") as file:
             folder = path.parent.stat()
             os.fchown(file.fileno(), folder.st_uid, folder.st_gid)
 
 
-def describe_exit(status: int) -> bytes:
+def check_exit(command: bytes, status: int) -> None:
+    """Raise psql's error for a shell command that failed."""
     if status < 0:
         name = signal.strsignal(-status) or "unrecognized signal"
-        return b"child process was terminated by signal %d: %b" % (-status, name.encode())
-    special = {126: b"command not executable", 127: b"command not found"}
-    return special.get(status, b"child process exited with exit code %d" % status)
+        how = b"child process was terminated by signal %d: %b" % (-status, name.encode())
+    else:
+        special = {126: b"command not executable", 127: b"command not found"}
+        how = special.get(status, b"child process exited with exit code %d" % status)
+    if status:
+        raise CommandError(b"%b: %b" % (command, how))
 
 
 class _Forwarder:
+    """A _Forwarder writes to the console, but counts as a file where psql tells the two apart."""
+
     def __init__(self, console: Console) -> None:
         self.write = console.write
 
@@ -166,29 +166,28 @@ class _File:
     def write(self, text: bytes) -> None:
         try:
             self._file.write(text)
-            self._file.flush()  # the script may read the file before it closes it
+            self._file.flush()  # The script may read the file before it closes it.
         except OSError as error:
             raise WriteError(error) from None
 
     def close(self) -> None:
-        with suppress(OSError):  # `write` has reported it
+        with suppress(OSError):  # `write` has reported the error.
             self._file.close()
 
 
 class Pipe:
-    """The command runs when the pipe is closed, so that its output has one certain place."""
+    """A Pipe runs its command when it is closed, so that the output always has the same place."""
 
-    def __init__(self, system: System, command: bytes, limit: int) -> None:
+    def __init__(self, system: System, command: bytes) -> None:
         self._system = system
         self._command = command
-        self._limit = limit
         self._text = bytearray()
         self.status = 0
 
     def write(self, text: bytes) -> None:
-        if len(self._text) + len(text) > self._limit:
+        if len(self._text) + len(text) > self._system.console.limit:
             raise OutputFull
         self._text += text
 
     def close(self) -> None:
-        self.status = self._system.run(self._command, bytes(self._text))
+        self.status, _ = self._system.run(self._command, bytes(self._text))

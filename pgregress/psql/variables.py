@@ -1,4 +1,4 @@
-"""psql's variables, and the meaning of the special ones."""
+"""This module holds psql's variables, and parses the special ones that steer the client."""
 
 import math
 import re
@@ -44,7 +44,7 @@ def _interval(name: bytes, value: bytes) -> float:
 
 
 class _Special(NamedTuple):
-    unset: bytes | None  # the value that \unset leaves; "off" also makes an empty value "on"
+    unset: bytes | None  # \unset leaves this value. If it is "off", an empty value means "on".
     parse: Callable[[bytes, bytes], object]
     initial: bytes | None = None
 
@@ -85,7 +85,7 @@ _SPECIALS = {
 
 
 class Variables:
-    """`values` holds the text of all; a special one's meaning is its lower-case attribute."""
+    """Every variable has its text in `values`. A special one is also parsed into an attribute."""
 
     autocommit: bool
     echo: str
@@ -120,7 +120,7 @@ class Variables:
         return name in _SPECIALS and has(self._version, name.decode())
 
     def set(self, name: bytes, value: bytes | None) -> None:
-        """None unsets."""
+        """Set a variable, or unset it if `value` is None."""
         if self.is_special(name):
             self._set_special(name, value)
         elif value is None:

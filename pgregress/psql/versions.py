@@ -1,11 +1,10 @@
-"""The differences between psql's versions.
+"""This module lists the differences between psql's versions.
 
-`behaviour` tells how a version acts, and `has` which commands and variables it knows. The rest is
+`Behaviour` tells how a version acts, and `has` which commands and variables it knows. The rest is
 data in describe/, where a column, footer or command gives its versions in `since` and `before`.
 """
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pgregress.model.errors import harness_error
@@ -22,12 +21,12 @@ class Version(NamedTuple):
 OLDEST_MAJOR = 15
 NEWEST = Version(18, 6)
 _LATEST_MINOR = 99
-# The first releases that keep data and variables from being run as commands.
+# These are the first releases that keep data and variables from being run as commands.
 _HARDENED = {15: (15, 19), 16: (16, 15), 17: (17, 11), 18: (18, 6)}
 
 
 def parse_version(text: str) -> Version | None:
-    """Reads `17`, `18.3 (Debian)` or `REL_18_3`; None unless it is a psql that we know."""
+    """Parse `17`, `18.3 (Debian)` or `REL_18_3`. Return None unless it is a psql that we know."""
     match = re.match(r"(?:REL_)?(\d+)(?:[._](\d+))?", text)
     if not match or not OLDEST_MAJOR <= int(match[1]) <= NEWEST.major:
         return None
@@ -50,65 +49,39 @@ def choose_version(asked: str | None, upstream_tag: str | None, server_version: 
     return NEWEST
 
 
-@dataclass(frozen=True, slots=True)
 class Behaviour:
-    """What one version of psql does where versions disagree."""
+    """A Behaviour says what one version of psql does where versions disagree."""
 
-    version: Version
-    # Reading and sending
-    vertical_tab_is_space: bool
-    fetches_by_cursor: bool  # FETCH_COUNT
-    notes_late_failures: bool  # ERROR also tells of a failure in COPY data, \gset and the like
-    sends_copy_terminator: bool  # and heeds it in files too
-    skips_refused_copy_data: bool
-    unrestrict_key_is_literal: bool
-    write_checks_exit_status: bool  # \w |COMMAND
-    # Printing
-    conninfo_is_a_table: bool
-    checks_pager_min_lines: bool
-    expanded_fills_record_line: bool  # the aligned format pads values to the record line's end
-    has_xheader_width: bool
-    record_line_breaks_past_border_2: bool  # it loses its corners, in expanded mode
-    unicode_version: str  # of the display widths
-    # Describing
-    has_expanded_suffix: bool  # \dtx
-    titles_name_the_kind: bool  # "List of tables", and not "List of relations"
-    listings_show_null_string: bool
-    privileges_take_system_suffix: bool  # \dpS
-    marks_foreign_children: bool
-    shows_subscription_modes: bool
-    misreads_replica_identity: bool  # NOTHING goes with the wrong code, and shows as ???
-    definitions_drop_semicolons: bool  # after the name, in \sf and \sv
-
-
-def behaviour(version: Version) -> Behaviour:
-    return Behaviour(
-        version,
-        vertical_tab_is_space=version.major >= 17,
-        fetches_by_cursor=version.major < 17,
-        notes_late_failures=version.major >= 17,
-        sends_copy_terminator=version.major < 18,
-        skips_refused_copy_data=version >= _HARDENED[version.major],
-        unrestrict_key_is_literal=version >= _HARDENED[version.major],
-        write_checks_exit_status=version.major >= 16,
-        conninfo_is_a_table=version.major >= 18,
-        checks_pager_min_lines=version.major >= 16,
-        expanded_fills_record_line=version >= (18, 6),
-        has_xheader_width=version.major >= 16,
-        record_line_breaks_past_border_2=version.major >= 16,
-        unicode_version={15: "14.0", 16: "15.0", 17: "15.1"}.get(version.major, "16.0"),
-        has_expanded_suffix=version.major >= 18,
-        titles_name_the_kind=version.major >= 18,
-        listings_show_null_string=version.major >= 17,
-        privileges_take_system_suffix=version.major >= 16,
-        marks_foreign_children=version.major >= 16,
-        shows_subscription_modes=version.major >= 16,
-        misreads_replica_identity=version.major >= 18,
-        definitions_drop_semicolons=version.major >= 17,
-    )
+    def __init__(self, version: Version) -> None:
+        self.version = version
+        major, hardened = version.major, version >= _HARDENED[version.major]
+        # These concern reading and sending.
+        self.vertical_tab_is_space = major >= 17
+        self.fetches_by_cursor = major < 17  # This is how it follows FETCH_COUNT.
+        self.notes_late_failures = major >= 17  # ERROR also reports failed COPY data or \gset.
+        self.sends_copy_terminator = major < 18  # If so, `\.` also ends the data in a file.
+        self.skips_refused_copy_data = hardened
+        self.unrestrict_key_is_literal = hardened
+        self.write_checks_exit_status = major >= 16  # This concerns \w |COMMAND.
+        # These concern printing.
+        self.conninfo_is_a_table = major >= 18
+        self.checks_pager_min_lines = major >= 16
+        self.expanded_fills_record_line = version >= (18, 6)  # It pads values to that line's end.
+        self.has_xheader_width = major >= 16
+        self.record_line_breaks_past_border_2 = major >= 16  # The line loses its corners.
+        self.unicode_version = {15: "14.0", 16: "15.0", 17: "15.1"}.get(major, "16.0")
+        # These concern the describe commands.
+        self.has_expanded_suffix = major >= 18  # An example is \dtx.
+        self.titles_name_the_kind = major >= 18  # "List of tables" replaces "List of relations".
+        self.listings_show_null_string = major >= 17
+        self.privileges_take_system_suffix = major >= 16  # An example is \dpS.
+        self.marks_foreign_children = major >= 16
+        self.shows_subscription_modes = major >= 16
+        self.misreads_replica_identity = major >= 18  # It shows NOTHING as ???.
+        self.definitions_drop_semicolons = major >= 17  # \sf and \sv ignore them after the name.
 
 
-# The first major version with each backslash command, variable or option that 15 lacks.
+# This gives the first major version of each backslash command, variable or option that 15 lacks.
 _FIRST_MAJOR = {
     **dict.fromkeys(("bind", "SHELL_ERROR", "watch i=", "watch c="), 16),
     "watch m=": 17,

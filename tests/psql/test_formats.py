@@ -9,7 +9,7 @@ from pgregress.psql.formats import render
 from pgregress.psql.formats.crosstab import MAX_COLUMNS, pivot
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.table import Table
-from pgregress.psql.versions import behaviour, parse_version
+from pgregress.psql.versions import Behaviour, parse_version
 from tests.support import tables
 from tests.support.postgres import VERSION, query
 from tests.support.tables import ENCODINGS, FORMATS, Case
@@ -17,7 +17,7 @@ from tests.support.tables import ENCODINGS, FORMATS, Case
 
 @pytest.fixture
 def settings():
-    return PrintSettings(behaviour(parse_version(VERSION)))
+    return PrintSettings(Behaviour(parse_version(VERSION)))
 
 
 @pytest.fixture

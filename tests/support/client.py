@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pgregress.psql.builtin import run_script
 from pgregress.psql.client import ClientOptions, Supervisor
-from pgregress.psql.run import run_script
 from pgregress.psql.versions import parse_version
 from tests.support.postgres import VERSION
 

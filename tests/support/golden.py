@@ -8,8 +8,8 @@ from pgregress.kinds.judging import judge_test
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.real_psql import replay
 from pgregress.model.plan import PlannedTest
+from pgregress.psql.builtin import run_script
 from pgregress.psql.client import ClientOptions, Supervisor
-from pgregress.psql.run import run_script
 from pgregress.psql.versions import Version
 
 

@@ -4,9 +4,9 @@ import re
 import subprocess
 from pathlib import Path
 
+from pgregress.psql.builtin import run_script
 from pgregress.psql.client import RealPsql, Supervisor
 from pgregress.psql.external import run_external
-from pgregress.psql.run import run_script
 from pgregress.psql.versions import parse_version
 from tests.support.client import client_options
 from tests.support.postgres import query

@@ -27,7 +27,7 @@ class ScriptTest(Kind):
 
     @classmethod
     def preload(cls, many_workers: bool) -> None:
-        import pgregress.psql.run
+        import pgregress.psql.builtin
 
         if many_workers:
             import pgregress.kinds.script.differences
@@ -70,7 +70,7 @@ class ScriptTest(Kind):
             from pgregress.kinds.script.real_psql import run_with_psql
 
             return run_with_psql(self.script(), client, psql, supervisor)
-        from pgregress.psql.run import run_script
+        from pgregress.psql.builtin import run_script
 
         return run_script(self.script(), client, supervisor)
 

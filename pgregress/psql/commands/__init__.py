@@ -1,1 +1,1 @@
-"""A backslash command is a function of the reader and its arguments. It raises CommandError."""
+"""This package has a function for each backslash command. One that fails raises CommandError."""

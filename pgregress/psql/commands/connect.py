@@ -1,4 +1,4 @@
-"""Commands about the connection."""
+"""These commands open, describe or configure the connection."""
 
 import os
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ from pgregress.wire.errors import ConnectError, QueryError, WireError
 
 _REUSE = b"-reuse-previous="
 _POSITIONAL = ("dbname", "user", "host", "port")
-_ACCOUNT = ("user", "host", "hostaddr", "port")  # what a password belongs to
+_ACCOUNT = ("user", "host", "hostaddr", "port")  # A password is reused only for the same values.
 
 
 def connect(reader: Reader, arguments: Arguments) -> None:
@@ -73,7 +73,10 @@ def _conninfo(session: Session, given: Mapping[str, str], reuse: bool) -> dict[s
 
 
 def _defaults(session: Session) -> dict[str, str]:
-    """pg_regress names its server in the environment, so psql goes there, but for a \\setenv."""
+    """Return the test's own keywords, less those whose variable \\setenv has changed.
+
+    pg_regress names its server in the environment, so that is where a real psql connects.
+    """
     first, now = session.options.env, session.system.env
     changed = {name for name in first.keys() | now.keys() if first.get(name) != now.get(name)}
     return {
@@ -98,7 +101,7 @@ def _switch(session: Session, conninfo: Mapping[str, str]) -> None:
     session.conninfo = conninfo
     session.adopt(connection)
     moved = (connection.pg.host, connection.pg.port) != place
-    session.say(b"You are now connected to %b.\n" % _whereabouts(connection, moved))
+    session.say(b"You are now connected to %b.\n" % _connection_summary(connection, moved))
 
 
 def _open(session: Session, conninfo: Mapping[str, str]) -> Connection:
@@ -114,7 +117,7 @@ def _open(session: Session, conninfo: Mapping[str, str]) -> Connection:
 
 
 def _server_is_up(session: Session) -> bool:
-    """Tells a \\connect that was refused from one that met a crash."""
+    """Return whether the server answers, to tell a refused \\connect from one that met a crash."""
     try:
         if session.options.one_connection:
             session.open(session.conninfo).close()
@@ -126,7 +129,7 @@ def _server_is_up(session: Session) -> bool:
 
 
 def _failure(session: Session, text: bytes, prefix: bytes = b"\\connect: ") -> Exit:
-    """A script must not go on in the wrong database, so psql ends."""
+    """Print the error, and return the Exit that keeps a script from using the wrong database."""
     session.console.error(prefix + text)
     session.recorder.error(None, text)
     return Exit(EXIT_STOPPED_ON_ERROR if session.variables.on_error_stop else EXIT_BAD_CONNECTION)
@@ -136,7 +139,7 @@ def _is_socket(host: bytes) -> bool:
     return host.startswith((b"/", b"@"))
 
 
-def _whereabouts(connection: Connection, with_place: bool) -> bytes:
+def _connection_summary(connection: Connection, with_place: bool) -> bytes:
     pg = connection.pg
     text = b'database "%b" as user "%b"' % (pg.db, pg.user)
     if not with_place:
@@ -153,16 +156,16 @@ def conninfo(reader: Reader, arguments: Arguments) -> None:
     session = reader.session
     connection = session.connection
     if session.behaviour.conninfo_is_a_table:
-        facts = list(_facts(connection).items())
+        facts = list(_conninfo_rows(connection).items())
         table = Table([b"Parameter", b"Value"], facts, [False, False], b"Connection Information")
         session.output.write(render(table, session.settings))
     else:
-        session.console.write(b"You are connected to %b.\n" % _whereabouts(connection, True))
+        session.console.write(b"You are connected to %b.\n" % _connection_summary(connection, True))
     if connection.pg.ssl_in_use:
         raise unsupported("\\conninfo's account of an SSL connection")
 
 
-def _facts(connection: Connection) -> dict[bytes, bytes]:
+def _conninfo_rows(connection: Connection) -> dict[bytes, bytes]:
     pg = connection.pg
     words = {True: b"true", False: b"false"}
     place = {}

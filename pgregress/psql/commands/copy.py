@@ -1,26 +1,28 @@
-"""\\copy: a COPY whose file is on the client."""
+"""This module runs \\copy, which is a COPY whose file or program is on the client."""
 
 import io
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import IO
 
 from pgregress.psql.copy_data import file_data, inline_data
 from pgregress.psql.errors import CommandError, file_error
 from pgregress.psql.query import run_query
 from pgregress.psql.reader import Reader
+from pgregress.psql.request import Request
 from pgregress.psql.session import Session
-from pgregress.psql.system import Pipe, describe_exit
+from pgregress.psql.system import Pipe, check_exit
 from pgregress.script.arguments import Arguments
 from pgregress.script.source import masked
 
 _DOUBLE_QUOTED = rb'"(?>[^"]|"")*+"?'
 _SINGLE_QUOTED = rb"'(?>[^']|'')*+'?"
 _ESCAPED = rb"""'(?>[^'\\]|''|\\.?)*+'?|"(?>[^"\\]|""|\\.?)*+"?"""
-_SPACE = rb" \t\n\r"  # not a form feed or a vertical tab
-# What one token is depends on where it stands.
+_SPACE = rb" \t\n\r"  # Form feeds and vertical tabs do not separate words here.
+# Each of these matches one token in one part of the command.
 _IN_NAME = rb'[.,()]|%b|[^%b.,()"]+' % (_DOUBLE_QUOTED, _SPACE)
 _IN_COLUMNS = rb'[()]|%b|[^%b()"]+' % (_DOUBLE_QUOTED, _SPACE)
 _IN_QUERY = rb"""[()]|[eE](?=')(?:%b)|%%b|[^%b()"']+""" % (_ESCAPED, _SPACE)
@@ -29,16 +31,7 @@ _STREAMS = (b"stdin", b"stdout")
 _PROCESS_STREAMS = (b"pstdin", b"pstdout")
 
 
-@dataclass(slots=True)
-class _Copy:
-    sql: bytes
-    incoming: bool
-    stream: bytes = b""  # stdin, pstdout..., in lower case
-    file: bytes = b""
-    program: bytes | None = None
-
-
-class _Words:
+class _CopyLine:
     def __init__(self, line: bytes, encoding: str) -> None:
         self._line = line
         self._masked = masked(line, encoding)
@@ -61,35 +54,29 @@ def copy(reader: Reader, arguments: Arguments) -> None:
     line = arguments.whole_line()
     if not line:
         raise CommandError(b"\\copy: arguments required")
-    parsed = _parse(_Words(line, session.settings.encoding), session.standard_strings)
-    if not (_copy_in if parsed.incoming else _copy_out)(session, parsed):
+    words = _CopyLine(line, session.settings.encoding)
+    subject, direction = _parse_subject(words, session.standard_strings)
+    if direction.lower() not in (b"from", b"to"):
+        raise _parse_error(direction)
+    target, program = words.next(_IN_TARGET), None
+    if target.lower() == b"program":
+        quoted = words.next(_IN_TARGET)
+        if len(quoted) < 2 or not quoted.startswith(b"'") or not quoted.endswith(b"'"):
+            raise _parse_error(quoted)
+        program = _unquoted(quoted)
+    if direction.lower() == b"from":
+        clause, connected = b"FROM STDIN", _source(session, target, program)
+    else:
+        clause, connected = b"TO STDOUT", _destination(session, target, program)
+    with connected as request:
+        session.request = request
+        succeeded = run_query(session, b"COPY %b %b %b" % (subject, clause, words.rest()))
+    if not succeeded:
         raise CommandError
 
 
-def _parse(words: _Words, standard_strings: bool) -> _Copy:
-    subject, direction = _parse_subject(words, standard_strings)
-    if direction.lower() not in (b"from", b"to"):
-        raise _parse_error(direction)
-    incoming = direction.lower() == b"from"
-    parsed = _Copy(
-        b"COPY %b %b " % (subject, b"FROM STDIN" if incoming else b"TO STDOUT"), incoming
-    )
-    target = words.next(_IN_TARGET)
-    if target.lower() == b"program":
-        command = words.next(_IN_TARGET)
-        if len(command) < 2 or not command.startswith(b"'") or not command.endswith(b"'"):
-            raise _parse_error(command)
-        parsed.program = _unquoted(command)
-    elif target.lower() in _STREAMS + _PROCESS_STREAMS:
-        parsed.stream = target.lower()
-    else:
-        parsed.file = _unquoted(target)
-    parsed.sql += words.rest()
-    return parsed
-
-
-def _parse_subject(words: _Words, standard_strings: bool) -> tuple[bytes, bytes]:
-    """The table or query, respaced as psql does it (errors show that), and the word after it."""
+def _parse_subject(words: _CopyLine, standard_strings: bool) -> tuple[bytes, bytes]:
+    """Return the table or query, and the word after it. Errors show psql's spacing, so copy it."""
     parts = [b""]
     word = words.next(_IN_NAME)
     if word.lower() == b"binary":
@@ -120,58 +107,45 @@ def _unquoted(word: bytes) -> bytes:
     return re.sub(rb"''|'\Z", lambda quotes: quotes[0][1:], word.removeprefix(b"'"))
 
 
-def _copy_in(session: Session, parsed: _Copy) -> bool:
-    if parsed.stream:
-        script = session.console.input if parsed.stream in _STREAMS else session.stdin
+@contextmanager
+def _source(session: Session, target: bytes, program: bytes | None) -> Iterator[Request]:
+    """Yield the next request, with its COPY data coming from the target or the program."""
+    request = session.request
+    if target.lower() in _STREAMS + _PROCESS_STREAMS:
+        script = session.console.input if target.lower() in _STREAMS else session.stdin
         source = partial(inline_data, session, script)
-        inline = script is session.console.input
-        session.request = replace(session.request, copy_source=source, copy_is_inline=inline)
-        return run_query(session, parsed.sql)
-    status = 0
-    if parsed.program is None:
-        file = _open(session, parsed.file)
+        yield replace(request, copy_source=source, copy_is_inline=script is session.console.input)
+    elif program is not None:
+        status, data = session.system.run(program, capture=True)
+        yield replace(request, copy_source=partial(file_data, session, io.BytesIO(data)))
+        check_exit(program, status)
     else:
-        status, data = session.system.capture(parsed.program)
-        file = io.BytesIO(data)
-    with file:
-        session.request = replace(session.request, copy_source=partial(file_data, session, file))
-        succeeded = run_query(session, parsed.sql)
-    _check_program(parsed, status)
-    return succeeded
+        name = _file_name(session, target)
+        try:
+            file = session.system.open(name, "rb")
+        except IsADirectoryError:
+            raise CommandError(name + b": cannot copy from/to a directory") from None
+        except OSError as error:
+            raise file_error(name, error) from None
+        with file:
+            yield replace(request, copy_source=partial(file_data, session, file))
 
 
-def _open(session: Session, name: bytes) -> IO[bytes]:
-    name = _canonical(session, name)
-    try:
-        return session.system.open(name, "rb")
-    except IsADirectoryError:
-        raise CommandError(name + b": cannot copy from/to a directory") from None
-    except OSError as error:
-        raise file_error(name, error) from None
+@contextmanager
+def _destination(session: Session, target: bytes, program: bytes | None) -> Iterator[Request]:
+    """Yield the next request, with its COPY data going to the target or the program."""
+    if target.lower() in _STREAMS + _PROCESS_STREAMS:
+        stream = session.output if target.lower() in _STREAMS else session.console
+        yield replace(session.request, copy_sink=stream)
+    elif program is not None:
+        with closing(Pipe(session.system, program)) as pipe:
+            yield replace(session.request, copy_sink=pipe)
+        check_exit(program, pipe.status)
+    else:
+        with closing(session.system.file(_file_name(session, target))) as file:
+            yield replace(session.request, copy_sink=file)
 
 
-def _canonical(session: Session, name: bytes) -> bytes:
+def _file_name(session: Session, target: bytes) -> bytes:
+    name = _unquoted(target)
     return os.path.normpath(session.system.expand_home(name)) if name else name
-
-
-def _copy_out(session: Session, parsed: _Copy) -> bool:
-    if parsed.stream:
-        stream = session.output if parsed.stream in _STREAMS else session.console
-        session.request = replace(session.request, copy_sink=stream)
-        return run_query(session, parsed.sql)
-    if parsed.program is None:
-        sink = session.system.file(_canonical(session, parsed.file))
-    else:
-        sink = session.system.pipe(parsed.program)
-    session.request = replace(session.request, copy_sink=sink)
-    try:
-        succeeded = run_query(session, parsed.sql)
-    finally:
-        sink.close()
-    _check_program(parsed, sink.status if isinstance(sink, Pipe) else 0)
-    return succeeded
-
-
-def _check_program(parsed: _Copy, status: int) -> None:
-    if status:
-        raise CommandError(b"%b: %b" % (parsed.program or b"", describe_exit(status)))

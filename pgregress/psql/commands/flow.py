@@ -1,4 +1,4 @@
-"""Commands that decide which lines run."""
+"""These commands decide which lines run."""
 
 import os
 
@@ -8,11 +8,12 @@ from pgregress.psql.console import Input
 from pgregress.psql.errors import Abandoned, CommandError, file_error, reason, required
 from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
+from pgregress.psql.session import Session
 from pgregress.script.arguments import Arguments
 from pgregress.script.line_endings import wide_encoding
 
 
-def condition(reader: Reader, arguments: Arguments) -> None:
+def conditional(reader: Reader, arguments: Arguments) -> None:
     def holds() -> bool:
         try:
             return require_boolean(b"\\%b expression" % arguments.typed_name, b" ".join(arguments))
@@ -20,48 +21,38 @@ def condition(reader: Reader, arguments: Arguments) -> None:
             reader.session.console.error(error.message)
             return False
 
-    branches = reader.branches
-    (branches.enter_if if arguments.name == "if" else branches.enter_elif)(holds)
-
-
-def otherwise(reader: Reader, arguments: Arguments) -> None:
-    reader.branches.enter_else()
-
-
-def endif(reader: Reader, arguments: Arguments) -> None:
-    reader.branches.leave()
+    reader.branches.follow(arguments.typed_name, holds)
 
 
 def include(reader: Reader, arguments: Arguments) -> None:
     session = reader.session
     name = required(arguments, arguments.pattern())
     if name == b"-":
-        succeeded = _include_stdin(reader)
+        file = Input(session.stdin.take_rest(), b"<stdin>")
     else:
         name = session.system.expand_home(name)
         if arguments.name in ("ir", "include_relative") and reader.file.name:
             name = os.path.join(os.path.dirname(reader.file.name), name)
-        name = os.path.normpath(name) if name else name
-        try:
-            with session.system.open(name, "rb") as file:
-                script = file.read()
-        except IsADirectoryError as error:
-            message = b"psql:%b: error: could not read from input file: %b\n"
-            session.console.write(message % (name, reason(error)))
-            raise CommandError from None
-        except OSError as error:
-            raise file_error(name, error) from None
-        if (encoding := wide_encoding(script)) and not session.options.takes_any_bytes:
-            raise Abandoned(Fault.UNSUPPORTED, f"{shown(name)} is saved as {encoding}, not UTF-8")
-        if (path := session.system.path(name)) not in session.system.footprint.written:
-            session.system.footprint.includes.setdefault(path, digest(script))
-        succeeded = reader.include(Input(script, name))
-    if not succeeded:
+        file = _read_script(session, os.path.normpath(name) if name else name)
+    if not reader.include(file):
         raise CommandError
 
 
-def _include_stdin(reader: Reader) -> bool:
-    return reader.include(Input(reader.session.stdin.take_rest(), b"<stdin>"))
+def _read_script(session: Session, name: bytes) -> Input:
+    try:
+        with session.system.open(name, "rb") as file:
+            script = file.read()
+    except IsADirectoryError as error:
+        message = b"psql:%b: error: could not read from input file: %b\n"
+        session.console.write(message % (name, reason(error)))
+        raise CommandError from None
+    except OSError as error:
+        raise file_error(name, error) from None
+    if (encoding := wide_encoding(script)) and not session.options.takes_any_bytes:
+        raise Abandoned(Fault.UNSUPPORTED, f"{shown(name)} is saved as {encoding}, not UTF-8")
+    if (path := session.system.path(name)) not in session.system.footprint.written:
+        session.system.footprint.includes.setdefault(path, digest(script))
+    return Input(script, name)
 
 
 def quit_file(reader: Reader, arguments: Arguments) -> None:

@@ -1,4 +1,4 @@
-"""\\lo_import, \\lo_export and \\lo_unlink, by the server's functions."""
+"""These commands run \\lo_import, \\lo_export and \\lo_unlink through the server's functions."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

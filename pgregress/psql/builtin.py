@@ -1,4 +1,4 @@
-"""This module is the built-in client's way in: a script goes in, and a transcript comes out."""
+"""This module runs a script with the built-in client, and returns its transcript."""
 
 from time import perf_counter
 
