@@ -128,10 +128,10 @@ def pgregress_connection(pgregress_server: PrivateDatabase) -> Iterator[psycopg.
     """Give a psycopg connection to that server, in a transaction that is always rolled back."""
     import psycopg
 
-    from pgregress.wire.sockets import LibpqEnvironment
+    from pgregress.wire.sockets import with_libpq_variables
 
-    environment = LibpqEnvironment(pgregress_server.env)
-    connection = environment.call(lambda: psycopg.connect(pgregress_server.dsn))
+    database = pgregress_server
+    connection = with_libpq_variables(database.env, lambda: psycopg.connect(database.dsn))
     # Within this block psycopg refuses `commit()`.
     with connection, connection.transaction(force_rollback=True):
         connection.execute("SAVEPOINT pgregress")

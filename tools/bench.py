@@ -92,7 +92,7 @@ class Bench:
             cwd=inputs[0] if inputs else self.scratch,
             env=environment | (env or {}),
             capture_output=True,
-            **(self.account.switch if switch else {}),
+            **(self.account.popen_options if switch else {}),
         )
         seconds = time.perf_counter() - started
         if done.returncode > failing:

@@ -1,1 +1,1 @@
-"""This machine: its files, locks, processes, signals and accounts, and our cache on it."""
+"""This package deals with this machine: its files, processes, signals, accounts and our cache."""

@@ -1,4 +1,4 @@
-"""Who a private server runs as. PostgreSQL refuses root, so root borrows an existing account."""
+"""This module picks the account for a private server, because PostgreSQL refuses to be root."""
 
 import os
 import stat
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pgregress.model.errors import harness_error
 
-# Not "postgres": a test could then read or wreck the machine's real clusters.
+# "postgres" is not used, because a test could then read or wreck the machine's real clusters.
 _UNPRIVILEGED = ("nobody", "daemon")
 
 
@@ -17,7 +17,7 @@ def is_root() -> bool:
 
 
 class Account(NamedTuple):
-    name: str = ""  # empty: the user's own
+    name: str = ""  # It is empty for the user's own account, which needs no switching.
     uid: int = -1
     gid: int = -1
 
@@ -26,12 +26,12 @@ class Account(NamedTuple):
         return bool(self.name)
 
     @property
-    def switch(self) -> dict[str, Any]:
-        """What makes subprocess run a program as this account."""
+    def popen_options(self) -> dict[str, Any]:
+        """Return the keywords that make subprocess run a program as this account."""
         return {"user": self.uid, "group": self.gid, "extra_groups": []} if self.borrowed else {}
 
     def make_folder(self, folder: Path) -> None:
-        """A new folder for this account alone."""
+        """Make a folder that only this account may use."""
         folder.mkdir(0o700)
         self.give(folder)
 
@@ -39,14 +39,14 @@ class Account(NamedTuple):
         if self.borrowed:
             os.chown(path, self.uid, self.gid, follow_symlinks=False)
 
-    def show(self, path: Path) -> None:
-        """Lets the account read, but not change, a file or folder that we made."""
+    def let_read(self, path: Path) -> None:
+        """Let the account read, but not change, a file or folder that we made."""
         if self.borrowed:
             os.chown(path, -1, self.gid)
             path.chmod(0o750 if path.stat().st_mode & stat.S_IXUSR else 0o640)
 
     def can_reach(self, path: Path) -> bool:
-        """Whether it may enter every folder on the way to `path`, and `path` if that is one."""
+        """Return whether the account may enter every folder in `path`, up to the last."""
         if not self.borrowed:
             return True
         steps = {step for way in (path, path.resolve()) for step in (way, *way.parents)}
@@ -58,7 +58,7 @@ class Account(NamedTuple):
             raise harness_error(cause, fix, folder)
 
     def can_read(self, path: Path) -> bool:
-        """Looks at `path` alone, not at the way there."""
+        """Return whether the account may read `path`, whatever the folders above it allow."""
         wanted = os.R_OK | os.X_OK if path.is_dir() else os.R_OK
         return not self.borrowed or self._may(path.stat(), wanted)
 
@@ -70,7 +70,7 @@ class Account(NamedTuple):
 def server_account() -> Account:
     if not is_root():
         return Account()
-    import pwd
+    import pwd  # Windows has no such module.
 
     for name in _UNPRIVILEGED:
         try:

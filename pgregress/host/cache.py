@@ -1,10 +1,12 @@
-"""The folder that outlives runs: installations, cluster templates, staged files and journals."""
+"""This module finds the cache, which keeps installations, clusters and journals between runs."""
 
 import os
 import shutil
 import stat
 import sys
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from pgregress.host.account import Account, is_root
 from pgregress.model.errors import harness_error
@@ -14,7 +16,7 @@ _VARIABLE = "PGREGRESS_CACHE"
 _MOVE_IT = f"set {_VARIABLE} to a folder of your own"
 # Root's home is closed to the account that runs its servers.
 _ROOTS_CACHE = Path("/var/cache/pgregress")
-_LITTLE_ROOM = 64 << 20  # about one empty cluster
+_LITTLE_ROOM = 64 << 20  # This is about the size of one empty cluster.
 
 
 def cache_root() -> Path:
@@ -22,13 +24,11 @@ def cache_root() -> Path:
         return Path(chosen).expanduser().resolve()
     if is_root():
         return _ROOTS_CACHE
-    from platformdirs import user_cache_path
-
     return user_cache_path("pgregress", appauthor=False)
 
 
 def cache_folder(name: str, mode: int = 0o700) -> Path:
-    """One part of the cache, made on first use."""
+    """Return one folder of the cache, and make it on first use."""
     folder = cache_root() / name
     try:
         _make(folder, mode)
@@ -39,14 +39,14 @@ def cache_folder(name: str, mode: int = 0o700) -> Path:
 
 
 def shared_cache_folder(name: str, account: Account) -> Path:
-    """A part of the cache that the server reads from."""
+    """Return a folder of the cache that the server's account can read."""
     folder = cache_folder(name, 0o755)
     account.must_reach(folder, f"unset {_VARIABLE}, or set it to a folder that others may enter")
     return folder
 
 
 def key_of(*parts: object) -> str:
-    """A cache entry's name. Each part must have the same repr in every process."""
+    """Return a name for a cache entry. Each part must have the same repr in every process."""
     return digest(repr(parts).encode())
 
 
@@ -60,11 +60,11 @@ def _make(folder: Path, mode: int) -> None:
     _make(folder.parent, 0o755)
     folder.mkdir(mode, exist_ok=True)
     if is_root():
-        folder.chmod(mode)  # whatever the umask
+        folder.chmod(mode)  # The umask must not close it to the server's account.
 
 
 def _check_trust(folder: Path) -> None:
-    """We run programs from the cache, and drop what its journals name."""
+    """Refuse a cache that others can write to: we run its programs, and obey its journals."""
     if sys.platform == "win32":
         return
     for each in (folder, folder.parent):

@@ -1,7 +1,8 @@
-"""Says what any exception means to the user, in the main process or a worker."""
+"""This module turns any exception, in the main process or a worker, into problems to report."""
 
 import errno
 import os
+import traceback
 from dataclasses import replace
 
 from pgregress.host.cache import cache_folder, cache_root, is_nearly_full
@@ -30,18 +31,16 @@ def problems_of(error: BaseException) -> tuple[Problem, ...]:
 
 
 def _full_folder() -> str:
-    """A failed write does not say which file it was to."""
+    """Guess which folder is full, because a failed write does not name its file."""
     places = (os.getcwd(), cache_root(), os.environ.get("TMPDIR") or "/tmp")
     return next((str(place) for place in places if is_nearly_full(place)), "")
 
 
 def _unforeseen(error: BaseException) -> Problem:
-    import traceback
-
     frames = traceback.extract_tb(error.__traceback__)
     places = [f"{frame.filename}:{frame.lineno}" for frame in frames]
     try:
-        # Named for where it happened, so that a bug which every test meets leaves one file.
+        # The name depends on where it happened, so a bug that every test meets leaves one file.
         file = cache_folder("errors") / f"{digest(repr(places).encode())}.txt"
         file.write_text("".join(traceback.format_exception(error)), "utf-8", "backslashreplace")
         details = f"the details in {file}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from pgregress.model.errors import harness_error
 from pgregress.model.text import digest
 
-_LONGEST_WAIT = 900  # Seconds. Another run may be installing PostgreSQL.
+_LONGEST_WAIT = 900  # This is in seconds. Another run may be installing PostgreSQL.
 
 
 def write_atomically(path: Path, content: str | bytes, durable: bool = True) -> None:
@@ -60,7 +60,7 @@ def files_under(folder: Path, and_folders: bool = False) -> list[str]:
 
 
 def _unless_absent(error: OSError) -> None:
-    """Raise what cannot be read, or the tests in it would not run and nobody would know."""
+    """Raise an error for a folder that cannot be read, or its tests would silently not run."""
     if not isinstance(error, FileNotFoundError):
         raise error
 

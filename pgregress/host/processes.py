@@ -16,9 +16,9 @@ T = TypeVar("T")
 
 
 def wait_until(done: Callable[[], T], timeout: float, pause: float = 0.0005) -> T:
-    """The first true answer of `done`, or its last one.
+    """Call `done` until its answer is true or time runs out, and return the last answer.
 
-    Polls most often at first, since servers mostly start and stop within milliseconds.
+    It polls most often at first, since servers mostly start and stop within milliseconds.
     """
     started = time.monotonic()
     while not (answer := done()) and (waited := time.monotonic() - started) < timeout:
@@ -36,7 +36,7 @@ def output_sizes(process: "subprocess.Popen[bytes]", outputs: Iterable[IO[bytes]
 
 
 def kill_group(process: "subprocess.Popen[bytes]") -> None:
-    """Ends a process that leads its own session, and its children, unless it has ended."""
+    """Kill a process that leads its own session, with its children, unless it has ended."""
     if process.poll() is None:
         if hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""Ctrl-C and its kin, and steps that they must not leave half done."""
+"""This module handles Ctrl-C and other ending signals, and delays them during critical steps."""
 
 import os
 import signal
@@ -11,14 +11,14 @@ from typing import Any
 ENDING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-# Signals that are closer than this, in seconds, are one: `timeout`, tox and fingers send two.
+# Signals within this many seconds count as one, because `timeout`, tox and users often send two.
 REPEAT = 1.0
 
 Handler = Callable[[int, Any], object]
 
 
 def handle_ending(handler: Handler) -> dict[int, Any]:
-    """Returns the handlers that it replaced. What is ignored, as under nohup, stays ignored."""
+    """Set a handler and return the old ones. An ignored signal, as under nohup, stays ignored."""
     heeded = [number for number in ENDING if signal.getsignal(number) is not signal.SIG_IGN]
     return {number: signal.signal(number, handler) for number in heeded}
 
@@ -29,7 +29,7 @@ def set_handlers(handlers: dict[int, Any]) -> None:
 
 
 class Held:
-    """Stands in for signal handlers, and calls them when it is safe to."""
+    """This replaces the signal handlers for a while, and calls them when that is safe."""
 
     def __init__(self, patience: float | None) -> None:
         self.alarm: threading.Timer | None = None
@@ -40,7 +40,7 @@ class Held:
 
     def __call__(self, number: int, _: object) -> None:
         if not self._arrived and self._patience is not None:
-            self.alarm = threading.Timer(self._patience, _send_again, [number])
+            self.alarm = threading.Timer(self._patience, os.kill, [os.getpid(), number])
             self.alarm.start()
         self._arrived = self._arrived or (number, monotonic())
         if self._released or monotonic() > self._arrived[1] + REPEAT:
@@ -53,7 +53,7 @@ class Held:
 
     @contextmanager
     def released(self) -> Iterator[None]:
-        """For a long wait within the block."""
+        """Deliver signals at once during a long wait within an `uninterrupted` block."""
         self._released = True
         try:
             self.deliver()
@@ -67,7 +67,7 @@ def uninterrupted(patience: float | None = None) -> Iterator[Held]:
     """Hold a signal back until the block ends, it is sent again, or `patience` seconds pass."""
     # Handlers are swapped, as a signal mask would pass to the programs that the block starts.
     held = Held(patience)
-    if threading.current_thread() is threading.main_thread():  # they run in no other
+    if threading.current_thread() is threading.main_thread():  # Only it runs handlers.
         handlers = {number: signal.getsignal(number) for number in ENDING}
         held.handlers = {number: each for number, each in handlers.items() if callable(each)}
     try:
@@ -78,7 +78,3 @@ def uninterrupted(patience: float | None = None) -> Iterator[Held]:
             held.alarm.cancel()
         set_handlers(held.handlers)
         held.deliver()
-
-
-def _send_again(number: int) -> None:
-    os.kill(os.getpid(), number)

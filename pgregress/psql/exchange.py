@@ -1,5 +1,7 @@
 """This module makes one round trip: it sends a request, and reads the results in psql's order."""
 
+from psycopg.pq import ExecStatus
+
 from pgregress.psql import copy_data
 from pgregress.psql.errors import EXIT_BAD_CONNECTION, Exit
 from pgregress.psql.presenter import Presenter
@@ -7,12 +9,17 @@ from pgregress.psql.request import Request, Send
 from pgregress.psql.session import Session
 from pgregress.script.tokens import count_copies_from_stdin
 from pgregress.wire.errors import ConnectionLost, QueryError
-from pgregress.wire.result import ExecStatus, Result
+from pgregress.wire.result import Result
 
-_CHUNK, _QUERY = ExecStatus.CHUNK.value, Send.QUERY
+_CHUNK, _QUERY = ExecStatus.TUPLES_CHUNK.value, Send.QUERY
 _STATEMENTS = (Send.QUERY, Send.BIND, Send.BIND_NAMED, Send.PARSE, Send.CLOSE)
 _FAILURES = frozenset(
-    {ExecStatus.ERROR, ExecStatus.NONFATAL_ERROR, ExecStatus.BAD_RESPONSE, ExecStatus.ABORTED}
+    {
+        ExecStatus.FATAL_ERROR,
+        ExecStatus.NONFATAL_ERROR,
+        ExecStatus.BAD_RESPONSE,
+        ExecStatus.PIPELINE_ABORTED,
+    }
 )
 _COPIES = frozenset({ExecStatus.COPY_IN, ExecStatus.COPY_OUT, ExecStatus.COPY_BOTH})
 _CLUSTER_TAGS = frozenset(
@@ -98,7 +105,7 @@ class Exchange:
         while result and result.status == _CHUNK:
             self._presenter.show_chunk(result, last=False)
             result = self._session.connection.next_result(chunked=True)
-        if result and result.status == ExecStatus.ROWS:
+        if result and result.status == ExecStatus.TUPLES_OK:
             self._presenter.show_chunk(result, last=True)
         elif result:
             self._presenter.show_failure(result)
@@ -128,8 +135,10 @@ class Exchange:
         if result.status in _FAILURES:
             presenter.show_failure(result)
             rest = iter(self._next_piped, None)
-            return next((other for other in rest if other.status != ExecStatus.ABORTED), None)
-        if result.status == ExecStatus.SYNC:
+            return next(
+                (other for other in rest if other.status != ExecStatus.PIPELINE_ABORTED), None
+            )
+        if result.status == ExecStatus.PIPELINE_SYNC:
             presenter.succeeded = True  # A failure affects no command after a sync.
         following = self._next_piped()
         presenter.show(result, last=following is None)
@@ -144,7 +153,7 @@ class Exchange:
         if not chunked:
             connection.gather_rows()
         result = connection.next_result(chunked)
-        if result and result.status == ExecStatus.SYNC:
+        if result and result.status == ExecStatus.PIPELINE_SYNC:
             pipeline.syncs -= 1
         elif result:
             pipeline.available = max(pipeline.available - 1, 0)
@@ -170,7 +179,7 @@ class Exchange:
             session.connection.abandon()
             raise ConnectionLost(b"unexpected PQresultStatus: %d\n" % start.status)
         end = session.connection.next_result()
-        if end and end.status != ExecStatus.COMMAND:
+        if end and end.status != ExecStatus.COMMAND_OK:
             presenter.print_error(end)
             if not hide_tag:
                 session.last_error = end

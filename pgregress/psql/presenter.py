@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from psycopg.pq import ExecStatus
+
 from pgregress.model.transcript import PrintedResult, Row
 from pgregress.psql.console import Sink
 from pgregress.psql.errors import CommandError, WriteError
@@ -12,9 +14,9 @@ from pgregress.psql.request import Request
 from pgregress.psql.session import Session
 from pgregress.psql.table import NUMERIC_TYPES, WHOLE, Chunk, Table
 from pgregress.wire.errors import QueryError
-from pgregress.wire.result import ExecStatus, Result
+from pgregress.wire.result import Result
 
-_COMMAND, _ROWS = ExecStatus.COMMAND.value, ExecStatus.ROWS.value
+_COMMAND, _ROWS = ExecStatus.COMMAND_OK.value, ExecStatus.TUPLES_OK.value
 _SAVEPOINT_TAGS = frozenset({b"COMMIT", b"SAVEPOINT", b"RELEASE", b"ROLLBACK"})
 _RETURNING_TAGS = (b"INSERT", b"UPDATE", b"DELETE", b"MERGE")
 _COUNTED_TAG = re.compile(rb"(?:SELECT|INSERT \d+|UPDATE|DELETE|MERGE|FETCH|MOVE|COPY) (\d+)")
@@ -89,7 +91,7 @@ class Presenter:
             self._rows_printed, self._last_tag = 0, b""
 
     def show_failure(self, result: Result) -> None:
-        if result.status == ExecStatus.ABORTED:
+        if result.status == ExecStatus.PIPELINE_ABORTED:
             self.succeeded = False
             self.session.console.log(b"Pipeline aborted, command did not run")
         else:

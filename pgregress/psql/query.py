@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from time import monotonic, perf_counter
 
+from psycopg.pq import ExecStatus
+
 from pgregress.psql.client_copy import copy_from_client
 from pgregress.psql.errors import overdue, unsupported
 from pgregress.psql.exchange import Exchange
@@ -13,7 +15,7 @@ from pgregress.psql.request import PLAIN
 from pgregress.psql.session import Session
 from pgregress.script.tokens import leading_words, tokens
 from pgregress.wire.errors import QueryError
-from pgregress.wire.result import ExecStatus, Result
+from pgregress.wire.result import Result
 from pgregress.wire.sockets import deadline_after
 
 _SAVEPOINT = b"pg_psql_temporary_savepoint"
@@ -148,7 +150,7 @@ def _fetch_by_cursor(presenter: Presenter, sql: bytes) -> None:
         session.query(b"BEGIN")
     try:
         last = session.try_query(b"DECLARE %b NO SCROLL CURSOR FOR\n%b" % (_CURSOR, sql))
-        if last.status != ExecStatus.COMMAND:  # `sql` held several statements.
+        if last.status != ExecStatus.COMMAND_OK:  # `sql` held several statements.
             raise QueryError(b"")
         _drain_cursor(presenter)
     except QueryError as error:

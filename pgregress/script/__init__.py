@@ -1,1 +1,1 @@
-"""psql's lexer, and a script's statements as its expected file shows them. No I/O."""
+"""This package reads psql scripts and psql's output as text. It does no I/O."""

@@ -1,4 +1,4 @@
-"""The name and arguments of a backslash command."""
+"""This module reads the name and the arguments of a backslash command."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _MAY_PIPE = frozenset({"g", "gx", "o", "out", "w", "write"})
 
 class Argument(NamedTuple):
     text: bytes
-    quoted: bool  # some of it came from quotes, backticks or a variable
+    quoted: bool  # Some of the text came from quotes, backticks or a variable.
 
 
 class _UnterminatedError(Exception):
@@ -32,7 +32,7 @@ class _UnterminatedError(Exception):
 
 
 class Arguments:
-    """Read on demand, as each command decides how its line is to be taken."""
+    """Arguments are read on demand, because each command decides how its line is parsed."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -47,12 +47,12 @@ class Arguments:
         return argument.text if argument else None
 
     def pattern(self) -> bytes | None:
-        """The next argument, without the semicolons that users type out of habit."""
+        """Return the next argument, without the semicolons that users type out of habit."""
         argument = self.read(semicolons=False)
         return argument.text if argument else None
 
     def file_or_pipe(self, semicolons: bool = True) -> bytes | None:
-        """A `|command` takes the rest of the line."""
+        """Return the next argument, or the rest of the line if that is a `|command`."""
         self._source.take_run(_SPACE)
         if self._source.peek() == b"|":
             return self.whole_line()
@@ -63,7 +63,7 @@ class Arguments:
         return self._source.take_run(_REST)
 
     def skip(self) -> None:
-        """Passes over the arguments of a command that is not to be run."""
+        """Pass over the arguments of a command that is not to be run."""
         if _WHOLE_LINE.fullmatch(self.name):
             self.whole_line()
         with self._source.unexpanded():
@@ -72,18 +72,19 @@ class Arguments:
                 pass
 
     def unread(self) -> Iterator[bytes]:
-        """The arguments that the command has left."""
+        """Yield the arguments that the command has not read, with no variable expanded."""
         with self._source.unexpanded():
             yield from self
 
     def finish(self) -> None:
+        """Pass over the `\\\\` that may end the command."""
         self._source.take(_SEPARATOR)
 
     def read(self, semicolons: bool = True) -> Argument | None:
         source = self._source
         source.take_run(_SPACE)
         quoted = False
-        text = tail = b""  # `tail` is the bare text after the last quoted part
+        text = tail = b""  # `tail` is the unquoted text after the last quoted part.
         try:
             while (first := source.peek()) and first != b"\\" and not first.isspace():
                 if first in b"'\"`:":
@@ -151,7 +152,7 @@ def _unescaped(code: bytes) -> bytes:
 
 
 def unquoted_identifier(text: bytes, encoding: str = "UTF8") -> bytes:
-    """`text` without its double quotes. Letter case is left alone."""
+    """Return `text` without its double quotes. Letter case is left alone."""
     parts = []
     for match in _IDENTIFIER_PART.finditer(masked(text, encoding)):
         start, end = match.span(match.lastindex or 0)

@@ -16,13 +16,13 @@ NAME_BYTES = 63  # The server cuts longer names.
 
 class Action(Enum):
     CREATE = auto()
-    CHANGE = auto()  # Its rows, or its definition.
+    CHANGE = auto()  # The object's rows or its definition change.
     DROP = auto()
-    CONFIGURE = auto()  # A setting of the system, a role or a database. The name is the setting's.
+    CONFIGURE = auto()  # A setting of the system, a role or a database changes.
     BEGIN = auto()
     COMMIT = auto()
     ROLLBACK = auto()
-    ROLLBACK_TO = auto()  # A savepoint.
+    ROLLBACK_TO = auto()  # The transaction goes back to a savepoint.
 
 
 TRANSACTION_ACTIONS = (Action.BEGIN, Action.COMMIT, Action.ROLLBACK, Action.ROLLBACK_TO)
@@ -30,10 +30,10 @@ TRANSACTION_ACTIONS = (Action.BEGIN, Action.COMMIT, Action.ROLLBACK, Action.ROLL
 
 class Effect(NamedTuple):
     action: Action
-    name: str = ""  # As the server takes it, without its schema.
-    noun: str = ""  # The type of object, such as "table". USER and GROUP are "role".
+    name: str = ""  # It is spelled as the server stores it, without its schema.
+    noun: str = ""  # This is the type of object, such as "table". USER and GROUP give "role".
     temporary: bool = False
-    was: str | None = None  # The earlier name, where the object is created by renaming it.
+    was: str | None = None  # This is the earlier name, if a rename gives the object its new one.
 
 
 _NOUN = re.compile(
@@ -70,7 +70,7 @@ def effects(sql: bytes) -> list[Effect]:
     """Return the effects of each statement in `sql`, in order."""
     if _ONLY_READS(sql):
         return []
-    return [effect for tokens in statements(sql) for effect in _Words(tokens).effects()]
+    return [effect for tokens in statements(sql) for effect in _Outline(tokens).effects()]
 
 
 def server_files(sql: bytes) -> list[bytes] | None:
@@ -91,8 +91,8 @@ def server_files(sql: bytes) -> list[bytes] | None:
     return files
 
 
-class _Words:
-    """These are one statement's tokens, with a line of text in which each is one word."""
+class _Outline:
+    """An _Outline is a statement's tokens, and a line of their words for regexes to match."""
 
     def __init__(self, tokens: Sequence[Token]) -> None:
         self._tokens = tokens[1:] if tokens[0].text == b"\\" else tokens

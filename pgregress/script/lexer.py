@@ -1,4 +1,4 @@
-"""Where psql ends a statement, and where a backslash command begins. No I/O."""
+"""This module finds where psql ends a statement, and where a backslash command begins."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _MANTISSA = rb"(?:\d++(?:\.(?!\.)\d*+)?|\.\d++)"
 _NUMBER = rb"%b[eE][-+](?!\d)|(?:\$\d++|%b(?:[eE][-+]\d++)?)(?:%b)?" % (_MANTISSA, _MANTISSA, WORD)
 
 _STRING_PREFIX = rb"(?:[eEbBxXnN]|[uU]&)'|[uU]&\""
-# What means the same in every mode and changes no state; most lines hold nothing else.
+# This text means the same in every mode and changes no state. Most lines hold nothing else.
 _INERT = (
     rb"""[^\w$\x80-\xff'";:\\()/.-]++|%b|'(?>[^'\\]++|'')*+'(?!\s*+(?:--|'))|"[^"]*+"|::|-(?!-)"""
     rb"|/(?!\*)|\.\.?" % _NUMBER
@@ -24,7 +24,7 @@ _INERT_OR_WORD = rb"%b(?!['&])|%b" % (WORD, _INERT)
 _GROUP = rb"\((?>%b|\((?>%b)*+\))*+\)" % (_INERT_OR_WORD, _INERT_OR_WORD)
 _PAST_WORDS = re.compile(rb"(?>%b|%b)*+" % (_INERT_OR_WORD, _GROUP)).match
 _UP_TO_WORD = re.compile(rb"(?>%b)*+" % _INERT).match
-# What psql drops before a statement. The group tells at once that no routine begins there.
+# psql drops this before a statement. The group matches if no function or procedure begins there.
 _BLANK = re.compile(
     rb"(?>\s++|--[^\n\r]*+)*+(?i:(?=(?!create)[a-z]{3}|create +(?:table|view|index) )())?"
 ).match
@@ -51,24 +51,13 @@ _SEMICOLON, _BACKSLASH, _OPEN, _CLOSE, _COLON = b";\\():"
 
 
 class Stop(Enum):
-    SEMICOLON = 1  # `query` holds a whole statement
-    BACKSLASH = 2  # read the command with Arguments(lexer)
+    SEMICOLON = 1  # `query` holds a whole statement.
+    BACKSLASH = 2  # Arguments(lexer) is to read a command.
     END_OF_LINE = 3
 
 
 class Lexer(Source):
-    """Gathers lines into `query`. For each line, `feed` it and `scan` until END_OF_LINE."""
-
-    __slots__ = (
-        "_blocks",
-        "_closer",
-        "_comments",
-        "_head",
-        "_line_start",
-        "parentheses",
-        "query",
-        "standard_strings",
-    )
+    """A Lexer gathers lines into `query`. For each line, `feed` it and `scan` until END_OF_LINE."""
 
     def __init__(self, expander: Expander | None = None) -> None:
         super().__init__(expander or Expander())
@@ -78,26 +67,23 @@ class Lexer(Source):
         self.reset()
 
     def reset(self) -> None:
-        """Forgets the statement so far."""
+        """Forget the statement so far."""
         self.query.clear()
-        self._closer: re.Pattern[bytes] | bytes | None = None  # what ends the open quote
-        self._comments = 0
+        self._closer: re.Pattern[bytes] | bytes | None = None  # This ends the open quote.
+        self.open_comments = 0
         self.parentheses = 0
-        self._blocks = 0  # BEGIN ... END in a routine's body
-        # The first words, while they may open or have opened a routine; else None.
+        self._blocks = 0  # This many BEGIN ... END blocks of a routine's body are open.
+        # These are the first words, or None once they cannot be the start of a function or
+        # procedure.
         self._head: bytes | None = b""
 
     @property
-    def open_comments(self) -> int:
-        return self._comments
-
-    @property
     def in_quote(self) -> bool:
-        """Inside quotes or a block comment, where even an empty line counts."""
-        return self._closer is not None or self._comments > 0
+        """Return whether a quote or a block comment is open, so that even an empty line counts."""
+        return self._closer is not None or self.open_comments > 0
 
     def feed(self, line: bytes) -> None:
-        """`line` has no newline. Leave out empty lines unless `in_quote`."""
+        """Take a line without its newline. The caller leaves out empty lines unless `in_quote`."""
         self.load(line)
         if self.query:
             self.query += b"\n"
@@ -117,7 +103,7 @@ class Lexer(Source):
             if self._closer is not None:
                 self._scan_quoted(self._closer)
                 continue
-            if self._comments:
+            if self.open_comments:
                 self._scan_comment()
                 continue
             text, start = self.text, self.position
@@ -161,7 +147,7 @@ class Lexer(Source):
         elif match.lastgroup == "quote":
             self._closer = self._closer_of(match[0])
         elif match.lastgroup == "comment":
-            self._comments = 1
+            self.open_comments = 1
         return None
 
     def _scan_backslash(self) -> Stop | None:
@@ -174,7 +160,7 @@ class Lexer(Source):
             return None
         self.position += 1
         if len(self.query) == self._line_start:
-            del self.query[-1]  # a line that starts with a command adds no newline
+            del self.query[-1]  # A line that starts with a command adds no newline.
         self._line_start = -1
         return Stop.BACKSLASH
 
@@ -192,7 +178,7 @@ class Lexer(Source):
             self.enter(name, value)
 
     def _follow_routine(self, head: bytes, word: bytes) -> None:
-        """Semicolons in the SQL body of a function or procedure do not end the statement."""
+        """Count the blocks in a routine's SQL body, where a semicolon ends no statement."""
         if head not in _ROUTINE_HEADS:
             head = head + b" " + word if head else word
             self._head = head if head in _UNFINISHED_HEADS or head in _ROUTINE_HEADS else None
@@ -229,14 +215,14 @@ class Lexer(Source):
     def _scan_comment(self) -> None:
         mark = _COMMENT_MARK(self.text, self.position)
         if mark:
-            self._comments += 1 if mark[0] == b"/*" else -1
+            self.open_comments += 1 if mark[0] == b"/*" else -1
         self.query += self.take_to(mark.end() if mark else len(self.text))
 
 
 class Command(NamedTuple):
-    name: str  # without the backslash
-    rest: bytes  # its arguments as typed
-    query: bytes  # the buffered statement, if the command sends it
+    name: str  # It has no backslash.
+    rest: bytes  # These are its arguments, as typed.
+    query: bytes  # This is the buffered statement, if the command sends it.
 
 
 CONDITIONALS = frozenset({"if", "elif", "else", "endif"})
@@ -252,9 +238,9 @@ SENDING_COMMANDS = frozenset(
 
 
 def split_line(lexer: Lexer, line: bytes) -> Iterator[bytes | Command]:
-    """The statements and backslash commands that end on `line`, with nothing run or expanded.
+    """Yield the statements and backslash commands that end on `line`. Nothing is run or expanded.
 
-    Afterwards `lexer.query` is not empty if a statement is still open.
+    If a statement is still open afterwards, `lexer.query` is not empty.
     """
     if not line and not lexer.in_quote:
         return

@@ -1,7 +1,6 @@
-"""SQL and expected files as they are saved, and as they are meant.
+"""This module removes the BOM and the CRLF line ends that an editor or git gave a file.
 
-A BOM and CRLF line ends are an editor's or git's doing. A lone CR is data, and so is a CRLF that
-psql is known to have echoed.
+A lone CR is data, and so is a CRLF that psql is known to have echoed.
 """
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE, BOM_UTF32_LE
@@ -30,7 +29,7 @@ def clean_expected(raw: bytes) -> bytes:
 
 
 def clean_sql(raw: bytes, expected: Sequence[bytes]) -> bytes:
-    """`expected` holds the test's expected files, already cleaned."""
+    """Return the script without a BOM or added CRs. `expected` has its cleaned expected files."""
     sql = raw.removeprefix(BOM_UTF8)
     if b"\r\n" not in sql:
         return sql
@@ -43,14 +42,14 @@ def clean_sql(raw: bytes, expected: Sequence[bytes]) -> bytes:
 
 
 def saved_like(text: bytes, raw: bytes) -> bytes:
-    """Undoes `clean_expected`: `text` with the BOM and line ends of the file that held `raw`."""
+    """Return `text` with the BOM and line ends of `raw`. This undoes `clean_expected`."""
     if _all_crlf(raw):
         text = text.replace(b"\n", b"\r\n")
     return BOM_UTF8 + text if raw.startswith(BOM_UTF8) else text
 
 
 def blank_lines(sql: bytes, drop: LineSet) -> bytes:
-    """Empties lines, which psql then neither echoes nor sends. The rest keep their numbers."""
+    """Empty these lines, so that psql skips them and the others keep their numbers."""
     if not drop:
         return sql
     lines = sql.split(b"\n")

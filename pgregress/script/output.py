@@ -1,4 +1,4 @@
-"""Reads what psql printed for a statement back into messages, tables and other text."""
+"""This module parses what psql printed for a statement into messages, tables and other text."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ _CARET = re.compile(rb" *\^ *$")
 _TERSE_POSITION = re.compile(rb" at character \d+$")
 _RULE = re.compile(rb"--+(?:\+--+)*$")
 ROW_COUNT = re.compile(rb"\((\d{1,18}) rows?\)$")
-# What psql itself may print after a statement's messages: a tag if QUIET is off, or a remark.
+# psql itself may print these after a statement's messages: a tag if QUIET is off, or a remark.
 _PSQLS_OWN = re.compile(
     rb"(?:INSERT \d+|SELECT|UPDATE|DELETE|MERGE|COPY|MOVE) \d+$|(?:DO|CALL|SET|BEGIN|COMMIT"
     rb"|ROLLBACK|GRANT|REVOKE|VACUUM|ANALYZE|(?:CREATE|ALTER|DROP|TRUNCATE)(?: [A-Z]+){1,3})$"
@@ -30,7 +30,7 @@ _PSQLS_OWN = re.compile(
 
 @dataclass(slots=True)
 class Message:
-    """An error or a notice. Nothing marks its end, so see `tail`."""
+    """A Message is an error or a notice. Nothing marks its end, so it may have a `tail`."""
 
     severity: bytes
     lines: list[bytes]
@@ -40,7 +40,7 @@ class Message:
         return self.severity in (b"ERROR", b"FATAL", b"PANIC")
 
     def sections(self) -> tuple[list[bytes], list[bytes], list[bytes]]:
-        """The lines of the message proper, of its position, and of DETAIL and the like."""
+        """Return the lines of the primary message, of its position, and of fields like DETAIL."""
         lines = self.lines
         end = next((i for i, line in enumerate(lines) if _FIELD.match(line)), len(lines))
         primary, position = lines[:end], []
@@ -51,7 +51,7 @@ class Message:
         return primary, position, lines[end:]
 
     def tail(self) -> list[bytes]:
-        """The last lines, which could as well be unaligned rows printed after the message."""
+        """Return the last lines, which could also be unaligned rows printed after the message."""
         last = 0
         for index, line in enumerate(self.lines):
             if _FIELD.match(line) or (
@@ -63,20 +63,20 @@ class Message:
 
 @dataclass(slots=True)
 class Cell:
-    """One line of one column."""
+    """A Cell is one line of one column."""
 
-    text: bytes  # with its padding
-    continued: bool = False  # the value goes on in the next line
+    text: bytes  # It includes the padding.
+    continued: bool = False  # The value goes on in the next line.
 
 
 @dataclass(slots=True)
 class Grid:
-    """A table in psql's default format."""
+    """A Grid is a table in psql's default format."""
 
     header: bytes
     rule: bytes
     body: list[bytes]
-    footer: list[bytes] = field(default_factory=list)  # the row count, and the blank line after it
+    footer: list[bytes] = field(default_factory=list)  # It has the row count and a blank line.
 
     @property
     def lines(self) -> list[bytes]:
@@ -92,32 +92,30 @@ class Grid:
 
     @property
     def row_count(self) -> int | None:
-        """As its footer gives it."""
+        """Return the number of rows that the footer gives, if it gives one."""
         count = ROW_COUNT.match(self.footer[0]) if self.footer else None
         return int(count[1]) if count else None
 
     def cells(self) -> list[list[Cell]]:
-        """Each line of the body, cut into columns."""
+        """Return each line of the body, cut into columns."""
         widths = self.widths
         return [_cells(line, widths) for line in self.body]
 
     def rows(self) -> list[tuple[tuple[bytes, ...], ...]]:
-        """For each row and column, the padded lines of the value."""
+        """Return the padded lines of each value, by row and column."""
         rows = []
         pending: list[list[Cell]] = []
-        for cells in self.cells():
+        for number, cells in enumerate(self.cells(), 1):
             pending.append(cells)
-            if not any(cell.continued for cell in cells):
+            if number == len(self.body) or not any(cell.continued for cell in cells):
                 rows.append(tuple(map(_value, zip(*pending, strict=True))))
                 pending = []
-        if pending:
-            rows.append(tuple(map(_value, zip(*pending, strict=True))))
         return rows
 
 
 @dataclass(slots=True)
 class Text:
-    """Anything else: other formats, COPY's rows, `\\echo`, psql's own complaints."""
+    """Text is any other output: other formats, COPY's rows, `\\echo` or psql's own errors."""
 
     lines: list[bytes]
 
@@ -126,7 +124,7 @@ Part = Message | Grid | Text
 
 
 def parse_output(output: bytes) -> list[Part]:
-    """The parts' `lines`, joined, are `output` again."""
+    """Split the output into parts. Their `lines`, joined, are the output again."""
     lines = output.removesuffix(b"\n").split(b"\n") if output else []
     parts: list[Part] = []
     index = 0
@@ -174,7 +172,7 @@ def split_cells(line: bytes, cuts: Sequence[int]) -> list[bytes]:
 
 
 def rough_width(text: bytes) -> int:
-    """Columns on a terminal. It can differ from psql's count, so only compare it with itself."""
+    """Return the width on a terminal. psql's can differ, so compare it only with its like."""
     if text.isascii():
         return len(text)
     return sum(map(_char_width, text.decode("utf-8", "surrogateescape")))
@@ -223,7 +221,7 @@ def _cells(line: bytes, widths: list[int]) -> list[Cell]:
 
 
 def _cut_by_width(line: bytes, widths: list[int]) -> list[bytes]:
-    """For a line whose values hold bars: a piece ends at the first bar that lets it be so wide."""
+    """Split a line whose values hold bars. Each piece ends at the first bar past its width."""
     pieces = []
     for width in widths[:-1]:
         bar = line.find(b"|", width + 2)

@@ -1,11 +1,11 @@
-"""The text that is being scanned: one line, and the variables expanded within it."""
+"""This module holds the text being scanned: one line, and the variables expanded within it."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 VARIABLE_NAME = rb"[\w\x80-\xff]++"
-# :name, :'name', :"name" or :{?name}; the group that matched tells which.
+# This matches :name, :'name', :"name" or :{?name}. The number of the group tells which.
 VARIABLE = re.compile(rb""":(?:(%b)|'(%b)'|"(%b)"|\{\?(%b)\})""" % ((VARIABLE_NAME,) * 4))
 PLAIN, LITERAL, IDENTIFIER, EXISTS = 1, 2, 3, 4
 
@@ -19,16 +19,16 @@ _UNSAFE_PAIRS = {
 
 
 def masked(text: bytes, encoding: str) -> bytes:
-    """`text` at the same length, with no ASCII byte left inside a multibyte character."""
+    """Return `text`, at the same length, with no ASCII byte left inside a multibyte character."""
     pairs = _UNSAFE_PAIRS.get(encoding)
     return pairs.sub(b"\xff\xff", text) if pairs else text
 
 
 class Expander:
-    """What scanning asks of a session. These defaults stand for one with no variables."""
+    """An Expander gives the lexer what only a session knows. These defaults have no variables."""
 
     def expand(self, name: bytes, form: int) -> bytes | None:
-        """The variable's text in that form; None leaves the reference as it is."""
+        """Return the variable's text in that form, or None to leave the reference as it is."""
         return None
 
     def expand_for_shell(self, name: bytes) -> bytes | None:
@@ -38,14 +38,14 @@ class Expander:
         return command
 
     def recursion_skipped(self, name: bytes) -> None:
-        """The variable's value refers to the variable."""
+        """Note that the variable's value refers to the variable itself."""
 
     def quote_unterminated(self) -> None:
-        """A backslash command's line ended inside quotes."""
+        """Note that a backslash command's line ended inside quotes."""
 
 
 class Muted(Expander):
-    """For text that is only being passed over: no variable is set, and no command runs."""
+    """This Expander is for text that is only passed over: it has no variables and runs nothing."""
 
     def __init__(self, session: Expander) -> None:
         self._session = session
@@ -58,17 +58,7 @@ class Muted(Expander):
 
 
 class Source:
-    """Patterns are matched against `text`; what is kept is cut from `raw`."""
-
-    __slots__ = (
-        "_outer",
-        "encoding",
-        "expander",
-        "position",
-        "raw",
-        "text",
-        "vertical_tab_is_space",
-    )
+    """A Source matches patterns against `text`, which is masked, and returns bytes from `raw`."""
 
     def __init__(self, expander: Expander) -> None:
         self.expander = expander
@@ -82,7 +72,7 @@ class Source:
         self.raw = raw
         self.text = masked(raw, self.encoding) if self.encoding in _UNSAFE_PAIRS else raw
         if not self.vertical_tab_is_space:
-            self.text = self.text.replace(b"\v", b"\x01")  # any byte with no meaning
+            self.text = self.text.replace(b"\v", b"\x01")  # Any byte with no meaning will do.
         self.position = 0
 
     def drop_line(self) -> None:
@@ -90,7 +80,7 @@ class Source:
         self.position = len(self.text)
 
     def enter(self, name: bytes, value: bytes) -> None:
-        """Scans a variable's value before the rest of the line."""
+        """Scan a variable's value before the rest of the line."""
         self._outer.append((name, self.raw, self.text, self.position))
         self.load(value)
 
@@ -98,7 +88,7 @@ class Source:
         return any(outer[0] == name for outer in self._outer)
 
     def has_more(self) -> bool:
-        """Steps out of the values that are used up."""
+        """Step out of the values that are used up, and return whether any of the line is left."""
         while self.position >= len(self.text):
             if not self._outer:
                 return False
@@ -106,16 +96,16 @@ class Source:
         return True
 
     def peek(self) -> bytes:
-        """The next byte; none at the end of the line."""
+        """Return the next byte, or nothing at the end of the line."""
         return self.text[self.position : self.position + 1] if self.has_more() else b""
 
     def take(self, pattern: re.Pattern[bytes]) -> bytes:
-        """What `pattern` matches here, perhaps nothing. Like a token, it ends with a value."""
+        """Read what `pattern` matches here. A match stops at the end of a variable's value."""
         match = pattern.match(self.text, self.position) if self.has_more() else None
         return self.take_to(match.end()) if match else b""
 
     def take_run(self, pattern: re.Pattern[bytes]) -> bytes:
-        """Like `take`, but goes on past the end of a variable's value."""
+        """Read as `take` does, but go on past the end of a variable's value."""
         return b"".join(iter(lambda: self.take(pattern), b""))
 
     def take_to(self, end: int) -> bytes:
@@ -123,7 +113,7 @@ class Source:
         return self.raw[start:end]
 
     def take_variable(self) -> tuple[bytes, bytes, int]:
-        """At a colon: the reference as typed, its name and its form; form 0 for a mere colon."""
+        """Read from a colon. Return the text, the variable's name, and its form or else 0."""
         match = VARIABLE.match(self.text, self.position)
         if not match or not match.lastindex:
             return self.take_to(self.position + 1), b"", 0
@@ -132,7 +122,7 @@ class Source:
 
     @contextmanager
     def unexpanded(self) -> Iterator[None]:
-        """Meanwhile, variables and backticks have no effect."""
+        """Leave variables and backticks unexpanded within the block."""
         expander, self.expander = self.expander, Muted(self.expander)
         try:
             yield

@@ -1,4 +1,4 @@
-"""Cuts a script into statements without running it. Those that share a line are one."""
+"""This module cuts a script into statements, unrun. Statements that share a line count as one."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,20 +14,21 @@ _STRINGS_SETTING = re.compile(
     rb"(?i)\b(?:re)?set\s+(?:\w+\s+)?standard_conforming_strings\b\s*(?:=|to)?\s*'?(\w*)"
 )
 
-# Given a COPY's echo and the index of the line after it: the index of the line after its data.
+# This takes a COPY's echo and the index of the next line, and gives the index after its data.
 DataEnd = Callable[[bytes, int], int]
 
 
 @dataclass(slots=True)
 class Statement:
     line: int
-    end_line: int  # inline COPY data included
-    lead: bytes  # the echo of the comments before it
-    echo: tuple[bytes, ...]  # of its own lines, cut wherever output can come between them
+    end_line: int  # It is after any inline COPY data.
+    lead: bytes  # This is the echo of the comments before it.
+    # This is the echo of its lines, cut where output can come between them.
+    echo: tuple[bytes, ...]
     queries: int = 0
-    commands: tuple[tuple[str, bytes], ...] = ()  # backslash commands, with their arguments
-    echoed: bool = True  # False where the script has turned ECHO off
-    counts: bool = True  # False for closing comments and in an inactive branch
+    commands: tuple[tuple[str, bytes], ...] = ()  # Each has its name and its arguments.
+    echoed: bool = True  # It is False where the script has turned ECHO off.
+    counts: bool = True  # It is False for comments that end the script, and in an inactive branch.
 
     @property
     def text(self) -> bytes:
@@ -35,7 +36,7 @@ class Statement:
 
     @property
     def opening(self) -> bytes:
-        """What psql echoes before any of it runs."""
+        """Return what psql echoes before any part of the statement runs."""
         return self.lead + self.echo[0]
 
     @property
@@ -52,7 +53,7 @@ class Statement:
 
     @property
     def prints_sql(self) -> bool:
-        """Whether its output can look like echoed input."""
+        """Return whether the statement's output can look like echoed input."""
         return bool(self.commands) and any(
             name.rstrip("+") in _PRINT_SQL for name, _ in self.commands
         )
@@ -61,8 +62,8 @@ class Statement:
 def split_statements(
     lines: Sequence[bytes], data_end: DataEnd, start: int = 0
 ) -> Iterator[Statement]:
-    """`lines` have no newlines. Comments that close the script come last, not counting."""
-    state = _State()
+    """Yield the statements in lines that have no newlines, and then any comments after them."""
+    state = _ScriptState()
     lexer = state.lexer
     lead: list[bytes] = []
     index = previous_end = start
@@ -94,12 +95,12 @@ def split_statements(
                         index = data_end(echo[-1], index)
                 if not state.is_open():
                     break
-            elif line[:1] == b":" and _LONE_VARIABLE.fullmatch(line):  # it may hold whole queries
+            elif line[:1] == b":" and _LONE_VARIABLE.fullmatch(line):  # It may hold whole queries.
                 echo.append(_joined(pending))
                 pending = []
             if index == len(lines):
                 echo += [_joined(pending)] if pending else []
-                queries += 1  # psql sends what is left at the end of the file
+                queries += 1  # psql sends what is left at the end of the file.
                 break
             line = lines[index]
             index += 1
@@ -129,14 +130,14 @@ def _joined(lines: list[bytes]) -> bytes:
     return b"\n".join(lines) + b"\n" if lines else b""
 
 
-class _State:
-    """The lexer, and what earlier lines have done to the way that later ones are read."""
+class _ScriptState:
+    """This holds the lexer, and whatever earlier lines have changed about reading later ones."""
 
     def __init__(self) -> None:
         self.lexer = Lexer()
         self.echoed = True
-        self._branches: list[int] = []  # the parentheses that were open at each \if
-        # How much of the buffer is known to be comments, and how many of them were open there.
+        self._branches: list[int] = []  # This many parentheses were open at each \if.
+        # This much of the buffer is known to be comments, and this many of them were open there.
         self._comments = (0, 0)
         self._has_begun = False
 
@@ -149,7 +150,7 @@ class _State:
             yield item
 
     def is_open(self) -> bool:
-        """Whether a statement has begun. Block comments stay in the buffer, yet begin none."""
+        """Return whether a statement has begun. A block comment in the buffer begins none."""
         query = self.lexer.query
         if not query.startswith(b"/*"):
             return bool(query)
@@ -160,7 +161,7 @@ class _State:
         return self._has_begun
 
     def follow(self, item: bytes | Command) -> int:
-        """Takes note of something that runs. Returns how many blocks of COPY data it asks for."""
+        """Note a query or command that runs, and return how many blocks of COPY data it reads."""
         sql = item
         if isinstance(sql, Command):
             self._follow_echo(sql)
@@ -172,14 +173,14 @@ class _State:
         return count_copies_from_stdin(sql)
 
     def _follow_branch(self, name: str) -> None:
-        """An inactive branch may leave parentheses open, which psql then forgets."""
+        """Forget the parentheses that a branch left open, as psql does for an inactive one."""
         if name == "if":
             self._branches.append(self.lexer.parentheses)
         elif self._branches:
             self.lexer.parentheses = self._branches.pop() if name == "endif" else self._branches[-1]
 
     def _follow_echo(self, command: Command) -> None:
-        """Only a sure thing turns `echoed` off: an echo that is sought in vain does no harm."""
+        """Turn `echoed` off only when that is certain. Seeking an absent echo does no harm."""
         words = command.rest.replace(b"'", b"").split()
         if command.name in INCLUDES:
             self.echoed = True

@@ -1,7 +1,7 @@
-"""This module reads rows back from psql's other formats, where they can be told apart for sure.
+"""This module parses tables in psql's other formats. `output.Grid` parses the default one.
 
-Nothing there marks a value that takes several lines, so it takes a count of the rows to know that
-each line is one: psql's own, or the client's. `output.Grid` reads the default format.
+These formats do not mark a value that takes several lines. So a table is parsed only if a count of
+its rows, psql's or the client's, shows that each line is one row.
 """
 
 import re
@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from pgregress.script.output import ROW_COUNT, split_cells
 
-Value = tuple[bytes, ...]  # Its lines, with their padding.
+Value = tuple[bytes, ...]  # These are a value's lines, with their padding.
 TextRow = tuple[Value, ...]
 
 _RECORD = re.compile(rb"-\[ RECORD \d+ \][-+]*$")
@@ -22,7 +22,7 @@ _BORDERLESS_RULE = re.compile(rb"-+(?: -+)*$")
 class TextTable:
     names: list[bytes]
     rows: list[TextRow]
-    fixed: list[bytes] = field(default_factory=list)  # Its other lines.
+    fixed: list[bytes] = field(default_factory=list)  # These are the lines that are not rows.
 
 
 def read_table(lines: list[bytes], names: list[bytes], row_count: int | None) -> TextTable | None:
@@ -63,7 +63,7 @@ def _expanded(lines: list[bytes]) -> TextTable | None:
             return None
         elif name.strip() or not records[-1]:
             records[-1].append((name.rstrip(), value))
-        else:  # the value goes on
+        else:  # The previous value goes on.
             name, start = records[-1].pop()
             records[-1].append((name, start + b"\n" + value))
     names = [name for name, _ in records[0]]
@@ -79,7 +79,7 @@ def _unaligned(lines: list[bytes], count: int) -> TextTable | None:
 
 
 def _ruled(lines: list[bytes], count: int) -> TextTable | None:
-    """With border 0 or 2. Rows keep their padding, so a name may not have changed a width."""
+    """Parse a table with border 0 or 2. Its values keep their padding, and so their widths."""
     if len(lines) == count + 4 and _FRAME.match(lines[0]):
         names = [name.strip() for name in lines[1].split(b"|")[1:-1]]
         table = _separated([line[1:-1] for line in lines[3:-1]], names, b"|")
@@ -87,15 +87,13 @@ def _ruled(lines: list[bytes], count: int) -> TextTable | None:
         return table
     if len(lines) == count + 2 and _BORDERLESS_RULE.match(lines[1]):
         cuts = list(accumulate(len(dashes) + 1 for dashes in lines[1].split()))[:-1]
-        rows: list[tuple[tuple[bytes, ...], ...]] = [
-            tuple((cell,) for cell in split_cells(line, cuts)) for line in lines[2:]
-        ]
+        rows: list[TextRow] = [tuple((c,) for c in split_cells(row, cuts)) for row in lines[2:]]
         return TextTable([name.strip() for name in split_cells(lines[0], cuts)], rows, lines[1:2])
     return None
 
 
 def _bare(lines: list[bytes], names: list[bytes], count: int) -> TextTable | None:
-    """Tuples only, or CSV. A line more than there are rows may be a header, or part of a row."""
+    """Parse tuples-only or CSV output. One line more than there are rows counts as a header."""
     header = lines[: max(len(lines) - count, 0)]
     if len(lines) < count or len(header) > 1:
         return None
@@ -107,7 +105,7 @@ def _bare(lines: list[bytes], names: list[bytes], count: int) -> TextTable | Non
 
 
 def _separated(lines: list[bytes], names: list[bytes], separator: bytes) -> TextTable:
-    """Where the values hold the separator too, rows stay whole, and no column has a name."""
+    """Split lines into values. If a value holds the separator, keep rows whole and unnamed."""
     rows = [line.split(separator) for line in lines]
     if any(len(row) != len(names) for row in rows):
         return TextTable([], [((line,),) for line in lines], list(names))

@@ -1,4 +1,4 @@
-"""The tokens of SQL text, for those who need a statement's outline and no parse."""
+"""This module splits SQL into tokens, for code that needs a statement's outline but no parse."""
 
 import re
 from collections.abc import Iterator
@@ -11,17 +11,17 @@ from pgregress.script.lexer import DOLLAR_TAG, WORD
 
 class TokenType(StrEnum):
     WORD = "word"
-    NAME = "name"  # a quoted identifier
+    NAME = "name"  # This is a quoted identifier.
     STRING = "string"
     NUMBER = "number"
-    PUNCTUATION = "punctuation"  # an operator, `::`, a parameter such as $1, or one other byte
+    PUNCTUATION = "punctuation"  # This is an operator, `::`, $1 and the like, or any other byte.
 
 
 class Token(NamedTuple):
     kind: TokenType
     text: bytes
     start: int
-    depth: int  # of parentheses; a parenthesis has the depth of what surrounds it
+    depth: int  # This counts open parentheses. A parenthesis has the depth of what surrounds it.
 
     @property
     def end(self) -> int:
@@ -29,12 +29,12 @@ class Token(NamedTuple):
 
     @property
     def word(self) -> bytes:
-        """A bare word in lower case; empty for every other token."""
+        """Return an unquoted word in lower case, and nothing for any other token."""
         return self.text.lower() if self.kind is TokenType.WORD else b""
 
     @property
     def identifier(self) -> bytes | None:
-        """The name that a word or a quoted identifier stands for."""
+        """Return the name that a word or a quoted identifier stands for."""
         if self.kind is TokenType.NAME:
             return self.text.partition(b'"')[2].removesuffix(b'"').replace(b'""', b'"')
         return self.word or None
@@ -69,7 +69,7 @@ _KINDS = {kind.value: kind for kind in TokenType}
 
 
 def tokens(sql: bytes) -> Iterator[Token]:
-    """Lazily, without comments. A quote that is never closed runs to the end."""
+    """Yield the tokens, without comments. A quote that is never closed runs to the end."""
     position = depth = 0
     while match := _TOKEN(sql, position):
         group = match.lastgroup or ""
@@ -95,23 +95,23 @@ def _comment_end(sql: bytes, start: int) -> int:
 
 
 def statements(sql: bytes) -> Iterator[list[Token]]:
-    """The tokens of each statement in a query that may hold several."""
+    """Yield the tokens of each statement in a query that may hold several."""
     for is_separator, group in groupby(tokens(sql), lambda t: t.text == b";" and not t.depth):
         if not is_separator:
             yield list(group)
 
 
 def leading_words(sql: bytes, count: int) -> list[bytes]:
-    """The first `count` tokens as `Token.word` gives them, padded with empty ones."""
+    """Return the first `count` tokens as `Token.word` gives them, padded with empty ones."""
     words = [token.word for token in islice(tokens(sql), count)]
     return words + [b""] * (count - len(words))
 
 
 def count_copies_from_stdin(sql: bytes) -> int:
-    """How many of the statements in `sql` look as if inline data follows them."""
+    """Return how many of the statements in `sql` look as if inline data follows them."""
     count = 0
     for statement in statements(sql):
-        # psql looks no further than this.
+        # psql looks at only the first eight words.
         words = [token.word for token in statement if token.word and not token.depth][:8]
         if words[:1] == [b"copy"] and b"from" in words[:-1]:
             count += words[words.index(b"from") + 1] in (b"stdin", b"stdout")

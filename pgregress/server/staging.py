@@ -49,7 +49,7 @@ class Mirror:
             return None
         mirror = cls(source, shared_cache_folder("staged", account) / key_of(source), account)
         mirror.folder.mkdir(0o700, exist_ok=True)
-        account.show(mirror.folder)
+        account.let_read(mirror.folder)
         mirror.folder.touch()
         for name in {*os.listdir(source), *os.listdir(mirror.folder)} - {".internal"}:
             link = mirror.folder / name
@@ -184,10 +184,10 @@ def _is_intact(folder: Path, copies: FileMap, links: FileMap) -> bool:
 def _fill(folder: Path, copies: FileMap, links: FileMap, account: Account) -> None:
     for parent in sorted({Path(), *(up for place in (*copies, *links) for up in place.parents)}):
         (folder / parent).mkdir(0o700)
-        account.show(folder / parent)
+        account.let_read(folder / parent)
     for place, source in copies.items():
         shutil.copy2(source, folder / place)
-        account.show(folder / place)
+        account.let_read(folder / place)
     for place, source in links.items():
         (folder / place).symlink_to(source)
 

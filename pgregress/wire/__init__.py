@@ -1,1 +1,1 @@
-"""libpq through psycopg: connect, send, wait, cancel."""
+"""This package uses libpq, through psycopg, to connect, send, wait and cancel."""

@@ -1,27 +1,26 @@
-"""A libpq connection that never blocks past a deadline."""
+"""This module has a libpq connection that never blocks past a deadline."""
 
 import socket
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import suppress
-from typing import Self
+from contextlib import AbstractContextManager, ExitStack, suppress
 
 from psycopg import pq
 from psycopg.errors import OperationalError
-from psycopg.pq import PGnotify
+from psycopg.pq import ExecStatus, PGnotify
 from psycopg.pq.abc import PGconn, PGresult
 
 from pgregress.model.transcript import Row
-from pgregress.wire import libpq
+from pgregress.wire import libpq, sockets
 from pgregress.wire.dsn import keywords_of
 from pgregress.wire.errors import ConnectionLost, Flooded, QueryError, Unresponsive, WireError
-from pgregress.wire.result import ExecStatus, Result, memory_of, rows_of
-from pgregress.wire.sockets import PendingConnection, deadline_after, request_cancel, wait_for
+from pgregress.wire.result import Result, memory_of, rows_of
+from pgregress.wire.sockets import deadline_after, wait_for
 
 NoticeHandler = Callable[[bytes], object]
 
-CANCEL_GRACE = 2.0  # seconds that a statement gets to end, once it is cancelled
+CANCEL_GRACE = 2.0  # A cancelled statement gets this many seconds to end.
 _EXIT_WAIT = 1.0
 _READY_WAIT = 2.0
 _NEVER_READY = b"the server sent no ReadyForQuery after that error\n"
@@ -29,10 +28,11 @@ _CANCELLED = b"57014"
 # Rows always come in chunks, or libpq would gather an endless result before we could count it.
 _CHUNK_ROWS = 128
 _RESULT_SIZE = 2048
-_CHUNK, _ROWS, _ERROR = ExecStatus.CHUNK.value, ExecStatus.ROWS.value, ExecStatus.ERROR.value
+_CHUNK, _ROWS = ExecStatus.TUPLES_CHUNK.value, ExecStatus.TUPLES_OK.value
+_ERROR = ExecStatus.FATAL_ERROR.value
 _BAD = pq.ConnStatus.BAD.value
 
-# Behind a pooler the pid is made up, so it alone must not pick the victim.
+# A pooler makes its pids up, so the backend to end must also match in name, database and user.
 _TERMINATE = """
 SELECT pg_catalog.pg_terminate_backend(pid) FROM pg_catalog.pg_stat_activity
 WHERE pid = $1 AND pid <> pg_catalog.pg_backend_pid() AND application_name = $2
@@ -46,24 +46,26 @@ def connect(
     timeout: float = 0,
     on_notice: NoticeHandler | None = None,
 ) -> "Connection":
-    """Opens a session, or raises ConnectError.
+    """Open a session, or raise ConnectError.
 
-    libpq sees the PG* variables of `env` and no inherited ones. `timeout` (0 for none) limits the
-    connect, and then each query.
+    libpq sees the PG* variables of `env` and no inherited ones. `timeout` limits the connect, and
+    then each query. A timeout of 0 means no limit.
     """
     while True:
-        pending = PendingConnection(conninfo, env)
-        connection = Connection(pending.pg, env, timeout, on_notice)
-        if not (other_hosts := pending.complete(connection.deadline)):
-            return connection
+        with ExitStack() as unless_open:
+            pg = sockets.start_connecting(conninfo, env)
+            connection = unless_open.enter_context(Connection(pg, env, timeout, on_notice))
+            if not (other_hosts := sockets.finish_connecting(pg, env, connection.deadline)):
+                unless_open.pop_all()
+                return connection
         conninfo = {**conninfo, **other_hosts}
 
 
-class Connection:
-    """`query` does a whole round trip. For more control: `start_clock`, `send`, `next_result`.
+class Connection(AbstractContextManager["Connection"]):
+    """`execute` makes a whole round trip. Its steps are `start_clock`, `send` and `next_result`.
 
-    A statement that passes `deadline` is cancelled, which sets `expired`, and then normally ends
-    in the server's own error. If it does not, the connection is dropped: Unresponsive.
+    A statement that passes `deadline` is cancelled, which sets `expired`, and then normally ends in
+    the server's own error. If it does not, the connection is dropped and Unresponsive is raised.
     """
 
     def __init__(
@@ -73,8 +75,8 @@ class Connection:
         self.timeout = timeout
         self.deadline = deadline_after(timeout)
         self.expired = False
-        self.eager = False  # there is a core to spare for watching the socket
-        self.allowance = sys.maxsize  # bytes that may still arrive; past it: Flooded
+        self.eager = False  # If set, waits spin for a moment before they sleep.
+        self.allowance = sys.maxsize  # Flooded is raised once more bytes than this arrive.
         self.on_notice = on_notice
         self._env = env
         self._ends_its_backend = True
@@ -83,9 +85,6 @@ class Connection:
         receiver = self._receive_notices()
         next(receiver)
         pg.notice_handler = receiver.send
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -113,12 +112,11 @@ class Connection:
 
     @property
     def idle(self) -> bool:
-        """Outside any transaction."""
         return self.pg.transaction_status == pq.TransactionStatus.IDLE
 
     @property
     def in_transaction(self) -> bool:
-        """Inside one that has not failed."""
+        """Return whether the session is inside a transaction that has not failed."""
         return self.pg.transaction_status == pq.TransactionStatus.INTRANS
 
     @property
@@ -127,12 +125,12 @@ class Connection:
 
     @property
     def busy(self) -> bool:
-        """Some results have yet to be read."""
+        """Return whether some results have yet to be read."""
         return self.pg.transaction_status == pq.TransactionStatus.ACTIVE
 
     @property
     def encoding(self) -> str:
-        """The client encoding under its proper name, whatever the endpoint calls it."""
+        """Return PostgreSQL's name for the client encoding, whatever the endpoint calls it."""
         name = self.pg.parameter_status(b"client_encoding") or b""
         if name != b"UTF8":
             number = max(libpq.function("pg_char_to_encoding")(name), 0)
@@ -140,43 +138,38 @@ class Connection:
         return name.decode()
 
     def parameter(self, name: str) -> str | None:
-        """A setting that the server reports, such as server_version."""
+        """Return a setting that the server reports, such as server_version."""
         value = self.pg.parameter_status(name.encode())
         return None if value is None else value.decode(errors="replace")
 
     def keywords(self) -> dict[str, str]:
-        """Every libpq keyword in force, defaults and password included."""
+        """Return every libpq keyword in force, with the defaults and the password."""
         return keywords_of(self.pg.info)
 
-    def query(
-        self, sql: str | bytes, params: Sequence[str | bytes | None] = ()
-    ) -> list[tuple[str | None, ...]]:
-        """The rows of `execute`, as text."""
+    def query(self, sql: str) -> list[tuple[str | None, ...]]:
+        """Return the rows of `execute` as text."""
         return [
             tuple(None if cell is None else cell.decode(errors="surrogateescape") for cell in row)
-            for row in self.execute(sql, params).rows
+            for row in self.execute(sql).rows
         ]
 
-    def execute(self, sql: str | bytes, params: Sequence[str | bytes | None] = ()) -> Result:
-        """The last result of `sql`, whose parameters are $1, $2...
-
-        Raises QueryError or ConnectionLost. Without parameters it uses the simple protocol.
-        """
+    def execute(self, sql: str | bytes, parameters: Sequence[bytes] = ()) -> Result:
+        """Return the last result of `sql`, or raise QueryError or ConnectionLost."""
+        sql = sql if isinstance(sql, bytes) else sql.encode(errors="surrogateescape")
         self._start_round_trip()
         try:
-            if params:
-                values = [None if value is None else _encoded(value) for value in params]
-                self.call(self.pg.send_query_params, _encoded(sql), values)
+            if parameters:
+                self.call(self.pg.send_query_params, sql, parameters)
                 self.gather_rows()
             else:
-                self.send(_encoded(sql))
+                self.send(sql)
             return self.last_result()
         except KeyboardInterrupt:
             self.cancel()
             raise
 
     def describe(self, sql: bytes) -> Result:
-        """The columns that `sql` would return, without running it."""
+        """Return the columns that `sql` would return, without running it."""
         self._start_round_trip()
         self.call(self.pg.send_prepare, b"", sql)
         self.last_result()
@@ -185,11 +178,11 @@ class Connection:
 
     def _start_round_trip(self) -> None:
         if self.pg.pipeline_status:
-            self.call(self.pg.exec_, b"")  # fails at once, in libpq's words
+            self.call(self.pg.exec_, b"")  # This fails at once, with libpq's own message.
         self.start_clock()
 
     def last_result(self) -> Result:
-        """Waits for all that was sent. Raises QueryError or ConnectionLost."""
+        """Read all results and return the last, or raise QueryError or ConnectionLost."""
         last, errors = None, []
         try:
             for last in iter(self.next_result, None):
@@ -213,23 +206,23 @@ class Connection:
         self.expired = False
 
     def send(self, sql: bytes) -> None:
-        """Starts a simple query."""
+        """Start a query with the simple protocol."""
         self.call(self.pg.send_query, sql)
         self.gather_rows()
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
-        """Calls a method of `pg`, turning its failure into QueryError or ConnectionLost."""
+        """Call a method of `pg`, and turn its failure into QueryError or ConnectionLost."""
         try:
             function(*arguments)
         except OperationalError:
             raise self.failure() from None
 
     def failure(self) -> WireError:
-        """All that libpq has had to complain of since the last query began."""
+        """Return an error with all that libpq has reported since the last query began."""
         return (QueryError if self.alive else ConnectionLost)(self.pg.error_message)
 
     def gather_rows(self, count: int = _CHUNK_ROWS) -> bool:
-        """Has the query that is next to answer deliver its rows `count` at a time."""
+        """Ask for the next query's rows `count` at a time. Return False if libpq refuses."""
         try:
             self.pg.set_chunked_rows_mode(count)
         except OperationalError:
@@ -237,16 +230,19 @@ class Connection:
         return True
 
     def next_result(self, chunked: bool = False) -> Result | None:
-        """None ends a query's results. Chunks of rows are joined, unless `chunked`."""
+        """Return the next result, or None after the last. Join chunks of rows unless `chunked`."""
         pg = self.pg
         rows: list[Row] = []
         tag = b""
         while True:
-            if pg.is_busy():
-                self._await_result()
+            while pg.is_busy():
+                self._read()
+                if pg.is_busy():
+                    self._collect_notifications()
+                    self._raise_pending()
             raw = pg.get_result()
             if self._interruption:
-                self._check_intake()
+                self._raise_pending()
             if raw is None:
                 return None
             status = raw.status
@@ -255,7 +251,7 @@ class Connection:
                 rows += rows_of(raw)
                 if not tag:
                     self.allowance -= memory_of(raw)
-                    self._check_intake()
+                    self._raise_pending()
                 continue
             if status in (_CHUNK, _ROWS):
                 return Result(raw, status, tag, rows or rows_of(raw))
@@ -271,24 +267,15 @@ class Connection:
             self.close()
             raise ConnectionLost(result.error)
 
-    def _await_result(self) -> None:
-        pg = self.pg
-        while True:
-            self._read()
-            if not pg.is_busy():
-                return
-            self._collect_notifications()
-            self._check_intake()
-
     def _read(self) -> None:
-        """Waits until the socket has moved, either way."""
+        """Wait until the socket can be read or written, and take in what has arrived."""
         pg = self.pg
         try:
             if not wait_for(pg.socket, self.deadline, True, pg.flush() == 1, self.eager):
                 self.expire()
             pg.consume_input()
         except OperationalError:
-            pass  # libpq keeps the reason for the next result
+            pass  # libpq reports the reason in the next result.
 
     def flush(self) -> None:
         with suppress(OperationalError):
@@ -296,17 +283,17 @@ class Connection:
                 self._read()
 
     def put_copy_data(self, data: bytes) -> None:
-        with suppress(OperationalError):  # the COPY's result will tell
+        with suppress(OperationalError):  # The COPY's result will report the failure.
             self.pg.put_copy_data(data)
         self.flush()
-        self._check_intake()
+        self._raise_pending()
 
     def end_copy(self, failure: bytes | None = None) -> None:
         with suppress(OperationalError):
             self.pg.put_copy_end(failure)
 
     def get_copy_data(self) -> bytes | None:
-        """The next row of a COPY TO STDOUT; None after the last."""
+        """Return the next row of a COPY TO STDOUT, or None after the last."""
         with suppress(OperationalError):
             while self.alive:
                 size, data = self.pg.get_copy_data(1)
@@ -315,11 +302,11 @@ class Connection:
                 if size:
                     return bytes(data)
                 self._read()
-                self._check_intake()
+                self._raise_pending()
         return None
 
     def notifications(self) -> list[PGnotify]:
-        """Those that have arrived since the last call."""
+        """Return the notifications that have arrived since the last call."""
         self._collect_notifications()
         arrived, self._notifications = self._notifications, []
         return arrived
@@ -344,7 +331,8 @@ class Connection:
             except BaseException as error:
                 self._interruption = error
 
-    def _check_intake(self) -> None:
+    def _raise_pending(self) -> None:
+        """Raise what a notice handler raised, or Flooded if the allowance is used up."""
         if interruption := self._interruption:
             self._interruption = None
             raise interruption
@@ -353,17 +341,17 @@ class Connection:
             raise Flooded(b"the server sent more than the output limit\n")
 
     def set_error_style(self, verbosity: int, context: int) -> None:
-        """Takes libpq's PGVerbosity and PGContextVisibility."""
+        """Set how libpq words errors, by its PGVerbosity and PGContextVisibility numbers."""
         libpq.function("PQsetErrorVerbosity")(self.pg.pgconn_ptr, verbosity)
         libpq.function("PQsetErrorContextVisibility")(self.pg.pgconn_ptr, context)
 
     def queue_sync(self) -> None:
-        """Adds a sync to the pipeline without sending anything yet."""
+        """Add a sync to the pipeline without sending anything yet."""
         if not libpq.function("PQsendPipelineSync")(self.pg.pgconn_ptr):
             raise self.failure()
 
     def quoted(self, text: bytes, identifier: bool = False) -> bytes:
-        """Raises QueryError if `text` is not valid in the client encoding."""
+        """Quote `text` for SQL. Raise QueryError if it is not valid in the client encoding."""
         escaping = libpq.pq.Escaping(self.pg)
         try:
             escape = escaping.escape_identifier if identifier else escaping.escape_literal
@@ -372,11 +360,11 @@ class Connection:
             raise self.failure() from None
 
     def cancel(self) -> None:
-        """Asks the server to cancel the running statement. It may not."""
-        request_cancel(self.pg, deadline_after(CANCEL_GRACE))
+        """Ask the server to cancel the running statement. The server may ignore that."""
+        sockets.request_cancel(self.pg, deadline_after(CANCEL_GRACE))
 
     def expire(self) -> None:
-        """The deadline has passed."""
+        """Cancel a statement that is past its deadline. The second time, drop the connection."""
         if self.expired:
             self.abandon()
             raise Unresponsive(b"the server did not answer in time\n")
@@ -385,7 +373,7 @@ class Connection:
         self.cancel()
 
     def abandon(self) -> None:
-        """Closes a busy connection and ends its backend, which would otherwise run on."""
+        """Close a busy connection and end its backend, which would otherwise run on."""
         if not (self.alive and self._ends_its_backend):
             self.close()
             return
@@ -395,13 +383,9 @@ class Connection:
         if name is None:
             return
         with suppress(WireError), connect(keywords, self._env, CANCEL_GRACE) as other:
-            other._ends_its_backend = False  # Or a silent server would set off an endless chain.
+            other._ends_its_backend = False  # A silent server would cause endless recursion.
             while other.alive and time.monotonic() < other.deadline:
                 other.call(other.pg.send_query_params, _TERMINATE.encode(), [b"%d" % pid, name])
                 if not other.last_result().rows:
                     return
                 time.sleep(0.01)
-
-
-def _encoded(text: str | bytes) -> bytes:
-    return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")

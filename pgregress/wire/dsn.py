@@ -1,4 +1,4 @@
-"""Connection strings. libpq's complaints quote the string, password and all, so none is shown."""
+"""This module reads and writes connection strings, and keeps their passwords out of errors."""
 
 import os
 import re
@@ -14,7 +14,7 @@ SECRET_KEYWORDS = frozenset(
     {"password", "sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}
 )
 _ADDRESS = ("host", "hostaddr", "port")
-# As ODBC and .NET write them. libpq would take all the rest for one value, password included.
+# ODBC and .NET use these separators. libpq would read all the rest, password too, as one value.
 _OTHER_SEPARATOR = re.compile(
     r"(?i)[;,&]\s*(?:host|server|port|user\w*|uid|db\w*|database|p\w*d)\s*="
 )
@@ -23,12 +23,12 @@ _FORMS = "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or host=HOST port
 
 
 def is_dsn(text: str) -> bool:
-    """Whether libpq would take `text` for a connection string rather than a database's name."""
+    """Return whether libpq would take `text` for a connection string and not a database's name."""
     return "=" in text or _URI.match(text) is not None
 
 
 def read_keywords(dsn: str) -> dict[str, str]:
-    """The keywords that `dsn` sets. Raises ValueError with libpq's text, which may quote it."""
+    """Return the keywords that `dsn` sets, or raise ValueError with a text that may quote it."""
     try:
         options = pq.Conninfo.parse(os.fsencode(dsn))
     except OperationalError as error:
@@ -52,12 +52,12 @@ def later_hosts(keywords: Mapping[str, str], host: str, port: str) -> dict[str, 
 
 
 def parse_dsn(dsn: str) -> dict[str, str]:
-    """The libpq keywords of a user's URI or keyword string. Raises HarnessError."""
+    """Return the libpq keywords of a user's URI or keyword string, or raise HarnessError."""
     dsn = dsn.strip()
     try:
         keywords = read_keywords(dsn)
     except ValueError as error:
-        # Whatever libpq quotes comes from the string.
+        # libpq's message may quote the password, so it is cut before its first quotation.
         reason = re.split(r'[":]', str(error))[0].strip() if is_dsn(dsn) else ""
         reason = reason.removesuffix("missing") or "it is neither a URI nor KEY=VALUE pairs"
         raise harness_error(f"the DSN is not valid: {reason}", _FORMS) from None
@@ -73,14 +73,14 @@ def parse_dsn(dsn: str) -> dict[str, str]:
 
 
 def _password_spilled(uri: str, keywords: Mapping[str, str]) -> bool:
-    """A bare @ or / in a password moves the rest of it to fields that error messages show."""
+    """Return whether a bare @ or / has moved part of a password to a field that errors show."""
     authority, _, path = uri.partition("://")[2].partition("?")[0].partition("/")
     is_port = re.fullmatch(r"[0-9,]*", keywords.get("port", ""))
     return "@" in path or authority.count("@") > 1 or not is_port
 
 
 def format_dsn(conninfo: Mapping[str, str]) -> str:
-    """`conninfo` as a keyword string, secrets included."""
+    """Return `conninfo` as a keyword string, with its secrets."""
     escaped = {key: val.replace("\\", "\\\\").replace("'", "\\'") for key, val in conninfo.items()}
     return " ".join(f"{key}='{value}'" for key, value in escaped.items())
 

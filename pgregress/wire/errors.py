@@ -1,4 +1,4 @@
-"""What can go wrong on a connection. Light to import: no psycopg."""
+"""This module defines what can go wrong on a connection. It does not import psycopg."""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class WireError(Exception):
-    """`text` is libpq's own wording, with its final newline."""
+    """A WireError has libpq's own wording in `text`, with its final newline."""
 
     def __init__(self, text: bytes) -> None:
         super().__init__(text)
@@ -32,13 +32,13 @@ class QueryError(WireError):
 
     def __init__(self, text: bytes, result: "Result | None" = None) -> None:
         super().__init__(text)
-        self.result = result  # None if libpq would not even send it
+        self.result = result  # It is None if libpq refused to send the query.
         self.sqlstate = shown(result.sqlstate or b"") if result else ""
         self.message = shown(result.message) if result and result.message else str(self)
 
 
 class ConnectionLost(WireError):
-    """The connection is closed: it ended, or the endpoint broke the protocol."""
+    """The connection is closed, because it ended or the endpoint broke the protocol."""
 
 
 class Unresponsive(ConnectionLost):

@@ -15,7 +15,8 @@ from psycopg_binary import pq as bundled  # type: ignore[attr-defined]  # It has
 
 pq: Any = bundled
 
-_SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
+# Each function has the type of its result, and then those of its arguments.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
     "PQdsplen": (c_int, c_char_p, c_int),
     "PQfreemem": (None, c_void_p),
     "PQmblen": (c_int, c_char_p, c_int),

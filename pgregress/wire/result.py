@@ -1,8 +1,8 @@
-"""One answer of the server, as plain data."""
+"""This module presents one result from the server as plain data."""
 
 import ctypes
 from collections.abc import Sequence
-from enum import IntEnum
+from dataclasses import dataclass
 from itertools import repeat
 
 from psycopg.pq import DiagnosticField
@@ -14,36 +14,16 @@ from pgregress.wire import libpq
 _ROW_OVERHEAD, _CELL_OVERHEAD = 48, 24
 
 
-class ExecStatus(IntEnum):
-    """libpq's ExecStatusType."""
-
-    EMPTY = 0
-    COMMAND = 1
-    ROWS = 2
-    COPY_OUT = 3
-    COPY_IN = 4
-    BAD_RESPONSE = 5
-    NONFATAL_ERROR = 6
-    ERROR = 7
-    COPY_BOTH = 8
-    SYNC = 10
-    ABORTED = 11
-    CHUNK = 12
-
-
+@dataclass(slots=True)
 class Result:
-    __slots__ = ("_raw", "rows", "status", "tag")
-
-    def __init__(self, raw: PGresult, status: int, tag: bytes, rows: Sequence[Row]) -> None:
-        self._raw = raw
-        self.status = status
-        self.tag = tag
-        self.rows = rows
+    _raw: PGresult
+    status: int  # This is one of libpq's ExecStatus values.
+    tag: bytes
+    rows: Sequence[Row]
 
     @property
     def names(self) -> list[bytes]:
-        raw = self._raw
-        return [raw.fname(column) or b"" for column in range(raw.nfields)]
+        return [self._raw.fname(column) or b"" for column in range(self._raw.nfields)]
 
     @property
     def types(self) -> list[int]:
@@ -59,7 +39,7 @@ class Result:
 
     @property
     def error(self) -> bytes:
-        """The whole message, as libpq words it."""
+        """Return the whole error message, as libpq words it."""
         # libpq adds the last line only for those who poll the socket, which psql does not.
         return self._raw.error_message.removesuffix(b"invalid socket\n")
 
@@ -69,7 +49,7 @@ class Result:
 
     @property
     def message(self) -> bytes | None:
-        """The server's primary message; None if the error is libpq's own."""
+        """Return the server's primary message, or None if the error is libpq's own."""
         return self._raw.error_field(DiagnosticField.MESSAGE_PRIMARY)
 
     def verbose_error(self) -> bytes:
@@ -94,6 +74,6 @@ def rows_of(raw: PGresult) -> list[Row]:
 
 
 def memory_of(raw: PGresult) -> int:
-    """About what its rows take as Python objects."""
+    """Estimate how many bytes the result's rows take as Python objects."""
     in_libpq: int = libpq.function("PQresultMemorySize")(raw.pgresult_ptr)  # type: ignore[attr-defined]
     return in_libpq + raw.ntuples * (_ROW_OVERHEAD + _CELL_OVERHEAD * raw.nfields)

@@ -168,7 +168,7 @@ def test_a_temporary_instance():
         project, account = Project(folder), server_account()
         project.write(files)
         account.give(folder)
-        theirs = outcome(pg_regress(), project, *words, env=env, **account.switch)
+        theirs = outcome(pg_regress(), project, *words, env=env, **account.popen_options)
         ours = outcome(COMPAT, project, *words, env=env | {"PGHOST": str(folder)})
         assert ours == theirs
         assert b"SQL_ASCII" in ours.files["results/a.out"]

@@ -123,7 +123,7 @@ def test_prerequisites_are_replayed_on_a_server_that_restarts_empty(project, bin
     control = scratch_place / "control.py"
     control.write_text(
         "import subprocess, sys\n"
-        f"subprocess.run(sys.argv[1], shell=True, cwd={str(data)!r}, **{account.switch})\n"
+        f"subprocess.run(sys.argv[1], shell=True, cwd={str(data)!r}, **{account.popen_options})\n"
     )
     options = f'-F -h "" -k {data}'
     stop, start, first = (

@@ -113,4 +113,6 @@ def pgbouncer(folder, conninfo, *settings):
         *settings,
     ]
     (folder / "pgbouncer.ini").write_text("\n".join(lines))
-    return Engine([program("pgbouncer"), "pgbouncer.ini"], port, folder, **server_account().switch)
+    return Engine(
+        [program("pgbouncer"), "pgbouncer.ini"], port, folder, **server_account().popen_options
+    )

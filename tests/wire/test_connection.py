@@ -23,9 +23,7 @@ def test_libpq_sees_only_the_given_environment(server, monkeypatch):
 @pytest.mark.parametrize("count", [0, 1, 127, 128, 129, 256])
 def test_rows_and_tag_survive_chunking(server, count):
     with connect(server.conninfo, {}) as connection:
-        result = connection.execute(
-            "SELECT generate_series(1, $1::int), $2::text", [str(count), None]
-        )
+        result = connection.execute("SELECT generate_series(1, $1::int), NULL", [b"%d" % count])
     assert result.rows == [(b"%d" % n, None) for n in range(1, count + 1)]
     assert result.tag == b"SELECT %d" % count
 

@@ -221,7 +221,7 @@ class Cluster:
     def _write(self, name: str, text: str) -> None:
         path = self.address.home / name
         path.write_bytes(text.encode(errors="surrogateescape"))
-        self._account.show(path)
+        self._account.let_read(path)
 
     def _choose_port(self) -> None:
         import socket

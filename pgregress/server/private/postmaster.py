@@ -66,7 +66,7 @@ class Postmaster:
                 # Either way a terminal's Ctrl-C reaches us alone, and queries get cancelled first.
                 start_new_session=self._detached,
                 process_group=None if self._detached else self._watched_group(),
-                **self._account.switch,
+                **self._account.popen_options,
             )
         (self.home / _PID).write_text(str(self._process.pid))
 

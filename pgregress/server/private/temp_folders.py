@@ -46,7 +46,7 @@ class TempFolder:
         lock = os.open(path / "new.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try_lock(lock)
         (path / "new.lock").rename(path / _LOCK)
-        account.show(path)
+        account.let_read(path)
         return cls(path, lock)
 
     @classmethod
