@@ -17,7 +17,7 @@ from pgregress.psql.client import ClientOptions, RealPsql
 from pgregress.psql.errors import overdue, overflow
 from pgregress.psql.system import make_results_folders
 from pgregress.wire.connection import CANCEL_GRACE
-from pgregress.wire.dsn import format_dsn, without_secrets
+from pgregress.wire.dsn import SECRET_KEYWORDS, format_dsn
 
 _SETUP_START, _SETUP_END = b"pgregress-setup-start\n", b"pgregress-setup-end\n"
 
@@ -68,7 +68,13 @@ def run_external(script: bytes, options: ClientOptions, psql: RealPsql) -> Exter
 def _arguments(options: ClientOptions) -> list[str]:
     variables = {**options.variables, **({"ECHO": "none"} if options.setup_sql else {})}
     assignments = [word for name in variables for word in ("-v", f"{name}={variables[name]}")]
-    target = format_dsn(without_secrets(options.conninfo))
+    if secrets := sorted(options.conninfo.keys() & (SECRET_KEYWORDS - {"password"})):
+        raise harness_error(
+            f"psql could be given the DSN's {secrets[0]} only on its command line",
+            "put it in a connection service file, and name the service in the DSN",
+        )
+    # psql finds the password in the password file.
+    target = format_dsn({key: val for key, val in options.conninfo.items() if key != "password"})
     return ["-X", "-a", "-q", "-w", "-d", target, *assignments]
 
 
@@ -85,12 +91,6 @@ def _with_setup(script: bytes, options: ClientOptions) -> bytes:
 def _start(
     command: list[str], options: ClientOptions, stdin: IO[bytes], stdout: IO[bytes]
 ) -> "subprocess.Popen[bytes]":
-    secrets = options.conninfo.keys() - without_secrets(options.conninfo).keys()
-    if others := sorted(secrets - {"password"}):  # The password is in the password file.
-        raise harness_error(
-            f"psql could be given the DSN's {others[0]} only on its command line",
-            "put it in a connection service file, and name the service in the DSN",
-        )
     try:
         return subprocess.Popen(
             command,

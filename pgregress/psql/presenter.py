@@ -10,9 +10,9 @@ from pgregress.psql.console import Sink
 from pgregress.psql.errors import CommandError, WriteError
 from pgregress.psql.formats import render
 from pgregress.psql.formats.crosstab import pivot
+from pgregress.psql.formats.table import NUMERIC_TYPES, WHOLE, Chunk, Table
 from pgregress.psql.request import Request
 from pgregress.psql.session import Session
-from pgregress.psql.table import NUMERIC_TYPES, WHOLE, Chunk, Table
 from pgregress.wire.errors import QueryError
 from pgregress.wire.result import Result
 

@@ -55,12 +55,12 @@ class Request:
     parameters: Sequence[bytes] = ()
     result_count: int = 0  # \getresults reads this many. 0 means all.
 
-    describe: bool = False  # \gdesc
-    prefix: bytes | None = None  # \gset
-    execute: bool = False  # \gexec
+    describe: bool = False  # \gdesc sets it.
+    prefix: bytes | None = None  # \gset sets it.
+    execute: bool = False  # \gexec sets it.
     crosstab: Sequence[bytes] | None = None
-    target: bytes | None = None  # \g FILE
-    settings: PrintSettings | None = None  # \g (OPTIONS)
+    target: bytes | None = None  # \g FILE sets it.
+    settings: PrintSettings | None = None  # \g (OPTIONS) sets them.
     watching: bool = False
 
     # \copy sets these. The source's argument says whether the COPY is binary.

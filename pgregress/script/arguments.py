@@ -151,10 +151,10 @@ def _unescaped(code: bytes) -> bytes:
     return _ESCAPED.get(code, code)
 
 
-def unquoted_identifier(text: bytes, encoding: str = "UTF8") -> bytes:
-    """Return `text` without its double quotes. Letter case is left alone."""
+def unquoted_identifier(text: bytes, encoding: str = "UTF8", fold: bool = False) -> bytes:
+    """Return `text` without its double quotes. `fold` puts the unquoted parts in lower case."""
     parts = []
     for match in _IDENTIFIER_PART.finditer(masked(text, encoding)):
-        start, end = match.span(match.lastindex or 0)
-        parts.append(text[start:end].replace(b'""', b'"'))
+        part = text[slice(*match.span(match.lastindex or 0))].replace(b'""', b'"')
+        parts.append(part.lower() if fold and not match.lastindex else part)
     return b"".join(parts)

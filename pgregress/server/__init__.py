@@ -1,1 +1,1 @@
-"""Give an endpoint: find or install PostgreSQL, private clusters, scratch databases."""
+"""This package provides the server under test: a private cluster, or the one that a DSN names."""

@@ -1,10 +1,11 @@
-"""The harness's own connections, which tests never see."""
+"""This module has pgregress's own connections, which tests never see."""
 
 import re
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from pgregress.model.text import shown
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive
@@ -14,11 +15,11 @@ if TYPE_CHECKING:
 
 Rows = list[tuple[str | None, ...]]
 
-TIMEOUT = 10.0  # to connect, or to look something up
-PATIENCE = 600.0  # for real work: CREATE DATABASE, CREATE EXTENSION
+TIMEOUT = 10.0  # This many seconds are allowed to connect, or to look something up.
+LONG_TIMEOUT = 600.0  # This is for slow statements, such as CREATE DATABASE.
 
 _LONGEST_ANSWER = 64 << 20
-# How an engine that takes one connection answers just after its last client has left.
+# An engine that takes one connection answers like this just after its last client has left.
 _STILL_BUSY = rb"(?i)closed the connection|reset by peer|too many|invalid response|error response"
 _FREE_CONNECTIONS = """
 SELECT least(
@@ -35,22 +36,19 @@ def identifier(name: str) -> str:
 
 
 def literal(text: str) -> str:
-    """Means the same whatever standard_conforming_strings is."""
+    """Quote a string so that it means the same whatever standard_conforming_strings is."""
     quoted = "'" + text.replace("'", "''") + "'"
     return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
 
 
 @dataclass(slots=True)
-class Admin:
-    """Connects on first use, and again if the endpoint hangs up, as some do after an error."""
+class Admin(AbstractContextManager["Admin"]):
+    """An Admin connects on first use. It reconnects, as some endpoints hang up after an error."""
 
     conninfo: Mapping[str, str] = field(repr=False)
     env: Mapping[str, str] = field(repr=False)
     timeout: float = TIMEOUT
     _connection: "Connection | None" = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -70,7 +68,7 @@ class Admin:
         return self._connection
 
     def _open(self) -> "Connection":
-        # Imported late, so that a private server starts while psycopg loads.
+        # This import is late, so that a private server starts while psycopg loads.
         from pgregress.wire.connection import connect
 
         for pause in (0.05, 0.25):
@@ -87,18 +85,18 @@ class Admin:
         connection.timeout = timeout or self.timeout
         connection.allowance = _LONGEST_ANSWER
         try:
-            return list(connection.query(sql))
+            return connection.query(sql)
         except Unresponsive as error:
             step = " ".join(sql.split()[:4]).encode(errors="replace")
             raise Unresponsive(b"%b, at: %b ...\n" % (error.text.rstrip(), step)) from None
 
     def attempt(self, sql: str, timeout: float | None = None) -> Rows | None:
-        """None if the endpoint cannot do it."""
+        """Return the rows, or None if the endpoint cannot run the statement."""
         try:
             return self.query(sql, timeout)
         except Unresponsive:
             if not self.answers():
-                raise  # it is not this statement, and each further one would take as long
+                raise  # The whole endpoint is silent, so each further statement would wait too.
         except (QueryError, ConnectionLost):
             pass
         return None
@@ -108,7 +106,7 @@ class Admin:
         return rows[0][0] if rows and rows[0] else None
 
     def answers(self) -> bool:
-        """Whether a new session gets an answer, be it an error."""
+        """Return whether a new session gets any answer, even an error."""
         try:
             self.query("SELECT 1")
         except QueryError:
@@ -120,7 +118,7 @@ class Admin:
         return True
 
     def free_connections(self) -> int | None:
-        """How many this user could open, this one included. None if the endpoint cannot tell."""
+        """Return how many connections this user may open, this one included, if that is known."""
         free = self.value(_FREE_CONNECTIONS)
         return int(free) if free and free.isdecimal() else None
 
@@ -132,5 +130,6 @@ class Admin:
         return self.connect().parameter("server_version") or ""
 
     def platform(self) -> str:
+        """Return the platform triple that version() shows, such as x86_64-pc-linux-gnu."""
         triple = re.search(r" on ([\w.-]+),", self.value("SELECT version()") or "")
         return triple[1] if triple else ""

@@ -18,9 +18,9 @@ from pgregress.server.staging import Mirror
 
 
 class LeaseRequest(NamedTuple):
-    srcdir: Path | None = None  # The suite's folder, if tests are to see it as PG_ABS_SRCDIR.
-    builddir: Path | None = None  # The folder that they are to see as PG_ABS_BUILDDIR.
-    snapshot: str | None = None  # The key of a saved state to start from, if there is one.
+    srcdir: Path | None = None  # Tests are to see this folder as PG_ABS_SRCDIR.
+    builddir: Path | None = None  # Tests are to see this folder as PG_ABS_BUILDDIR.
+    snapshot: str | None = None  # Start from the state saved under this key, if there is one.
 
 
 class Folders(NamedTuple):
@@ -35,20 +35,20 @@ class Folders(NamedTuple):
 class Database:
     """A Database holds the connection settings of a lease. It can be sent to a worker."""
 
-    conninfo: Mapping[str, str] = field(repr=False)  # libpq keywords, perhaps with a password.
-    # The caller's environment, with libpq's variables pointing at this server.
+    conninfo: Mapping[str, str] = field(repr=False)  # They may hold a password.
+    # This is the caller's environment, with libpq's variables pointing at this server.
     env: Mapping[str, str] = field(repr=False)
     name: str
     description: str  # It never holds a password.
     server_version: str
-    platform: str  # The triple that resultmap's patterns match; empty if the server does not tell.
+    platform: str  # resultmap's patterns match this triple. It is empty if the server has none.
     private: bool = False
     bindir: Path | None = None
     folders: Folders = field(default_factory=Folders)
     mirror: Mirror | None = None  # It stands in for a suite's folder that the server cannot read.
     journal: Journal | None = None  # Tests report to it what must be cleaned up.
-    protected: str | None = None  # Somebody else's database, which the tests were written for.
-    not_applied: Sequence[str] = ()  # pg_regress's database settings that the server refused.
+    protected: str | None = None  # The tests may name this database, but it is somebody else's.
+    not_applied: Sequence[str] = ()  # The server refused these settings of pg_regress's.
     log: ServerLog = field(default_factory=ServerLog)
 
     @property
@@ -66,7 +66,7 @@ class Lease(ABC):
     """A Lease is the use of one clean database, until the block that took it ends."""
 
     database: Database
-    restored: bytes | None = field(default=None, kw_only=True)  # What its snapshot was saved with.
+    restored: bytes | None = field(default=None, kw_only=True)  # Its snapshot had this blob.
 
     @abstractmethod
     def recover(self) -> Recovery:
@@ -99,7 +99,7 @@ class Server(ABC):
         return self._checked
 
     def folders(self, request: LeaseRequest, libdir: Path | None = None) -> Folders:
-        """Return the request's folders as they are, for a server that can reach them there."""
+        """Return the folders as tests see them on a server that needs no copies of them."""
         srcdir = self.options.server_srcdir or str(request.srcdir or "")
         libdir = self.options.dlpath or libdir
         return Folders(srcdir, str(request.builddir or ""), str(libdir or "$libdir"))

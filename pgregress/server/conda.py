@@ -1,4 +1,4 @@
-"""Installs conda-forge's PostgreSQL into the cache."""
+"""This module installs conda-forge's PostgreSQL into the cache."""
 
 import os
 import re
@@ -15,14 +15,14 @@ from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
 
 _FOLDER = "postgresql"
-# An installation cannot be moved, so it is made in place and marked when whole.
+# An installation cannot be moved, so it is made in place. This file marks it as complete.
 _COMPLETE = "pgregress-complete"
-SILENCE = 120  # Seconds with no sign of progress, after which an install is given up.
+SILENCE = 120  # An install is given up after this many seconds with no sign of progress.
 _PROGRAMS = ("postgres", "initdb", "pg_config")
 
 
 def bindirs(version: str = "*") -> list[Path]:
-    """The whole installations of a version such as 18 or 18.3."""
+    """Return the bin folders of the complete installations of a version such as 18 or 18.3."""
     if not (cache_root() / _FOLDER).is_dir():
         return []
     pattern = version if "." in version else f"{version}.*"
@@ -32,10 +32,10 @@ def bindirs(version: str = "*") -> list[Path]:
 
 
 def install(version: str, progress: Progress) -> Path:
-    """The bindir of the newest release that `version` names."""
+    """Install the newest release that `version` names, and return its bin folder."""
     folder = shared_cache_folder(_FOLDER, server_account())
     said = []
-    # In a process of its own: the installer leaves threads behind, and the runner forks.
+    # The installer gets its own process, because it leaves threads behind and the executor forks.
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, version, folder, str(SILENCE)],
         stdout=subprocess.PIPE,
@@ -62,28 +62,28 @@ def install(version: str, progress: Progress) -> Path:
 
 
 def _sizes(prefix: Path) -> bytes:
-    """What the mark holds, so that damage to the programs gets them installed again."""
+    """Return the programs' sizes for the mark, so that damaged programs are installed again."""
     return str([build_stamp(prefix / "bin" / name)[1] for name in _PROGRAMS]).encode()
 
 
 async def _fetch(version: str, folder: Path, silence: float) -> None:
-    import asyncio
+    import asyncio  # These are slow to import, and only the installer's process needs them.
 
     import rattler
 
     installed, loop = count(1), asyncio.get_running_loop()
     deadline, step = asyncio.timeout(silence), "looking the version up"
 
-    def heard() -> None:
+    def extend_deadline() -> None:
         loop.call_soon_threadsafe(lambda: deadline.reschedule(loop.time() + silence))
 
-    class Reporter(rattler.InstallerReporter):
+    class InstallProgress(rattler.InstallerReporter):
         def on_transaction_operation_complete(self, operation: int) -> None:
             os.write(sys.stdout.fileno(), b"%d/%d\n" % (next(installed), len(records)))
-            heard()
+            extend_deadline()
 
         def on_download_progress(self, *_: object) -> None:
-            heard()
+            extend_deadline()
 
     downloads = folder / "downloads"
     try:
@@ -98,13 +98,13 @@ async def _fetch(version: str, folder: Path, silence: float) -> None:
             prefix = folder / str(exact)
             shutil.rmtree(prefix, ignore_errors=True)
             step = "downloading it"
-            heard()
+            extend_deadline()
             await rattler.install(
                 records,
                 prefix,
                 cache_dir=downloads / "packages",
                 show_progress=False,
-                reporter=Reporter(),  # type: ignore[abstract]
+                reporter=InstallProgress(),  # type: ignore[abstract]
             )
     except TimeoutError:
         raise OSError(f"there was no answer for {silence:g} s while {step}") from None
@@ -118,11 +118,11 @@ def _main(version: str, folder: Path, silence: float) -> None:
     import asyncio
 
     with exclusively(folder / "install.lock"):
-        if bindirs(version):  # another run installed it while we waited
+        if bindirs(version):  # Another run installed it while we waited.
             return
         try:
             asyncio.run(_fetch(version, folder, silence))
-        except Exception as error:  # the installer's errors share no base class
+        except Exception as error:  # The installer's errors share no base class.
             print(*str(error).split(), flush=True)
             os._exit(1)  # The installer's threads may still be waiting on the network.
 

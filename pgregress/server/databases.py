@@ -1,10 +1,9 @@
-"""Sets a test database up as pg_regress does."""
+"""This module sets a test database up as pg_regress does."""
 
 from collections.abc import Iterable
 
 from pgregress.model.errors import harness_error
-from pgregress.server.admin import PATIENCE, Admin, identifier, literal
-from pgregress.server.installations import version_numbers
+from pgregress.server.admin import LONG_TIMEOUT, Admin, identifier, literal
 from pgregress.wire.errors import ConnectionLost, QueryError
 
 DEFAULT_ENCODING = "UTF8"
@@ -20,12 +19,8 @@ _SETTINGS = {
 }
 
 
-def major_of(admin: Admin) -> int:
-    return next(iter(version_numbers(admin.server_version())), 0)
-
-
-def creation(name: str, encoding: str | None, locale: str | None, major: int) -> str:
-    """The CREATE DATABASE that takes nothing from the cluster's own locale."""
+def create_database_sql(name: str, encoding: str | None, locale: str | None, major: int) -> str:
+    """Return a CREATE DATABASE that takes nothing from the cluster's own locale."""
     quoted_locale = literal(locale or DEFAULT_LOCALE)
     return (
         f"CREATE DATABASE {identifier(name)} TEMPLATE template0"
@@ -35,7 +30,7 @@ def creation(name: str, encoding: str | None, locale: str | None, major: int) ->
 
 
 def apply_settings(admin: Admin, name: str) -> tuple[str, ...]:
-    """Gives the database pg_regress's settings, and returns those that the server refused."""
+    """Give the database pg_regress's settings, and return those that the server refused."""
     statements = {
         setting: f"ALTER DATABASE {identifier(name)} SET {setting} TO {literal(value)}"
         for setting, value in _SETTINGS.items()
@@ -48,7 +43,7 @@ def apply_settings(admin: Admin, name: str) -> tuple[str, ...]:
 def create_extensions(inside: Admin, names: Iterable[str]) -> None:
     for name in names:
         try:
-            inside.query(f"CREATE EXTENSION IF NOT EXISTS {identifier(name)} CASCADE", PATIENCE)
+            inside.query(f"CREATE EXTENSION IF NOT EXISTS {identifier(name)} CASCADE", LONG_TIMEOUT)
         except ConnectionLost as error:
             raise harness_error(f'creating extension "{name}" ended the session: {error}') from None
         except QueryError as error:

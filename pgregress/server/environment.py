@@ -1,4 +1,4 @@
-"""The environment that pg_regress gives a test."""
+"""This module builds the environment that pg_regress gives a test."""
 
 import os
 import re
@@ -13,14 +13,14 @@ _LIBPQ = re.compile(
     r"PG(HOST|PORT|DATA|USER|PASS|SERVICE|OPTIONS|APPNAME|SSL|REQUIRE|KRB|GSS|CONNECT_|CHANNEL"
     r"|TARGETSESSION|LOADBALANCE|M(IN|AX)PROTOCOL|GEQO|SYSCONFDIR|LOCALEDIR|OAUTH)"
 )
-# What would make a result depend on the caller's shell, and our own variables with passwords.
+# These would make a result depend on the caller's shell, or are our own and hold passwords.
 _PERSONAL = re.compile(
     r"LANG|LANGUAGE|LC_.*|TZ|PG(TZ|DATESTYLE|CLIENTENCODING)|PGREGRESS_(DSN|REFERENCE)"
 )
 
 
 def without_libpq(env: Mapping[str, str]) -> dict[str, str]:
-    """Nothing in the result can send a connection elsewhere."""
+    """Return `env` without the variables that could send a connection elsewhere."""
     return {name: value for name, value in env.items() if not _LIBPQ.match(name)}
 
 
@@ -29,8 +29,8 @@ def without_locale_vars(env: Mapping[str, str]) -> dict[str, str]:
     return kept | {"LC_MESSAGES": "C"}
 
 
-def for_database(env: Mapping[str, str], options: Options) -> dict[str, str]:
-    """As under pg_regress, a chosen encoding is also the client's."""
+def with_client_encoding(env: Mapping[str, str], options: Options) -> dict[str, str]:
+    """Make a chosen database encoding the client's too, as pg_regress does."""
     return {**env, "PGCLIENTENCODING": options.encoding} if options.encoding else dict(env)
 
 
@@ -42,7 +42,7 @@ def with_session_settings(env: Mapping[str, str]) -> dict[str, str]:
 def regress_environment(
     database: Database, overrides: Iterable[tuple[str, str]] = ()
 ) -> dict[str, str]:
-    """The whole environment of a run's tests. Of `overrides`, PGOPTIONS adds to pg_regress's."""
+    """Return the environment of a run's tests. PGOPTIONS in `overrides` adds to pg_regress's."""
     env = with_session_settings(database.env) | {
         "PG_ABS_SRCDIR": database.folders.srcdir,
         "PG_ABS_BUILDDIR": database.folders.builddir,

@@ -45,9 +45,9 @@ def open_server(
 
 
 def check_flags(flags: Options) -> None:
-    """Refuses flags that would do nothing. A campaign's keys serve both kinds of endpoint."""
+    """Refuse flags that would do nothing. Unlike a campaign's keys, they are for one server."""
     if flags.dsn is not None and not flags.dsn.strip():
-        # From an unset shell variable, say. Passing on a private server would prove nothing.
+        # An unset shell variable gives this. Passing on a private server would prove nothing.
         raise harness_error("the DSN is empty", "name a server, or leave --dsn out")
     if flags.dsn:
         if given := _given(flags, Heading.PRIVATE):

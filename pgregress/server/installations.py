@@ -1,4 +1,4 @@
-"""The PostgreSQL installations of this machine, and which one a run gets."""
+"""This module finds this machine's PostgreSQL installations, and chooses one for a run."""
 
 import glob
 import os
@@ -31,42 +31,36 @@ _PACKAGED = (
 
 class Installation(NamedTuple):
     bindir: Path
-    version: str  # "18.3", "19devel"
-    # None where the package leaves pg_config out.
+    version: str  # Examples are "18.3" and "19devel".
+    # These are None if the package leaves pg_config out.
     sharedir: Path | None = None
     pkglibdir: Path | None = None
 
     @property
-    def numbers(self) -> tuple[int, ...]:
-        return version_numbers(self.version)
-
-    @property
     def major(self) -> int:
-        return self.numbers[0]
+        return version_numbers(self.version)[0]
 
     @property
     def fingerprint(self) -> object:
-        """Changes when the server is rebuilt or upgraded."""
+        """Return a value that changes when the server is rebuilt or upgraded."""
         catalog = [self.sharedir / "postgres.bki"] if self.sharedir else []
-        return [
-            build_stamp(f) for f in (self.bindir / "postgres", self.bindir / "initdb", *catalog)
-        ]
+        return list(map(build_stamp, (self.bindir / "postgres", self.bindir / "initdb", *catalog)))
 
 
 def version_numbers(version: str) -> tuple[int, ...]:
-    """The leading numbers: (18, 3) of "18.3 (Debian)", (19,) of "19beta1"."""
+    """Return the leading numbers: (18, 3) for "18.3 (Debian)", and (19,) for "19beta1"."""
     leading = re.match(r"[0-9]+(\.[0-9]+)*", version)
     return tuple(map(int, leading[0].split("."))) if leading else ()
 
 
 def is_version(version: str, wanted: str) -> bool:
-    """Whether "18.3" is what `wanted` asks for: "18" or "18.3", but not "18.30"."""
+    """Return whether `version` is the one wanted: "18.3" fits "18" and "18.3", not "18.30"."""
     numbers = version_numbers(wanted)
     return bool(numbers) and version_numbers(version)[: len(numbers)] == numbers
 
 
 def choose_installation(bindir: Path | None, pg: str | None, progress: Progress) -> Installation:
-    """The one in `bindir`, else version `pg`, else pg_config's, else the newest, else a new one."""
+    """Use `bindir`, else version `pg`, else pg_config's, else the newest, else install one."""
     if bindir:
         return _named(bindir)
     if pg:
@@ -79,13 +73,13 @@ def default_installation() -> Installation | None:
 
 
 def installed() -> list[Installation]:
-    """Every usable one, newest first."""
+    """Return every usable installation, the newest first."""
     return _newest_first([_on_path(), *map(_usable, (*conda.bindirs(), *_packaged()))])
 
 
 def _newest_first(found: Iterable[Installation | None]) -> list[Installation]:
     distinct = {each.bindir.resolve(): each for each in found if each}
-    return sorted(distinct.values(), key=lambda each: each.numbers, reverse=True)
+    return sorted(distinct.values(), key=lambda each: version_numbers(each.version), reverse=True)
 
 
 def _packaged() -> list[Path]:
@@ -132,10 +126,10 @@ def _check_age(version: str) -> None:
 
 
 def _candidates(version: str) -> Iterator[Installation | None]:
-    """Best first, and lazily: each costs a process."""
+    """Yield installations, the best first. It is lazy because inspecting one starts a process."""
     if "." in version:
         yield from map(_usable, conda.bindirs(version))
-    yield _on_path()  # where `make install` puts the user's extension
+    yield _on_path()  # `make install` puts the user's extension into this one.
     yield from _newest_first(map(_usable, (*conda.bindirs(version), *_packaged())))
 
 
@@ -146,7 +140,7 @@ def _on_path() -> Installation | None:
     beside = Path(pg_config).resolve().parent
     if _has_server(beside):
         return _usable(beside)
-    # A distribution's wrapper, or the pg_config of a client-only package.
+    # This is a distribution's wrapper, or the pg_config of a client-only package.
     answer = _ask(Path(pg_config), "--bindir")
     return _usable(Path(answer[0])) if answer else None
 
@@ -171,7 +165,7 @@ def _inspect(bindir: Path) -> Installation | None:
 
 
 def _ask(program: Path, *flags: str) -> list[str]:
-    """The lines that a program prints; none if it fails."""
+    """Return the lines that a program prints, or none if it fails."""
     try:
         done = run_briefly([program, *flags])
     except OSError:

@@ -34,7 +34,7 @@ _MAY_REMOVE = re.compile(rb"(?i)drop[\s_]*(?:role|user|group|database|db|tablesp
 _MAY_ROLL_BACK = re.compile(rb"(?i)\b(?:rollback|abort)\b")
 _UNTRACKED = "-c pg_stat_statements.track=none"
 
-Name = tuple[str, str]  # A noun, such as "role", and a name.
+Name = tuple[str, str]  # This is a noun, such as "role", and a name.
 
 
 class ClusterObject(NamedTuple):
@@ -44,7 +44,7 @@ class ClusterObject(NamedTuple):
 
 
 def cluster_objects(admin: Admin) -> list[ClusterObject]:
-    """Return those that exist now, as far as the endpoint has the catalogs."""
+    """Return the databases, tablespaces and roles, as far as the endpoint has their catalogs."""
     return [o for noun in _CATALOGS for o in _objects(noun, admin.attempt(_listing(noun)) or [])]
 
 
@@ -68,16 +68,18 @@ def _objects(noun: str, rows: Rows) -> list[ClusterObject]:
 
 @dataclass(slots=True)
 class Journal:
-    """A test's client reports here. OIDs are looked up on a connection that the test cannot see.
+    """A test's client reports to its Journal, which looks OIDs up on a connection of its own.
 
-    That happens as each transaction ends. Where it has to wait for the end of the test, a name is
-    given up as soon as anything may have freed it for somebody else to take.
+    The look-up happens as each transaction ends. If it has to wait for the end of the test, a name
+    is forgotten as soon as anything may have dropped its object, since somebody else could reuse
+    it.
     """
 
     file: Path
     conninfo: Mapping[str, str] = field(repr=False)
     env: Mapping[str, str] = field(repr=False)
-    _uncommitted: dict[Name, str | None] = field(default_factory=dict)  # With any earlier name.
+    # These map each name that awaits its look-up to the object's earlier name, if it was renamed.
+    _uncommitted: dict[Name, str | None] = field(default_factory=dict)
     _committed: dict[Name, str | None] = field(default_factory=dict)
 
     def may_record(self, sql: bytes) -> bool:
@@ -96,12 +98,12 @@ class Journal:
                 self._uncommitted[noun, effect.name] = was
 
     def about_to_run(self, text: bytes) -> None:
-        """Give up the names that this SQL or shell command may free."""
+        """Forget the names whose objects this SQL or shell command may drop or roll back."""
         if self._uncommitted and _MAY_ROLL_BACK.search(text):
             self._uncommitted.clear()
         if (self._committed or self._uncommitted) and (drops := len(_MAY_REMOVE.findall(text))):
             dropped = [(e.noun, e.name) for e in effects(text) if e.action is Action.DROP]
-            if sum(noun in _CATALOGS for noun, _ in dropped) < drops:  # Some are out of sight.
+            if sum(noun in _CATALOGS for noun, _ in dropped) < drops:  # Some have no clear name.
                 dropped = [*self._committed, *self._uncommitted]
             for name in dropped:
                 self._committed.pop(name, None)
@@ -122,16 +124,17 @@ class Journal:
                 self._write("renamed" if was else "created", noun, name, oid=oid, was=was)
             self._committed.clear()
 
-    def creating_database(self, name: str, oid: int) -> None:
+    def record_database(self, name: str, oid: int) -> None:
         self._write("created", "database", name, oid=oid)
 
-    def created_database(self, name: str, admin: Admin) -> None:
+    def look_up_database(self, name: str, admin: Admin) -> None:
         found = []
         with suppress(WireError):  # An engine need not have the catalog.
             found = _named(admin, [("database", name)])
-        self._write("created", "database", name, oid=found[0].oid if found else _NO_OID)
+        self.record_database(name, found[0].oid if found else _NO_OID)
 
     def _unseen_admin(self) -> Admin:
+        """Return a connection whose queries stay out of pg_stat_statements, if that is allowed."""
         options = f"{self.env.get('PGOPTIONS', '')} {_UNTRACKED}"
         admin = Admin({**self.conninfo, "options": options}, self.env, _LOOKUP_TIMEOUT)
         try:
@@ -145,7 +148,7 @@ class Journal:
 
 
 class JournalFile:
-    """This is a journal that this process holds: its own lease's, or that of a run that died."""
+    """A JournalFile is a journal that this process has locked: its own, or a dead run's."""
 
     def __init__(self, path: Path, lock: int, alive: bool) -> None:
         self.path = path
@@ -168,7 +171,7 @@ class JournalFile:
 
     @classmethod
     def of_dead_runs(cls, server: str) -> Iterator["JournalFile"]:
-        """Yield this server's. The password files of all dead runs are removed on the way."""
+        """Yield dead runs' journals for this server, and delete other dead runs' password files."""
         for path in cache_folder("journals").glob("*.jsonl"):
             is_ours = path.name.startswith(f"{key_of(FORMAT, server)}-")
             if is_ours or path.with_suffix(".pgpass").exists():
@@ -179,7 +182,7 @@ class JournalFile:
                     elif is_ours:
                         yield cls(path, lock, alive=False)
                     else:
-                        cls(path, lock, alive=False).close(settled=False)
+                        cls(path, lock, alive=False).close(cleaned_up=False)
 
     def created(self, admin: Admin) -> list[ClusterObject]:
         """Return what was created and is still there, in the order in which to drop it."""
@@ -207,17 +210,17 @@ class JournalFile:
         records = (each for each in _read(self.path) if each.get("event") == "configured")
         return {(str(each.get("kind")), str(each.get("name"))) for each in records}
 
-    def close(self, settled: bool) -> None:
-        """Let go of the journal. One that is not settled is left for the next run."""
+    def close(self, cleaned_up: bool) -> None:
+        """Unlock the journal. Unless its objects were cleaned up, leave it for the next run."""
         self.password_file.unlink(missing_ok=True)
         os.close(self._lock)
-        if settled:
+        if cleaned_up:
             with suppress(OSError):  # Another run has it open, and will find nothing to do.
                 self.path.unlink()
 
 
 def _append(path: Path, record: Mapping[str, Any]) -> None:
-    # One write in append mode, so that the lines of concurrent tests do not mix.
+    # It is one write in append mode, so that the lines of concurrent tests do not mix.
     with path.open("ab", buffering=0) as file:
         file.write(json.dumps(record).encode() + b"\n")
 
@@ -225,6 +228,6 @@ def _append(path: Path, record: Mapping[str, Any]) -> None:
 def _read(path: Path) -> Iterator[Mapping[str, Any]]:
     with suppress(FileNotFoundError):
         for line in path.read_bytes().splitlines():
-            with suppress(ValueError):  # cut short by a full disk
+            with suppress(ValueError):  # A full disk may have cut the line short.
                 if isinstance(record := json.loads(line), dict):
                     yield record

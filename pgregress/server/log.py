@@ -1,4 +1,4 @@
-"""What a private server wrote about a run."""
+"""This module reads what a private server logged during a run."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -9,24 +9,24 @@ from pgregress.host.cache import is_nearly_full
 from pgregress.model.errors import Problem
 from pgregress.model.text import shown
 
-LINE_PREFIX = "%m %b[%p] %q%a "  # pg_regress's
+LINE_PREFIX = "%m %b[%p] %q%a "  # pg_regress uses the same.
 
 # An entry goes on over the lines that start with a tab.
 _ENTRY = rb"^[-0-9]{10} [^[\n]*\[(%s)\] (.*(?:\n\t.*)*)"
 _ABOUT = re.compile(rb"LOG:  .*\(PID ([0-9]+)\) (was terminated by|exited with exit code (?!1$))")
-OVER_LIMIT = "over-limit"  # A file beside the log, with the megabytes that the cluster outgrew.
+OVER_LIMIT = "over-limit"  # This file beside the log holds the size limit that was passed.
 _NO_SPACE = b"No space left on device"
 _STARTUP_ERROR = re.compile(rb"\b(?:FATAL|PANIC|DETAIL|HINT):  .*|LOG:  (?!starting|listening).*")
 
 
 @dataclass(frozen=True, slots=True)
 class ServerLog:
-    """The default is an empty one, for a server whose log we cannot see."""
+    """A ServerLog is one run's part of a log. The default is empty, for a log we cannot see."""
 
     file: Path | None = None
-    start: int = 0  # where this run's part begins
+    start: int = 0  # This run's part begins at this offset.
     valgrind_folder: Path | None = None
-    earlier_reports: frozenset[Path] = frozenset()  # Valgrind's, from before this run
+    earlier_reports: frozenset[Path] = frozenset()  # Valgrind wrote these before this run.
 
     @classmethod
     def from_now(cls, file: Path, valgrind_folder: Path) -> "ServerLog":
@@ -40,7 +40,7 @@ class ServerLog:
         return self._read() + "".join(self.valgrind_findings().values()).encode()
 
     def lines_about(self, pids: Collection[int]) -> list[str]:
-        """What these backends wrote, and what the postmaster wrote of their deaths."""
+        """Return what these backends logged, and what the postmaster logged of their deaths."""
         if not pids:
             return []
         text, wanted = self._read(), b"|".join(b"%d" % pid for pid in pids)
@@ -50,7 +50,7 @@ class ServerLog:
         return [line for entry in entries for line in shown(entry[0]).split("\n")]
 
     def crashed_pids(self) -> set[int]:
-        """The processes whose deaths took the other sessions down."""
+        """Return the processes whose deaths took the other sessions down."""
         return {pid for pid, _ in _crash_entries(self._read())}
 
     def valgrind_findings(self) -> dict[int, str]:
@@ -66,7 +66,7 @@ class ServerLog:
         return bool(self.file and self.file.with_name(OVER_LIMIT).exists())
 
     def lack_of_space(self) -> Problem | None:
-        """Whether a full disk could explain a failure. It may have kept that out of the log."""
+        """Return a problem if the server ran out of space, which it may have been unable to log."""
         if self.file and self.is_over_limit:
             mark = self.file.with_name(OVER_LIMIT)
             return Problem(
@@ -82,7 +82,7 @@ class ServerLog:
         return None
 
     def startup_failure(self) -> str:
-        """The log's reason why the server is not up."""
+        """Return the log's reason why the server is not up."""
         text = self._read().strip()
         lines = _STARTUP_ERROR.findall(text) if b"FATAL" in text else text.splitlines()
         told = (line for line in lines if not line.endswith(b"database system is shut down"))
@@ -97,10 +97,10 @@ class ServerLog:
 
 
 def _crash_entries(text: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
-    """The postmaster's entries about each crashed process, with that process's pid."""
+    """Yield the pid of a crashed process with each of the postmaster's entries about it."""
     if b"(PID " not in text:
         return
-    blamed: dict[bytes, int] = {}  # by writer, until its next message
+    blamed: dict[bytes, int] = {}  # Each writer's DETAIL concerns the pid that it last named.
     for entry in re.finditer(_ENTRY % rb"[0-9]+", text, re.MULTILINE):
         writer, message = entry.groups()
         if about := _ABOUT.match(message):

@@ -1,4 +1,4 @@
-"""This treats a server as pg_regress does: it drops what is in its way, and cleans nothing."""
+"""This module uses a server as pg_regress does: it drops what is in its way and never tidies."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from pgregress.model.errors import harness_error
 from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.model.regress_flags import RegressFlags
-from pgregress.server.admin import PATIENCE, Admin, identifier, literal
+from pgregress.server.admin import LONG_TIMEOUT, Admin, identifier, literal
 from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server
 from pgregress.server.databases import apply_settings
 from pgregress.server.environment import without_libpq
@@ -59,7 +59,7 @@ class RegressServer(Server):
             kept = {name: self._env[name] for name in self._env.keys() & {"PGOPTIONS"}}
             pointers = dict(started.env.items() - without_libpq(started.env).items())
             self._env = without_libpq(self._env) | kept | pointers
-        conninfo = self._reach(psql)
+        conninfo = self._socket_keywords(psql)
         first = self.dbname if flags.use_existing else "postgres"
         with Admin({**conninfo, "dbname": first}, self._env) as admin:
             try:
@@ -123,8 +123,8 @@ class RegressServer(Server):
         self._stack.callback(lambda: log.write_bytes(cluster.log.text()))
         return server
 
-    def _reach(self, psql: Path | None) -> dict[str, str]:
-        """Our libpq's default socket need not be that of the user's own PostgreSQL."""
+    def _socket_keywords(self, psql: Path | None) -> dict[str, str]:
+        """Return keywords for the user's default socket, which need not be our libpq's default."""
         if any(map(self._env.get, _NAMES_A_SERVER)):
             return {}
         if psql:
@@ -168,7 +168,7 @@ def _environment(flags: RegressFlags) -> dict[str, str]:
 
 
 def _initdb_options(env: Mapping[str, str]) -> tuple[str, ...]:
-    """What initdb would take from the environment, spelled out so that a cache can go by it."""
+    """Return as flags what initdb would read from the environment, so that a cache key has it."""
     categories = ("LC_COLLATE", "LC_CTYPE", "LC_MONETARY", "LC_NUMERIC", "LC_TIME")
     own = [
         f"--{each.lower().replace('_', '-')}={env[each]}" for each in categories if env.get(each)
@@ -195,24 +195,24 @@ def _default_socket(psql: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 def _recreate(admin: Admin, flags: RegressFlags) -> None:
     databases, roles = ([*map(identifier, each)] for each in (flags.dbnames, flags.roles))
-    _must(admin, (f"DROP DATABASE IF EXISTS {name}" for name in databases))
-    _must(admin, (f"DROP ROLE IF EXISTS {name}" for name in roles))
+    _run_all(admin, (f"DROP DATABASE IF EXISTS {name}" for name in databases))
+    _run_all(admin, (f"DROP ROLE IF EXISTS {name}" for name in roles))
     clauses = f" ENCODING {literal(flags.encoding)}" if flags.encoding else ""
     clauses += " LOCALE 'C'" if flags.no_locale else ""
     extensions = [f"CREATE EXTENSION IF NOT EXISTS {identifier(each)}" for each in flags.extensions]
     for name in flags.dbnames:
-        _must(admin, [f"CREATE DATABASE {identifier(name)} TEMPLATE template0{clauses}"])
+        _run_all(admin, [f"CREATE DATABASE {identifier(name)} TEMPLATE template0{clauses}"])
         apply_settings(admin, name)
         with admin.into(name) as inside:
-            _must(inside, extensions)
+            _run_all(inside, extensions)
     for role in roles:
-        _must(admin, [f"CREATE ROLE {role} LOGIN"])
-        _must(admin, (f"GRANT ALL ON DATABASE {name} TO {role}" for name in databases))
+        _run_all(admin, [f"CREATE ROLE {role} LOGIN"])
+        _run_all(admin, (f"GRANT ALL ON DATABASE {name} TO {role}" for name in databases))
 
 
-def _must(admin: Admin, statements: Iterable[str]) -> None:
+def _run_all(admin: Admin, statements: Iterable[str]) -> None:
     for sql in statements:
         try:
-            admin.query(sql, PATIENCE)
+            admin.query(sql, LONG_TIMEOUT)
         except WireError as error:
             raise harness_error(f"command failed: {sql}\n{error}") from None

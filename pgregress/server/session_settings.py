@@ -1,4 +1,4 @@
-"""Makes sure of pg_regress's session settings, which poolers and young engines lose."""
+"""This module checks and restores pg_regress's session settings, which some endpoints lose."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,10 +18,10 @@ _OPTION = re.compile(r"(?:^|\s)(?:-c\s*|--)([A-Za-z_][\w.-]*)=((?:\\.|[^\s\\])*)
 @dataclass(frozen=True, slots=True)
 class SessionSettings:
     wanted: dict[str, str]
-    shown: dict[str, str]  # As a session shows them.
-    # libpq's variables that the endpoint refuses at start-up, with the values to use instead.
+    shown: dict[str, str]  # These are the values that SHOW gives.
+    # The endpoint refuses these libpq variables at start-up. The values are to be used instead.
     instead: Mapping[str, str | None] = field(default_factory=dict)
-    setup_sql: tuple[bytes, ...] = ()  # To send after each connect.
+    setup_sql: tuple[bytes, ...] = ()  # It is to be sent after each connect.
     applied_with_set: list[str] = field(default_factory=list)
     not_applied: list[str] = field(default_factory=list)
 
@@ -34,7 +34,7 @@ class SessionSettings:
 
 
 def wanted_settings(env: Mapping[str, str]) -> dict[str, str]:
-    """The settings that libpq asks for under `env`."""
+    """Return the settings that libpq asks for under `env`."""
     wanted = {}
     for name, value in _OPTION.findall(env.get("PGOPTIONS", "")):
         name = "IntervalStyle" if name.lower() == "intervalstyle" else name.replace("-", "_")
@@ -51,9 +51,9 @@ def check_session(
     known_good: Mapping[str, str],
     not_applied: Sequence[str],
 ) -> SessionSettings:
-    """Asks for the settings of `env` at start-up, and with SET for those that do not take.
+    """Ask for the settings of `env` at start-up, and with SET for those that have no effect.
 
-    `known_good` is an environment that the endpoint has taken before.
+    `known_good` is an environment that the endpoint has accepted before.
     """
     # Options that came with the DSN may be meant for a proxy, and be no settings at all.
     inherent = wanted_settings(known_good).items()
@@ -66,13 +66,13 @@ def check_session(
         offer = SessionSettings(wanted_settings(env), {}, instead, not_applied=list(not_applied))
         try:
             with Admin(conninfo, offer.environment(env)) as admin:
-                admin.attempt("RESET ALL")  # some engines hand one client's session to the next
+                admin.attempt("RESET ALL")  # Some engines hand one client's session to the next.
                 session = _probe(admin, wanted, offer)
         except ConnectError as error:
             refusal = refusal or error
             continue
         if refusal and custom.intersection(session.not_applied):
-            break  # it was the user's own value that the endpoint refused
+            break  # The endpoint refused a value of the user's own.
         return session
     raise harness_error(f"cannot open a test's session: {refusal}", "check `env` and --env")
 

@@ -1,6 +1,6 @@
-"""Copies of a user's files, for a server that cannot read them where they are.
+"""This module copies a user's files for a server that cannot read them where they are.
 
-A copy's path depends only on its sources, so results and snapshots that hold it repeat.
+A copy's path depends only on its sources, so it is the same in every result and snapshot.
 """
 
 import os
@@ -21,12 +21,12 @@ from pgregress.model.transcript import stamp
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
 
-_UNUSED_FOR = 24 * 3600  # seconds until a copy is removed
+_UNUSED_FOR = 24 * 3600  # A copy that is unused for this many seconds is removed.
 _MAY_USE_SRCDIR = re.compile(rb"PG_ABS_SRCDIR|\\i(?:r|nclude|nclude_relative)?\s").search
 _ACL_VERSION = b"\2\0\0\0"
 _OWNER_GROUP_OTHERS = (0x01, 0x04, 0x20)
 
-FileMap = Mapping[Path, Path]  # a place in the staged folder, and its source
+FileMap = Mapping[Path, Path]  # It maps each place in a staged folder to its source.
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Mirror:
     source: Path
     folder: Path
     account: Account
-    _uncopied: set[str] | None = None  # None until a test has shown that it uses the folder.
+    _uncopied: set[str] | None = None  # It is None until a test has used the folder.
 
     @classmethod
     def of(cls, source: Path, account: Account) -> "Mirror | None":
@@ -60,9 +60,9 @@ class Mirror:
         return mirror
 
     def expose(self, sql: bytes) -> None:
-        """Copy the entries that `sql` names, once a test has used the folder. data/ always counts.
+        """Copy data/ and the entries that `sql` names, once a test has used the folder.
 
-        A real psql's statements are out of sight, so its whole script is given here.
+        A real psql's statements cannot be watched, so for it `sql` is the whole script.
         """
         if self._uncopied is None and (bytes(self.folder) in sql or _MAY_USE_SRCDIR(sql)):
             self._uncopied = {name for name in os.listdir(self.source) if name[0] != "."}
@@ -96,7 +96,7 @@ def staged_libraries(folder: Path, account: Account) -> Path:
 
 @contextmanager
 def staged_builddir(builddir: Path, home: Path, account: Account) -> Iterator[Path]:
-    """A folder that both the server and the tests can write to. Its files end up in `builddir`."""
+    """Yield a folder that both server and tests can write to. Then copy it to `builddir`."""
     staged = home / f"build-{os.urandom(4).hex()}"
     staged.mkdir(0o700)
     _share_new_files(staged)
@@ -120,7 +120,7 @@ def assemble(
     account: Account,
     adjust: Callable[[Path, Path], None] | None = None,
 ) -> Path:
-    """A cached folder of copied files and symbolic links, which `account` can read.
+    """Return a cached folder of copied files and symbolic links, which `account` can read.
 
     `adjust` gets a new folder and its future path. It must keep the files' sizes and times.
     """
@@ -133,7 +133,7 @@ def assemble(
             _fill(unfinished, copies, links, account)
             if adjust:
                 adjust(unfinished, folder)
-            if not _is_intact(folder, copies, links):  # by now, through another run
+            if not _is_intact(folder, copies, links):  # Another run may have made it meanwhile.
                 shutil.rmtree(folder, ignore_errors=True)
                 with suppress(OSError):
                     unfinished.rename(folder)
@@ -144,13 +144,13 @@ def assemble(
 
 
 def _share_new_files(folder: Path) -> None:
-    """Lets the server write to what a real psql or a shell command, run by root, creates there.
+    """Let the server write to files that a real psql or a shell command creates there as root.
 
     A default ACL overrides their umask. The folder itself stays closed to everybody else.
     """
     if sys.platform == "linux":
         entries = (struct.pack("<HHi", tag, 0o7, -1) for tag in _OWNER_GROUP_OTHERS)
-        with suppress(OSError):  # the file system may have no ACLs
+        with suppress(OSError):  # The file system may have no ACLs.
             os.setxattr(folder, "system.posix_acl_default", _ACL_VERSION + b"".join(entries))
 
 
@@ -172,7 +172,7 @@ def _readable(folder: Path, paths: Iterable[Path], account: Account) -> bool:
 def _is_intact(folder: Path, copies: FileMap, links: FileMap) -> bool:
     def outline(file: Path) -> tuple[int, int]:
         _, size, modified = build_stamp(file)
-        return size, modified // 2_000_000_000  # as coarse as any file system
+        return size, modified // 2_000_000_000  # Some file systems keep times to two seconds.
 
     return (
         folder.is_dir()

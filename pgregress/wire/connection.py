@@ -133,8 +133,8 @@ class Connection(AbstractContextManager["Connection"]):
         """Return PostgreSQL's name for the client encoding, whatever the endpoint calls it."""
         name = self.pg.parameter_status(b"client_encoding") or b""
         if name != b"UTF8":
-            number = max(libpq.function("pg_char_to_encoding")(name), 0)
-            name = libpq.function("pg_encoding_to_char")(number)
+            number = max(libpq.c.pg_char_to_encoding(name), 0)
+            name = libpq.c.pg_encoding_to_char(number)
         return name.decode()
 
     def parameter(self, name: str) -> str | None:
@@ -342,12 +342,12 @@ class Connection(AbstractContextManager["Connection"]):
 
     def set_error_style(self, verbosity: int, context: int) -> None:
         """Set how libpq words errors, by its PGVerbosity and PGContextVisibility numbers."""
-        libpq.function("PQsetErrorVerbosity")(self.pg.pgconn_ptr, verbosity)
-        libpq.function("PQsetErrorContextVisibility")(self.pg.pgconn_ptr, context)
+        libpq.c.PQsetErrorVerbosity(self.pg.pgconn_ptr, verbosity)
+        libpq.c.PQsetErrorContextVisibility(self.pg.pgconn_ptr, context)
 
     def queue_sync(self) -> None:
         """Add a sync to the pipeline without sending anything yet."""
-        if not libpq.function("PQsendPipelineSync")(self.pg.pgconn_ptr):
+        if not libpq.c.PQsendPipelineSync(self.pg.pgconn_ptr):
             raise self.failure()
 
     def quoted(self, text: bytes, identifier: bool = False) -> bytes:

@@ -83,7 +83,3 @@ def format_dsn(conninfo: Mapping[str, str]) -> str:
     """Return `conninfo` as a keyword string, with its secrets."""
     escaped = {key: val.replace("\\", "\\\\").replace("'", "\\'") for key, val in conninfo.items()}
     return " ".join(f"{key}='{value}'" for key, value in escaped.items())
-
-
-def without_secrets(conninfo: Mapping[str, str]) -> dict[str, str]:
-    return {key: value for key, value in conninfo.items() if key not in SECRET_KEYWORDS}

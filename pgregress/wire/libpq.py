@@ -6,7 +6,6 @@ psycopg itself may have chosen the system's libpq, which can be too old, and wor
 import ctypes
 import sys
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,28 +29,16 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 
-@cache
-def function(name: str) -> Any:
-    found = getattr(_library(), name)
-    found.restype, *arguments = _SIGNATURES[name]
-    found.argtypes = arguments
-    return found
-
-
-def character_length(text: bytes, encoding: str) -> int:
-    """Return how many bytes the first character of `text` has if it is complete."""
-    return int(function("PQmblen")(text, function("pg_char_to_encoding")(encoding.encode())))
-
-
-def display_width(text: bytes, encoding: str) -> int:
-    """Return how many columns the first character of `text` takes, or -1 for a control."""
-    return int(function("PQdsplen")(text, function("pg_char_to_encoding")(encoding.encode())))
-
-
-@cache
-def _library() -> ctypes.CDLL:
+def _load() -> ctypes.CDLL:
     path = pq.__file__
     if sys.platform == "win32":
         # Windows does not look for a symbol in the libraries that a library depends on.
         path = str(next(Path(path).parents[1].glob("psycopg_binary.libs/libpq*.dll")))
-    return ctypes.CDLL(path)
+    library = ctypes.CDLL(path)
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+c = _load()  # This has the C functions that psycopg does not wrap.

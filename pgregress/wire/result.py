@@ -54,13 +54,13 @@ class Result:
 
     def verbose_error(self) -> bytes:
         verbose = with_context = 2
-        address = libpq.function("PQresultVerboseErrorMessage")(
+        address = libpq.c.PQresultVerboseErrorMessage(
             self._raw.pgresult_ptr,  # type: ignore[attr-defined]
             verbose,
             with_context,
         )
         text = ctypes.string_at(address)
-        libpq.function("PQfreemem")(address)
+        libpq.c.PQfreemem(address)
         return text
 
 
@@ -75,5 +75,5 @@ def rows_of(raw: PGresult) -> list[Row]:
 
 def memory_of(raw: PGresult) -> int:
     """Estimate how many bytes the result's rows take as Python objects."""
-    in_libpq: int = libpq.function("PQresultMemorySize")(raw.pgresult_ptr)  # type: ignore[attr-defined]
+    in_libpq: int = libpq.c.PQresultMemorySize(raw.pgresult_ptr)  # type: ignore[attr-defined]
     return in_libpq + raw.ntuples * (_ROW_OVERHEAD + _CELL_OVERHEAD * raw.nfields)

@@ -8,7 +8,7 @@ import pytest
 from pgregress.psql.formats import render
 from pgregress.psql.formats.crosstab import MAX_COLUMNS, pivot
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.table import Table
+from pgregress.psql.formats.table import Table
 from pgregress.psql.versions import Behaviour, parse_version
 from tests.support import tables
 from tests.support.postgres import VERSION, query

@@ -16,7 +16,7 @@ from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
 from pgregress.server.base import Folders, LeaseRequest
-from pgregress.server.databases import apply_settings, creation
+from pgregress.server.databases import apply_settings, create_database_sql
 from pgregress.server.environment import named_for, regress_environment
 from pgregress.server.factory import open_server
 from pgregress.server.installations import choose_installation
@@ -97,7 +97,7 @@ def conninfo(server):
     """The libpq keywords of a fresh database on the shared server, set up as pg_regress does."""
     name = f"test_{next(_database_numbers)}"
     with Admin(server.conninfo, {}) as admin:
-        admin.query(creation(name, None, None, server.major) + " STRATEGY file_copy")
+        admin.query(create_database_sql(name, None, None, server.major) + " STRATEGY file_copy")
         apply_settings(admin, name)
     yield {**server.conninfo, "dbname": name}
     with Admin(server.conninfo, {}) as admin:

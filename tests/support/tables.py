@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pgregress.psql.errors import CommandError
 from pgregress.psql.formats import pset, render
 from pgregress.psql.formats.crosstab import pivot
-from pgregress.psql.table import Chunk, Table
+from pgregress.psql.formats.table import Chunk, Table
 
 FORMATS = "aligned wrapped unaligned csv html asciidoc latex latex-longtable troff-ms".split()
 ENCODINGS = (

@@ -12,10 +12,10 @@ from pgregress.psql.errors import (
     unsupported,
 )
 from pgregress.psql.formats import render
+from pgregress.psql.formats.table import Table
 from pgregress.psql.formats.values import require_boolean
 from pgregress.psql.reader import Reader
 from pgregress.psql.session import Session
-from pgregress.psql.table import Table
 from pgregress.script.arguments import Arguments, unquoted_identifier
 from pgregress.wire.connection import Connection
 from pgregress.wire.dsn import is_dsn, read_keywords

@@ -7,9 +7,9 @@ from copy import copy
 from pgregress.psql.describe.sql import qualified
 from pgregress.psql.errors import CommandError, unsupported
 from pgregress.psql.formats import pset, render
+from pgregress.psql.formats.table import Table
 from pgregress.psql.presenter import table_of
 from pgregress.psql.session import Session
-from pgregress.psql.table import Table
 from pgregress.script.source import masked
 from pgregress.wire.errors import QueryError
 

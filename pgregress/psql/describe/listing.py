@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.patterns import Match, condition
 from pgregress.psql.describe.sql import NEWLINE
-from pgregress.psql.table import Table
+from pgregress.psql.formats.table import Table
 
 
 class Column(NamedTuple):

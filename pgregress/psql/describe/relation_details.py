@@ -9,7 +9,7 @@ from pgregress.psql.describe.context import TRUE, DescribeRequest
 from pgregress.psql.describe.footers import Relation
 from pgregress.psql.describe.listing import Column, Listing
 from pgregress.psql.describe.listings.relations import BY_NAME, KIND_NAMES, RELATIONS
-from pgregress.psql.table import Table
+from pgregress.psql.formats.table import Table
 
 _ROW_KINDS = "rpfvmc"
 _INDEX_KINDS = "iI"

@@ -2,8 +2,7 @@
 
 from pgregress.psql.formats import aligned, delimited, markup
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.formats.sheet import Sheet
-from pgregress.psql.table import WHOLE, Chunk, Table
+from pgregress.psql.formats.table import WHOLE, Chunk, Sheet, Table
 
 # Each format has one printer for the usual grid, and one for the records of expanded mode.
 _PRINTERS = {

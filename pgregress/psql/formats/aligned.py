@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pgregress.psql.formats.expanded import render_expanded
 from pgregress.psql.formats.linestyles import ASCII, LineStyle, Rule, line_style
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.formats.sheet import Sheet, lines_of
+from pgregress.psql.formats.table import Sheet, lines_of
 from pgregress.psql.formats.values import leading_integer
 from pgregress.psql.formats.width import (
     Break,

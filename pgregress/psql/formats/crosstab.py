@@ -1,12 +1,12 @@
 """This module pivots a query's result as \\crosstabview does."""
 
-import re
 from collections.abc import Sequence
 
 from pgregress.psql.errors import CommandError
 from pgregress.psql.formats.settings import PrintSettings
+from pgregress.psql.formats.table import Table
 from pgregress.psql.formats.values import leading_integer
-from pgregress.psql.table import Table
+from pgregress.script.arguments import unquoted_identifier
 
 MAX_COLUMNS = 1600
 
@@ -58,16 +58,12 @@ def _column(headers: Sequence[bytes], argument: bytes) -> int:
         if not 1 <= number <= len(headers):
             raise _error(b"column number %d is out of range 1..%d" % (number, len(headers)))
         return number - 1
-    name = re.sub(rb'"((?:[^"]|"")*)"?|[^"]+', _identifier_part, argument)
+    name = unquoted_identifier(argument, fold=True)
     if name not in headers:
         raise _error(b'column name not found: "%b"' % name)
     if headers.count(name) > 1:
         raise _error(b'ambiguous column name: "%b"' % name)
     return headers.index(name)
-
-
-def _identifier_part(match: re.Match[bytes]) -> bytes:
-    return match[0].lower() if match[1] is None else match[1].replace(b'""', b'"')
 
 
 def _column_order(table: Table, horizontal: int, sort: int | None) -> list[Value]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from pgregress.psql.formats.settings import ZERO_BYTE, PrintSettings
-from pgregress.psql.formats.sheet import Sheet
+from pgregress.psql.formats.table import Sheet
 
 
 def unaligned_grid(sheet: Sheet, settings: PrintSettings) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from pgregress.psql.formats.linestyles import Rule, line_style
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.formats.sheet import Sheet, lines_of
+from pgregress.psql.formats.table import Sheet, lines_of
 from pgregress.psql.formats.width import (
     Break,
     MeasuredCells,

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, repeat
 
 from pgregress.psql.formats.settings import PrintSettings
-from pgregress.psql.formats.sheet import Sheet, lines_of
+from pgregress.psql.formats.table import Sheet, lines_of
 
 
 def _escaper(replacements: Mapping[bytes, bytes]) -> Callable[[bytes], bytes]:

@@ -17,7 +17,7 @@ PRINTABLE = bytes(range(0x20, 0x7F))
 MeasuredLine = tuple[bytes, int]  # the text as printed, and its width
 
 _TAB_STOP = 8
-_CONTROL = -1  # in place of a width: the character is shown as an escape
+_CONTROL = -1  # libpq gives this width to a character that psql prints as an escape.
 _PRINTABLE_LINES = PRINTABLE + b"\n"
 
 _SURROGATE = re.compile(rb"(\xed[\xa0-\xbf][\x80-\xbf])")
@@ -41,6 +41,7 @@ class Ruler:
 
     def __init__(self, encoding: str, unicode_version: str) -> None:
         self._encoding = encoding
+        self._number = libpq.c.pg_char_to_encoding(encoding.encode())
         self._unicode_version = unicode_version
         self._width = cache(self._measure)
 
@@ -81,12 +82,14 @@ class Ruler:
 
     def _characters(self, text: bytes) -> list[bytes]:
         """Split the text into characters, and drop the last one if it is incomplete."""
-        return list(filter(None, _character_pattern(self._encoding).findall(text)))
+        return list(filter(None, _character_pattern(self._number).findall(text)))
 
     def _measure(self, character: bytes) -> int:
         if self._encoding == "UTF8":
             return _unicode_width(_code_point(character), self._unicode_version)
-        return _CONTROL if character in b"\t\r" else libpq.display_width(character, self._encoding)
+        if character in b"\t\r":  # In MULE_INTERNAL libpq does not count these as controls.
+            return _CONTROL
+        return int(libpq.c.PQdsplen(character, self._number))
 
 
 def ruler_for(settings: PrintSettings) -> Ruler:
@@ -97,13 +100,13 @@ _ruler = cache(Ruler)
 
 
 @cache
-def _character_pattern(encoding: str) -> re.Pattern[bytes]:
+def _character_pattern(encoding: int) -> re.Pattern[bytes]:
     """Return a regex that captures one character. It captures nothing of an incomplete one."""
     # The first byte gives the length. In GB18030 it also matters whether the second is a digit.
     kinds: dict[tuple[bytes, int], bytearray] = defaultdict(bytearray)
     for first in range(0x80, 0x100):
         for second, test in ((b"0", rb"(?=\d)"), (b" ", rb"(?!\d)")):
-            kinds[test, libpq.character_length(bytes([first]) + second, encoding) - 1].append(first)
+            kinds[test, libpq.c.PQmblen(bytes([first]) + second, encoding) - 1].append(first)
     starts = [(b"[%b]%b" % (bytes(firsts), test), more) for (test, more), firsts in kinds.items()]
     whole = b"|".join(b"%b.{%d}" % start for start in starts)
     return re.compile(rb"([\x00-\x7f]|%b)|.+" % whole, re.DOTALL)

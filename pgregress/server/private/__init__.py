@@ -1,1 +1,1 @@
-"""A PostgreSQL of our own, started from a cached template. Not for Windows."""
+"""This package runs a PostgreSQL of our own, started from a cached template. It needs POSIX."""

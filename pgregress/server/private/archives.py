@@ -1,6 +1,7 @@
-"""Saved states of a cluster, a file each: a line of facts, a blob, a tar of the data folder, a CRC.
+"""This module saves the states of a cluster in the cache, as one file each.
 
-One file is put in place atomically, and stays whole for whoever has it open when it is pruned.
+The file has a JSON line, a blob, a tar of the data folder, and a CRC. Being one file, it is put in
+place atomically, and stays whole for whoever has it open when it is pruned.
 """
 
 import json
@@ -15,18 +16,18 @@ from typing import BinaryIO, NamedTuple
 from pgregress.host.cache import cache_folder
 
 FORMAT = 3
-MAX_BYTES = 2 << 30  # of all archives together
-_CRC_OF_INTACT = 0x2144DF1C  # of any bytes that end in their own CRC
-_ABANDONED_AFTER = 3600  # seconds, for one that was never finished
+MAX_BYTES = 2 << 30  # All archives together may take this much.
+_CRC_OF_INTACT = 0x2144DF1C  # Any bytes that end in their own CRC have this CRC.
+_ABANDONED_AFTER = 3600  # An unfinished archive is removed after this many seconds.
 
-Facts = tuple[str, str]  # the server's version and platform
+Facts = tuple[str, str]  # These are the server's version and platform.
 
 
 class Archive(NamedTuple):
     key: str
-    tar: BinaryIO  # positioned at the tar's start
+    tar: BinaryIO  # It is positioned at the tar's start.
     facts: Facts
-    blob: bytes | None  # None for a template
+    blob: bytes | None  # A template has None.
 
 
 def archive_path(key: str) -> Path:
@@ -34,7 +35,7 @@ def archive_path(key: str) -> Path:
 
 
 def open_archive(key: str) -> Archive | None:
-    """None if it is missing, or has been written to."""
+    """Open an archive. Return None if it is missing or has been written to since it was saved."""
     path = archive_path(key)
     try:
         file = path.open("rb", buffering=0)
@@ -42,8 +43,8 @@ def open_archive(key: str) -> Archive | None:
         return None
     with suppress(OSError, ValueError, TypeError):
         status = os.fstat(file.fileno())
-        if int(status.st_mtime) == _seal(status.st_size):
-            with suppress(OSError):  # a read-only cache serves too
+        if int(status.st_mtime) == _sealed_mtime(status.st_size):
+            with suppress(OSError):  # A read-only cache can be used too.
                 os.utime(file.fileno(), (time.time(), status.st_mtime))
             server_version, platform, size, crc = json.loads(file.readline(1000))
             blob = None if size is None else file.read(size)
@@ -54,7 +55,7 @@ def open_archive(key: str) -> Archive | None:
 
 
 def save_archive(key: str, data: Path, facts: Facts, blob: bytes | None = None) -> None:
-    import tarfile
+    import tarfile  # Most runs save nothing, and need not wait for it.
 
     path = archive_path(key)
     unfinished = path.with_suffix(f".{os.urandom(4).hex()}.part")
@@ -70,8 +71,8 @@ def save_archive(key: str, data: Path, facts: Facts, blob: bytes | None = None) 
             file.write(_checksum(file).to_bytes(4, "little"))
             file.flush()
             os.fsync(file.fileno())
-        os.utime(unfinished, (time.time(), _seal(unfinished.stat().st_size)))
-        shutil.rmtree(path, ignore_errors=True)  # should damage have left a folder there
+        os.utime(unfinished, (time.time(), _sealed_mtime(unfinished.stat().st_size)))
+        shutil.rmtree(path, ignore_errors=True)  # Damage may have left a folder there.
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
@@ -79,7 +80,7 @@ def save_archive(key: str, data: Path, facts: Facts, blob: bytes | None = None) 
 
 
 def discard_if_damaged(key: str) -> bool:
-    """Reads all of it, so it is for when a server has failed to start, or time does not count."""
+    """Read the whole archive, and delete it and return True if its CRC is wrong."""
     path = archive_path(key)
     with suppress(OSError):
         with path.open("rb") as file:
@@ -98,13 +99,13 @@ def _checksum(file: BinaryIO) -> int:
     return crc
 
 
-def _seal(size: int) -> int:
-    """An archive's modification time. Any later write changes it, and no checksum must be read."""
+def _sealed_mtime(size: int) -> int:
+    """Return the time to stamp an archive with, which shows later writes faster than a CRC."""
     return 1_000_000_000 + size // 512 * 2
 
 
 def _prune(newest: Path) -> None:
-    """Removes the least recently used."""
+    """Remove the least recently used archives beyond MAX_BYTES, and abandoned unfinished ones."""
     statuses = {}
     for path in newest.parent.iterdir():
         with suppress(FileNotFoundError):

@@ -1,7 +1,8 @@
-"""One private cluster in a folder: its files, its address, and starting it."""
+"""This module manages one private cluster in a folder: its files, its address and its start."""
 
 import os
 import shutil
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,14 +18,16 @@ from pgregress.server.environment import with_session_settings, without_libpq, w
 from pgregress.server.installations import Installation
 from pgregress.server.log import LINE_PREFIX, OVER_LIMIT, ServerLog
 from pgregress.server.private.archives import Archive
-from pgregress.server.private.configuration import ACCESS_RULES, SUPERUSER
 from pgregress.server.private.postmaster import DATA, LOG, Postmaster
 from pgregress.server.private.temp_folders import TempFolder
 
 STARTUP_TIMEOUT = 60.0
 LOOPBACK = "127.0.0.1"
+SUPERUSER = "postgres"
 
-# Only names the socket. Not 5432, or a test that connects to localhost would reach a real server.
+_ACCESS_RULES = "local all all trust\nlocal replication all trust\nhost all all 127.0.0.1/32 md5\n"
+
+# This only names the socket. With 5432, a test that connects to localhost would hit a real server.
 _SOCKET_ONLY_PORT = 55432
 _PORT_ATTEMPTS = 5
 _C_AND_UTF8 = ("--no-locale", "--encoding=UTF8")
@@ -35,37 +38,37 @@ _SUPPRESSIONS = Path(__file__).with_name("valgrind.supp")
 
 
 class Launch(NamedTuple):
-    """How to run the server."""
+    """A Launch says how to run the server."""
 
     program: Path
     settings: str = "fsync = off\n"
-    port: int | None = None  # also listen on loopback; 0 for any free port
+    port: int | None = None  # If set, it also listens on loopback. 0 picks a free port.
     valgrind: bool = False
 
 
 class Address(NamedTuple):
-    """How to reach the server of `home`."""
+    """An Address says how to reach the server in the folder `home`."""
 
     home: Path
     port: int = _SOCKET_ONLY_PORT
-    listens: bool = False  # on loopback too
+    listens: bool = False  # It listens on loopback as well as on its socket.
 
     @property
     def passfile(self) -> Path:
         return self.home / "pgpass"
 
     def conninfo(self, dbname: str = "postgres") -> dict[str, str]:
-        socket = str(self.home / "socket")
-        return {"host": socket, "port": str(self.port), "user": SUPERUSER, "dbname": dbname}
+        host = str(self.home / "socket")
+        return {"host": host, "port": str(self.port), "user": SUPERUSER, "dbname": dbname}
 
     def uri(self, dbname: str, loopback: bool = False) -> str:
         if loopback:
             return f"postgresql://{SUPERUSER}@{LOOPBACK}:{self.port}/{quote(dbname, safe='')}"
-        socket = quote(self.conninfo()["host"])
-        return f"postgresql://{SUPERUSER}@/{quote(dbname, safe='')}?host={socket}&port={self.port}"
+        host = quote(self.conninfo()["host"])
+        return f"postgresql://{SUPERUSER}@/{quote(dbname, safe='')}?host={host}&port={self.port}"
 
     def env(self) -> dict[str, str]:
-        """The caller's environment, in which any client reaches this server and no other."""
+        """Return the caller's environment, changed so that any client reaches this server."""
         pointers = {f"PG{key.upper()}": self.conninfo()[key] for key in ("host", "port", "user")}
         passfile = {"PGPASSFILE": str(self.passfile)} if self.listens else {}
         return without_locale_vars(without_libpq(os.environ)) | pointers | passfile
@@ -87,7 +90,7 @@ class Cluster:
         self._account = account
         self._launch = launch
         self._timeout = STARTUP_TIMEOUT * (_VALGRIND_SLOWDOWN if launch.valgrind else 1)
-        self.log = ServerLog()  # Since it was last launched from an archive.
+        self.log = ServerLog()  # It starts at the last launch from an archive.
         self._attempt_log = ServerLog()
         if launch.port == 0:
             self._choose_port()
@@ -96,19 +99,19 @@ class Cluster:
         self._empty()
         flags = [*(options or _C_AND_UTF8), "--no-sync", "--auth=trust", "-U", SUPERUSER]
         self._run([str(installation.bindir / "initdb"), *flags, "-D", str(self.data)])
-        wait_until(lambda: self.postmaster.exit_status is not None, self._timeout)
+        wait_until(self.postmaster.has_exited, self._timeout)
         if self.postmaster.exit_status != 0:
             raise harness_error(
                 f"initdb failed:\n  {self._reason()}",
                 "see that there is free space; if the installation is damaged, remove it",
                 installation.bindir.parent,
             )
-        (self.data / "pg_hba.conf").write_text(ACCESS_RULES)
+        (self.data / "pg_hba.conf").write_text(_ACCESS_RULES)
         with (self.data / "postgresql.conf").open("a") as settings:
             settings.write(f"include '../{_SETTINGS_FILE}'\n")
 
     def launch(self, archive: Archive | None = None) -> None:
-        """Starts the server without waiting: from `archive`, else on the data that it has."""
+        """Start the server from `archive`, or else on the data that it has, and do not wait."""
         self.postmaster.stop()
         if not archive:
             self._run(self._command())
@@ -120,9 +123,11 @@ class Cluster:
             self._run(self._command(), archive)
 
     def wait(self) -> None:
-        """Returns once the server takes connections."""
+        """Wait until the server takes connections."""
+        postmaster = self.postmaster
         for _ in range(_PORT_ATTEMPTS):
-            if self._came_up():
+            wait_until(lambda: postmaster.ready or postmaster.has_exited(), self._timeout)
+            if postmaster.ready and not postmaster.has_exited():
                 return
             if self._launch.port != 0 or "could not bind" not in self._reason():
                 break
@@ -131,22 +136,22 @@ class Cluster:
         raise self._failure()
 
     def shut_down(self) -> bool:
-        """Leaves the data fit to be saved; False if it is not."""
+        """Stop the server, and return whether its data is fit to be saved."""
         return self.postmaster.shut_down(self._timeout)
 
     def discard(self) -> None:
-        """Ends the server for good. Most of its files are removed while it goes down."""
+        """End the server for good. Most of its files are removed while it goes down."""
         self.postmaster.begin_to_stop()
         shutil.rmtree(self.data / "base", ignore_errors=True)
         self.postmaster.close()
 
     def protect_port(self) -> None:
-        """Gives the superuser a new password. Until then nobody can log in over loopback."""
+        """Give the superuser a new password. Until then nobody can log in over loopback."""
         if not self.address.listens:
             return
         password = os.urandom(18).hex()
         with self.address.admin() as admin:
-            # Hashed here, so that no statement log can hold it.
+            # It is hashed here, so that no statement log can hold it.
             hashed = admin.connect().pg.encrypt_password(
                 password.encode(), SUPERUSER.encode(), b"scram-sha-256"
             )
@@ -156,11 +161,6 @@ class Cluster:
         passfile.touch(0o600)
         passfile.write_text(f"*:{self.address.port}:*:{SUPERUSER}:{password}\n")
         self._account.give(passfile)
-
-    def _came_up(self) -> bool:
-        postmaster = self.postmaster
-        wait_until(lambda: postmaster.ready or postmaster.exit_status is not None, self._timeout)
-        return postmaster.ready and postmaster.exit_status is None
 
     def _reason(self) -> str:
         return self._attempt_log.startup_failure() or "its log is empty"
@@ -172,7 +172,7 @@ class Cluster:
         reason, fix = self._reason(), ""
         if "could not bind" in reason:
             fix = f"port {self.address.port} is not free; --port 0 picks one that is"
-        elif self.postmaster.exit_status not in (None, 1):  # 1 is the server's own refusal
+        elif self.postmaster.exit_status not in (None, 1):  # With status 1 it refused to start.
             fix = "if the installation is damaged, remove it or install it again"
         return harness_error(f"the private server did not start{late}:\n  {reason}", fix)
 
@@ -224,15 +224,13 @@ class Cluster:
         self._account.let_read(path)
 
     def _choose_port(self) -> None:
-        import socket
-
         with socket.create_server((LOOPBACK, 0)) as probe:
             self.address = self.address._replace(port=probe.getsockname()[1])
 
 
 @contextmanager
 def temporary_cluster(account: Account, launch: Launch) -> Iterator[Cluster]:
-    """A cluster that is not started yet, and of which nothing is left when the block ends."""
+    """Yield a cluster that is not started yet. Nothing of it is left when the block ends."""
     cleanups = ExitStack()
     try:
         with uninterrupted():

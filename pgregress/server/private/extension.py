@@ -1,4 +1,4 @@
-"""Lets a server load an extension that is built but not installed."""
+"""This module lets a server load an extension that is built but not installed."""
 
 import os
 import re
@@ -14,12 +14,12 @@ from pgregress.server.installations import Installation
 from pgregress.server.staging import LIBRARY_SUFFIXES, FileMap, assemble
 
 _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
-_SLOT = 255  # the bytes that conda reserves for an installation's path
+_SLOT = 255  # conda reserves this many bytes for an installation's path.
 _SEARCH_DATA = (".affix", ".dict", ".rules", ".stop", ".syn", ".ths")
 
 
 class Binaries(NamedTuple):
-    """What the server runs from."""
+    """These are the program and the libraries that the server runs from."""
 
     program: Path
     libdir: Path | None
@@ -27,7 +27,7 @@ class Binaries(NamedTuple):
 
 
 def binaries(installation: Installation, built: Path | None, account: Account) -> Binaries:
-    """The installation's, with the extension in `built` put before any installed copy of it."""
+    """Return the installation's binaries. The extension in `built` hides an installed copy."""
     program = installation.bindir / "postgres"
     if not built:
         return Binaries(program, installation.pkglibdir, {})
@@ -43,7 +43,7 @@ def binaries(installation: Installation, built: Path | None, account: Account) -
 
 
 def _contents(built: Path) -> tuple[FileMap, FileMap]:
-    """What `make install` would put in the share folder, and in the library folder."""
+    """Return what `make install` would put in the share folder, and in the library folder."""
     files: dict[str, Path] = {}
     for file in sorted(_files(built), key=lambda file: (len(file.parts), file)):
         files.setdefault(file.name, file)
@@ -85,9 +85,9 @@ def _under(folder: Path, layout: FileMap) -> dict[Path, Path]:
 def _overlay(
     installation: Installation, share: FileMap, lib: FileMap, account: Account
 ) -> Binaries:
-    """A private copy of the installation, made of links but for the extension and the server.
+    """Make a private installation from copies of the extension and server, and links otherwise.
 
-    The server looks for its folders relative to its own file, and sees through a link to that.
+    The server must be a copy, because it looks for its folders relative to its real file.
     """
     if not (installation.sharedir and installation.pkglibdir):
         raise harness_error(
@@ -113,9 +113,10 @@ def _overlay(
 
 
 def _repoint(program: Path, moves: dict[Path, Path]) -> None:
-    """A conda build never looks beside itself: its installer wrote the folders into padded slots.
+    """Rewrite the folder paths that conda's installer wrote into our copy of the server.
 
-    This rewrites those slots in our copy. Other builds have none, and are left as they are.
+    A conda build uses those padded paths and never looks beside itself. Other builds have none, and
+    are left as they are.
     """
     status = program.stat()
     original = patched = program.read_bytes()

@@ -27,7 +27,7 @@ class KeptServer(msgspec.Struct):
     home: str
     port: int
     listens: bool
-    key: str  # It differs for a server that was asked for with other options.
+    key: str  # It differs between servers that were started with different options.
     dbname: str = "postgres"
 
     @property

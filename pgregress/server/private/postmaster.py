@@ -1,7 +1,7 @@
-"""The server's processes.
+"""This module starts and stops the server's processes.
 
-They all hold the log open, and that open file is locked, so any process can tell whether a folder's
-server lives, and need not trust a pid that may have been reused.
+They all hold the log open, and that open file is locked. So any process can tell whether a folder's
+server is alive, and need not trust a pid that may have been reused.
 """
 
 import os
@@ -35,23 +35,23 @@ read -r _; kill -TERM 0; kill -QUIT 0; sleep 2; rm -rf "$1"; kill -KILL 0"""
 
 
 class Postmaster:
-    """Runs programs on the cluster in `home`. Unless `detached`, they die with this process."""
+    """This runs programs on the cluster in `home`. Unless `detached`, they die when we do."""
 
     def __init__(
         self, home: Path, account: Account, detached: bool = False, limit: int = 0
     ) -> None:
         self.home = home
-        self._limit = limit  # In megabytes; 0 for none.
+        self._limit = limit  # It is in megabytes, and 0 means no limit.
         self._account = account
         self._detached = detached
         self._process: subprocess.Popen[bytes] | None = None
         self._watchdog: subprocess.Popen[bytes] | None = None
 
-    @uninterrupted()  # or a process could start that we have no record of
+    @uninterrupted()  # An interrupt could leave a process that we have no record of.
     def launch(
         self, command: Sequence[str], env: Mapping[str, str], archive: BinaryIO | None = None
     ) -> None:
-        """Starts `command` in the data folder, after unpacking `archive` there."""
+        """Start `command` in the data folder, after unpacking `archive` there."""
         if archive:
             command = ["/bin/sh", "-c", _UNPACK_THEN_RUN, "sh", *command]
         with (self.home / LOG).open("ab") as log:
@@ -72,17 +72,19 @@ class Postmaster:
 
     @property
     def exit_status(self) -> int | None:
-        """None while it runs."""
         return self._process.poll() if self._process else 0
+
+    def has_exited(self) -> bool:
+        return self.exit_status is not None
 
     @property
     def running(self) -> bool:
-        """Also for a server that another process started."""
-        return self.exit_status is None if self._process else is_locked(self.home / LOG)
+        """Return whether the server is running, even if another process started it."""
+        return not self.has_exited() if self._process else is_locked(self.home / LOG)
 
     @property
     def ready(self) -> bool:
-        """Read from the server's own file, which is quicker than a connection."""
+        """Return whether postmaster.pid says "ready", which is quicker than trying to connect."""
         try:
             lines = (self.home / DATA / "postmaster.pid").read_text("latin-1").split("\n")
         except FileNotFoundError:
@@ -91,17 +93,17 @@ class Postmaster:
         return ours and len(lines) > 7 and lines[7].startswith("ready")
 
     def shut_down(self, timeout: float) -> bool:
-        """Stops cleanly, with the statistics saved; False if that did not work."""
+        """Stop cleanly, with the statistics saved, and return whether that worked."""
         if self._process:
             self._process.send_signal(signal.SIGINT)
-        return wait_until(lambda: self.exit_status is not None, timeout) and not self.exit_status
+        return wait_until(self.has_exited, timeout) and not self.exit_status
 
     def begin_to_stop(self) -> None:
         if self._process and self.ready:
             self._process.send_signal(signal.SIGQUIT)
 
     def stop(self) -> None:
-        """Stops at once; the data needs recovery after it."""
+        """Stop at once. The data needs recovery afterwards."""
         if self.running:
             stop_server(self.home)
         else:
@@ -134,7 +136,7 @@ class Postmaster:
 
 
 def stop_server(home: Path) -> None:
-    """Stops the server of `home` at once, whichever process started it."""
+    """Stop the server of `home` at once, whichever process started it."""
 
     def signalled_until_gone() -> bool:
         if not is_locked(home / LOG):

@@ -10,7 +10,7 @@ from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.progress import Progress
 from pgregress.server.base import Database, Folders, Lease, LeaseRequest, Recovery, Server
 from pgregress.server.databases import create_extensions
-from pgregress.server.environment import for_database
+from pgregress.server.environment import with_client_encoding
 from pgregress.server.private.archives import (
     Archive,
     discard_if_damaged,
@@ -27,7 +27,7 @@ _SELF_RECOVERY_TIMEOUT = 60.0
 
 
 class PrivateServer(Server):
-    """`stack` removes the clusters in the end. One whose lease is over serves the next lease."""
+    """This reuses a cluster's folder once its lease is over. `stack` removes them in the end."""
 
     def __init__(self, recipe: Recipe, progress: Progress, stack: ExitStack) -> None:
         super().__init__(recipe.options, progress)
@@ -59,7 +59,7 @@ class PrivateServer(Server):
             port = f", also on {LOOPBACK}:{address.port}" if address.listens else ""
             database = Database(
                 address.conninfo(self.dbname),
-                for_database(address.env(), self.options),
+                with_client_encoding(address.env(), self.options),
                 self.dbname,
                 f"private server from {bindir}{port}",
                 *archive.facts,
@@ -93,7 +93,7 @@ class PrivateServer(Server):
         return archive
 
     def session_settings(self, database: Database, env: Mapping[str, str]) -> SessionSettings:
-        if wanted_settings(env) == PG_REGRESS_SETTINGS:  # Nothing stands between us to lose them.
+        if wanted_settings(env) == PG_REGRESS_SETTINGS:  # No pooler stands in between to lose them.
             return SessionSettings(PG_REGRESS_SETTINGS, dict(PG_REGRESS_SETTINGS))
         return super().session_settings(database, env)
 

@@ -1,4 +1,4 @@
-"""Temporary folders that the next run removes if their own run cannot."""
+"""This module makes temporary folders that the next run removes if their own run cannot."""
 
 import os
 import shutil
@@ -17,13 +17,13 @@ _LOCK = "run.lock"
 _KEPT = "kept"
 _MEMORY = Path("/dev/shm")
 _ROOM = 4 << 30
-_MEMORY_LIMIT = 3000  # In megabytes. PostgreSQL's whole suite needs under one thousand.
+_MEMORY_LIMIT = 3000  # This is in megabytes. PostgreSQL's whole suite needs under one thousand.
 _LIMIT_VARIABLE = "PGREGRESS_MAX_CLUSTER_MB"
-_LONGEST_PLACE = 56  # leaves room for a socket's name in the system's 104 bytes
+_LONGEST_PLACE = 56  # This leaves room for a socket's name in the system's 104 bytes.
 
 
 class TempFolder:
-    """A folder that this process holds, and that no other will touch until it lets go."""
+    """A TempFolder is locked by this process. No other will touch it until it is released."""
 
     def __init__(self, path: Path, lock: int) -> None:
         self.path = path
@@ -31,7 +31,7 @@ class TempFolder:
 
     @classmethod
     def create(cls, account: Account, may_use_memory: bool = True) -> "TempFolder":
-        """A new one that `account` may look into. Dead runs' folders are removed first."""
+        """Make a folder that `account` may look into. Dead runs' folders are removed first."""
         sweep()
         places = (each for each in _places() if may_use_memory or each != _MEMORY)
         home = next((each for each in places if _suits(each, account)), None)
@@ -42,7 +42,7 @@ class TempFolder:
             )
         path = home / (_PREFIX + os.urandom(_RANDOM_BYTES).hex())
         path.mkdir(0o700)
-        # Named only once it is held, or another run could take the folder for a dead one's.
+        # The lock gets its name once it is held, or another run could think this run is dead.
         lock = os.open(path / "new.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try_lock(lock)
         (path / "new.lock").rename(path / _LOCK)
@@ -51,7 +51,7 @@ class TempFolder:
 
     @classmethod
     def take(cls, path: Path) -> "TempFolder | None":
-        """None if another process holds it, or it is gone."""
+        """Lock an existing folder. Return None if another process holds it, or it is gone."""
         try:
             lock = os.open(path / _LOCK, os.O_RDWR)
         except OSError:
@@ -70,12 +70,12 @@ class TempFolder:
         return int(chosen) if chosen else _MEMORY_LIMIT if self.path.parent == _MEMORY else 0
 
     def keep(self, record: Path) -> None:
-        """Once released, the folder stays for as long as its server runs and `record` names it."""
+        """Have the folder outlive this process, while its server runs and `record` names it."""
         (self.path / _KEPT).unlink(missing_ok=True)
         (self.path / _KEPT).symlink_to(record)
 
     def remove(self) -> None:
-        """The lock goes last, so that a removal that is cut short is taken up again."""
+        """Remove the subfolders before the lock, so that a later run can finish the removal."""
         with suppress(FileNotFoundError):
             for folder in filter(Path.is_dir, list(self.path.iterdir())):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -100,14 +100,14 @@ def _suits(place: Path, account: Account) -> bool:
 
 
 def sweep() -> None:
-    """Removes this user's folders whose runs have died, or whose warm record is lost."""
+    """Remove this user's folders whose runs have died, or whose kept server has no record."""
     pattern = _PREFIX + "[0-9a-f]" * 2 * _RANDOM_BYTES
     for folder in (each for place in _places() for each in place.glob(pattern)):
         with suppress(OSError):
             status = folder.lstat()
             mine = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
             if mine and not _is_kept(folder) and (held := TempFolder.take(folder)):
-                if not _is_kept(folder):  # its holder may have been restarting the server
+                if not _is_kept(folder):  # Its holder may have been restarting the server.
                     stop_server(folder)
                     held.remove()
                 held.release()

@@ -1,11 +1,11 @@
-"""Clusters that already hold the test database, so that a run has only to unpack one."""
+"""This module caches clusters that hold the test database, so that a run only unpacks one."""
 
 from pgregress.host.cache import key_of
 from pgregress.host.files import exclusively
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME, Options
 from pgregress.model.progress import Progress
-from pgregress.server.databases import apply_settings, creation
+from pgregress.server.databases import apply_settings, create_database_sql
 from pgregress.server.installations import Installation
 from pgregress.server.private.archives import (
     Archive,
@@ -42,7 +42,7 @@ def open_template(recipe: Recipe, progress: Progress) -> Archive:
 
 
 def _build(key: str, recipe: Recipe) -> None:
-    """With none of the user's settings, so that one template serves them all."""
+    """Build and save a template. It has none of the user's settings, so it serves them all."""
     installation = recipe.installation
     with temporary_cluster(recipe.account, Launch(installation.bindir / "postgres")) as cluster:
         _start_bare(cluster, installation, recipe.options.initdb_options)
@@ -55,7 +55,7 @@ def _build(key: str, recipe: Recipe) -> None:
 
 
 def _start_bare(cluster: Cluster, installation: Installation, options: tuple[str, ...]) -> None:
-    """initdb's own result is saved too, for the templates of other databases."""
+    """Start a cluster as initdb leaves it. That state is cached too, for other templates."""
     key = key_of(installation.fingerprint, *options)
     discard_if_damaged(key)
     if not (bare := open_archive(key)):
@@ -71,7 +71,7 @@ def _create_database(address: Address, options: Options, major: int) -> None:
         try:
             if name == "postgres":
                 admin.query("DROP DATABASE postgres")
-            admin.query(creation(name, options.encoding, options.locale, major))
+            admin.query(create_database_sql(name, options.encoding, options.locale, major))
         except QueryError as error:
             raise harness_error(
                 f'cannot create database "{name}": {error.message}',

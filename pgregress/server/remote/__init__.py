@@ -1,1 +1,1 @@
-"""Somebody else's server, where we remove what we created and nothing more."""
+"""This package uses somebody else's server, where we remove what we created and nothing more."""

@@ -18,7 +18,7 @@ from pgregress.model.text import shown
 from pgregress.server.admin import TIMEOUT, Admin
 from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server
 from pgregress.server.databases import apply_settings, create_extensions
-from pgregress.server.environment import for_database, without_locale_vars
+from pgregress.server.environment import with_client_encoding, without_locale_vars
 from pgregress.server.journal import Journal
 from pgregress.server.remote import scratch_database
 from pgregress.server.remote.cleanup import journalled
@@ -26,7 +26,7 @@ from pgregress.wire.dsn import parse_dsn
 from pgregress.wire.errors import ConnectError, WireError
 
 RECOVERY_TIMEOUT = 30.0
-RESTART_AFTER = 3.0  # Seconds that a server gets to come back by itself, given --restart-command.
+RESTART_AFTER = 3.0  # --restart-command waits this many seconds for a server to come back.
 
 _PROBE_TIMEOUT = 3.0
 # These go into the tests' environment, so that `\! psql` reaches the same server. None is a secret.
@@ -67,7 +67,7 @@ class RemoteServer(Server):
                 conninfo["dbname"] = own_name if self.options.use_existing else name
                 database = Database(
                     conninfo,
-                    for_database(_pointing_at(conninfo, self._env), self.options),
+                    with_client_encoding(_pointing_at(conninfo, self._env), self.options),
                     conninfo["dbname"],
                     *facts,
                     folders=self.folders(request),
@@ -89,7 +89,7 @@ class RemoteServer(Server):
             create_extensions(admin, self.options.extensions)
             return ()
         if scratch_database.exists(admin, name):
-            raise scratch_database.taken(name, named_by_tests=False)
+            raise scratch_database.name_taken(name, named_by_tests=False)
         exact = scratch_database.create(admin, journal, name, self.options)
         refused = apply_settings(admin, name)
         admin.close()
@@ -129,6 +129,7 @@ class RemoteServer(Server):
         return admin
 
     def _protected(self, admin: Admin, name: str) -> str | None:
+        """Return the tests' usual database if it is somebody else's, which they must not name."""
         usual = self._usual_dbname
         is_other = usual != name and usual not in self._leased and not self.options.use_existing
         return usual if is_other and scratch_database.exists(admin, usual) else None
@@ -185,7 +186,7 @@ class _RemoteLease(Lease):
             return wait_until(probe.answers, timeout, pause=0.1)
 
     def _restart(self, command: str) -> bool:
-        # Not a pipe, which the new server would inherit and keep open.
+        # The output goes to a file, because the new server would keep a pipe open.
         with (
             self.server.progress.waiting("Restarting the server"),
             tempfile.TemporaryFile() as output,
@@ -198,7 +199,7 @@ class _RemoteLease(Lease):
                 stderr=output,
                 start_new_session=True,
             )
-            # One that does not end is taken to be the server itself.
+            # A command that does not end is taken to be the server itself.
             wait_until(lambda: process.poll() is not None, RECOVERY_TIMEOUT)
             if process.returncode:
                 output.seek(0)

@@ -13,7 +13,7 @@ from pgregress.psql.describe.listing import (
 )
 from pgregress.psql.describe.listings.relations import BY_NAME, RELATIONS
 from pgregress.psql.describe.patterns import Match, in_schema
-from pgregress.psql.table import Table
+from pgregress.psql.formats.table import Table
 
 _SCHEMAS = Listing(
     "List of schemas",

@@ -1,14 +1,40 @@
-"""This module applies the print settings that all formats share, such as NULL's text."""
+"""This module defines a table, and applies the print settings that all formats share."""
 
 import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.width import PRINTABLE, drop_invalid_utf8
-from pgregress.psql.table import Chunk, Table
+
+# These types are right-aligned: the integers, oid, xid, cid, the floats, money, numeric, xid8.
+NUMERIC_TYPES = frozenset({20, 21, 23, 26, 28, 29, 700, 701, 790, 1700, 5069})
+
+
+@dataclass(slots=True)
+class Table:
+    headers: Sequence[bytes]
+    rows: Sequence[Sequence[bytes | None]]  # None is NULL
+    numeric: Sequence[bool]  # whether each column is right-aligned
+    title: bytes | None = None  # None keeps the title that \pset set
+    footers: Sequence[bytes] | None = None  # None prints the row count
+    localised: bool = True  # whether \pset numericlocale applies
+
+
+class Chunk(NamedTuple):
+    """A Chunk says where a table belongs in a result that FETCH_COUNT prints in pieces."""
+
+    first: bool
+    last: bool
+    rows_before: int
+    to_stdout: bool = True  # False when \o or \g sends the output elsewhere
+
+
+WHOLE = Chunk(first=True, last=True, rows_before=0)
+
 
 _LOCALE_VARIABLES = ("LC_ALL", "LC_NUMERIC", "LANG", "LOCPATH", "PATH")
 # numericlocale leaves any other text, such as NaN or an amount of money, as it is.
@@ -29,7 +55,7 @@ class Sheet:
         texts = self.headers + self.cells
         unusual = (b"%b" * len(texts) % texts).translate(None, PRINTABLE)
         self.plain = not unusual  # every byte takes one column
-        if 0 in unusual:  # from a binary cursor; psql stops at the first zero byte
+        if 0 in unusual:  # A binary cursor can send a zero byte, and psql ends the value there.
             self.cells = tuple([cell.partition(b"\0")[0] for cell in self.cells])
         if not unusual.isascii() and settings.encoding == "UTF8":
             self.headers = tuple(map(drop_invalid_utf8, self.headers))
