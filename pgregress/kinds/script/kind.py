@@ -31,7 +31,7 @@ class ScriptTest(Kind):
 
         if many_workers:
             import pgregress.kinds.script.differences
-            import pgregress.psql.commands.describing  # noqa: F401
+            import pgregress.psql.describe.command_table  # noqa: F401
 
     @cached_property
     def sql(self) -> bytes:

@@ -25,11 +25,14 @@ _SURROGATE = re.compile(rb"(\xed[\xa0-\xbf][\x80-\xbf])")
 # except for these code points: two blocks of surrogates, and the end of each plane above the first.
 _PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(1, 17) for end in (0xFFFE, 0xFFFF))
 _UNPRINTED = re.compile(f"[\ud800-\ud8ff\udc00-\udcff{_PLANE_ENDS}]")
+_MAY_HAVE_UNPRINTED = re.compile(rb"[\xed\xf0-\xf4]").search  # These are their first bytes.
 
 
 def drop_invalid_utf8(text: bytes) -> bytes:
     if text.isascii():
         return text
+    if not _MAY_HAVE_UNPRINTED(text):
+        return text.decode(errors="ignore").encode()
     decoded = ""
     for index, part in enumerate(_SURROGATE.split(text)):
         decoded += part.decode("utf-8", "surrogatepass" if index % 2 else "ignore")
