@@ -11,6 +11,7 @@ from typing import AnyStr
 from pgregress.cli.parsing import as_flags, parse_flags
 from pgregress.engine.executor import Executor, execute, raise_if_interrupted
 from pgregress.engine.finish import Run
+from pgregress.model.errors import raise_problems
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import Policy
@@ -19,7 +20,6 @@ from pgregress.model.report import Report
 from pgregress.runs.folder import invalidating
 from pgregress.server.factory import open_server
 from pgregress.suite.planning import plan_run
-from pgregress.suite.user_input import raise_problems
 
 StrPath = str | os.PathLike[str]
 

@@ -17,7 +17,7 @@ import pytest
 
 from pgregress.engine.executor import execute_or_record, raise_if_interrupted
 from pgregress.host.files import exclusively, write_atomically
-from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.errors import HarnessError, harness_error, raise_problems
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
@@ -30,7 +30,6 @@ from pgregress.server.factory import check_flags
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_for, planned
 from pgregress.suite.schedule import with_prerequisites
-from pgregress.suite.user_input import raise_problems
 
 _SHARED_FOLDER = "pgregress_shared_folder"
 

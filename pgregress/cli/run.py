@@ -16,6 +16,7 @@ from pgregress.cli.options import (
     slowest_option,
 )
 from pgregress.engine.executor import execute, raise_if_interrupted
+from pgregress.model.errors import raise_problems
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.policy import GATE, RUN, Policy
@@ -27,7 +28,6 @@ from pgregress.render.style import echo, paint, rule, terminal_width
 from pgregress.suite.checks import all_problems
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_gate, plan_run
-from pgregress.suite.user_input import raise_problems
 from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, is_matrix, legs_of, run_leg
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _FIXES: dict[int | None, str] = {
@@ -68,3 +69,9 @@ class HarnessError(Exception):
 def harness_error(cause: str, fix: str = "", file: object = "", line: int = 0) -> HarnessError:
     """Return the error for a single problem."""
     return HarnessError(Problem(cause, fix, str(file), line))
+
+
+def raise_problems(problems: Iterable[Problem]) -> None:
+    """Raise one HarnessError that lists the problems, if there are any."""
+    if found := list(problems):
+        raise HarnessError(*found)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pgregress.host.files import exclusively, make_ignored_folder, write_atomically
-from pgregress.model.errors import harness_error
+from pgregress.model.errors import harness_error, raise_problems
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode, Slice
 from pgregress.model.progress import Progress
@@ -28,7 +28,7 @@ from pgregress.suite.campaign import Entry, LineRef
 from pgregress.suite.campaign_reader import parse_campaign
 from pgregress.suite.loader import Suite, suite_of_campaign
 from pgregress.suite.lock import format_lock, lock_file, read_lock
-from pgregress.suite.user_input import raise_problems, read_text
+from pgregress.suite.user_input import read_text
 from pgregress.suite.yaml_tree import parse_yaml
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgregress.kinds.base import SuiteFolder
 from pgregress.kinds.registry import KINDS
-from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.errors import HarnessError, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import PlannedTest
 from pgregress.model.progress import Progress
@@ -18,7 +18,7 @@ from pgregress.suite.makefile import read_makefile
 from pgregress.suite.schedule import ParallelGroup, read_schedules
 from pgregress.suite.sources import TestSource
 from pgregress.suite.upstream import checkout_dir
-from pgregress.suite.user_input import raise_problems, read_text, script_file
+from pgregress.suite.user_input import read_text, script_file
 
 
 @dataclass(frozen=True)

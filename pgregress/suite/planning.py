@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pgregress.model.errors import Problem, harness_error
+from pgregress.model.errors import Problem, harness_error, raise_problems
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
@@ -20,7 +20,6 @@ from pgregress.suite.makefile import read_makefile
 from pgregress.suite.ranges import count_statements, range_problems
 from pgregress.suite.schedule import in_order
 from pgregress.suite.selection import choose, with_repeats
-from pgregress.suite.user_input import raise_problems
 
 
 def plan_run(selection: Selection, progress: Progress) -> Plan:

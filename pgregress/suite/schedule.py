@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from pgregress.model.errors import Problem
-from pgregress.suite.user_input import is_safe_name, raise_problems, read_text, unsafe_name
+from pgregress.model.errors import Problem, raise_problems
+from pgregress.suite.user_input import is_safe_name, read_text, unsafe_name
 
 Requires = Mapping[str, Sequence[str]]
 

@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import HarnessError, Problem, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.suite.campaign import Entry
 from pgregress.suite.checks import refuse_empty, unlisted
 from pgregress.suite.loader import Suite
-from pgregress.suite.user_input import did_you_mean, is_safe_name, raise_problems, unsafe_name
+from pgregress.suite.user_input import did_you_mean, is_safe_name, unsafe_name
 
 _GLOB = re.compile(r"[*?\[]").search
 _DSN = re.compile(r"(?i)://|\b(?:host|dbname|user|password)\s*=").search

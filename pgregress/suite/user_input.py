@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import Problem, harness_error
 
 MAX_BYTES = 16 * 1024 * 1024  # The largest campaign, schedule or lock.
 
@@ -46,9 +46,3 @@ def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     near = get_close_matches(word.lower()[:100], by_lower_case, n=1)
     return f'did you mean "{by_lower_case[near[0]]}"?' if near else otherwise
-
-
-def raise_problems(problems: Iterable[Problem]) -> None:
-    """Raise one HarnessError that lists the problems, if there are any."""
-    if found := list(problems):
-        raise HarnessError(*found)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pgregress.engine.executor import execute
 from pgregress.engine.finish import Run
-from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.errors import HarnessError, Problem, harness_error, raise_problems
 from pgregress.model.lines import LineSet
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, Slice
@@ -22,7 +22,6 @@ from pgregress.suite import checks
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.planning import plan_for, plan_gate
 from pgregress.suite.selection import choose, entries_named
-from pgregress.suite.user_input import raise_problems
 
 # The most runs beyond those asked for. One is made each time that a run finds a flaky statement.
 MAX_EXTRA_RUNS = 6

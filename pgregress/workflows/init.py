@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pgregress.host.files import write_atomically
-from pgregress.model.errors import Problem, harness_error
+from pgregress.model.errors import Problem, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
@@ -24,7 +24,6 @@ from pgregress.suite.lock import Lock
 from pgregress.suite.makefile import Makefile, read_makefile
 from pgregress.suite.schedule import read_schedules
 from pgregress.suite.upstream import version_of
-from pgregress.suite.user_input import raise_problems
 
 _EXAMPLE = {
     "sql/example.sql": "SELECT 6 * 7 AS answer;\n",

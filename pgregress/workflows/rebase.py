@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pgregress.model.errors import Problem, harness_error
+from pgregress.model.errors import Problem, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
 from pgregress.render.style import plural
@@ -16,7 +16,6 @@ from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.ranges import in_words, range_problems
 from pgregress.suite.selection import entries_named
 from pgregress.suite.upstream import version_of
-from pgregress.suite.user_input import raise_problems
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pgregress.model.errors import harness_error
+from pgregress.model.errors import harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.progress import Progress
 from pgregress.suite.campaign import Campaign
@@ -12,7 +12,6 @@ from pgregress.suite.loader import read_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_names, locate
 from pgregress.suite.lock import Lock
 from pgregress.suite.upstream import checkout_dir, lock_mismatches, pinned_paths
-from pgregress.suite.user_input import raise_problems
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pgregress.model.errors import raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
@@ -10,7 +11,6 @@ from pgregress.suite import checks
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.ranges import count_statements, range_problems
-from pgregress.suite.user_input import raise_problems
 
 FORMAT = 1
 

@@ -147,6 +147,10 @@ CASES = {
         PAIRS.format("(1, 'x'), (NULL, 'y'), (NULL, 'z')") + ";", PAIRS.format("(1, 'x'), (NULL, 'z'), (NULL, 'y')") + ";",
         "order",
     ),
+    "echoed line like a notice is gone": ("\\echo :v", "\\echo 'NOTICE:  a'", "\\echo -n", "wrong-result"),
+    "a table beside a copy, each reordered": (
+        "COPY t TO STDOUT; TABLE t ORDER BY 1;", "SELECT 1;" + ROWS, "SELECT 1;" + KEYS_SWAPPED, "wrong-result",
+    ),
     "trailing space widens": ("SELECT 1;", "SELECT 'ab' a;", "SELECT 'ab ' a;", "wrong-result"),
 }  # fmt: skip
 
@@ -218,3 +222,7 @@ def test_a_prepared_explain_is_a_plan_only_if_the_expected_side_is_one_too(print
     plan, observed = printed("EXPLAIN SELECT 1;"), Observed([PrintedResult(b"EXPLAIN", 1, False)])
     assert classify(b":query;", printed("EXPLAIN VALUES (1), (2);"), plan, observed) == ["plan"]
     assert classify(b":query;", printed("SELECT 1;"), plan, observed) == ["wrong-result"]
+
+
+def test_text_that_the_client_knows_to_be_no_notice_is_a_result(rejudge):
+    assert verdicts(rejudge("\\set m 'WARNING:  ' :v\n\\echo :m\n", 10, 99)) == {3: "wrong-result"}

@@ -3,12 +3,14 @@
 import pytest
 
 from pgregress.judge.gating import conclude
+from pgregress.kinds.judging import judge_test
+from pgregress.kinds.script.kind import ScriptTest
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Known, Skip, Slice
 from pgregress.model.report import Report
 from pgregress.model.verdicts import Verdict
-from tests.support.golden import judged, verdicts
+from tests.support.golden import judged, planned, verdicts
 
 SILENT = "\\set ECHO none\nSELECT 5;\nSET work_mem = 99;\n{}\nSET work_mem = 98;\nSELECT 6;\n"
 
@@ -122,3 +124,10 @@ def test_the_exit_code_follows_from_whatever_was_found_last(real_psql):
         conclude(report)
         codes.append(report.exit_code)
     assert codes == [0, 1, 2]
+
+
+def test_no_statement_of_a_test_that_never_started_matches(real_psql):
+    sql = b"SELECT 1;\nSELECT 2;\n"
+    file = judge_test(ScriptTest(planned(), sql, [("t.out", real_psql(sql))]), None).file
+    assert (file.passed, file.finished, file.matched) == (False, False, 0)
+    assert [(each.verdict, each.statements) for each in file.differences] == [("not-run", 2)]
