@@ -61,6 +61,7 @@ class Difference:
     message: str = ""  # the first line of the endpoint's error, or what went wrong
     # For `internal`, its signature; for other errors, what is missing: "function jsonb_path_query".
     group: str = ""
+    missing: str = ""  # After `functions`, this is the signature of an overload that is missing.
     # Text for display, cut where very long. Outputs are without the echoed SQL, and masked.
     sql: str = ""
     expected: str = ""

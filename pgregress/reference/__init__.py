@@ -1,1 +1,1 @@
-"""The commands that test a target beside a reference server: compare, fuzz, functions, reduce."""
+"""This package tests a target beside a reference server: compare, fuzz, functions and reduce."""

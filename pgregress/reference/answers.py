@@ -1,4 +1,4 @@
-"""Compares two servers' answers to one generated statement, as the protocol gave them."""
+"""This module compares two servers' answers to one generated statement, with no psql between."""
 
 import math
 from collections.abc import Sequence
@@ -16,21 +16,19 @@ from pgregress.model.verdicts import Verdict
 from pgregress.script.output import first_line
 from pgregress.script.tokens import tokens
 
-OTHER_VALUES = "other values"
-_IN_TABLE = " in the table"
 _SHOWN_ROWS = 200
 _SHOWN_ERROR_LINES = 5
-_SHOWN_BYTES = 2000  # of a value or an error
+_SHOWN_BYTES = 2000  # A value or an error is cut to this length.
 
 
 @dataclass(slots=True)
 class Answer:
     rows: Sequence[Row] = ()
-    count: bytes | None = None  # of the rows that a write changed
-    sqlstate: str | None = None  # "" for an error that has none
+    count: bytes | None = None  # This many rows were changed, if the statement writes.
+    sqlstate: str | None = None  # It is "" for an error that has no SQLSTATE.
     error: bytes = b""
     fault: Fault | None = None
-    table: "Answer | None" = None  # what a write left behind
+    table: "Answer | None" = None  # This is the table's content after a write.
 
     @property
     def succeeded(self) -> bool:
@@ -39,15 +37,23 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Symptom:
+    """A Symptom says how two answers differ, in words that findings are grouped by."""
+
     verdict: Verdict
     text: str
-    names_cause: bool = False  # else only the statement can tell what went wrong
+    names_cause: bool = False  # If False, only the statement's constructs can point to the cause.
+    in_table: bool = False  # The answers agree, but a write left the tables different.
+
+
+OTHER_VALUES = Symptom(Verdict.WRONG_RESULT, "other values")
 
 
 def symptom_of(
     sql: str, reference: Answer, target: Answer, internal: Sequence[str] = ()
 ) -> Symptom | None:
-    """None if they agree. The reference has answered, with rows or an error."""
+    """Return how the answers differ, or None if they agree or the reference gave no answer."""
+    if reference.fault:
+        return None
     if target.fault is Fault.TIMEOUT:
         return Symptom(Verdict.TIMEOUT, "no answer in time")
     if target.fault and (target.sqlstate is not None or target.error.startswith(b"ERROR:")):
@@ -57,28 +63,28 @@ def symptom_of(
     if target.sqlstate != reference.sqlstate:
         return _error_symptom(sql, reference, target, internal)
     if wrong := _wrong_rows(sql, reference.rows, target.rows):
-        return Symptom(Verdict.WRONG_RESULT, wrong)
+        return wrong
     if target.count != reference.count:
         return Symptom(Verdict.WRONG_RESULT, "wrong count")
     if reference.table and target.table and (left := symptom_of("", reference.table, target.table)):
-        return Symptom(left.verdict, left.text + _IN_TABLE, left.names_cause)
+        return replace(left, text=f"{left.text} in the table", in_table=True)
     return None
 
 
 def nearly_equal(reference: Answer, target: Answer) -> bool:
-    """Whether two floats differ only as much as two maths libraries may."""
+    """Return whether two floats differ only as much as two maths libraries may."""
     try:
-        [(ours,)], [(theirs,)] = reference.rows, target.rows
-        first, second = float(ours or b""), float(theirs or b"")
+        [(expected,)], [(actual,)] = reference.rows, target.rows
+        first, second = float(expected or b""), float(actual or b"")
     except ValueError:
         return False
     return first != second and math.isclose(first, second, rel_tol=1e-14)
 
 
 def describe(sql: str, symptom: Symptom, reference: Answer, target: Answer) -> Difference:
-    """Its place and its group are left to the caller."""
+    """Return the symptom as a Difference. The caller fills in its lines and its group."""
     ordered = _is_ordered(sql)
-    if not symptom.text.endswith(_IN_TABLE):
+    if not symptom.in_table:
         reference, target = replace(reference, table=None), replace(target, table=None)
     expected, actual = _text(reference, ordered), _text(target, ordered)
     return Difference(
@@ -97,8 +103,8 @@ def describe(sql: str, symptom: Symptom, reference: Answer, target: Answer) -> D
 def _error_symptom(sql: str, reference: Answer, target: Answer, internal: Sequence[str]) -> Symptom:
     if target.sqlstate is None:
         return Symptom(Verdict.MISSING_ERROR, f"no error {reference.sqlstate}")
-    innocent = (sql, shown(reference.error))
-    if signature := internal_signature(shown(target.error), target.sqlstate, innocent, internal):
+    harmless = (sql, shown(reference.error))
+    if signature := internal_signature(shown(target.error), target.sqlstate, harmless, internal):
         return Symptom(Verdict.INTERNAL, signature, True)
     if reference.sqlstate is None:
         return Symptom(Verdict.UNEXPECTED_ERROR, _cause(target), True)
@@ -112,34 +118,30 @@ def _cause(failed: Answer) -> str:
     return group.strip() or "an error with no message"
 
 
-def _wrong_rows(sql: str, ours: Sequence[Row], theirs: Sequence[Row]) -> str:
-    if ours == theirs:
-        return ""
-    if len(ours) != len(theirs):
-        return "fewer rows" if len(theirs) < len(ours) else "more rows"
-    if not same_rows(ours, theirs):
+def _wrong_rows(sql: str, expected: Sequence[Row], actual: Sequence[Row]) -> Symptom | None:
+    if len(actual) != len(expected):
+        text = "fewer rows" if len(actual) < len(expected) else "more rows"
+        return Symptom(Verdict.WRONG_RESULT, text)
+    if not same_rows(expected, actual):
         return OTHER_VALUES
-    # A generated ORDER BY leaves no ties.
-    return "wrong order" if _is_ordered(sql) else ""
+    # A generated ORDER BY leaves no ties, so it allows only one order.
+    is_misordered = expected != actual and _is_ordered(sql)
+    return Symptom(Verdict.WRONG_RESULT, "wrong order") if is_misordered else None
 
 
 def _is_ordered(sql: str) -> bool:
-    """Unlike in a script, nothing here can be a psql variable that hides an ORDER BY."""
+    """Return whether the query has an outer ORDER BY. No psql variable can hide one here."""
     return order_by(list(tokens(sql.encode())), 0) is not None
 
 
 def _text(answer: Answer, ordered: bool) -> bytes:
     lines = []
     if answer.sqlstate is not None:
-        state = answer.sqlstate.encode() or b"none"
-        lines += [
-            *answer.error[:_SHOWN_BYTES].splitlines()[:_SHOWN_ERROR_LINES],
-            b"SQLSTATE " + state,
-        ]
+        lines += answer.error[:_SHOWN_BYTES].splitlines()[:_SHOWN_ERROR_LINES]
+        lines.append(b"SQLSTATE " + (answer.sqlstate.encode() or b"none"))
     if answer.fault:
-        lines.append(
-            b"(no answer in time)" if answer.fault is Fault.TIMEOUT else b"(connection lost)"
-        )
+        timed_out = answer.fault is Fault.TIMEOUT
+        lines.append(b"(no answer in time)" if timed_out else b"(connection lost)")
     if answer.succeeded and (answer.rows or answer.count is None):
         rows = [b" | ".join(map(_cell, row)) for row in answer.rows]
         lines += (rows if ordered else sorted(rows))[:_SHOWN_ROWS]

@@ -1,4 +1,4 @@
-"""`--capture`: saves a small failing script as a test, with the reference's output as expected."""
+"""This module saves a failing script as a test that expects the reference's output (--capture)."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.user_input import is_safe_name, script_file, unsafe_name
 
-# The words of an error are free to differ from the reference's; its SQLSTATE is not.
+# An error's words may differ from the reference's, so a test prints only its SQLSTATE.
 SQLSTATE_ONLY = b"\\set VERBOSITY sqlstate\n"
 
-# Given a script and its differences on the target: whether the one that matters is among them.
+# Given a script and its differences on the target, it says whether the wanted one is among them.
 ShowsFault = Callable[[bytes, list[Difference]], bool]
 
 
@@ -37,45 +37,40 @@ class Captured:
 
 
 class Destination:
-    """Checked before the work begins, so that none is wasted."""
+    """A Destination is where a captured test goes. It is checked early, so no work is wasted."""
 
     def __init__(self, capture: Capture, plan: Plan) -> None:
         self.name = capture.name
         self._issue = capture.issue
         self._root = plan.root
-        # A pinned or built-in suite is not the user's to add to, and has no place for their tests.
-        theirs = not (plan.upstream_tag or plan.built_in)
-        self._campaign = plan.campaign_file if theirs else None
-        inside = self._campaign or (theirs and plan.suite_dir.is_relative_to(plan.root))
+        # A pinned or built-in suite is not the user's own, so no test is added to it.
+        is_own = not (plan.upstream_tag or plan.built_in)
+        self._campaign = plan.campaign_file if is_own else None
+        inside = self._campaign or (is_own and plan.suite_dir.is_relative_to(plan.root))
         self._folder = plan.suite_dir if inside else plan.root
         self._check()
 
     def save(self, servers: Servers, scripts: Iterable[bytes], shows_fault: ShowsFault) -> Captured:
-        """Saves the first of `scripts` that passes on the reference and fails on the target."""
-        test = PlannedTest(
-            self.name, script_file(self._folder, self.name), internal=servers.plan.internal
-        )
+        """Save the first of `scripts` that passes on the reference and fails on the target."""
+        path = script_file(self._folder, self.name)
+        test = PlannedTest(self.name, path, internal=servers.plan.internal)
+        issue = " ".join(self._issue.split())
+        heading = f"-- {issue}\n".encode(errors="surrogateescape") if issue else b""
         cause = "it does not fail on the target when psql runs it"
-        for script in scripts:
-            script = self._heading() + script
+        for script in (heading + each for each in scripts):
             reference, again = (servers.run_one(servers.reference, test, script) for _ in range(2))
-            if (
-                reference.exit_status
-                or not Pairing(test, script, reference, again).as_printed().file.passed
-            ):
+            repeats = Pairing(test, script, reference, again).as_printed().file.passed
+            if reference.exit_status or not repeats:
                 cause = "its output on the reference changes from run to run, or breaks off"
                 continue
             target = servers.run_one(servers.target, test, script)
             pairing = Pairing(test, script, reference, target)
             if shows_fault(script, pairing.as_printed().file.differences):
-                return self._write(test.source, script, reference.output)
+                return self._write(path, script, reference.output)
         raise harness_error(f'"{test.name}" was not captured: {cause}')
 
-    def _heading(self) -> bytes:
-        issue = " ".join(self._issue.split())
-        return f"-- {issue}\n".encode(errors="surrogateescape") if issue else b""
-
     def _check(self) -> Suite | None:
+        """Raise if the name is unsafe or taken. Return the suite, if its campaign is to change."""
         name = self.name
         if not is_safe_name(name) or "/" in name:
             raise HarnessError(unsafe_name(name))
@@ -93,7 +88,6 @@ class Destination:
         files = {self._folder / "expected" / f"{self.name}.out": output, path: script}
         try:
             for file, content in files.items():
-                file.parent.mkdir(exist_ok=True)
                 write_atomically(file, content)
             edited = []
             if suite:

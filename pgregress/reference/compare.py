@@ -1,14 +1,14 @@
-"""`compare`: SQL files on the target and a reference server, with no expected files."""
+"""This module implements `compare`, which runs SQL files on the target and on a reference."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from pgregress.engine.executor import Groups
 from pgregress.engine.finish import Run
 from pgregress.engine.job import Outcome
-from pgregress.host.files import write_atomically
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
 from pgregress.model.errors import Problem, harness_error
@@ -20,12 +20,7 @@ from pgregress.model.report import Difference
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
 from pgregress.reference.agreement import Pairing
-from pgregress.reference.servers import (
-    Servers,
-    both_servers,
-    of_reference,
-    plan_with_no_tests,
-)
+from pgregress.reference.servers import Servers, both_servers, of_reference, plan_with_no_tests
 from pgregress.reference.sqllogictest import SUFFIXES, read_logic_test
 from pgregress.reference.ties import TieQuestion
 from pgregress.runs.folder import RESULTS, result_name
@@ -38,7 +33,7 @@ _Questions = list[tuple[Difference, TieQuestion]]
 
 
 def plan_comparison(selection: Selection, progress: Progress) -> Plan:
-    """The suite's tests, then SQL files named by path; sqllogictest files each stand alone."""
+    """Plan the suite's tests, then files named by path. A sqllogictest file runs by itself."""
     cwd = selection.cwd.resolve()
     folder = (cwd / (selection.suite or "")) / "sql"
     files = {name: _loose_file(name, cwd, folder) for name in selection.tests}
@@ -56,10 +51,6 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
         PlannedTest(_name_of(path, cwd, folder), path, internal=plan.internal)
         for path in dict.fromkeys(paths)
     ]
-    return _with_loose_files(plan, loose)
-
-
-def _with_loose_files(plan: Plan, loose: list[PlannedTest]) -> Plan:
     plan = replace(
         plan,
         groups=plan.groups + tuple((each,) for each in loose if not _is_logic_test(each)),
@@ -72,7 +63,7 @@ def _with_loose_files(plan: Plan, loose: list[PlannedTest]) -> Plan:
 
 
 def _loose_file(name: str, cwd: Path, folder: Path) -> Path | None:
-    """The file that `name` means, unless it is a test of the suite."""
+    """Return the file that `name` refers to, or None if it is a test of the suite."""
     path = cwd / name
     if path.suffix.lower() in SUFFIXES and path.is_file():
         return path.resolve()
@@ -95,12 +86,11 @@ def _is_logic_test(test: PlannedTest) -> bool:
 def compare(plan: Plan, options: Options, reference: Options, progress: Progress) -> Run:
     sources = {test.name: _read(test) for test in plan.tests()}
     with both_servers(COMPARE, plan, options, reference, progress) as servers:
-        comparer = _Comparer(servers, sources)
         report, outcomes = servers.report, servers.run.outcomes
         try:
             for groups in filter(None, [plan.groups, *([(each,)] for each in plan.standalone)]):
                 if not report.problems:
-                    comparer.run(groups)
+                    _compare_in_one_database(servers, groups, sources)
         finally:
             if outcomes:
                 progress.run_ended()
@@ -110,114 +100,103 @@ def compare(plan: Plan, options: Options, reference: Options, progress: Progress
 
 
 @dataclass(frozen=True, slots=True)
-class _Script:
-    raw: bytes
-    script: bytes
+class _Source:
+    raw: bytes  # This is the file as it is on disk.
+    script: bytes  # This is what runs.
     sort_modes: dict[int, str] = field(default_factory=dict)
 
 
-def _read(test: PlannedTest) -> _Script:
+def _read(test: PlannedTest) -> _Source:
     raw = test.source.read_bytes()
     refuse_wide_encoding(raw, test.source)
     if not _is_logic_test(test):
-        return _Script(raw, ScriptTest(test, raw).script())
+        return _Source(raw, ScriptTest(test, raw).script())
     logic_test = read_logic_test(clean_sql(raw, ()), test.source)
-    return _Script(logic_test.script, logic_test.script, logic_test.sort_modes)
+    return _Source(logic_test.script, logic_test.script, logic_test.sort_modes)
 
 
-class _Comparer:
-    def __init__(self, servers: Servers, sources: dict[str, _Script]) -> None:
-        self._servers = servers
-        self._sources = sources
-
-    def run(self, groups: Groups) -> None:
-        """The tests of one database."""
-        servers, report = self._servers, self._servers.report
-        tests = [test for group in groups for test in group]
-        scripts = {test.name: self._sources[test.name].script for test in tests}
-        reference, problems = servers.transcripts(servers.reference, groups, scripts)
-        report.problems += problems
-        if problems:
-            return
-        target, problems = servers.transcripts(servers.target, groups, scripts)
-        report.problems += problems
-        pairings = [
-            Pairing(
-                test,
-                scripts[test.name],
-                reference[test.key],
-                target.get(test.key),
-                self._sources[test.name].sort_modes,
-            )
-            for test in tests
-        ]
-        tied = {} if problems else self._settle_ties(groups, pairings)
-        if not servers.run.outcomes:
-            servers.progress.run_started(servers.plan, report)
-        for pairing in pairings:
-            self._judge(pairing, tied.get(pairing.test.key, ()))
-
-    def _settle_ties(self, groups: Groups, pairings: list[Pairing]) -> dict[object, set[int]]:
-        """Runs the reference again, with each query in doubt replaced by the one that ranks it."""
-        asked = {each.test.name: each.tie_questions() for each in reversed(pairings)}
-        wanted = [i for i, group in enumerate(groups) if any(asked[test.name] for test in group)]
-        if not wanted:
-            return {}
-        scripts = {each.test.name: _asking(each.script, asked[each.test.name]) for each in pairings}
-        servers = self._servers
-        answers, problems = servers.transcripts(
-            servers.reference, groups[: wanted[-1] + 1], scripts
-        )
-        servers.report.problems += problems
-        tests = (each.test for each in pairings if each.test.occurrence == 1)
-        return {t.key: _settled(asked[t.name], answers[t.key]) for t in tests if t.key in answers}
-
-    def _judge(self, pairing: Pairing, tied: Iterable[int]) -> None:
-        servers, test = self._servers, pairing.test
-        name = result_name(test)
-        expected_path = servers.folder / RESULTS / "reference" / Path(name).relative_to(RESULTS)
-        file, expected, patch = pairing.by_agreement(set(tied), str(expected_path))
-        write_atomically(expected_path, expected.text if expected else b"", durable=False)
-        file.sql_digest = digest(self._sources[test.name].raw)
-        if _is_logic_test(test):
-            file.sql_file = str((servers.folder / name).with_suffix(".sql"))
-            write_atomically(Path(file.sql_file), pairing.script, durable=False)
-        if test.skips:
-            file.notes.append(f"lines {test.skipped_lines} were skipped")
-        outcome = Outcome(test, file)
-        if pairing.target:
-            write_atomically(servers.folder / name, pairing.target.output, durable=False)
-            file.result_file, outcome.hunks = name, patch.text
-        if expected and file.differences:
-            outcome.printouts = layout(pairing.script, expected.text).printouts()
-        servers.report.problems += _unanswered(pairing.reference, file.sql_file)
-        servers.run.outcomes.append(outcome)
-        servers.progress.test_judged(file)
+def _compare_in_one_database(
+    servers: Servers, groups: Groups, sources: Mapping[str, _Source]
+) -> None:
+    scripts = {name: source.script for name, source in sources.items()}
+    reference, problems = servers.transcripts(servers.reference, groups, scripts)
+    servers.report.problems += problems
+    if problems:
+        return
+    target, problems = servers.transcripts(servers.target, groups, scripts)
+    servers.report.problems += problems
+    pairings = [
+        Pairing(t, scripts[t.name], reference[t.key], target.get(t.key), sources[t.name].sort_modes)
+        for t in chain(*groups)
+    ]
+    tied = {} if problems else _prove_ties(servers, groups, pairings)
+    if not servers.run.outcomes:
+        servers.progress.run_started(servers.plan, servers.report)
+    for each in pairings:
+        _judge(servers, each, sources[each.test.name].raw, tied.get(each.test.key, ()))
 
 
-def _unanswered(reference: Transcript, sql_file: str) -> Iterator[Problem]:
-    """Yield a problem for each statement with no answer from the reference to agree with."""
-    for step in reference.steps:
-        if step.fault:
-            cause = step.detail or "its connection was lost"
-            yield of_reference(Problem(cause, "", sql_file, step.line))
+def _prove_ties(
+    servers: Servers, groups: Groups, pairings: list[Pairing]
+) -> dict[object, set[int]]:
+    """Return, by test key, the first lines of the queries whose results differ only in ties.
+
+    The tests run on the reference again, with each doubtful query replaced by one that ranks rows.
+    """
+    asked = {each.test.name: each.tie_questions() for each in reversed(pairings)}
+    wanted = [i for i, group in enumerate(groups) if any(asked[test.name] for test in group)]
+    if not wanted:
+        return {}
+    scripts = {
+        each.test.name: _with_questions(each.script, asked[each.test.name]) for each in pairings
+    }
+    answers, problems = servers.transcripts(servers.reference, groups[: wanted[-1] + 1], scripts)
+    servers.report.problems += problems
+    tests = (each.test for each in pairings if each.test.occurrence == 1)
+    return {t.key: _proved_lines(asked[t.name], answers[t.key]) for t in tests if t.key in answers}
 
 
-def _asking(script: bytes, questions: _Questions) -> bytes:
-    """The script with each question in the place of its query."""
+def _judge(servers: Servers, pairing: Pairing, source: bytes, tied: Collection[int]) -> None:
+    """Judge one test, save its files, and add its outcome to the run."""
+    test = pairing.test
+    name = result_name(test).removeprefix(f"{RESULTS}/")
+    expected_path = servers.run.folder / RESULTS / "reference" / name
+    file, expected, patch = pairing.by_agreement(tied, str(expected_path))
+    servers.save(f"reference/{name}", expected.text if expected else b"")
+    file.sql_digest = digest(source)
+    if _is_logic_test(test):
+        file.sql_file = str(servers.save(name.removesuffix(".out") + ".sql", pairing.script))
+    if test.skips:
+        file.notes.append(f"lines {test.skipped_lines} were skipped")
+    outcome = Outcome(test, file)
+    if pairing.target:
+        servers.save(name, pairing.target.output)
+        file.result_file, outcome.hunks = result_name(test), patch.text
+    if expected and file.differences:
+        outcome.printouts = layout(pairing.script, expected.text).printouts()
+    for step in pairing.reference.steps:
+        if step.fault:  # The reference gave no answer that the target could agree with.
+            lost = Problem(step.detail or "its connection was lost", "", file.sql_file, step.line)
+            servers.report.problems.append(of_reference(lost))
+    servers.run.outcomes.append(outcome)
+    servers.progress.test_judged(file)
+
+
+def _with_questions(script: bytes, questions: _Questions) -> bytes:
+    """Return the script with each question in the place of its query."""
     lines = script.split(b"\n")
     for difference, question in reversed(questions):
         lines[difference.line - 1 : difference.end_line] = [question.sql]
     return b"\n".join(lines)
 
 
-def _settled(questions: _Questions, transcript: Transcript) -> set[int]:
-    """The lines whose rows only tie, by what that script printed."""
-    settled, shift = set(), 0
+def _proved_lines(questions: _Questions, transcript: Transcript) -> set[int]:
+    """Return the first line of each query whose question, in `transcript`, proved the ties."""
+    proved, shift = set(), 0
     results = {step.end_line: step.results for step in transcript.steps}
     for difference, question in questions:
         last = difference.line + shift + question.sql.count(b"\n")
         shift = last - difference.end_line
-        if any(question.is_settled_by(each.values) for each in results.get(last, ())):
-            settled.add(difference.line)
-    return settled
+        if any(question.is_proved_by(each.values) for each in results.get(last, ())):
+            proved.add(difference.line)
+    return proved

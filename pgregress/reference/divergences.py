@@ -1,14 +1,16 @@
-"""The file of known divergences: findings of `fuzz` that a team has accepted, each for a reason."""
+"""This module reads and writes divergences.yaml, the findings of `fuzz` that a team accepts."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import yaml
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.verdicts import Verdict
+from pgregress.reference.generate.samples import BoundStatement
+from pgregress.reference.generate.types import OIDS
 from pgregress.suite.user_input import read_text
 from pgregress.suite.yaml_fields import BadValue, Fields, ProblemLog, one_of
 from pgregress.suite.yaml_tree import Node, parse_yaml
@@ -17,54 +19,54 @@ FORMAT = 1
 FILE_NAME = "divergences.yaml"
 
 _KEYS = ("verdict", "group", "match", "sql", "parameters", "types", "reason")
-_NULL = "\\N"  # a parameter's, as in COPY
+_NULL = "\\N"  # A NULL parameter is written as it is in COPY.
 
 
 @dataclass(frozen=True, slots=True)
 class Divergence:
     verdict: Verdict
     group: str
-    sql: str  # an example, which must go on diverging
-    parameters: tuple[str | None, ...] = ()
-    types: tuple[str, ...] = ()
-    match: re.Pattern[str] | None = None  # further groups
-    line: int = 0
+    example: BoundStatement  # Every run checks that this statement still diverges.
+    features: frozenset[str] = frozenset()  # These are the constructs that `group` names.
+    match: re.Pattern[str] | None = None  # It also covers the groups that match this pattern.
+    place: str = ""  # This is its file and line.
 
     def covers(self, verdict: Verdict, group: str) -> bool:
         named = group == self.group or bool(self.match and self.match.search(group))
         return named and verdict is self.verdict
 
 
-def read_divergences(file: Path, types: Iterable[str]) -> list[Divergence]:
-    """`types` are those that a parameter may be declared with."""
+def group_name(symptom: str, features: frozenset[str]) -> str:
+    """Return the name that identifies a finding in the file. `_entry` reads it back."""
+    return f"{symptom}: {'; '.join(sorted(features))}" if features else symptom
+
+
+def read_divergences(file: Path) -> list[Divergence]:
     report = ProblemLog(str(file))
     top = Fields(parse_yaml(read_text(file), file), "the file", ("format", "divergences"), report)
     top.get("format", _format)
-    entries = [_entry(node, list(types), report) for node in top.items("divergences")]
+    entries = [_entry(node, report) for node in top.items("divergences")]
     if report.problems:
         raise HarnessError(*report.problems)
     return [each for each in entries if each]
 
 
 def format_divergences(entries: Iterable[Divergence]) -> str:
-    """With the reasons left for a person to give."""
+    """Return the text of a file with these entries. A person must fill in the reasons."""
     listed = []
     for each in entries:
-        entry: dict[str, object] = {
-            "verdict": each.verdict.value,
-            "group": each.group,
-            "sql": each.sql,
-        }
-        if each.parameters:
-            entry["parameters"] = [_NULL if value is None else value for value in each.parameters]
-        if each.types:
-            entry["types"] = list(each.types)
+        sql, parameters, types = astuple(each.example)
+        entry = {"verdict": each.verdict.value, "group": each.group, "sql": sql}
+        if parameters:
+            entry["parameters"] = [_NULL if value is None else value for value in parameters]
+        if types:
+            entry["types"] = list(types)
         listed.append(entry | {"reason": ""})
     document = {"format": FORMAT, "divergences": listed}
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1 << 20)
 
 
-def _entry(node: Node, types: list[str], report: ProblemLog) -> Divergence | None:
+def _entry(node: Node, report: ProblemLog) -> Divergence | None:
     fields = Fields(node, "a divergence", _KEYS, report)
     verdict = fields.need("verdict", one_of("a verdict", list(Verdict)))
     group, sql = fields.need("group", str), fields.need("sql", str)
@@ -72,13 +74,15 @@ def _entry(node: Node, types: list[str], report: ProblemLog) -> Divergence | Non
     parameters = tuple(
         None if item.text == _NULL else item.text or "" for item in fields.items("parameters")
     )
-    declared = fields.all("types", one_of("a parameter's type", types))
+    declared = fields.all("types", one_of("a parameter's type", list(OIDS)))
     if declared and len(declared) != len(parameters):
         report(node, '"types" and "parameters" differ in length', "give each parameter a type")
     match = fields.get("match", _pattern)
     if not (verdict and group and sql):
         return None
-    return Divergence(verdict, group, sql.strip(), parameters, declared, match, node.line)
+    example = BoundStatement(sql.strip(), parameters, declared)
+    features = frozenset(filter(None, group.partition(": ")[2].split("; ")))
+    return Divergence(verdict, group, example, features, match, f"{report.file}:{node.line}")
 
 
 def _format(text: str) -> None:

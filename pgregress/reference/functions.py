@@ -1,9 +1,9 @@
-"""`functions`: the reference's immutable built-in functions, called on both servers."""
+"""This module implements `functions`, which calls immutable built-in functions on both servers."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from pgregress.engine.finish import Run
@@ -16,60 +16,38 @@ from pgregress.model.progress import Progress
 from pgregress.model.report import Difference, FileReport, Status
 from pgregress.model.text import shown
 from pgregress.model.verdicts import RANK, Verdict
-from pgregress.reference.answers import (
-    OTHER_VALUES,
-    Answer,
-    describe,
-    nearly_equal,
-    symptom_of,
-)
-from pgregress.reference.fuzz_report import attach_script
+from pgregress.reference.answers import OTHER_VALUES, Answer, describe, nearly_equal, symptom_of
 from pgregress.reference.generate.calls import CATALOG, Overload, type_probe
 from pgregress.reference.generate.samples import BoundStatement
-from pgregress.reference.raw_session import SessionPair, beside_the_target, connected
-from pgregress.reference.servers import both_servers
+from pgregress.reference.raw_session import SessionPair, connected
+from pgregress.reference.servers import Servers, both_servers
 from pgregress.script.output import first_line
 
 _UNDEFINED_FUNCTION = "42883"
 _FLOATS = ("real", "double precision")
 
 
-class Support(StrEnum):
-    AGREES = "agree"
-    MISSING = "missing"
-    WRONG = "wrong"
-    UNTESTED = "untested"  # the target lacks the type of an argument
-
-
-@dataclass(frozen=True, slots=True)
-class OverloadResult:
-    overload: Overload
-    standing: Support
-    difference: Difference | None = None
-
-
 def check_functions(plan: Plan, options: Options, reference: Options, progress: Progress) -> Run:
-    checked: list[OverloadResult] = []
-    reference = beside_the_target(reference)
+    # Each family of types has an item for each overload, which is None if the servers agree on it.
+    families: dict[str, list[Difference | None]] = {}
+    read_an_argument = False
     with both_servers(FUNCTIONS, plan, options, reference, progress) as servers:
-        report = servers.report
         with connected(servers) as sessions:
-            overloads = _overloads(sessions)
-            test = PlannedTest("functions", Path())
+            overloads, test = _overloads(sessions), PlannedTest("functions", Path())
+            type_failure = cache(partial(_type_failure, sessions))
             with servers.working_on([test]):
                 progress.test_started(test)
-                caller = _Caller(sessions, plan)
                 for overload in overloads:
-                    checked.append(caller.check(overload))
+                    untested = _untested(overload, type_failure)
+                    difference = untested or _worst_difference(overload, sessions, plan)
+                    families.setdefault(overload.family, []).append(difference)
+                    read_an_argument |= bool(overload.arguments) and not untested
                     progress.tick()
-        by_type: dict[str, list[OverloadResult]] = {}
-        for each in checked:
-            by_type.setdefault(each.overload.family, []).append(each)
-        report.files += (_file_of(name, by_type[name], servers.folder) for name in sorted(by_type))
-        if all(
-            each.standing is Support.UNTESTED or not each.overload.arguments for each in checked
-        ):
-            report.problems.append(Problem("the target could read no argument of any function"))
+        for name in sorted(families):
+            _add_file(servers, name, families[name])
+        if not read_an_argument:
+            cause = "the target could read no argument of any function"
+            servers.report.problems.append(Problem(cause))
         return servers.record()
 
 
@@ -82,52 +60,45 @@ def _overloads(sessions: SessionPair) -> list[Overload]:
     return [each for each in listed if each.buildable]
 
 
-class _Caller:
-    def __init__(self, sessions: SessionPair, plan: Plan) -> None:
-        self._sessions = sessions
-        self._internal = plan.internal
-        self._type_failure = cache(self._probe)
+def _type_failure(sessions: SessionPair, kind: str) -> str:
+    """Return which server cannot read a value of this type, or "" if both can."""
+    reference, target = sessions.ask(BoundStatement(type_probe(kind)))
+    if not reference.succeeded:  # It may have been built without XML, for example.
+        return f"the reference cannot read a value of type {kind}"
+    return "" if target.succeeded else f"the target cannot read a value of type {kind}"
 
-    def check(self, overload: Overload) -> OverloadResult:
-        for kind in overload.concrete:
-            if failure := self._type_failure(kind):
-                lacking = Difference(0, 0, Verdict.NOT_RUN, message=failure, group=f"type {kind}")
-                return OverloadResult(
-                    overload, Support.UNTESTED, replace(lacking, sql=overload.calls()[0])
-                )
-        differences = []
-        has_answered = False
-        for sql in overload.calls():
-            reference, target = self._sessions.ask(BoundStatement(sql))
-            symptom = (
-                None if reference.fault else symptom_of(sql, reference, target, self._internal)
-            )
-            if symptom and symptom.text == OTHER_VALUES and overload.result in _FLOATS:
-                symptom = None if nearly_equal(reference, target) else symptom
-            if symptom:
-                differences.append(describe(sql, symptom, reference, target))
-                if not has_answered and _is_undefined(overload, target):
-                    group = f"function {overload.signature}"
-                    return OverloadResult(
-                        overload, Support.MISSING, replace(differences[-1], group=group)
-                    )
-            has_answered |= target.succeeded
-            if target.fault:  # the next call would cost another crash, or another wait
-                break
-        if not differences:
-            return OverloadResult(overload, Support.AGREES)
-        worst = min(differences, key=lambda each: RANK[each.verdict])
-        return OverloadResult(overload, Support.WRONG, replace(worst, group=overload.signature))
 
-    def _probe(self, kind: str) -> str:
-        reference, target = self._sessions.ask(BoundStatement(type_probe(kind)))
-        if not reference.succeeded:  # it may have been built without XML, say
-            return f"the reference cannot read a value of type {kind}"
-        return "" if target.succeeded else f"the target cannot read a value of type {kind}"
+def _untested(overload: Overload, type_failure: Callable[[str], str]) -> Difference | None:
+    """Return a `not-run` difference if a server cannot read the type of one of the arguments."""
+    for kind in overload.concrete:
+        if failure := type_failure(kind):
+            sql = overload.calls()[0]
+            return Difference(0, 0, Verdict.NOT_RUN, message=failure, group=f"type {kind}", sql=sql)
+    return None
+
+
+def _worst_difference(overload: Overload, sessions: SessionPair, plan: Plan) -> Difference | None:
+    """Make each of the overload's calls on both servers, and return the one that differs most."""
+    differences, signature = [], overload.signature
+    has_answered = False
+    for sql in overload.calls():
+        reference, target = sessions.ask(BoundStatement(sql))
+        symptom = symptom_of(sql, reference, target, plan.internal)
+        if symptom == OTHER_VALUES and overload.result in _FLOATS:
+            symptom = None if nearly_equal(reference, target) else symptom
+        if symptom:
+            difference = describe(sql, symptom, reference, target)
+            if not has_answered and _is_undefined(overload, target):
+                return replace(difference, group=f"function {signature}", missing=signature)
+            differences.append(replace(difference, group=signature))
+        has_answered |= target.succeeded
+        if target.fault:  # The next call would cost another crash, or another wait.
+            break
+    return min(differences, key=lambda each: RANK[each.verdict], default=None)
 
 
 def _is_undefined(overload: Overload, answer: Answer) -> bool:
-    """Engines with no SQLSTATEs, or with their own, tell only in words."""
+    """Return whether the error says that the function does not exist. Not all have a SQLSTATE."""
     text = shown(answer.error[:1000])
     return (
         answer.sqlstate == _UNDEFINED_FUNCTION
@@ -136,20 +107,21 @@ def _is_undefined(overload: Overload, answer: Answer) -> bool:
     )
 
 
-def _file_of(name: str, checked: list[OverloadResult], folder: Path) -> FileReport:
-    """One statement stands for each overload. Nothing gates."""
-    counts = Counter(each.standing.value for each in checked)
-    differences = [each.difference for each in checked if each.difference]
+def _add_file(servers: Servers, name: str, results: list[Difference | None]) -> None:
+    """Add a report entry in which each overload counts as one statement, and nothing gates."""
+    differences = [each for each in results if each]
     for line, difference in enumerate(differences, 1):
         difference.line = difference.end_line = line
-    file = FileReport(
-        name,
-        Mode.DISCOVERY,
-        Status.DIFFERS if differences else Status.MATCH,
-        statements=len(checked),
-        matched=counts[Support.AGREES],
-        differences=differences,
-        counts=dict(counts),
-    )
-    attach_script(file, [*(f"{each.sql};" for each in differences), ""], folder)
-    return file
+    status = Status.DIFFERS if differences else Status.MATCH
+    file = FileReport(name, Mode.DISCOVERY, status, differences=differences)
+    file.statements, file.matched = len(results), len(results) - len(differences)
+    file.counts = dict(Counter(map(_count_name, results)))
+    servers.add_generated(file, [*(f"{each.sql};" for each in differences), ""])
+
+
+def _count_name(difference: Difference | None) -> str:
+    if not difference:
+        return "agree"
+    if difference.verdict is Verdict.NOT_RUN:
+        return "untested"
+    return "missing" if difference.missing else "wrong"

@@ -1,13 +1,12 @@
-"""One connection to each server, for statements that need no psql."""
+"""This module keeps one connection to each server, for statements that need no psql."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from typing import NamedTuple
 
 from pgregress.engine.executor import endpoint_info
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.options import Options
 from pgregress.model.transcript import Fault
 from pgregress.reference.answers import Answer
 from pgregress.reference.generate.samples import BoundStatement
@@ -20,11 +19,10 @@ from pgregress.server.base import Lease, Server
 from pgregress.wire.connection import Connection
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive, WireError
 
-# Generated statements take a millisecond or so.
-_TIMEOUT = 10.0
-_ANSWER_LIMIT = 64 << 20  # bytes
+_TIMEOUT = 10.0  # These seconds are ample, as a generated statement takes about a millisecond.
+_ANSWER_BYTES = 64 << 20
 
-# PostgreSQL's own defaults rather than pg_regress's, as an engine with no settings follows those.
+# These are PostgreSQL's defaults and not pg_regress's, as an engine with no settings follows them.
 _ENV = {
     "PGTZ": "UTC",
     "PGDATESTYLE": "ISO, MDY",
@@ -32,12 +30,12 @@ _ENV = {
     "PGAPPNAME": "pgregress",
 }
 _OPTIONS = "-c intervalstyle=postgres"
-_WIDE = BoundStatement("SELECT length('é日')")
+_MULTIBYTE = BoundStatement("SELECT length('é日')")
 _PING = BoundStatement("SELECT 1")
 
 
 class RawSession:
-    """Never raises for what a statement does to the server, unless the server stays down."""
+    """A RawSession returns errors and crashes as answers. It raises if the server stays down."""
 
     def __init__(self, role: str, server: Server, lease: Lease, timeout: float) -> None:
         database = lease.database
@@ -45,7 +43,7 @@ class RawSession:
         env = {**database.env, **_ENV, "PGOPTIONS": options}
         settings = server.session_settings(database, env)
         self.info = endpoint_info(database, settings)
-        self.schema = ""  # where its tables go, if not in the default one
+        self.schema = ""  # If set, the generated tables go in this schema.
         self.reconnections = 0
         self.role = role
         self._lease = lease
@@ -53,8 +51,8 @@ class RawSession:
         self._timeout = timeout
         self._admin = Admin(database.conninfo, settings.environment(env))
         self._connection: Connection | None = None
-        self._down = False  # for good
-        self._refusal: WireError | None = None
+        self._down = False  # The server went down and did not come back.
+        self._send_error: WireError | None = None
 
     def ask(self, statement: BoundStatement) -> Answer:
         self.send(statement)
@@ -64,7 +62,7 @@ class RawSession:
         connection = self.connection
         sql = qualified(statement.sql, self.schema).encode()
         connection.start_clock()
-        connection.allowance = _ANSWER_LIMIT
+        connection.allowance = _ANSWER_BYTES
         try:
             if statement.parameters:
                 values = [None if each is None else each.encode() for each in statement.parameters]
@@ -74,12 +72,12 @@ class RawSession:
             else:
                 connection.send(sql)
         except WireError as error:
-            self._refusal = error
+            self._send_error = error
 
     def receive(self, statement: BoundStatement) -> Answer:
         answer = self._answer(statement.writes)
         if answer.sqlstate is not None and not answer.fault and statement is not _PING:
-            # Some engines hang up after an error, which must not be laid to the next statement.
+            # Some engines hang up after an error, and the next statement must not get the blame.
             answer.fault = self.ask(_PING).fault
         if answer.fault:
             self.close()
@@ -99,7 +97,7 @@ class RawSession:
 
     def _connect(self) -> Connection:
         try:
-            # Not only after a failed connect: a server that is going down can still accept one.
+            # Recover before every reconnection: a server that is going down may still accept one.
             if self.reconnections and not self._down:
                 self._down = not self._lease.recover().up
             if self._down:
@@ -117,15 +115,17 @@ class RawSession:
         return connection
 
     def _answer(self, writes: bool) -> Answer:
-        connection, refusal = self.connection, self._refusal
-        self._refusal = None
+        connection = self.connection
+        send_error, self._send_error = self._send_error, None
         try:
-            if refusal:
-                raise refusal
+            if send_error:
+                raise send_error
             result = connection.last_result()
             answer = Answer(result.rows, result.tag.rpartition(b" ")[2] if writes else None)
         except QueryError as error:
-            answer = Answer(sqlstate=error.sqlstate, error=self._unqualified(error.text))
+            prefix = f"{self.schema}.".encode()
+            text = error.text.replace(prefix, b"") if self.schema else error.text
+            answer = Answer(sqlstate=error.sqlstate, error=text)
         except ConnectionLost as error:
             fault = Fault.TIMEOUT if isinstance(error, Unresponsive) else Fault.LOST
             answer = Answer(error=error.text, fault=fault)
@@ -134,31 +134,19 @@ class RawSession:
             raise
         return Answer(fault=Fault.TIMEOUT) if connection.expired else answer
 
-    def _unqualified(self, text: bytes) -> bytes:
-        return text.replace(f"{self.schema}.".encode(), b"") if self.schema else text
 
+class SessionPair(NamedTuple):
+    reference: RawSession
+    target: RawSession
 
-class SessionPair:
-    def __init__(self, reference: RawSession, target: RawSession) -> None:
-        self.reference = reference
-        self.target = target
-
-    def send(self, statement: BoundStatement) -> None:
+    def ask(
+        self, statement: BoundStatement, meanwhile: Callable[[], object] = lambda: None
+    ) -> tuple[Answer, Answer]:
+        """Return the reference's answer and the target's. `meanwhile` runs while they work."""
         self.reference.send(statement)
         self.target.send(statement)
-
-    def receive(self, statement: BoundStatement) -> tuple[Answer, Answer]:
-        """The reference's answer, and the target's."""
+        meanwhile()
         return self.reference.receive(statement), self.target.receive(statement)
-
-    def ask(self, statement: BoundStatement) -> tuple[Answer, Answer]:
-        self.send(statement)
-        return self.receive(statement)
-
-
-def beside_the_target(reference: Options) -> Options:
-    """Both databases exist at once, perhaps in one cluster."""
-    return replace(reference, dbname="pgregress_reference") if reference.dsn else reference
 
 
 @contextmanager
@@ -181,7 +169,7 @@ def connected(servers: Servers) -> Iterator[SessionPair]:
 
 @contextmanager
 def own_schema(target: RawSession, server: Server) -> Iterator[None]:
-    """Keeps the generated tables apart from what is in a database that is not ours."""
+    """Put the generated tables in a schema of their own, apart from the user's objects."""
     name = f"pgregress_{os.urandom(4).hex()}"
     created = target.ask(BoundStatement(f"CREATE SCHEMA {name}"))
     if not created.succeeded:
@@ -191,7 +179,7 @@ def own_schema(target: RawSession, server: Server) -> Iterator[None]:
     try:
         yield
     finally:
-        target.close()  # it may be in the middle of a statement
+        target.close()  # The session may be in the middle of a statement.
         dropped = False
         with suppress(HarnessError):
             dropped = target.ask(BoundStatement(f"DROP SCHEMA IF EXISTS {name} CASCADE")).succeeded
@@ -200,8 +188,8 @@ def own_schema(target: RawSession, server: Server) -> Iterator[None]:
 
 
 def _check_encoding(reference: RawSession, target: RawSession) -> None:
-    """It takes a trial too: some engines report an encoding that they do not use."""
-    ours, theirs = (each.connection.parameter("server_encoding") for each in (reference, target))
-    if theirs and theirs != ours and reference.ask(_WIDE).rows != target.ask(_WIDE).rows:
-        cause = f"the target's database is in {theirs} and the reference's in {ours}"
-        raise harness_error(cause, f"add --encoding {theirs}")
+    """Raise if the encodings differ. A query confirms it, as some engines misreport theirs."""
+    wanted, found = (each.connection.parameter("server_encoding") for each in (reference, target))
+    if found and found != wanted and reference.ask(_MULTIBYTE).rows != target.ask(_MULTIBYTE).rows:
+        cause = f"the target's database is in {found} and the reference's in {wanted}"
+        raise harness_error(cause, f"add --encoding {found}")

@@ -1,7 +1,7 @@
-"""`reduce`: the fewest statements that still give a run's difference against the reference."""
+"""This module implements `reduce`, which finds the fewest statements that give a difference."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,13 +21,15 @@ from pgregress.reference.capture import SQLSTATE_ONLY, Capture, Captured, Destin
 from pgregress.reference.generate.shrink import shrink_list
 from pgregress.reference.reduce_input import ReduceInput, failure_in, plan_behind
 from pgregress.reference.servers import Servers, both_servers
-from pgregress.runs.folder import RESULTS, result_path
+from pgregress.runs.folder import RESULTS
+from pgregress.script.effects import Action, effects
 from pgregress.script.output import Message, parse_output
+from pgregress.script.tokens import leading_words
 from pgregress.server.admin import identifier
 from pgregress.workflows.past_runs import PastRun
 
 _NAME = "reduced"
-_MOST_CAPTURED = 100  # statements, of a script that could still shrink
+_MOST_CAPTURED = 100  # An unfinished reduction is not captured with more statements than this.
 
 
 def reduce(
@@ -44,13 +46,12 @@ def reduce(
             "`reduce` runs pieces of tests again and again, which is safe only in fresh databases",
             "leave out --use-existing",
         )
-    report = past.report
-    failure = failure_in(report, place)
+    failure = failure_in(past.report, place)
     plan, test = plan_behind(past, failure.file.name, progress)
     destination = Destination(capture, plan) if capture else None
     with both_servers(REDUCE, plan, options, reference, progress) as servers:
-        reducer = _Reducer(servers, test, failure, report.policy.against_reference, seconds)
-        reducer.reproduce(report)
+        reducer = _Reducer(servers, test, failure, past.report, seconds)
+        reducer.reproduce()
         reducer.shrink()
         reducer.report()
         captured = None
@@ -63,7 +64,7 @@ def reduce(
 
 @dataclass(frozen=True, slots=True)
 class _Signature:
-    """What makes two differences the same. Rows are free to change as statements are dropped."""
+    """A signature identifies a difference. It omits rows, which change as statements go."""
 
     verdict: Verdict
     expected_error: str
@@ -71,15 +72,11 @@ class _Signature:
 
     @classmethod
     def of(cls, difference: Difference) -> "_Signature":
-        expected = _first_error(difference.expected.encode())
-        # A crash's or a timeout's message is ours, and a runtime's can hold addresses.
+        parts = parse_output(difference.expected.encode())
+        errors = (shown(p.lines[0]) for p in parts if isinstance(p, Message) and p.is_error)
+        # We word a crash or a timeout ourselves, and an internal error can hold memory addresses.
         comparable = difference.verdict not in (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
-        return cls(difference.verdict, expected, difference.message if comparable else "")
-
-
-def _first_error(output: bytes) -> str:
-    errors = (part for part in parse_output(output) if isinstance(part, Message) and part.is_error)
-    return next((shown(each.lines[0]) for each in errors), "")
+        return cls(difference.verdict, next(errors, ""), difference.message if comparable else "")
 
 
 class _OutOfTime(Exception):
@@ -88,69 +85,59 @@ class _OutOfTime(Exception):
 
 class _Reducer:
     def __init__(
-        self,
-        servers: Servers,
-        test: PlannedTest,
-        failure: ReduceInput,
-        lenient: bool,
-        seconds: float,
+        self, servers: Servers, test: PlannedTest, failure: ReduceInput, run: Report, seconds: float
     ) -> None:
-        """`lenient` compares as `compare` does; otherwise any difference in the text counts."""
-        self._servers = servers
+        self._servers, self._failure, self._endpoint = servers, failure, run.endpoint
         self._test = replace(
             test, name=_NAME, mode=Mode.DISCOVERY, gates=False, known=(), requires=()
         )
-        self._failure = failure
-        self._lenient = lenient
+        # After `compare` its rules apply. After other commands, any difference in the text counts.
+        self._by_agreement = run.policy.against_reference
         self._deadline = servers.run.began + seconds if seconds else float("inf")
         self._wanted = _Signature.of(failure.difference)
-        self._seen: dict[bytes, _Signature | None] = {}
+        self._seen: dict[bytes, bool] = {}  # Each script that was tried did or did not differ.
         self._best: Pairing | None = None
         self._kept: list[bytes] = []
         self._trials = 0
         self._complete = False
 
-    def reproduce(self, run: Report) -> None:
-        """Finds some list of statements to start from, trying the likelier and shorter first."""
+    def reproduce(self) -> None:
+        """Find a list of statements that gives the difference, for `shrink` to start from."""
         failure = self._failure
         try:
             if any(map(self._still_differs, failure.starts())):
                 return
-            # The reference need not print what the expected file says, yet differ from the target.
-            if actual := self._signature(failure.earlier, exploring=True):
+            # The reference may differ from the target in another way than the expected file did.
+            if actual := self._try(failure.earlier, exploring=True):
                 self._wanted, self._seen = actual, {}
                 if any(map(self._still_differs, failure.starts())):
                     return
         except _OutOfTime:
-            fix = "allow more with --time-limit"
-            raise harness_error(
-                "the time ran out before the difference was seen again", fix
-            ) from None
-        ran_on = f"{run.endpoint.description}, version {run.endpoint.server_version}"
+            cause = "the time ran out before the difference was seen again"
+            raise harness_error(cause, "allow more with --time-limit") from None
+        ran_on = f"{self._endpoint.description}, version {self._endpoint.server_version}"
+        place = f"{failure.file.name}:{failure.difference.line}"
         raise harness_error(
-            f"the target and the reference do not differ at {failure.place}",
+            f"the target and the reference do not differ at {place}",
             f"name the target as for the run ({ran_on}), and a reference that passes there",
         )
 
     def shrink(self) -> None:
-        """However it ends, the best so far is kept."""
+        """Drop statements. If the time runs out or an error comes, the best script is kept."""
         with self._servers.keeping_problems(), suppress(_OutOfTime):
             self._drop_failed_statements()
             shrink_list(self._kept, self._still_differs)
             self._complete = True
 
     def report(self) -> None:
-        """Puts the best script in the run."""
-        best, folder = self._best, self._servers.folder
+        """Add the best script to the run."""
+        best, save = self._best, self._servers.save
         assert best and best.target
         file = self._judged(best).file
-        sql, result = folder / RESULTS / f"{_NAME}.sql", result_path(folder, _NAME)
-        expected = result_path(folder, f"reference/{_NAME}")
-        sql.write_bytes(best.script)
-        result.write_bytes(best.target.output)
-        expected.write_bytes(best.reference.output)
-        file.sql_file, file.expected_file = str(sql), str(expected)
-        file.result_file = result.relative_to(folder).as_posix()
+        file.sql_file = str(save(f"{_NAME}.sql", best.script))
+        file.expected_file = str(save(f"reference/{_NAME}.out", best.reference.output))
+        file.result_file = f"{RESULTS}/{_NAME}.out"
+        save(f"{_NAME}.out", best.target.output)
         kept, before = len(self._kept) + 1, len(self._failure.earlier) + 1
         file.counts = {"kept": kept, "before": before, "trials": self._trials}
         file.notes.append("each is needed" if self._complete else "it was stopped, so more may go")
@@ -162,7 +149,7 @@ class _Reducer:
             cause = f'"{name}" was not captured: {len(self._kept):,} statements are left'
             raise harness_error(cause, "allow more with --time-limit")
         last = self._failure.statement
-        by_sqlstate = self._lenient and self._wanted.verdict is Verdict.OTHER_ERROR
+        by_sqlstate = self._by_agreement and self._wanted.verdict is Verdict.OTHER_ERROR
         statements = [*([SQLSTATE_ONLY] if by_sqlstate else []), *self._kept, last]
 
         def shows_fault(script: bytes, differences: list[Difference]) -> bool:
@@ -173,7 +160,7 @@ class _Reducer:
         return destination.save(self._servers, _as_tests(statements, name), shows_fault)
 
     def _drop_failed_statements(self) -> None:
-        """Those that fail on both servers seldom matter, and one trial can tell."""
+        """Try once without the statements that fail on both servers, as they seldom matter."""
         best = self._best
         assert best and best.target
         failed = _failed_lines(best.reference) & _failed_lines(best.target)
@@ -185,16 +172,17 @@ class _Reducer:
         self._still_differs(worked)
 
     def _still_differs(self, earlier: list[bytes]) -> bool:
-        return self._signature(earlier) == self._wanted
-
-    def _signature(self, earlier: Sequence[bytes], exploring: bool = False) -> _Signature | None:
-        """`exploring` asks how the servers differ at all, even if not in the wanted way."""
-        script = b"".join([*earlier, self._failure.statement])
-        if exploring or script not in self._seen:
-            self._seen[script] = self._try(list(earlier), script, exploring)
+        script = b"".join(earlier)
+        if script not in self._seen:
+            self._seen[script] = self._try(list(earlier)) == self._wanted
         return self._seen[script]
 
-    def _try(self, earlier: list[bytes], script: bytes, exploring: bool) -> _Signature | None:
+    def _try(self, earlier: list[bytes], exploring: bool = False) -> _Signature | None:
+        """Return how the servers differ at the statement after `earlier`, if they do.
+
+        Unless `exploring`, give up as soon as it is clear that this is not the wanted difference.
+        """
+        script = b"".join([*earlier, self._failure.statement])
         servers = self._servers
         left = self._deadline - time.monotonic()
         if left <= 0:
@@ -207,7 +195,7 @@ class _Reducer:
         if any(step.fault for step in reference.steps):
             return None
         if not exploring and fails and not self._wanted.expected_error:
-            return None  # it has lost something that it needs, so the target need not be asked
+            return None  # The statement has lost something that it needs.
         target = servers.run_one(servers.target, test, script)
         pairing = Pairing(test, script, reference, target)
         difference = _at(self._judged(pairing).file.differences, line)
@@ -217,7 +205,7 @@ class _Reducer:
         return signature
 
     def _judged(self, pairing: Pairing) -> Judgement:
-        return pairing.by_agreement() if self._lenient else pairing.as_printed()
+        return pairing.by_agreement() if self._by_agreement else pairing.as_printed()
 
 
 def _at(differences: list[Difference], line: int) -> Difference | None:
@@ -229,12 +217,21 @@ def _failed_lines(transcript: Transcript) -> set[int]:
 
 
 def _as_tests(statements: list[bytes], name: str) -> Iterator[bytes]:
-    """In a schema of its own if it can be: it will share a database with the test it came from."""
+    """Yield the script in a schema of its own if it creates anything, and then as it is.
+
+    The schema is preferred because the test will share a database with the one that it came from.
+    """
     script = b"".join(statements)
-    if any(each.lstrip().lower().startswith(b"create") for each in statements):
+    if any(map(_creates_something, statements)):
         schema = identifier(name).encode(errors="surrogateescape")
         yield (
             b"CREATE SCHEMA %b;\nSET search_path = %b, public;\n\n%b\n" % (schema, schema, script)
             + b"\\c\nSET client_min_messages = warning;\nDROP SCHEMA %b CASCADE;\n" % schema
         )
     yield script
+
+
+def _creates_something(sql: bytes) -> bool:
+    # `effects` sees SELECT INTO, but does not know every type of object that CREATE takes.
+    lasting = (each.action is Action.CREATE and not each.temporary for each in effects(sql))
+    return leading_words(sql, 1) == [b"create"] or any(lasting)

@@ -1,28 +1,28 @@
 """This module opens a command's two servers, runs scripts on them, and records its run."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from pgregress.engine.executor import NULL, Executor, Groups
 from pgregress.engine.finish import Run, finish, start_run, weigh_server_logs
 from pgregress.host.exceptions import problems_of
+from pgregress.host.files import write_atomically
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
-from pgregress.model.report import Report
+from pgregress.model.report import FileReport
+from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
+from pgregress.runs.folder import RESULTS
 from pgregress.server.base import Lease, LeaseRequest, Server
 from pgregress.server.factory import open_server
 from pgregress.suite.loader import open_suite
 from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_of
-
-T = TypeVar("T")
 
 SHOW_NULLS = b"\\pset null %b\n" % NULL
 
@@ -32,30 +32,21 @@ _OTHER_REFERENCE = (
 )
 
 
-@dataclass(slots=True)
 class Servers:
-    run: Run
-    options: Options  # The target's, which also say how scripts are run on both.
-    progress: Progress
-    target: Server
-    reference: Server
+    """Servers holds a command's target and reference, and the run that it records."""
 
-    @property
-    def plan(self) -> Plan:
-        return self.run.plan
-
-    @property
-    def report(self) -> Report:
-        return self.run.report
-
-    @property
-    def folder(self) -> Path:
-        return self.run.folder
+    def __init__(
+        self, run: Run, options: Options, progress: Progress, target: Server, reference: Server
+    ) -> None:
+        self.run, self.plan, self.report = run, run.plan, run.report
+        self.options = options  # These are the target's, but they say how scripts run on both.
+        self.progress, self.target, self.reference = progress, target, reference
 
     def lease(self, server: Server, stack: ExitStack) -> Lease:
-        """Take a fresh database, until `stack` is closed."""
+        """Take a fresh database, and keep it until `stack` is closed."""
         if server is self.reference:
-            return _enter_reference(stack, server.lease(LeaseRequest()))
+            with _blaming_the_reference():
+                return stack.enter_context(server.lease(LeaseRequest()))
         lease = stack.enter_context(server.lease(LeaseRequest()))
         self.run.logs.setdefault(lease.database.log.file, lease.database.log)
         return lease
@@ -65,18 +56,18 @@ class Servers:
     ) -> tuple[dict[object, Transcript], list[Problem]]:
         """Run these scripts in the place of the tests' files, in a fresh database.
 
-        Return the transcripts by the tests' keys, with the problems. The reference must go first.
+        Return the transcripts by test key, and any problems. Call this for the reference first.
         """
         tests = [[replace(t, text=scripts[t.name], skips=()) for t in group] for group in groups]
         plan = replace(self.plan, groups=tuple(map(tuple, tests)), standalone=())
-        run, is_target = Run(plan, self.run.policy, self.folder), server is self.target
+        run, is_target = Run(plan, self.run.policy, self.run.folder), server is self.target
         with ExitStack() if is_target else _blaming_the_reference():
             Executor(run, self.options, server, _Ticking(self.progress)).execute()
         if is_target:
             self.report.endpoint, self.run.logs = run.report.endpoint, run.logs | self.run.logs
         else:
             self.report.reference = run.report.endpoint
-            # Both get one psql, or its own differences would pass for the servers'.
+            # Both use one psql version, or differences between versions would blame the target.
             self.options = replace(self.options, psql_version=run.report.endpoint.psql_version)
         problems = [each if is_target else of_reference(each) for each in run.report.problems]
         return {o.test.key: o.transcript for o in run.outcomes if o.transcript}, problems
@@ -87,9 +78,21 @@ class Servers:
             raise HarnessError(*problems)
         return transcripts[test.key]
 
+    def save(self, name: str, content: bytes) -> Path:
+        """Write a file in the run's results folder, and return its path."""
+        path = self.run.folder / RESULTS / name
+        write_atomically(path, content, durable=False)
+        return path
+
+    def add_generated(self, file: FileReport, lines: Iterable[str]) -> None:
+        """Add a report entry whose SQL comes from no file of the user's, and save that SQL."""
+        text = "\n".join(lines).encode()
+        file.sql_file, file.sql_digest = str(self.save(f"{file.name}.sql", text)), digest(text)
+        self.report.files.append(file)
+
     @contextmanager
     def keeping_problems(self) -> Iterator[None]:
-        """What stops the block goes into the report, so that nothing found before is lost."""
+        """Put an error that stops the block into the report, so that no earlier result is lost."""
         try:
             yield
         except (HarnessError, KeyboardInterrupt) as error:
@@ -97,7 +100,7 @@ class Servers:
 
     @contextmanager
     def working_on(self, tests: Iterable[PlannedTest]) -> Iterator[None]:
-        """As `keeping_problems`, and the display counts `tests`, which are no files."""
+        """Act as `keeping_problems`, and show progress through `tests`, which are not files."""
         plan = replace(self.plan, groups=tuple((each,) for each in tests))
         self.progress.run_started(plan, self.report)
         try:
@@ -125,7 +128,10 @@ def both_servers(
     if flags.uses_real_psql:
         cause = f"`{policy.command}` needs SQLSTATEs, which only the built-in client gives"
         raise harness_error(cause, "leave out --client and --psql")
-    # Whatever shapes the database goes to both. Whatever tunes the server is the target's alone.
+    if policy.generated and reference.dsn:
+        # Both databases are open at once, perhaps in one cluster, so they need different names.
+        reference = replace(reference, dbname="pgregress_reference")
+    # Options that shape the database go to both. Options that tune the server go to the target.
     shared = Options(
         dbname=flags.dbname,
         encoding=flags.encoding,
@@ -136,13 +142,14 @@ def both_servers(
     )
     with ExitStack() as stack:
         target = stack.enter_context(open_server(flags, progress, plan.options))
-        other = _enter_reference(stack, open_server(reference.over(shared), progress, plan.options))
+        with _blaming_the_reference():
+            other = stack.enter_context(open_server(reference.over(shared), progress, plan.options))
         run = stack.enter_context(start_run(plan, policy, flags.out))
         yield Servers(run, flags.over(plan.options), progress, target, other)
 
 
 def plan_with_no_tests(selection: Selection, progress: Progress) -> Plan:
-    """For the campaign's keys, where there is one. No suite is needed."""
+    """Return a plan that has only the campaign's keys, if there is a campaign."""
     cwd = selection.cwd.resolve()
     if selection.campaign or selection.suite or campaign_in(cwd, "default"):
         suite = open_suite(selection, progress)
@@ -153,7 +160,7 @@ def plan_with_no_tests(selection: Selection, progress: Progress) -> Plan:
 
 
 def of_reference(problem: Problem, fix: str = "") -> Problem:
-    """Return a problem of the reference's. Its own fix would name the target's flags."""
+    """Return the problem as the reference's, without its fix, which names the target's flags."""
     return replace(problem, cause=f"the reference: {problem.cause}", fix=fix)
 
 
@@ -165,13 +172,8 @@ def _blaming_the_reference() -> Iterator[None]:
         raise HarnessError(*(of_reference(p, _OTHER_REFERENCE) for p in error.problems)) from None
 
 
-def _enter_reference(stack: ExitStack, manager: AbstractContextManager[T]) -> T:
-    with _blaming_the_reference():
-        return stack.enter_context(manager)
-
-
 class _Ticking(Progress):
-    """Keeps the display alive, but announces no test: each runs more than once."""
+    """This keeps the display moving but announces no test, because each runs more than once."""
 
     def __init__(self, display: Progress) -> None:
         self._display = display

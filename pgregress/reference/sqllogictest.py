@@ -1,6 +1,6 @@
-"""Reads a sqllogictest file as a psql script, each statement on the lines where it stood.
+"""This module turns a sqllogictest file into a psql script with the same line numbers.
 
-The results that the file records are left out: a reference server gives them.
+The results that the file records are left out, because a reference server gives them.
 """
 
 from dataclasses import dataclass
@@ -16,19 +16,19 @@ _SORT_MODES = (b"nosort", b"rowsort", b"valuesort")
 _POSTGRESQL = (b"postgresql", b"postgres")
 _IGNORED = (b"hash-threshold", b"subtest")
 
-_Line = tuple[int, bytes]  # counted from 1
+_Line = tuple[int, bytes]  # Lines are numbered from 1.
 
 
 @dataclass(frozen=True, slots=True)
 class LogicTest:
     script: bytes
-    sort_modes: dict[int, str]  # for each line of SQL
+    sort_modes: dict[int, str]  # Each line of SQL has one.
 
 
 def read_logic_test(text: bytes, file: Path) -> LogicTest:
-    """`text` has LF line ends. Raises HarnessError, listing every record that cannot be run."""
+    """Read `text`, which has LF line ends. The error lists every record that cannot be run."""
     lines = text.split(b"\n")
-    reader = _Reader(len(lines), str(file))
+    reader = _RecordReader(len(lines), str(file))
     for filled, block in groupby(enumerate(lines, 1), lambda line: bool(line[1].strip())):
         if filled and not reader.halted:
             reader.read(list(block))
@@ -37,7 +37,7 @@ def read_logic_test(text: bytes, file: Path) -> LogicTest:
     return LogicTest(b"\n".join(reader.script) + b"\n", reader.sort_modes)
 
 
-class _Reader:
+class _RecordReader:
     def __init__(self, size: int, file: str) -> None:
         self.script = [b""] * (size + 1)
         self.sort_modes: dict[int, str] = {}
@@ -87,10 +87,10 @@ class _Reader:
         mode = next((each for each in arguments[1:2] if each in _SORT_MODES), self._default_mode)
         for position, line in sql:
             self.script[position - 1] = line
-            # A statement's rows are not the file's concern, so their order is not either.
+            # The file records no rows for a `statement`, so their order cannot matter.
             self.sort_modes[position] = mode.decode() if keyword == b"query" else "rowsort"
         if lexer.query:
-            # On the next line, clear of any comment. Only \g ends SQL with a parenthesis open.
+            # End it on the next line, past any comment. With a parenthesis open, only \g can.
             self.script[rest[end - 1][0]] = b";" if list(split_line(lexer, b";")) else b"\\g"
 
     def _refuse(self, number: int, cause: str) -> None:

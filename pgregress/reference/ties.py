@@ -1,7 +1,7 @@
-"""Proves that two results differ only in how ties fell, where the results alone cannot.
+"""This module proves that two results differ only in the order or the choice of rows that tie.
 
-They cannot when a sort key is not shown, or when a LIMIT cuts through rows that tie. The query is
-then put to the reference again, so that it ranks the rows, those past the LIMIT included.
+The results alone cannot prove that if a sort key is not shown, or if a LIMIT cuts through ties. The
+reference is then asked to rank the query's rows, including those past the LIMIT.
 """
 
 from collections import Counter
@@ -13,55 +13,53 @@ from pgregress.judge.rows import same_rows
 from pgregress.model.transcript import PrintedResult, Row
 from pgregress.script.tokens import Token, statements
 
-# How far past a LIMIT the rows that tie are looked for.
-_MORE_ROWS = 10_000
+_MORE_ROWS = 10_000  # Rows that tie are looked for this far past a LIMIT.
 _QUERIES = (b"select", b"with", b"values", b"table")
 
 
 @dataclass(frozen=True, slots=True)
 class TieQuestion:
-    sql: bytes  # gives the query's rows from the first on, each followed by its rank
+    sql: bytes  # It returns the query's rows without any OFFSET, each followed by its rank.
     offset: int
-    ours: Sequence[Row]
-    theirs: Sequence[Row]
+    expected: Sequence[Row]
+    actual: Sequence[Row]
 
-    def is_settled_by(self, ranked: Sequence[Row]) -> bool:
-        """Whether each row of both results is one that may stand in its place."""
-        ranks = [row[-1] for row in ranked[self.offset : self.offset + len(self.ours)]]
-        return len(ranks) == len(self.ours) and all(
+    def is_proved_by(self, ranked: Sequence[Row]) -> bool:
+        """Return whether every row of both results has the rank that its position calls for."""
+        ranks = [row[-1] for row in ranked[self.offset : self.offset + len(self.expected)]]
+        return len(ranks) == len(self.expected) and all(
             Counter((*row, rank) for row, rank in zip(rows, ranks, strict=True)) <= Counter(ranked)
-            for rows in (self.ours, self.theirs)
+            for rows in (self.expected, self.actual)
         )
 
 
-def tie_question(sql: bytes, ours: PrintedResult, theirs: PrintedResult) -> TieQuestion | None:
-    """None unless `sql` is one query, and ties could be all that sets its outputs apart."""
+def tie_question(sql: bytes, expected: PrintedResult, actual: PrintedResult) -> TieQuestion | None:
+    """Return None unless `sql` is one query whose two results may differ only in ties."""
     query, *others = [*statements(sql)] or [[]]
     if others or not query or query[0].word not in _QUERIES:
         return None
-    rows = ours.values, theirs.values
-    if ours.names != theirs.names or len(rows[0]) != len(rows[1]) or rows[0] == rows[1]:
+    rows = expected.values, actual.values
+    if expected.names != actual.names or len(rows[0]) != len(rows[1]) or rows[0] == rows[1]:
         return None
     query = [token for token in query if token.text != b";"]
-    ends = (
-        i
-        for i, token in enumerate(query)
-        if not token.depth and token.word in order_by.AFTER_ORDER_BY
-    )
-    end = next(ends, len(query))
+    end = _clause_start(query, order_by.AFTER_ORDER_BY)
     offset = _offset(query[end:])
-    columns = order_by.outer_order(sql, ours.names) or []
+    columns = order_by.outer_order(sql, expected.names) or []
     if offset is None or (end == len(query) and not same_rows(*rows)):
         return None
-    if columns and order_by.order_by(query, 0) is None:  # it is ordered within parentheses
+    if columns and order_by.order_by(query, 0) is None:  # The ORDER BY is in parentheses.
         return None
     limit = offset + len(rows[0]) + _MORE_ROWS
-    return TieQuestion(_ranking(sql, query[:end], len(ours.names), columns, limit), offset, *rows)
+    return TieQuestion(
+        _ranking_query(sql, query[:end], len(expected.names), columns, limit), offset, *rows
+    )
 
 
-def _ranking(
+def _ranking_query(
     sql: bytes, query: list[Token], width: int, columns: list[int | None], limit: int
 ) -> bytes:
+    """Return a query that adds a rank to each of the first `limit` rows of `query`."""
+
     def text(tokens: list[Token]) -> bytes:
         return sql[tokens[0].start : tokens[-1].end] if tokens else b""
 
@@ -73,14 +71,9 @@ def _ranking(
         hidden += b", " + (text(bare) if column is None else b"NULL")
         order.append(b"c%d %b" % (number if column is None else column, text(key[len(bare) :])))
     names = [b"c%d" % number for number in range(width + len(order))]
-    if None not in columns:  # a UNION, say, could take no more columns
+    if None not in columns:  # Add no column unless one is needed, as a UNION would refuse it.
         hidden, names = b"", names[:width]
-    ends = (
-        i
-        for i, token in enumerate(query)
-        if not token.depth and token.word in order_by.AFTER_SELECT_LIST
-    )
-    end = next(ends, len(query))
+    end = _clause_start(query, order_by.AFTER_SELECT_LIST)
     rank = b"dense_rank() OVER (ORDER BY %b)" % b", ".join(order) if order else b"1"
     return b"SELECT %b, %b FROM (%b%b %b LIMIT %d) AS ranked(%b) ORDER BY %d;" % (
         b", ".join(names[:width]),
@@ -94,8 +87,14 @@ def _ranking(
     )
 
 
+def _clause_start(query: list[Token], keywords: frozenset[bytes]) -> int:
+    """Return the index of the first of `keywords` outside parentheses, or the query's length."""
+    found = (i for i, token in enumerate(query) if not token.depth and token.word in keywords)
+    return next(found, len(query))
+
+
 def _offset(tail: list[Token]) -> int | None:
-    """None where it is not a plain number, or where the query keeps its ties itself."""
+    """Return the OFFSET, or None if it is not a plain number or the query says WITH TIES."""
     if any(token.word == b"ties" for token in tail):
         return None
     start = next((i + 1 for i, token in enumerate(tail) if token.word == b"offset"), None)

@@ -78,3 +78,19 @@ def test_a_wrong_sqlstate_from_compare_is_captured_as_one(project, server, dsn):
         result = project.run("reduce", "a:2", *servers, "--capture", "state")
     assert statements(result) == ["SELECT 1 / 0;"]
     assert "ERROR:  22012" in project.read("expected/state.out")
+
+
+@pytest.mark.parametrize(
+    "creating",
+    ["SELECT -2.5 AS amount INTO prices;", "/* c */ CREATE TABLE prices AS SELECT -2.5 AS amount;"],
+)
+def test_a_capture_gets_a_schema_however_it_creates_its_table(
+    project, target, dsn, real_psql, creating
+):
+    sql = f"{creating}\nSELECT ceil(amount) FROM prices;\n"
+    project.write({"sql/a.sql": sql, "expected/a.out": real_psql(sql.encode())})
+    project.write({"schedules/default.yaml": "files:\n  a: strict\n"})
+    project.run("run", "--dsn", target)
+    result = project.run("reduce", "a:2", "--dsn", target, "--reference", dsn, "--capture", "up")
+    assert result.code == 0, result.text
+    assert project.run("gate", "--dsn", dsn).code == 0

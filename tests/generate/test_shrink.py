@@ -1,6 +1,6 @@
 from pgregress.reference.generate.samples import Surface, sample, statement_of
 from pgregress.reference.generate.shrink import shrink_list, shrink_tree
-from pgregress.reference.relevance import guesses
+from pgregress.reference.reduce_input import guesses
 
 
 def test_a_tree_shrinks_to_the_construct_that_matters():

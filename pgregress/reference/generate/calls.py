@@ -169,7 +169,7 @@ class Overload:
         name = f'"{self.name}"' if needs_quotes else self.name
         call = f"{name}({', '.join(map(_literal, types, values))})"
         if "cmp" in self.name and self.result == "integer":
-            call = f"sign({call})"  # a comparison function promises only the sign
+            call = f"sign({call})"  # A comparison function promises only the sign.
         return f"SELECT {call} LIMIT {_MOST_ROWS}" if self.returns_set else f"SELECT {call}"
 
 

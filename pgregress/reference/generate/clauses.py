@@ -19,7 +19,7 @@ from pgregress.reference.generate.tree import (
 )
 from pgregress.reference.generate.types import Type
 
-_RICH = 14  # a type with fewer operations than this is more often a column or a constant
+_RICH = 14  # A type with fewer operations than this is more often a column or a constant.
 _TABLES = (ITEMS,) * 14 + (PARTS,) * 9 + (EMPTY,)
 _JOINS = ("JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "CROSS JOIN")
 # Each set-returning function has a form, argument types and column types.
@@ -35,8 +35,8 @@ _FUNCTIONS = (
 class Scope:
     """A Scope holds what an expression may refer to."""
 
-    values: Sequence[Tree] = ()  # columns; after grouping, keys and aggregates
-    subquery: "Callable[[Type, Scope], Tree] | None" = None  # None where none is allowed
+    values: Sequence[Tree] = ()  # These are columns or, after grouping, keys and aggregates.
+    subquery: "Callable[[Type, Scope], Tree] | None" = None  # It is None where none is allowed.
 
 
 @dataclass(frozen=True, slots=True)

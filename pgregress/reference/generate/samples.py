@@ -8,7 +8,7 @@ from random import Random
 from pgregress.reference.generate.dml import DmlBuilder
 from pgregress.reference.generate.schema import STOCK, FuzzColumn, FuzzTable
 from pgregress.reference.generate.selects import QueryBuilder
-from pgregress.reference.generate.tree import Parameter, Reference, Scan, Tree
+from pgregress.reference.generate.tree import Output, Parameter, Reference, Scan, Tree
 from pgregress.reference.generate.types import quoted
 
 _ATTEMPTS = 100
@@ -26,7 +26,7 @@ class BoundStatement:
 
     sql: str
     parameters: tuple[str | None, ...] = ()
-    types: tuple[str, ...] = ()  # of the parameters, where the protocol declares them
+    types: tuple[str, ...] = ()  # These are the parameters' types, if they are declared.
 
     @property
     def writes(self) -> bool:
@@ -88,18 +88,17 @@ def columns_of(tree: Tree) -> list[FuzzColumn]:
     return columns
 
 
-def features_of(tree: Tree) -> frozenset[str]:
-    return frozenset(node.feature for node in tree.walk() if node.feature)
+def features_of(tree: Tree, ignored: tuple[type[Tree], ...] = ()) -> frozenset[str]:
+    return frozenset(n.feature for n in tree.walk() if n.feature and not isinstance(n, ignored))
 
 
-def essence_of(tree: Tree, values_differ: bool) -> frozenset[str]:
+def reported_features(tree: Tree, values_differ: bool) -> frozenset[str]:
     """Return the features by which a shrunk sample is reported.
 
     Most samples read a table and all have output, so those features count only if no other is left.
     """
-    features = features_of(tree)
-    constructs = frozenset(each for each in features if not each.endswith(" output"))
-    return constructs - {"table"} or (features if values_differ else constructs)
+    constructs = features_of(tree, ignored=(Output, Scan))
+    return constructs or features_of(tree, ignored=() if values_differ else (Output,))
 
 
 def script_for(statement: BoundStatement, tables: Sequence[FuzzTable]) -> tuple[list[str], int]:

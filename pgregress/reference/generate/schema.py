@@ -8,7 +8,7 @@ from random import Random
 from pgregress.reference.generate import types as t
 from pgregress.reference.generate.types import Type, quoted
 
-_PREFIX = "fz_"  # begins every table's name, and nothing else in a statement
+_PREFIX = "fz_"  # It begins every table's name, and nothing else in a statement.
 _TABLE_NAME = re.compile(rf"\b(?={_PREFIX}\w+\b(?!\.))")
 
 
@@ -28,7 +28,7 @@ class FuzzColumn:
 @dataclass(frozen=True, slots=True)
 class FuzzTable:
     name: str
-    columns: tuple[FuzzColumn, ...]  # the first is `id`: unique, never null, counted from 1
+    columns: tuple[FuzzColumn, ...]  # The first is `id`, which numbers the rows from 1.
 
     @property
     def size(self) -> int:

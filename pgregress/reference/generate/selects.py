@@ -49,7 +49,7 @@ _MISTAKES = (
 
 
 class QueryBuilder(ClauseBuilder):
-    _nesting = 3  # how many more subqueries the statement may have; more would find nothing new
+    _nesting = 3  # The statement may have this many more subqueries. More would find nothing new.
 
     def statement(self) -> Tree:
         shapes = {
@@ -241,7 +241,7 @@ class QueryBuilder(ClauseBuilder):
             column = self._sort_column(source)
             partition = optional("PARTITION BY {} ", column, feature="PARTITION BY")
         direction = self.random.choice(_DIRECTIONS)
-        tie_breaker = self._sorted(source.key)  # drawn even if unused, so a seed keeps its samples
+        tie_breaker = self._sorted(source.key)  # Always draw it, so a seed keeps its samples.
         order = f"{direction}, {tie_breaker}" if by_row else direction
         frame = self.random.choice(frames)
         children = [

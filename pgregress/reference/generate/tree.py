@@ -127,10 +127,13 @@ class Reference(Tree):
         self.column = column
 
 
-def outputs_of(values: Sequence[Tree]) -> Items:
-    """Return a select list whose columns are named c1, c2 and so on."""
-    outputs = []
-    for position, value in enumerate(values, 1):
+class Output(Tree):
+    """An Output is one item of a select list. The columns are named c1, c2 and so on."""
+
+    def __init__(self, value: Tree, position: int) -> None:
         feature = f"{value.type.sql} output" if value.type else ""
-        outputs.append(Tree(f"{{}} AS c{position}", [value], feature=feature))
-    return Items(outputs)
+        super().__init__(f"{{}} AS c{position}", [value], feature=feature)
+
+
+def outputs_of(values: Sequence[Tree]) -> Items:
+    return Items([Output(value, position) for position, value in enumerate(values, 1)])

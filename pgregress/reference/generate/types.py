@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 class Type:
     sql: str
     oid: int = 0
-    values: tuple[str, ...] = ()  # used in tables and literals; the simplest comes first
-    edges: tuple[str, ...] = ()  # never stored, so a server that rejects one can still load tables
-    exact: bool = True  # equal values have equal text
-    ordered: bool = True  # `<` does not depend on the collation
-    within: "Type | None" = None  # the wider type that this one narrows
+    values: tuple[str, ...] = ()  # Tables and literals use these. The simplest comes first.
+    edges: tuple[str, ...] = ()  # No table holds these, because a server may reject them.
+    exact: bool = True  # Equal values have equal text.
+    ordered: bool = True  # `<` does not depend on the collation.
+    within: "Type | None" = None  # This type narrows that wider type.
 
     @property
     def sortable(self) -> bool:
@@ -49,14 +49,14 @@ BOOL = Type("boolean", 16, ("true", "false"))
 
 SHORT = Type("smallint", 21, ("0", "1", "-1", "200", "32767", "-32768"))
 INT = Type("integer", 23, ("0", "1", "-1", "7", "46341", "2147483647", "-2147483648"))
-SMALL = INT.narrowed("0", "1", "2", "-1", "3", "-7", "10", "1000")  # within 1000 of zero
-TINY = SMALL.narrowed("0", "1", "2", "3", "5")  # from 0 to 5
+SMALL = INT.narrowed("0", "1", "2", "-1", "3", "-7", "10", "1000")  # They are within 1000 of 0.
+TINY = SMALL.narrowed("0", "1", "2", "3", "5")  # They run from 0 to 5.
 BIG = Type("bigint", 20, ("0", "1", "-1", "2147483648", "9007199254740993",
                           "9223372036854775807", "-9223372036854775808"))
 
 NUMERIC = Type("numeric", 1700, ("0", "1", "1.0", "-2.5", "0.5", "0.001", "12345678901234567890.5"),
                edges=("NaN",), exact=False)
-CENTS = NUMERIC.narrowed("0.00", "1.00", "-0.01", "2.50", exact=True)  # always two decimals
+CENTS = NUMERIC.narrowed("0.00", "1.00", "-0.01", "2.50", exact=True)  # They have two decimals.
 PRICE = replace(CENTS.narrowed("0.00", "1.00", "-0.01", "2.50", "19.99", "9999999999.99"),
                 sql="numeric(12,2)")
 
@@ -68,7 +68,7 @@ FLOAT = replace(ANY_FLOAT.narrowed("0", "1", "-1.5", "0.1", "2.5", "1e15"),
 
 # The texts have no backslashes, whose meaning depends on standard_conforming_strings.
 TEXT = Type("text", 25, ("", "be", "Be", "é", "naïve café", "日本語", "😀", "it's"), ordered=False)
-ASCII = TEXT.narrowed("", "be", "BE", " be ", "Mop rope", "a,b,,c", "50%_")  # case is locale-free
+ASCII = TEXT.narrowed("", "be", "BE", " be ", "Mop rope", "a,b,,c", "50%_")  # Case needs no locale.
 WORD = ASCII.narrowed("", "be", "bee", "mop", "rope", "probe", "e", ordered=True)
 PATTERN = ASCII.narrowed("%", "be", "b%", "%e", "_e%", "%o_e", "", "M%")
 NUMBER_TEXT = ASCII.narrowed("1", " 12 ", "-0", "1.5", "1e3", "", "be", "2147483648", "NaN", "t")
