@@ -22,7 +22,7 @@ from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.report import Report
-from pgregress.render.cases import Case, cases
+from pgregress.render.ci_formats import Case, cases
 from pgregress.render.escape import for_terminal
 from pgregress.render.failures import Failure, plain_text
 from pgregress.runs.folder import load_report

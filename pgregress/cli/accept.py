@@ -12,7 +12,7 @@ from pgregress.model.options import Selection
 from pgregress.model.review import AcceptOptions, Variant
 from pgregress.model.text import shown
 from pgregress.model.verdicts import Verdict
-from pgregress.render.console.review import next_steps, provenance, settlement_view
+from pgregress.render.console.review import accept_summary, next_steps, provenance
 from pgregress.render.style import echo, is_terminal, terminal_width
 from pgregress.render.words import nearby
 from pgregress.workflows.accept import accept_safe_items, apply_decisions, as_patch, open_review
@@ -77,7 +77,7 @@ def accept_command(
     done = apply_decisions(review, decisions, dry_run)
     if dry_run:  # Standard output gets nothing but the patch.
         _write_patch(as_patch(done.rewrites, Path(review.report.suite.root)))
-    echo(settlement_view(review, done, terminal_width(), dry_run), err=dry_run)
+    echo(accept_summary(review, done, terminal_width(), dry_run), err=dry_run)
     if not run_name and (selection.campaign or selection.suite):
         run_name = nearby(review.folder)  # The next steps must be about this run too.
     if not asks and (steps := next_steps(review, done.pending, options, run_name)):

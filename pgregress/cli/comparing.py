@@ -26,7 +26,7 @@ from pgregress.reference.servers import plan_with_no_tests
 from pgregress.render import words
 from pgregress.render.console.progress import progress_display
 from pgregress.render.console.reference import fuzz_notes, print_functions, print_reduction
-from pgregress.render.console.terminal import print_outcome
+from pgregress.render.console.summary import print_outcome
 from pgregress.render.style import echo, paint
 from pgregress.workflows.past_runs import open_run
 

@@ -13,15 +13,14 @@ from pgregress.model.report import Difference, Report
 from pgregress.model.text import shown
 from pgregress.model.trends import changes_between
 from pgregress.render import words
+from pgregress.render.ci_formats import junit_xml, tap
 from pgregress.render.console.file import file_view
-from pgregress.render.console.terminal import summary_view
+from pgregress.render.console.summary import summary_view
 from pgregress.render.console.trends import changes_view
 from pgregress.render.escape import for_terminal
-from pgregress.render.junit import junit_xml
 from pgregress.render.markdown import summary_markdown
 from pgregress.render.statement import matching_view, statement_view
 from pgregress.render.style import echo, terminal_width
-from pgregress.render.tap import tap
 from pgregress.runs.folder import HTML, report_json
 from pgregress.runs.merge import merge_runs
 from pgregress.workflows.past_runs import files_named, open_run, runs_root, statements_at
@@ -137,7 +136,7 @@ def _chosen_run(
 
 def _rendered(name: str, report: Report, slowest: int) -> str:
     if name == "html":
-        from pgregress.render.html.page import html_page  # Jinja2 and pygments are slow to import.
+        from pgregress.render.html.page import html_page  # Jinja2 is slow to import.
 
         return html_page(report)
     if name == "markdown":

@@ -111,16 +111,16 @@ class _Dialogue:
 
     def _draw(self, offered: list[list[Key]]) -> None:
         walk, (columns, rows) = self._walk, screen.size()
-        standing = view.Standing(self._review, walk.items, walk.position, walk.decisions)
+        state = view.ReviewState(self._review, walk.items, walk.position, walk.decisions)
         width = view.body_width(columns)
         if self._helping:
             body = view.help_body(width)
         elif walk.current:
             body = self._item_body(walk.current, width, self._other_layout)
         else:
-            body = view.closing_body(standing, width)
+            body = view.closing_body(state, width)
         foot = view.key_rows(offered, columns)
         self._page = view.body_height(rows, foot)
         self._top = max(min(self._top, len(body) - self._page), 0)
         message = paint(self._message, "bold")
-        screen.draw(view.screen(standing, body, self._top, message, foot, (columns, rows)))
+        screen.draw(view.screen(state, body, self._top, message, foot, (columns, rows)))

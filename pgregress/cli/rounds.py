@@ -13,7 +13,7 @@ from pgregress.model.plan import Plan
 from pgregress.model.policy import RUN
 from pgregress.model.progress import Progress
 from pgregress.model.report import Report
-from pgregress.render.console.terminal import print_outcome
+from pgregress.render.console.summary import print_outcome
 from pgregress.render.style import echo, paint, rule, terminal_width
 from pgregress.render.words import nearby, outcome, some
 from pgregress.server.base import Server

@@ -22,7 +22,7 @@ from pgregress.model.policy import GATE, RUN, Policy
 from pgregress.model.progress import Progress
 from pgregress.render.console.matrix import matrix_table
 from pgregress.render.console.progress import progress_display
-from pgregress.render.console.terminal import print_outcome
+from pgregress.render.console.summary import print_outcome
 from pgregress.render.style import echo, paint, rule, terminal_width
 from pgregress.suite.checks import all_problems
 from pgregress.suite.loader import open_suite

@@ -1,1 +1,1 @@
-"""One module per output: terminal, JUnit, TAP, Markdown, HTML, GitHub."""
+"""This package turns a report into output: for a terminal, for CI, or as Markdown or HTML."""

@@ -1,4 +1,4 @@
-"""Keeps users' and servers' text from acting on the medium that it is written into."""
+"""This module escapes users' and servers' text, so that it stays text wherever it is written."""
 
 import re
 
@@ -11,12 +11,12 @@ _INLINE_COMMAND = re.compile(r"(##(?:vso)?)\[")
 
 
 def escape_controls(text: str) -> str:
-    """Spells out every control character but tab and newline, and all that XML forbids."""
+    """Escape every control character but tab and newline, and every character that XML forbids."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def escape_ci_commands(lines: str) -> str:
-    """Whole lines that a CI runner, reading its log, will not take for commands."""
+    """Escape whatever a CI runner would take for a command. `lines` must be whole lines."""
     return _INLINE_COMMAND.sub(r"\1\\x5b", _LINE_COMMAND.sub(r"\1\\x3a:", lines))
 
 
@@ -29,24 +29,24 @@ def one_line(text: str) -> str:
 
 
 def for_xml(text: str) -> str:
-    """Fit for an element's content or a double-quoted attribute."""
+    """Escape text for an element's content or a double-quoted attribute."""
     text = escape_controls(text).replace("&", "&amp;")
     return text.replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
 
 
 def for_tap(text: str) -> str:
-    """A test's description, in which "#" would start a directive such as SKIP."""
+    """Escape a test's description, in which "#" would start a directive such as SKIP."""
     return one_line(text).replace("\\", "\\\\").replace("#", "\\#")
 
 
 def for_workflow(text: str, *, is_property: bool = False) -> str:
-    """A message or a property's value in a GitHub Actions workflow command."""
+    """Escape a message or a property's value in a GitHub Actions workflow command."""
     text = for_terminal(text).replace("%", "%25").replace("\n", "%0A")
     return text.replace(":", "%3A").replace(",", "%2C") if is_property else text
 
 
 def markdown_code(text: str, *, in_table: bool = False) -> str:
-    """A code span: nothing in one becomes markup, a link or a mention."""
+    """Return a code span, in which nothing becomes markup, a link or a mention."""
     text = one_line(text)
     if in_table:
         text = text.replace("|", "\\|")

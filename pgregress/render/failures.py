@@ -1,8 +1,8 @@
-"""Why a file or a slice failed: bounded, yet enough to act on from a CI log."""
+"""This module says why a file or a slice failed, briefly but well enough to act on from a log."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from click import unstyle
@@ -14,20 +14,20 @@ from pgregress.render import words
 from pgregress.render.escape import escape_ci_commands
 from pgregress.render.style import LOG_WIDTH, clip, paint, plural, rule
 
-STATEMENTS = 20  # shown of one file
-DIFF_LINES = 30  # shown of one statement
+STATEMENTS = 20  # At most this many statements of a file are shown.
+DIFF_LINES = 30  # At most this many lines of a statement's diff are shown.
 _LOG_LINES = 10
 _ONLY_LOGGED = re.compile(r" (?:LOG|FATAL|PANIC):  ")
 
 
 @dataclass(slots=True)
 class Failure:
-    """A failed file or slice. Slices that share a statement share its difference."""
+    """A Failure is a failed file or slice. Slices that share a statement share its difference."""
 
     file: FileReport
     differences: list[Difference]
-    slices: dict[int, list[str]] = field(default_factory=dict)  # by a difference's line
-    reasons: list[str] = field(default_factory=list)  # besides the differences
+    slices: dict[int, list[str]] = field(default_factory=dict)  # Each line fails these slices.
+    reasons: list[str] = field(default_factory=list)  # It failed for these, besides differences.
 
     @property
     def headline(self) -> str:
@@ -38,15 +38,41 @@ class Failure:
         more = f", and {plural(rest, 'more difference')}" if rest else ""
         return f"{worst.verdict} at {words.place(self.file, worst)}{more}"
 
+    def worth_showing(self, count: int) -> list[Difference]:
+        """Return the worst `count` differences that follow from no other here, in line order."""
+        if self.file.status is Status.NOT_RUN:
+            return []
+        places = {(self.file.name, each.line) for each in self.differences}
+        roots, after_not_run = [], False
+        for each in self.differences:
+            not_run = each.verdict is Verdict.NOT_RUN
+            follows = each.cause and (each.cause.file, each.cause.line) in places
+            if each.verdict in words.GRAVE or not (follows or (not_run and after_not_run)):
+                roots.append(each)
+            after_not_run = not_run
+        chosen = set(map(id, sorted(roots, key=lambda each: RANK[each.verdict])[:count]))
+        return [each for each in roots if id(each) in chosen]
+
+    def views(
+        self, shown: Iterable[Difference], width: int, beside: bool, limit: int | None, colour: bool
+    ) -> Iterator[str]:
+        """Yield each of these differences, drawn under a title that names the slices it fails."""
+        # The diff libraries are slow to import, and a run that passes needs none of them.
+        from pgregress.render.statement import statement_view
+
+        for each in shown:
+            slices = self.slices.get(each.line, ())
+            yield statement_view(self.file, each, width, beside, limit, slices, highlight=colour)
+
 
 def file_failure(file: FileReport) -> Failure:
     gating = [each for each in file.differences if each.gates]
     failure = Failure(file, gating, reasons=_reasons(file))
-    for result in file.slices:
-        within = [] if result.passed else _within(file, result)
+    for result in (each for each in file.slices if not each.passed):
+        within = _within(file, result)
         for difference in within:
             failure.slices.setdefault(difference.line, []).append(result.id)
-        if not (result.passed or within) and file.was_judged:
+        if not within and file.was_judged:
             failure.reasons.append(_unexplained(result))
     return failure
 
@@ -58,7 +84,7 @@ def slice_failure(file: FileReport, result: SliceResult) -> Failure:
 
 
 def failure_text(file: FileReport, slice_id: str | None = None) -> str:
-    """A description with no styles, of the file or of one of its slices."""
+    """Return plain text that says why the file failed, or why one of its slices did."""
     if slice_id is None:
         return plain_text(file_failure(file))
     result = next(each for each in file.slices if each.id == slice_id)
@@ -66,74 +92,28 @@ def failure_text(file: FileReport, slice_id: str | None = None) -> str:
 
 
 def plain_text(failure: Failure, statements: int = STATEMENTS) -> str:
-    return escape_ci_commands(
-        unstyle(failure_view(failure, LOG_WIDTH, statements, highlight=False))
-    )
-
-
-def statement_text(failure: Failure, difference: Difference) -> tuple[str, str]:
-    """Return the title and the body of one difference, with no styles."""
-    from pgregress.render.statement import statement_body, statement_title
-
-    title = statement_title(failure.file, difference, failure.slices.get(difference.line, ()))
-    body = statement_body(difference, LOG_WIDTH, limit=DIFF_LINES, highlight=False)
-    return unstyle(title), escape_ci_commands(unstyle(body))
+    return escape_ci_commands(unstyle(failure_view(failure, LOG_WIDTH, statements)))
 
 
 def failure_view(
-    failure: Failure, width: int, statements: int, *, beside: bool = False, highlight: bool = True
+    failure: Failure, width: int, statements: int, beside: bool = False, colour: bool = False
 ) -> str:
-    file = failure.file
-    shown, folded = leading(failure, statements)
+    """Return the failure's reasons, its worst `statements` differences, and a count of the rest."""
+    file, shown = failure.file, failure.worth_showing(statements)
     parts = []
-    if failure.reasons:
+    if reasons := failure.reasons[:STATEMENTS]:
         title = f"{paint(words.label(file), 'bold cyan')}  {paint(file.status, 'bold red')}"
-        reasons = failure.reasons[:STATEMENTS]
         if rest := len(failure.reasons) - len(reasons):
             reasons.append(f"and {rest:,} more")
         parts.append("\n".join([rule(title, width), *map(paint, reasons)]))
-    if shown:
-        from pgregress.render.statement import statement_view
-
-        parts += (
-            statement_view(
-                file,
-                each,
-                width,
-                beside=beside,
-                limit=DIFF_LINES,
-                slices=failure.slices.get(each.line, ()),
-                highlight=highlight,
-            )
-            for each in shown
-        )
-    notes = [*_folded(failure, folded), *(f"{file.name}: {note}" for note in file.notes)]
-    closing = [paint(note, "yellow") for note in notes]
+    parts += failure.views(shown, width, beside, DIFF_LINES, colour)
+    notes = [*_not_shown(failure, shown), *file.notes]
+    closing = [paint(f"{file.name}: {note}", "yellow") for note in notes]
     # A log that only repeats the file's errors, expected ones included, would bury the diffs.
     tells_more = statements >= STATEMENTS and any(map(_ONLY_LOGGED.search, file.server_log))
     if tells_more or any(each.verdict in words.GRAVE for each in shown):
         closing += server_log(file, _LOG_LINES)
     return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
-
-
-def leading(failure: Failure, count: int) -> tuple[list[Difference], list[Difference]]:
-    """The differences worth showing, which are the worst roots, and the rest; both by line."""
-    if failure.file.status is Status.NOT_RUN:
-        return [], []
-    lines = {each.line for each in failure.differences}
-    roots, stretch = [], False
-    for each in failure.differences:
-        not_run = each.verdict is Verdict.NOT_RUN
-        # One whose cause is not shown here has to speak for itself.
-        led = each.cause and each.cause.file == failure.file.name and each.cause.line in lines
-        if each.verdict in words.GRAVE or not (led or (not_run and stretch)):
-            roots.append(each)
-        stretch = not_run
-    chosen = set(map(id, sorted(roots, key=lambda each: RANK[each.verdict])[:count]))
-    return (
-        [each for each in failure.differences if id(each) in chosen],
-        [each for each in failure.differences if id(each) not in chosen],
-    )
 
 
 def server_log(file: FileReport, limit: int | None = None) -> Iterator[str]:
@@ -145,14 +125,12 @@ def server_log(file: FileReport, limit: int | None = None) -> Iterator[str]:
 
 
 def _reasons(file: FileReport) -> list[str]:
-    reasons = list(file.failures)
     if file.status is Status.NEW:
-        reasons.append(
-            f"no expected file; `pgregress accept {file.name}` records this run's output"
-        )
-    if file.status is Status.NOT_RUN and not reasons:
-        reasons.append(f"it {words.standing(file)}")
-    return reasons
+        hint = f"no expected file; `pgregress accept {file.name}` records this run's output"
+        return [*file.failures, hint]
+    if file.status is Status.NOT_RUN and not file.failures:
+        return [f"it {words.how_it_went(file)}"]
+    return list(file.failures)
 
 
 def _unexplained(result: SliceResult) -> str:
@@ -165,21 +143,17 @@ def _within(file: FileReport, result: SliceResult) -> list[Difference]:
     return [each for each in found.values() if each.gates]
 
 
-def _folded(failure: Failure, folded: list[Difference]) -> Iterator[str]:
-    if not folded:
+def _not_shown(failure: Failure, shown: list[Difference]) -> Iterator[str]:
+    """Yield notes that count the differences which are not in `shown`."""
+    shown_ids = set(map(id, shown))
+    rest = [each for each in failure.differences if id(each) not in shown_ids]
+    if not rest or failure.file.status is Status.NOT_RUN:
         return
-    name = failure.file.name
     counts: Counter[str] = Counter()
-    for each in folded:
-        if each.verdict is Verdict.NOT_RUN:
-            kind = "did not run"
-        elif each.cause:
-            kind = f"following from {each.cause.file}:{each.cause.line}"
-        else:
-            kind = each.verdict
-        counts[kind] += each.statements or 1
+    for each in rest:
+        kind = f"following from {each.cause.file}:{each.cause.line}" if each.cause else each.verdict
+        counts["did not run" if each.verdict is Verdict.NOT_RUN else kind] += each.statements or 1
     kinds = words.some([f"{count:,} {kind}" for kind, count in counts.most_common()])
-    yield f"{name}: {plural(counts.total(), 'more statement')}, from line {folded[0].line}: {kinds}"
-    slices = dict.fromkeys(one for each in folded for one in failure.slices.get(each.line, ()))
-    if slices:
-        yield f"{name}: they lie in {plural(len(slices), 'slice')}: {words.some(list(slices))}"
+    yield f"{plural(counts.total(), 'more statement')}, from line {rest[0].line}: {kinds}"
+    if slices := dict.fromkeys(one for each in rest for one in failure.slices.get(each.line, ())):
+        yield f"they lie in {plural(len(slices), 'slice')}: {words.some(list(slices))}"

@@ -1,4 +1,4 @@
-"""A difference's hunks as rows of expected beside actual, with what changed marked."""
+"""This module turns a diff into rows of expected beside actual, and marks what changed."""
 
 import re
 from collections.abc import Iterator
@@ -15,37 +15,37 @@ from pgregress.model.report import Difference
 from pgregress.model.verdicts import Verdict
 from pgregress.render.words import GRAVE
 
-# Pieces of one line, of which every second is marked as changed. Empty where a side has no line.
+# A line is a tuple of pieces, of which every second one has changed. () stands for no line.
 Marked = tuple[str, ...]
 
 _ERROR_ON_ONE_SIDE = (*GRAVE, Verdict.MISSING_ERROR, Verdict.UNEXPECTED_ERROR)
 _CONTEXT = 2
-_SMALL_TABLE = 8  # lines; one of up to this many is shown whole on both sides
+_SMALL_TABLE = 8  # A table of up to this many lines is shown whole on both sides.
 _TABLE_RULE = re.compile(r"-+(\+-+)*")
 
 
-class Kind(StrEnum):
+class RowKind(StrEnum):
     SAME = "same"
-    PADDED = "padded"  # only moved, as a column's width changed
+    PADDED = "padded"  # The text only moved, because a column's width changed.
     CHANGED = "changed"
     GAP = "gap"
 
 
 class Row(NamedTuple):
-    kind: Kind
+    kind: RowKind
     expected: Marked = ()
     actual: Marked = ()
 
 
-_GAP = Row(Kind.GAP)
+_GAP = Row(RowKind.GAP)
 
 
 def diff_rows(difference: Difference) -> list[Row]:
-    """The changed lines, a little of the output around them, and their table's header."""
+    """Return the changed lines, a little of the output around them, and their table's header."""
     output = difference.expected.split("\n")
     # The SQL is shown by itself, so its echo is not wanted as context.
     wanted = set(filter(None, output))
-    pair = _unrelated if difference.verdict in _ERROR_ON_ONE_SIDE else _changes
+    pair = _unmarked_rows if difference.verdict in _ERROR_ON_ONE_SIDE else _marked_rows
     rows: list[Row] = []
     for hunk in _hunks(difference.diff):
         if rows:
@@ -56,7 +56,7 @@ def diff_rows(difference: Difference) -> list[Row]:
                 rows += (_same(text) for _, text in lines if text in wanted)
             else:
                 rows += pair(*([text for sign, text in lines if sign == s] for s in "-+"))
-    return _with_header(list(_trimmed(rows)), output)
+    return _with_header(list(_near_changes(rows)), output)
 
 
 def _hunks(diff: str) -> Iterator[list[tuple[str, str]]]:
@@ -75,17 +75,17 @@ def _hunks(diff: str) -> Iterator[list[tuple[str, str]]]:
 
 
 def _same(text: str) -> Row:
-    return Row(Kind.SAME, (text,), (text,))
+    return Row(RowKind.SAME, (text,), (text,))
 
 
-def _unrelated(expected: list[str], actual: list[str]) -> Iterator[Row]:
-    """An error against a result: marks would cover everything, and say nothing."""
+def _unmarked_rows(expected: list[str], actual: list[str]) -> Iterator[Row]:
+    """Yield an error beside a result. Marks would cover everything, and so say nothing."""
     for left, right in zip_longest(expected, actual):
-        yield Row(Kind.CHANGED, _alone(left), _alone(right))
+        yield Row(RowKind.CHANGED, _unpaired(left), _unpaired(right))
 
 
-def _changes(expected: list[str], actual: list[str]) -> Iterator[Row]:
-    """One wider value moves every line of a table; this finds the lines that really changed."""
+def _marked_rows(expected: list[str], actual: list[str]) -> Iterator[Row]:
+    """Yield rows that mark only real changes, although one wider value moves a whole table."""
     keys = list(map(_unpadded, expected)), list(map(_unpadded, actual))
     only_spacing = keys[0] == keys[1]
     only_blanks = not "".join(expected + actual).strip()
@@ -94,11 +94,13 @@ def _changes(expected: list[str], actual: list[str]) -> Iterator[Row]:
     for alike, lefts, rights in _aligned(*keys):
         for left, right in zip_longest(expected[lefts], actual[rights]):
             if left is None or right is None:
-                yield Row(Kind.CHANGED, _alone(left, only_blanks), _alone(right, only_blanks))
+                yield Row(
+                    RowKind.CHANGED, _unpaired(left, only_blanks), _unpaired(right, only_blanks)
+                )
             elif alike and not only_spacing and (resized or left.rstrip() != right.rstrip()):
-                yield Row(Kind.PADDED if fold else Kind.CHANGED, (left,), (right,))
+                yield Row(RowKind.PADDED if fold else RowKind.CHANGED, (left,), (right,))
             else:
-                yield Row(Kind.CHANGED, *_marked(left, right))
+                yield Row(RowKind.CHANGED, *_marked(left, right))
 
 
 def _aligned(left: list[str], right: list[str]) -> Iterator[tuple[bool, slice, slice]]:
@@ -114,36 +116,36 @@ def _unpadded(line: str) -> str:
     return "|".join(cell.strip(" ") for cell in line.split("|"))
 
 
-def _alone(line: str | None, only_blanks: bool = False) -> Marked:
+def _unpaired(line: str | None, only_blanks: bool = False) -> Marked:
     if line is None:
         return ()
-    return ("", _visible(line) or "(blank line)") if only_blanks else (line,)
+    return ("", _dotted(line) or "(blank line)") if only_blanks else (line,)
 
 
 def _marked(left: str, right: str) -> tuple[Marked, Marked]:
     lefts, rights = left.split("|"), right.split("|")
-    if len(lefts) == len(rights) and _unpadded(left) != _unpadded(right):
-        if len(lefts) > 1:
-            return _changed_cells(lefts, rights), _changed_cells(rights, lefts)
-        return _changed_middles(left, right, whole_words=True)
-    return _changed_middles(left, right, whole_words=False)
+    values_differ = len(lefts) == len(rights) and _unpadded(left) != _unpadded(right)
+    if values_differ and len(lefts) > 1:
+        return _changed_cells(lefts, rights), _changed_cells(rights, lefts)
+    return _changed_middles(left, right, whole_words=values_differ)
 
 
 def _changed_cells(cells: list[str], others: list[str]) -> Marked:
     pieces = [""]
     for index, (cell, other) in enumerate(zip(cells, others, strict=True)):
-        pieces[-1] += "|" * bool(index)
+        pieces[-1] += "|" if index else ""
         value = cell.strip(" ")
         if value == other.strip(" "):
             pieces[-1] += cell
         else:
             before, _, after = cell.partition(value) if value else ("", "", "")
             pieces[-1] += before
-            pieces += [_spelled(value or cell), after]
+            pieces += [_escape_invisible(value or cell), after]
     return tuple(pieces)
 
 
 def _changed_middles(left: str, right: str, whole_words: bool) -> tuple[Marked, Marked]:
+    """Mark what lies between the start and the end that the two lines have in common."""
     head = left[: Prefix.similarity(left, right)]
     tail = left[len(left) - Postfix.similarity(left[len(head) :], right[len(head) :]) :]
     middles = [line[len(head) : len(line) - len(tail)] for line in (left, right)]
@@ -153,29 +155,25 @@ def _changed_middles(left: str, right: str, whole_words: bool) -> tuple[Marked, 
 
     def pieces(line: str) -> Marked:
         middle = line[len(head) : len(line) - len(tail)]
-        return head, _visible(middle) if blank else _spelled(middle), tail
+        return head, _dotted(middle) if blank else _escape_invisible(middle), tail
 
     return pieces(left), pieces(right)
 
 
-def _visible(blanks: str) -> str:
-    return _spelled(blanks).replace(" ", "·")
+def _dotted(blanks: str) -> str:
+    return _escape_invisible(blanks).replace(" ", "·")
 
 
-def _spelled(text: str) -> str:
-    """Shows tabs, no-break spaces and their kin, which would make two lines look the same."""
+def _escape_invisible(text: str) -> str:
+    """Escape tabs, no-break spaces and the like, which would make two lines look the same."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def _trimmed(rows: list[Row]) -> Iterator[Row]:
-    near = {
-        index + step
-        for index, row in enumerate(rows)
-        if row.kind is Kind.CHANGED
-        for step in range(-_CONTEXT, _CONTEXT + 1)
-    }
+def _near_changes(rows: list[Row]) -> Iterator[Row]:
+    changed = (index for index, row in enumerate(rows) if row.kind is RowKind.CHANGED)
+    near = {index + step for index in changed for step in range(-_CONTEXT, _CONTEXT + 1)}
     previous = None
     for index, row in enumerate(rows):
         if index in near and row is not _GAP:
@@ -191,6 +189,6 @@ def _with_header(rows: list[Row], output: list[str]) -> list[Row]:
         return rows
     shown = {_unpadded("".join(row.expected).replace("·", " ")) for row in rows}
     missing = [_same(line) for line in header if _unpadded(line) not in shown]
-    if len(missing) == 2 and rows[0].kind is not Kind.CHANGED:
-        return missing + [_GAP] * (rows[0].expected != tuple(output[2:3])) + rows
+    if len(missing) == 2 and rows[0].kind is not RowKind.CHANGED:
+        return missing + rows if rows[0].expected == tuple(output[2:3]) else [*missing, _GAP, *rows]
     return missing + rows if missing == [_same(header[0])] and rows[0] == _same(header[1]) else rows

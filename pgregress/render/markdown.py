@@ -1,4 +1,4 @@
-"""summary.md, fit for a pull-request comment. Text that is not ours is always set as code."""
+"""This module writes summary.md for a pull request. Users' and servers' text is set as code."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from pgregress.render.escape import markdown_block, markdown_code, one_line
 from pgregress.render.failures import file_failure, plain_text
 from pgregress.render.style import clip, plural
 
-_FIGURES = re.compile(r"(?:[a-z0-9 ,()%-]|\.[0-9])*")  # can hold no markup
+_FIGURES = re.compile(r"(?:[a-z0-9 ,()%-]|\.[0-9])*")  # Text that matches can hold no markup.
 _ROWS = 10
 _FILES = 10
 _STATEMENTS = 3

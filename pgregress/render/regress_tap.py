@@ -1,4 +1,4 @@
-"""What pg_regress prints: TAP on standard output, diagnostics on standard error."""
+"""This module prints as pg_regress does: TAP on standard output, diagnostics on standard error."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ _NAME_WIDTH = 36
 
 
 class RegressTap:
-    """Keeps a copy of both streams in `copy`, once there is one."""
+    """A RegressTap also appends both streams to the file `copy`, once that is set."""
 
     def __init__(self) -> None:
         self.copy: Path | None = None
@@ -35,7 +35,7 @@ class RegressTap:
         self._count += 1
         self._failed += not file.passed
         point = f"{'ok' if file.passed else 'not ok'} {self._count}".ljust(_NUMBER_WIDTH)
-        name = file.name + " " * (_NAME_WIDTH - len(os.fsencode(file.name)))
+        name = os.fsdecode(os.fsencode(file.name).ljust(_NAME_WIDTH))  # pg_regress pads by bytes.
         self._write(f"{point} {'+' if in_group else '-'} {name} {file.seconds * 1000:8.0f} ms")
         if file.exit_status > 0:
             self.diagnose(f"(test process exited with exit code {file.exit_status})")
@@ -56,16 +56,16 @@ class RegressTap:
             )
 
     def aside(self, text: str) -> None:
-        """What pg_regress's helper programs would say, of which it keeps no copy."""
+        """Print what pg_regress's helper programs would say. It is left out of the copy."""
         echo(for_terminal(text), err=True)
 
     def hint(self, text: str) -> None:
-        """For people only: a log stays as pg_regress would write it."""
+        """Print only on a terminal, so that a log stays as pg_regress would write it."""
         if is_terminal(sys.stderr):
             self.aside(f"# {text}")
 
     def bail_out(self, problems: Sequence[Problem]) -> None:
-        """pg_regress ends neither its reason nor its last words with a newline."""
+        """Give up. As in pg_regress, the copy has no newline after the reason or "Bail out!"."""
         reason = "# " + "\n".join(map(str, problems)).replace("\n", "\n# ")
         self.aside(reason)
         print("Bail out!", end="\n" if is_terminal(sys.stdout) else "", flush=True)

@@ -1,15 +1,18 @@
-"""One statement for a terminal: its SQL, and how its output differs."""
+"""This module draws one statement for a terminal: its SQL, and how its output differs."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, zip_longest
 
 from pgregress.model.report import Difference, Edit, Excuse, FileReport
 from pgregress.model.verdicts import Verdict
 from pgregress.render import words
-from pgregress.render.escape import escape_controls, one_line
-from pgregress.render.hunks import Kind, Marked, Row, diff_rows
-from pgregress.render.style import cells, clip, pad, paint, plural, rule
+from pgregress.render.escape import one_line
+from pgregress.render.hunks import Marked, Row, RowKind, diff_rows
+from pgregress.render.style import cells, clip, fold, pad, paint, plural, rule
+from pgregress.script.tokens import TokenType, tokens
 
+_TOKEN_KINDS = {TokenType.STRING: "string", TokenType.NUMBER: "number"}
 _SQL_STYLES = {
     "": "",
     "keyword": "bold blue",
@@ -25,14 +28,13 @@ _EDITS = {
     Edit.EDITED: "the SQL was edited after the expected file was written",
 }
 _GUTTER = 7
-_LONGEST_PIECE = 400  # of a line, where the output is bounded
+_LONGEST_PIECE = 400  # Under a limit, each piece of a line is cut to this length.
 
 
 def statement_view(
     file: FileReport,
     difference: Difference,
     width: int,
-    *,
     beside: bool = False,
     limit: int | None = None,
     slices: Sequence[str] = (),
@@ -40,7 +42,7 @@ def statement_view(
 ) -> str:
     """Return one difference under a rule that names it."""
     title = rule(statement_title(file, difference, slices), width)
-    body = statement_body(difference, width, beside=beside, limit=limit, highlight=highlight)
+    body = statement_body(difference, width, beside, limit, highlight)
     return f"{title}\n{body}" if body else title
 
 
@@ -59,7 +61,6 @@ def statement_title(file: FileReport, difference: Difference, slices: Sequence[s
 def statement_body(
     difference: Difference,
     width: int,
-    *,
     beside: bool = False,
     limit: int | None = None,
     highlight: bool = True,
@@ -78,7 +79,7 @@ def statement_body(
 def matching_view(
     file: FileReport, span: tuple[int, int], sql: str, output: str, width: int
 ) -> str:
-    """A statement that has no difference to show."""
+    """Return a statement that has no difference, with its output."""
     place = f"{file.name}:{span[0]}"
     state, style = ("match", "bold green") if file.was_judged else (file.status, "bold yellow")
     title = rule(f"{paint(place, 'bold cyan')}  {paint(state, style)}", width)
@@ -90,12 +91,10 @@ def numbered_sql(
     sql: str, span: tuple[int, int], limit: int | None = None, highlight: bool = True
 ) -> str:
     lines = sql.rstrip("\n").split("\n") if sql else []
-    shown = lines
-    if limit:
-        shown = [clip(line, _LONGEST_PIECE) for line in lines[: limit // 2]]
+    shown = [clip(line, _LONGEST_PIECE) for line in lines[: limit // 2]] if limit else lines
     text = "\n".join(shown)
     painted = (highlighted_sql(text) if highlight else paint(text)).split("\n") if shown else []
-    # psql echoes no blank line, so past the first the numbers are known only if there was none.
+    # psql echoes no blank lines. If the statement had any, only its first line's number is known.
     numbers = range(span[0], span[1] + 1 if span[1] - span[0] + 1 == len(lines) else span[0] + 1)
     numbered = [
         paint(f"{numbers[at] if at < len(numbers) else '':>4} │ ", "dim") + line
@@ -105,9 +104,7 @@ def numbered_sql(
 
 
 def highlighted_sql(sql: str) -> str:
-    """Each line is painted by itself, so the result can be split at line ends."""
-    from pgregress.render.highlight import sql_tokens
-
+    """Return painted SQL. Each line is painted by itself, so it can be split at line ends."""
     return "".join(
         "\n".join(paint(part, _SQL_STYLES[kind]) for part in text.split("\n"))
         for kind, text in sql_tokens(sql)
@@ -115,7 +112,7 @@ def highlighted_sql(sql: str) -> str:
 
 
 def remarks(difference: Difference) -> Iterator[str]:
-    """What the diff does not say by itself."""
+    """Yield notes on what the diff does not show."""
     if difference.edit:
         yield _EDITS[difference.edit]
     elif difference.message and difference.message not in difference.actual:
@@ -129,8 +126,9 @@ def remarks(difference: Difference) -> Iterator[str]:
         yield f"this covers {difference.statements:,} statements, {span}"
     if difference.also:
         yield f"also: {', '.join(difference.also)}"
-    if difference.cause:
-        yield words.follows(difference.cause)
+    if cause := difference.cause:
+        reason = f" ({cause.reason})" if cause.reason else ""
+        yield f"probably follows from {cause.file}:{cause.line}{reason}"
 
 
 def _margin(sign: str = "", style: str = "dim") -> str:
@@ -158,13 +156,14 @@ def _shortened(row: Row) -> Row:
 def _unified(rows: list[Row]) -> Iterator[str]:
     for kind, run in groupby(rows, key=lambda row: row.kind):
         block = list(run)
-        if kind is Kind.GAP:
+        if kind is RowKind.GAP:
             yield _margin() + paint("...", "dim")
-        elif kind is Kind.CHANGED:
+        elif kind is RowKind.CHANGED:
             yield from (_signed("-", row.expected, "red") for row in block if row.expected)
             yield from (_signed("+", row.actual, "green") for row in block if row.actual)
         else:
-            yield from (_signed("~" * (kind is Kind.PADDED), row.actual, "") for row in block)
+            sign = "~" if kind is RowKind.PADDED else ""
+            yield from (_signed(sign, row.actual, "") for row in block)
 
 
 def _signed(sign: str, line: Marked, colour: str) -> str:
@@ -177,47 +176,52 @@ def _painted(line: Marked, colour: str) -> str:
 
 
 def _two_columns(rows: list[Row], width: int) -> Iterator[str]:
-    needs = [
-        max(len("expected"), *(cells(_flat("".join(line))) for line in side))
-        for side in ([row.expected for row in rows], [row.actual for row in rows])
-    ]
+    pairs = [_painted_pair(row) for row in rows]
+    needs = [max(len("expected"), *map(cells, side)) for side in zip(*pairs, strict=True)]
     room = width - _GUTTER - len(" │ + ")
     left_width = min(needs[0], max(room // 2, room - needs[1]))
     bar = paint(" │ ", "dim")
-
-    heading = pad(paint("expected", "dim"), left_width)
-    yield f"{_margin()}{heading}{bar}  {paint('actual', 'dim')}"
-    for row in rows:
-        changed = row.kind is Kind.CHANGED
-        sides = (("...",), ("...",)) if row.kind is Kind.GAP else (row.expected, row.actual)
-        lefts = [_painted(part, "red" * changed) for part in _wrapped(sides[0], left_width)]
-        rights = [_painted(p, "green" * changed) for p in _wrapped(sides[1], room - left_width)]
-        minus, plus = "-" * (changed and bool(lefts)), "+" * (changed and bool(rights))
+    yield f"{_margin()}{pad(paint('expected', 'dim'), left_width)}{bar}  {paint('actual', 'dim')}"
+    for row, (expected, actual) in zip(rows, pairs, strict=True):
+        minus = "-" if row.kind is RowKind.CHANGED and row.expected else ""
+        plus = "+" if row.kind is RowKind.CHANGED and row.actual else ""
+        lefts, rights = fold(expected, left_width), fold(actual, room - left_width)
         for left, right in zip_longest(lefts, rights, fillvalue=""):
             sign = paint(plus, "green") or " "
             yield f"{_margin(minus, 'red')}{pad(left, left_width)}{bar}{sign} {right}".rstrip()
             minus = plus = ""
 
 
-def _flat(text: str) -> str:
-    """A tab would break the columns. One that matters has been escaped already."""
-    return escape_controls(text).replace("\t", "    ")
+def _painted_pair(row: Row) -> list[str]:
+    if row.kind is RowKind.GAP:
+        return ["...", "..."]
+    red, green = ("red", "green") if row.kind is RowKind.CHANGED else ("", "")
+    sides = _painted(row.expected, red), _painted(row.actual, green)
+    # A tab would break the columns. Any tab that matters has been escaped already.
+    return [side.replace("\t", "    ") for side in sides]
 
 
-def _wrapped(line: Marked, width: int) -> list[Marked]:
-    """Breaks a line at `width` columns, keeping its marks."""
-    line = tuple(map(_flat, line))
-    if cells("".join(line)) <= width:
-        return [line] if line else []
-    parts, used = [[""]], 0
-    for index, piece in enumerate(line):
-        for character in piece:
-            size = 1 if character.isascii() else cells(character)
-            if used + size > width:
-                parts.append([""])
-                used = 0
-            if len(parts[-1]) % 2 == index % 2:
-                parts[-1].append("")
-            parts[-1][-1] += character
-            used += size
-    return [tuple(part) for part in parts]
+def sql_tokens(sql: str) -> Iterator[tuple[str, str]]:
+    """Yield pairs of a kind and a text. The texts add up to `sql`; plain text has the kind ""."""
+    data, done = sql.encode(errors="surrogatepass"), 0
+    for token in tokens(data):
+        yield from _between_tokens(data[done : token.start])
+        text, done = token.text.decode(errors="surrogatepass"), token.end
+        yield _kind_of_word(text) if token.word else _TOKEN_KINDS.get(token.kind, ""), text
+    yield from _between_tokens(data[done:])
+
+
+def _between_tokens(data: bytes) -> Iterator[tuple[str, str]]:
+    if data:
+        yield "comment" if data.strip() else "", data.decode(errors="surrogatepass")
+
+
+@lru_cache(maxsize=50_000)
+def _kind_of_word(word: str) -> str:
+    """Ask pygments what a word is. It is too slow to be given the whole of a run's SQL."""
+    # It is also slow to import, and output with no colour does without it.
+    from pygments.lexers.sql import PostgresLexer
+    from pygments.token import Keyword, Name
+
+    _, token, _ = next(PostgresLexer().get_tokens_unprocessed(word))  # type: ignore[no-untyped-call]
+    return "keyword" if token in Keyword else "type" if token in Name.Builtin else ""

@@ -1,12 +1,13 @@
-"""Terminal text: strings with ANSI styles, which `echo` drops where they do not belong.
+"""This module styles terminal text with ANSI codes, which `echo` drops if there is no colour.
 
-rich would do this too, but takes longer to load than a small run takes altogether.
+rich could do this too, but it takes longer to import than a small run takes altogether.
 """
 
 import os
+import re
 import shutil
 import sys
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import TextIO
 
 from click import unstyle
@@ -24,19 +25,21 @@ _CODES = {
     "magenta": 35,
     "cyan": 36,
 }
+_STYLE = re.compile(r"(\x1b\[[0-9;]*m)")
+_RESET = "\x1b[0m"
 LOG_WIDTH = 160
 
 
 def paint(text: str, style: str = "") -> str:
-    """`text`, escaped, in a style such as "bold red". Painting twice would show the codes."""
+    """Return `text` escaped, in a style such as "bold red". Painting twice would show the codes."""
     text = escape_controls(text)
     if not (style and text):
         return text
-    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"
+    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}{_RESET}"
 
 
 def echo(text: str = "", err: bool = False) -> None:
-    """Prints whole lines, every part of which has been painted or escaped."""
+    """Print whole lines. Every part of `text` must have been painted or escaped."""
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
     text = escape_ci_commands(text if has_colour(stream) else unstyle(text))
@@ -59,17 +62,17 @@ def terminal_width() -> int:
 
 
 def cells(text: str) -> int:
-    """The columns that `text`, painted or not, takes on a terminal."""
+    """Return how many columns `text`, painted or not, takes on a terminal."""
     text = unstyle(text)
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
+    from rich.cells import cell_len  # It is slow to import, and most text is ASCII.
 
     return cell_len(text)
 
 
 def clip(text: str, width: int) -> str:
-    """Unpainted `text`, cut to fit."""
+    """Return `text`, which must not be painted, cut to fit `width` columns."""
     if cells(text[: 2 * width + 1]) <= width:
         return text
     text = text[: max(0, width - 3)]
@@ -78,13 +81,33 @@ def clip(text: str, width: int) -> str:
     return text + "..."
 
 
+def fold(line: str, width: int, indent: str = "") -> Iterator[str]:
+    """Yield a painted line in rows of `width` columns. Each further row begins with `indent`."""
+    line = line.replace("\t", "    ")
+    if cells(line) <= width:
+        yield line
+        return
+    row, used, style = "", 0, ""
+    for index, piece in enumerate(_STYLE.split(line)):
+        if index % 2:
+            row, style = row + piece, "" if piece == _RESET else piece
+            continue
+        for character in piece:
+            size = 1 if character.isascii() else cells(character)
+            if used + size > width:
+                yield row + _RESET if style else row
+                row, used = indent + style, cells(indent)
+            row, used = row + character, used + size
+    yield row
+
+
 def pad(text: str, width: int, right: bool = False) -> str:
     fill = " " * (width - cells(text))
     return fill + text if right else text + fill
 
 
 def table(rows: Sequence[Sequence[str]], right: Container[int] = (), indent: str = "  ") -> str:
-    """Painted cells in aligned columns; those whose index is in `right` are flush right."""
+    """Return painted cells in aligned columns. The columns listed in `right` are flush right."""
     widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
     lines = (
         "  ".join(pad(cell, widths[at], at in right) for at, cell in enumerate(row) if widths[at])
@@ -93,11 +116,16 @@ def table(rows: Sequence[Sequence[str]], right: Container[int] = (), indent: str
     return "\n".join((indent + line).rstrip() for line in lines)
 
 
+def room_beside(rows: Sequence[Sequence[str]], width: int) -> int:
+    """Return how many of `width` columns are left for one more column in a `table` of `rows`."""
+    return width - 2 - sum(max(map(cells, column)) + 2 for column in zip(*rows, strict=True))
+
+
 def rule(title: str, width: int) -> str:
-    """A horizontal line that carries a painted title."""
+    """Return a horizontal line that carries a painted title."""
     tail = "─" * (min(width, 100) - cells(title) - 4)
     return f"{paint('──', 'dim')} {title} {paint(tail, 'dim')}".rstrip()
 
 
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun + 's'}"

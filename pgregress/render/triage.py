@@ -1,7 +1,7 @@
-"""Decides what a summary says, and in which order; the terminal, Markdown and HTML draw it."""
+"""This module decides what a summary says, and in which order. Other modules draw it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from pgregress.model.report import FAILED_ON_BOTH, Difference, Excuse, FileReport, Report, Status
@@ -14,23 +14,24 @@ _WRONG = (Verdict.WRONG_RESULT, Verdict.MISSING_ERROR)
 
 @dataclass(slots=True)
 class Root:
-    """A difference that follows from no other."""
+    """A Root is a difference that follows from no other."""
 
     file: FileReport
     difference: Difference
-    own: int  # its statements; none if the campaign excuses it
-    followers: int = 0  # the statements that differ because of it, in any file
-    reaches_out: bool = False  # some of them are in another file
+    own: int  # It has this many statements, or 0 if the campaign excuses it.
+    followers: int = 0  # This many statements, in any file, differ because of it.
+    affects_other_files: bool = False
 
     @property
     def held(self) -> int:
+        """Return how many statements the difference holds back from matching."""
         return self.own + self.followers
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class RootGroup:
     name: str
-    example: Root  # the one that holds back most
+    example: Root  # It is the member that holds back the most statements.
     held: int
     followers: int
 
@@ -38,7 +39,7 @@ class Group:
 @dataclass(frozen=True, slots=True)
 class Section:
     title: str
-    groups: list[Group]  # most pressing first
+    groups: list[RootGroup]  # The most pressing comes first.
     grave: bool = False
 
     @property
@@ -54,42 +55,49 @@ def sections(report: Report) -> list[Section]:
     def having(*verdicts: Verdict) -> list[Root]:
         return [root for root in roots if root.difference.verdict in verdicts]
 
-    grave = _groups(having(*GRAVE), _signature)
+    grave = _groups(having(*GRAVE), _signature, _signature)
     grave.sort(key=lambda group: RANK[group.example.difference.verdict])
     fixtures = [root for root in roots if _breaks_fixture(root)]
     errors = having(Verdict.UNEXPECTED_ERROR)
     errors += [root for root in having(Verdict.OTHER_ERROR) if root.difference.group]
+    wrong = _groups(having(*_WRONG), lambda root: (_verdict(root), root.file.name), _verdict)
     found = [
         Section("Crashes, timeouts and internal failures", grave, grave=True),
         Section("Failed fixtures", _groups(fixtures, lambda root: root.file.name, _feature)),
-        Section("Wrong results and missing errors", _groups(having(*_WRONG), _kind, _verdict)),
-        Section("Unsupported features", _groups(errors, _feature)),
+        Section("Wrong results and missing errors", wrong),
+        Section("Unsupported features", _groups(errors, _feature, _feature)),
     ]
     return [section for section in found if section.groups]
 
 
 def tallies(report: Report) -> list[tuple[str, str]]:
-    """The summary's one-line counts, each under its heading."""
+    """Return the summary's one-line counts, each with its heading."""
+    files = report.files
     verdicts: Counter[Verdict] = Counter()
     for root in _roots(report):
-        if not _is_feature(root.difference):
+        # An error that names a missing feature is in a section instead.
+        if not (root.difference.verdict is Verdict.OTHER_ERROR and root.difference.group):
             verdicts[root.difference.verdict] += root.held
+    early = _names(file for file in files if file.skipped_itself)
+    new = _names(file for file in files if file.status is Status.NEW)
+    slices = [each.passed for file in files for each in file.slices]
+    both = sum(file.counts.get(FAILED_ON_BOTH, 0) for file in files)
     lines = {
         "Other errors": _count(verdicts[Verdict.OTHER_ERROR], "failed with another message"),
         "Cosmetic": _by_verdict({each: verdicts[each] for each in TOLERABLE}),
         "Not run": _not_run(report),
-        "Left early": _left_early(report),
-        "New": _new(report),
+        "Left early": early and f"{early} (skipped by \\quit)",
+        "New": new and f"{new}: no expected file; record with `pgregress accept`",
         "Set aside": _set_aside(report),
-        "Slices": _slices(report),
+        "Slices": f"{sum(slices):,} of {len(slices):,} passed" if slices else "",
         "Matched": matched_line(report),
-        "Of these": _failed_on_both(report),
+        "Of these": f"{both:,} {FAILED_ON_BOTH} servers, and agree only in that" if both else "",
     }
     return [(heading, text) for heading, text in lines.items() if text]
 
 
 def caveats(report: Report) -> list[str]:
-    """What a reader must know to trust a valid run."""
+    """Return the warnings that a reader must see before trusting a valid run."""
     endpoint, found = report.endpoint, []
     if endpoint.applied_with_set:
         found.append(f"settings applied with SET: {', '.join(endpoint.applied_with_set)}")
@@ -109,7 +117,7 @@ def matched_line(report: Report) -> str:
 
 
 def verdict_line(report: Report) -> str:
-    """Why the run passed or failed."""
+    """Return why the run passed or failed."""
     if report.exit_code > 1:
         return "the harness could not do its job, so these results are incomplete"
     if failed := [file for file in report.files if not file.passed]:
@@ -125,7 +133,7 @@ def slowest_files(report: Report, count: int) -> list[FileReport]:
 
 
 def _harmless_prerequisites(report: Report) -> list[FileReport]:
-    """Those that differ, though in nothing that gates, in a run whose chosen tests all match."""
+    """Return the prerequisites that differ, if the run passed and all its chosen tests match."""
     differing = [file for file in report.files if any(not each.excuse for each in file.differences)]
     serious = report.exit_code or any(
         file.selected or any(each.verdict in GRAVE for each in file.differences)
@@ -146,10 +154,10 @@ def _roots(report: Report) -> list[Root]:
     leaders: dict[int, Root] = {}
 
     def leader(root: Root) -> Root:
-        """The start of the chain of causes. A crash or the like is never folded away."""
+        """Return the start of the chain of causes. A crash or the like always starts its own."""
         chain = []
         while id(root) not in leaders:
-            leaders[id(root)] = root  # also ends a circle
+            leaders[id(root)] = root  # This also ends a cycle of causes.
             chain.append(root)
             cause = root.difference.cause
             if cause and root.difference.verdict not in GRAVE:
@@ -160,21 +168,21 @@ def _roots(report: Report) -> list[Root]:
     for each in everything:
         if (first := leader(each)) is not each:
             first.followers += each.own
-            first.reaches_out |= each.file.name != first.file.name
+            first.affects_other_files |= each.file.name != first.file.name
     return [each for each in everything if leaders[id(each)] is each]
 
 
 def _groups(
-    roots: list[Root], key: Callable[[Root], str], name: Callable[[Root], str] | None = None
-) -> list[Group]:
-    members: dict[str, list[Root]] = {}
+    roots: list[Root], key: Callable[[Root], object], name: Callable[[Root], str]
+) -> list[RootGroup]:
+    members: dict[object, list[Root]] = {}
     for root in roots:
         members.setdefault(key(root), []).append(root)
     groups = []
     for same in members.values():
         example = max(same, key=lambda root: root.held)
         held, followers = sum(root.held for root in same), sum(root.followers for root in same)
-        groups.append(Group((name or key)(example), example, held, followers))
+        groups.append(RootGroup(name(example), example, held, followers))
     return sorted(groups, key=lambda group: -group.held)
 
 
@@ -193,21 +201,13 @@ def _verdict(root: Root) -> str:
     return f"{difference.verdict}: {difference.group}" if difference.group else difference.verdict
 
 
-def _kind(root: Root) -> str:
-    return f"{_verdict(root)} in {root.file.name}"
-
-
-def _is_feature(difference: Difference) -> bool:
-    return difference.verdict is Verdict.OTHER_ERROR and bool(difference.group)
-
-
 def _breaks_fixture(root: Root) -> bool:
-    needed = root.reaches_out or root.file.prerequisite or not root.file.selected
+    needed = root.affects_other_files or root.file.prerequisite or not root.file.selected
     return needed and root.difference.verdict not in TOLERABLE
 
 
 def _count(count: int, what: str) -> str:
-    return f"{plural(count, 'statement')} {what}".rstrip() if count else ""
+    return f"{plural(count, 'statement')} {what}" if count else ""
 
 
 def _by_verdict(counts: dict[Verdict, int]) -> str:
@@ -216,10 +216,6 @@ def _by_verdict(counts: dict[Verdict, int]) -> str:
 
 def _names(files: Iterable[FileReport]) -> str:
     return some([label(file) for file in files])
-
-
-def _differences(report: Report) -> Iterator[Difference]:
-    return (each for file in report.files for each in file.differences)
 
 
 def _not_run(report: Report) -> str:
@@ -237,42 +233,18 @@ def _not_run(report: Report) -> str:
     return "; ".join(filter(None, [_count(unreached, "in files that ran"), whole, why]))
 
 
-def _failed_on_both(report: Report) -> str:
-    count = sum(file.counts.get(FAILED_ON_BOTH, 0) for file in report.files)
-    return f"{count:,} {FAILED_ON_BOTH} servers, and agree only in that" if count else ""
-
-
-def _left_early(report: Report) -> str:
-    names = _names(file for file in report.files if file.skipped_itself)
-    return names and f"{names} (skipped by \\quit)"
-
-
-def _new(report: Report) -> str:
-    names = _names(file for file in report.files if file.status is Status.NEW)
-    return names and f"{names}: no expected file; record with `pgregress accept`"
-
-
 def _set_aside(report: Report) -> str:
     excused: dict[Excuse, Counter[Verdict]] = {excuse: Counter() for excuse in Excuse}
-    for difference in _differences(report):
+    for difference in (each for file in report.files for each in file.differences):
         if difference.excuse:
             excused[difference.excuse][difference.verdict] += difference.statements
     tolerated, harmless = excused[Excuse.TOLERATED], _harmless_prerequisites(report)
+    unexcused = (each for file in harmless for each in file.differences if not each.excuse)
     counts = {
         f"tolerated ({_by_verdict(tolerated)})": tolerated.total(),
         "known": excused[Excuse.KNOWN].total(),
         "skipped": excused[Excuse.SKIP].total(),
         "masked": sum(file.masked for file in report.files),
-        f"in prerequisites ({_names(harmless)})": sum(
-            each.statements or 1
-            for file in harmless
-            for each in file.differences
-            if not each.excuse
-        ),
+        f"in prerequisites ({_names(harmless)})": sum(each.statements or 1 for each in unexcused),
     }
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-
-
-def _slices(report: Report) -> str:
-    results = [each.passed for file in report.files for each in file.slices]
-    return f"{sum(results):,} of {len(results):,} passed" if results else ""

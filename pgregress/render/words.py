@@ -1,10 +1,10 @@
-"""The phrases that every output shares. All are plain text, still to be escaped."""
+"""This module has the phrases that all outputs share. The caller must still escape them."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pgregress.model.report import Cause, Difference, EndpointInfo, FileReport, Report, Status
+from pgregress.model.report import Difference, EndpointInfo, FileReport, Report, Status
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.render.style import plural
 
@@ -28,18 +28,14 @@ MEANINGS = {
 GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
 
 
-def severity(verdict: Verdict) -> str:
-    if verdict is Verdict.NOT_RUN:
-        return "absent"
-    return "grave" if verdict in GRAVE else "cosmetic" if verdict in TOLERABLE else "wrong"
-
-
 def verdict_style(verdict: Verdict) -> str:
-    return {"grave": "magenta", "wrong": "red"}.get(severity(verdict), "yellow")
+    if verdict in GRAVE:
+        return "magenta"
+    return "yellow" if verdict in TOLERABLE or verdict is Verdict.NOT_RUN else "red"
 
 
 def label(file: FileReport) -> str:
-    """The file's name; for a slice that stood alone, which can be one of several, its id too."""
+    """Return the file's name, with the slice's id if the entry is a slice that ran alone."""
     return f"{file.name}[{file.slices[0].id}]" if file.only and file.slices else file.name
 
 
@@ -47,19 +43,13 @@ def place(file: FileReport, difference: Difference) -> str:
     return f"{file.name}:{difference.line}"
 
 
-def follows(cause: Cause) -> str:
-    reason = f" ({cause.reason})" if cause.reason else ""
-    return f"probably follows from {cause.file}:{cause.line}{reason}"
-
-
-def standing(file: FileReport) -> str:
-    """How much of a file matched."""
+def how_it_went(file: FileReport) -> str:
+    """Return how much of a file matched, or why it was not judged."""
     if file.status is Status.NEW:
         return "no expected file"
     if file.status is Status.NOT_RUN:
-        return (
-            f"did not run, as it requires {file.blocked_by}" if file.blocked_by else "did not run"
-        )
+        why = f", as it requires {file.blocked_by}" if file.blocked_by else ""
+        return f"did not run{why}"
     everything = plural(file.statements, "statement")
     if file.status is Status.MATCH and file.matched == file.statements:
         return everything
@@ -67,20 +57,19 @@ def standing(file: FileReport) -> str:
 
 
 def outcome(report: Report) -> str:
-    """Return the run's result in a word. Where nothing gated, nothing can have passed."""
+    """Return the run's result in a word. A run in which nothing gates is only "done"."""
     success = "passed" if report.anything_gates else "done"
     return {0: success, 1: "failed"}.get(report.exit_code, "invalid")
 
 
 def outcome_style(report: Report) -> str:
-    return {"passed": "bold green", "done": "bold"}.get(outcome(report), "bold red")
+    return "bold red" if report.exit_code else "bold green" if report.anything_gates else "bold"
 
 
 def origin(report: Report) -> dict[str, str]:
-    """What ran, and where."""
-    generated = report.policy.generated
+    """Return what ran and on which servers, as texts under their headings."""
     facts = {
-        "suite": "" if generated else suite_line(report),
+        "suite": "" if report.policy.generated else suite_line(report),
         "endpoint": _endpoint_line(report.endpoint),
         "reference": _endpoint_line(report.reference) if report.reference else "",
         "seed": "" if report.seed is None else str(report.seed),
@@ -111,18 +100,19 @@ def _endpoint_line(endpoint: EndpointInfo) -> str:
 
 
 def nearby(path: str | Path) -> str:
-    """The path as seen from the current folder, if it lies below that."""
+    """Return the path relative to the current folder, if it lies below that."""
     return str(path).removeprefix(os.getcwd() + os.sep)
 
 
 def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{seconds:.1f} s" if seconds < 120 else f"{minutes} min {rest} s"
 
 
 def share(part: int, whole: int) -> str:
-    """Rounded down, so that nothing short of everything reads as 100%."""
+    """Return a percentage, rounded down so that nothing short of everything reads as 100%."""
     return f"{part * 1000 // whole / 10:g}%" if whole else "0%"
 
 

@@ -18,7 +18,7 @@ from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import FORMAT, Report
-from pgregress.render.junit import junit_xml
+from pgregress.render.ci_formats import junit_xml
 from pgregress.render.markdown import summary_markdown
 
 RUNS = Path(".internal", "pg-regress")

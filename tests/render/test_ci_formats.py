@@ -2,10 +2,8 @@ from xml.etree import ElementTree
 
 from pgregress.model.errors import Problem
 from pgregress.model.report import SliceResult, Status
-from pgregress.render.github import annotations
-from pgregress.render.junit import junit_xml
+from pgregress.render.ci_formats import annotations, junit_xml, tap
 from pgregress.render.markdown import summary_markdown
-from pgregress.render.tap import tap
 from tests.support.reports import difference, file, report
 
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgregress.render.escape import escape_controls
-from pgregress.render.hunks import Kind, diff_rows
+from pgregress.render.hunks import RowKind, diff_rows
 from pgregress.render.statement import highlighted_sql, statement_view
 from pgregress.render.style import cells
 from tests.support.reports import difference, file, grid
@@ -16,7 +16,7 @@ def view(width=80, beside=False, limit=None, **fields):
 
 def marks(expected, actual):
     rows = diff_rows(difference(expected=expected, actual=actual))
-    return [(row.expected[1::2], row.actual[1::2]) for row in rows if row.kind is Kind.CHANGED]
+    return [(row.expected[1::2], row.actual[1::2]) for row in rows if row.kind is RowKind.CHANGED]
 
 
 def test_a_statement_shows_its_sql_once_then_the_diff_of_its_output():
@@ -122,7 +122,7 @@ OUTPUT = st.text(alphabet="ab |-+\\\t\r\n\n", max_size=60)
 @given(OUTPUT, OUTPUT, st.booleans())
 def test_outputs_that_differ_never_look_the_same(expected, actual, beside):
     rows = diff_rows(difference(expected=expected, actual=actual))
-    changed = [row for row in rows if row.kind is Kind.CHANGED]
+    changed = [row for row in rows if row.kind is RowKind.CHANGED]
     looks = [("".join(row.expected).rstrip(), "".join(row.actual).rstrip()) for row in changed]
     assert any(left != right for left, right in looks) == (expected != actual)
     assert "one:1" in view(40, beside, expected=expected, actual=actual)

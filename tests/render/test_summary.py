@@ -7,8 +7,9 @@ from pgregress.model.errors import Problem
 from pgregress.model.report import Cause, Excuse, SliceResult, Status
 from pgregress.render import triage
 from pgregress.render.console.matrix import matrix_table
-from pgregress.render.console.terminal import print_outcome, summary_view
+from pgregress.render.console.summary import print_outcome, summary_view
 from pgregress.render.failures import failure_text
+from pgregress.render.words import duration
 from tests.support.reports import difference, file, report
 
 
@@ -182,3 +183,7 @@ def test_the_version_table_shows_only_what_differs_between_versions():
         ["c", "not-run", "c.out"],
     ]
     assert "a:1" not in text
+
+
+def test_seconds_that_round_up_to_a_minute_are_carried():
+    assert [duration(each) for each in (179.4, 179.7)] == ["2 min 59 s", "3 min 0 s"]

@@ -10,18 +10,16 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pgregress.model.trends import changes_between
+from pgregress.render.ci_formats import annotations, junit_xml, tap
 from pgregress.render.console.file import file_view
 from pgregress.render.console.matrix import matrix_table
 from pgregress.render.console.progress import file_line
-from pgregress.render.console.terminal import print_outcome, summary_view
+from pgregress.render.console.summary import print_outcome, summary_view
 from pgregress.render.console.trends import changes_view
 from pgregress.render.failures import failure_text
-from pgregress.render.github import annotations
 from pgregress.render.html.page import html_page
-from pgregress.render.junit import junit_xml
 from pgregress.render.markdown import summary_markdown
 from pgregress.render.style import echo
-from pgregress.render.tap import tap
 from tests.support.reports import HOSTILE, difference, file, hostile_report, report
 
 RUN = hostile_report()

@@ -1,1 +1,1 @@
-"""Everything that is drawn on a terminal or in a log."""
+"""This package draws reports on a terminal or in a log."""

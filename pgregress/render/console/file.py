@@ -1,6 +1,7 @@
-"""One file of a run, with every difference, for a terminal."""
+"""This module draws one file of a run with every difference, as `show` prints it."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -8,49 +9,34 @@ from pgregress.model.report import Difference, FileReport
 from pgregress.model.verdicts import Verdict
 from pgregress.render.console.progress import file_line
 from pgregress.render.failures import file_failure, server_log
-from pgregress.render.statement import statement_view
 from pgregress.render.style import has_colour, paint, table
 
 
 def file_view(file: FileReport, width: int, beside: bool) -> str:
-    highlight = has_colour(sys.stdout)
-    failure = file_failure(file)
-    parts = [
-        statement_view(
-            file,
-            each,
-            width,
-            beside=beside,
-            slices=failure.slices.get(each.line, ()),
-            highlight=highlight,
-        )
-        for each in _not_run_folded(file.differences)
-    ]
-    # What the file came to goes last, where it stays on the screen.
+    failure, differences = file_failure(file), _not_run_joined(file.differences)
+    views = failure.views(differences, width, beside, limit=None, colour=has_colour(sys.stdout))
     facts = [
         ("mode", file.mode),
         ("sql", file.sql_file),
         ("expected", file.expected_file or "none"),
     ]
-    facts += (
-        ("slice", f"{each.id}, lines {each.lines}: {'passed' if each.passed else 'FAILED'}")
-        for each in file.slices
-    )
+    for each in file.slices:
+        result = "passed" if each.passed else "FAILED"
+        facts.append(("slice", f"{each.id}, lines {each.lines}: {result}"))
     facts += (("note", note) for note in file.notes)
-    facts += (("failure", reason) for reason in ([] if file.passed else failure.reasons))
+    facts += (("failure", reason) for reason in failure.reasons if not file.passed)
     rows = [(paint(name, "dim"), paint(text)) for name, text in facts]
-    parts += ["\n".join(server_log(file)), f"{file_line(file, 0)}\n{table(rows)}"]
+    # The file's result goes last, where it stays on the screen.
+    parts = [*views, "\n".join(server_log(file)), f"{file_line(file, 0)}\n{table(rows)}"]
     return "\n\n".join(filter(None, parts))
 
 
-def _not_run_folded(differences: list[Difference]) -> list[Difference]:
-    folded: list[Difference] = []
-    for (not_run, _), run in groupby(
-        differences, key=lambda each: (each.verdict is Verdict.NOT_RUN, each.excuse)
-    ):
+def _not_run_joined(differences: list[Difference]) -> Iterator[Difference]:
+    """Yield the differences, with neighbours that did not run for the same reason made one."""
+    runs = groupby(differences, key=lambda each: (each.verdict is Verdict.NOT_RUN, each.excuse))
+    for (not_run, _), run in runs:
         same = list(run)
         if not_run:
             count = sum(each.statements for each in same)
             same = [replace(same[0], end_line=same[-1].end_line, statements=count)]
-        folded += same
-    return folded
+        yield from same

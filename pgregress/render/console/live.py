@@ -1,4 +1,4 @@
-"""The one line that moves at the foot of a terminal."""
+"""This module draws the line that moves at the foot of a terminal. It is slow to import."""
 
 import sys
 
@@ -11,8 +11,9 @@ _BAR = 24
 
 
 class StatusLine:
-    """Unlike rich's Live, it starts no thread, takes over no stream and leaves the cursor showing:
-    a forked worker has nothing of it to inherit, and a killed run leaves the terminal as it was.
+    """A StatusLine, unlike rich's Live, needs no thread, takes no stream and hides no cursor.
+
+    So a forked worker inherits nothing from it, and a killed run leaves the terminal as it was.
     """
 
     def __init__(self) -> None:
@@ -36,9 +37,8 @@ class StatusLine:
         line.truncate(self._console.width - 1, overflow="crop")
         with self._console.capture() as captured:
             self._console.print(line, end="", no_wrap=True)
-        self._drawn = (
-            captured.get().encode(self._console.encoding, "replace").decode(self._console.encoding)
-        )
+        encoding = self._console.encoding
+        self._drawn = captured.get().encode(encoding, "replace").decode(encoding)
         self.restore()
 
     def restore(self) -> None:

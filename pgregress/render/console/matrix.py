@@ -1,43 +1,35 @@
-"""One suite's runs on several server versions, as one table."""
+"""This module draws one suite's runs on several server versions as one table."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pgregress.model.report import Difference, FileReport, Report, Status
 from pgregress.render import words
 from pgregress.render.escape import one_line
-from pgregress.render.style import cells, clip, paint, rule, table, terminal_width
+from pgregress.render.style import clip, paint, room_beside, rule, table, terminal_width
 
 _ROWS = 30
 
-Row = list[str]
-
 
 def matrix_table(reports: Mapping[str, Report], allowed: Collection[str] = ()) -> str:
-    """`reports` are keyed by version; those in `allowed` may fail without gating."""
+    """Return the table for `reports`, which are keyed by version. `allowed` versions may fail."""
     width = terminal_width()
     rows = [["", *(paint(version, "bold") for version in reports), ""]]
     rows += _totals(reports, allowed)
-    unlike = list(_unlike(list(reports.values())))
-    if unlike:
-        rows += [[""] * len(rows[0]), *unlike[:_ROWS]]
-    room = (
-        width
-        - 2
-        - sum(max(map(cells, column)) + 2 for column in list(zip(*rows, strict=True))[:-1])
-    )
+    differing = list(_differing_rows(list(reports.values())))
+    if differing:
+        rows += [[""] * len(rows[0]), *differing[:_ROWS]]
+    room = room_beside([row[:-1] for row in rows], width)
     rows = [[*row[:-1], paint(clip(row[-1], room), "dim") if room > 15 else ""] for row in rows]
 
     lines = [rule(paint("Versions", "bold"), width), table(rows)]
-    if len(unlike) > _ROWS:
-        lines.append(
-            paint(f"  and {len(unlike) - _ROWS:,} more that differ between versions", "dim")
-        )
-    elif not unlike:
+    if rest := differing[_ROWS:]:
+        lines.append(paint(f"  and {len(rest):,} more that differ between versions", "dim"))
+    elif not differing:
         lines.append("\nNo statement differs between the versions that ran.")
     return "\n".join(lines)
 
 
-def _totals(reports: Mapping[str, Report], allowed: Collection[str]) -> list[Row]:
+def _totals(reports: Mapping[str, Report], allowed: Collection[str]) -> list[list[str]]:
     results = [
         paint(f"{words.outcome(report)} (allowed)", "yellow")
         if report.exit_code and version in allowed
@@ -53,23 +45,27 @@ def _totals(reports: Mapping[str, Report], allowed: Collection[str]) -> list[Row
     return [["result", *results, ""], ["files", *files, ""], ["statements", *statements, ""]]
 
 
-def _unlike(reports: Sequence[Report]) -> Iterator[Row]:
+def _differing_rows(reports: Sequence[Report]) -> Iterator[list[str]]:
     legs = [{file.key: file for file in report.files} for report in reports]
     for key in dict.fromkeys(key for leg in legs for key in leg):
         files = [leg.get(key) for leg in legs]
         present = [file for file in files if file]
-        if len({_basis(file) for file in present}) > 1:
+        if len({_judged_against(file) for file in present}) > 1:
             name = paint(words.label(present[0]), "cyan")
-            yield [name, *(paint(_basis(file) if file else "-", "dim") for file in files), ""]
+            yield [
+                name,
+                *(paint(_judged_against(file) if file else "-", "dim") for file in files),
+                "",
+            ]
         yield from _statements([file if file and file.was_judged else None for file in files])
 
 
-def _basis(file: FileReport) -> str:
-    """What it was judged against: two versions can each match a file of their own."""
+def _judged_against(file: FileReport) -> str:
+    """Return the expected file's name, as two versions can each match a file of their own."""
     return (file.expected_file or "").rpartition("/")[2] if file.was_judged else file.status
 
 
-def _statements(files: Sequence[FileReport | None]) -> Iterator[Row]:
+def _statements(files: Sequence[FileReport | None]) -> Iterator[list[str]]:
     judged = [file for file in files if file]
     differing = {each.line: each for file in judged for each in file.differences}
     for line in sorted(differing):

@@ -1,4 +1,4 @@
-"""A line for each file as it is judged and, on a terminal, a live display below them."""
+"""This module prints a line for each judged file and, on a terminal, a status line below."""
 
 import sys
 import threading
@@ -18,7 +18,7 @@ from pgregress.render.style import echo, is_terminal, pad, paint, plural
 if TYPE_CHECKING:
     from pgregress.render.console.live import StatusLine
 
-_PATIENCE = 0.5  # seconds before anything is said about waiting
+_PATIENCE = 0.5  # Nothing is said about a wait until it has lasted this many seconds.
 _FRAME = 0.1
 _WIDEST_NAME = 28
 
@@ -39,7 +39,7 @@ class PlainProgress(Progress):
             if not over.wait(_PATIENCE):
                 self._show_waiting(one_line(what), over)
 
-        # The only thread there is, and it ends with the block: workers are forked afterwards.
+        # This is the only thread, and it must end with the block: workers are forked afterwards.
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
@@ -67,16 +67,16 @@ class PlainProgress(Progress):
 
 
 class LiveProgress(PlainProgress):
-    """Loads its display only once a run has lasted long enough to need one."""
+    """A LiveProgress loads its status line only once a run has lasted long enough to need one."""
 
     def __init__(self) -> None:
         super().__init__()
         self._line: StatusLine | None = None
-        self._lock = threading.RLock()  # against the thread of a `waiting` block
-        self._running: dict[str, float] = {}  # since when
+        self._lock = threading.RLock()  # The thread of a `waiting` block draws too.
+        self._running: dict[str, float] = {}  # Each running test has its start time.
         self._waits: list[str] = []
         self._total = self._done = self._failed = 0
-        self._step: tuple[int, int] | None = None  # of a wait: done, and total
+        self._step: tuple[int, int] | None = None  # A wait has done this much, of this total.
         self._started = self._next_frame = time.monotonic()
 
     def run_started(self, plan: Plan, report: Report) -> None:
@@ -132,7 +132,7 @@ class LiveProgress(PlainProgress):
             self._line.erase()
 
     def _draw(self) -> None:
-        from pgregress.render.console.live import StatusLine
+        from pgregress.render.console.live import StatusLine  # rich is slow to import.
 
         with self._lock:
             now = time.monotonic()
@@ -150,23 +150,21 @@ class LiveProgress(PlainProgress):
 
 def file_line(file: FileReport, name_width: int) -> str:
     word, style = _state(file)
-    details = [words.standing(file)]
+    details = [words.how_it_went(file)]
     if file.slices and file.status is Status.DIFFERS:
         passed = sum(each.passed for each in file.slices)
         details.append(f"{passed}/{plural(len(file.slices), 'slice')}")
     if file.skipped_itself:
         details.append("skipped itself")
-    if (judged := (file.expected_file or "").rpartition("/")[2]) and not (
-        f"/{file.name}.out".endswith(f"/{judged}")
-    ):
+    judged = (file.expected_file or "").rpartition("/")[2]
+    if judged and not f"/{file.name}.out".endswith(f"/{judged}"):
         details.append(f"against {judged}")
     if not file.selected:
         details.append("prerequisite")
     took = "" if file.status is Status.NOT_RUN else words.duration(file.seconds)
     name = pad(one_line(words.label(file)), name_width)
-    return (
-        f"{pad(paint(word, style), 7)}  {name}  {paint(f'{took:>7}  ' + ', '.join(details), 'dim')}"
-    )
+    rest = paint(f"{took:>7}  {', '.join(details)}", "dim")
+    return f"{pad(paint(word, style), 7)}  {name}  {rest}"
 
 
 def _state(file: FileReport) -> tuple[str, str]:

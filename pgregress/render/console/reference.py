@@ -1,4 +1,4 @@
-"""What `fuzz`, `functions` and `reduce` print besides a run's usual summary."""
+"""This module prints what `fuzz`, `functions` and `reduce` add to a run's usual summary."""
 
 import textwrap
 from collections import Counter
@@ -16,18 +16,17 @@ from pgregress.render.statement import numbered_sql, statement_view
 from pgregress.render.style import clip, echo, paint, plural, rule, table, terminal_width
 
 _LISTING = 400
-_STANDINGS = ("agree", "missing", "wrong", "untested")
+_COUNTS = ("agree", "missing", "wrong", "untested")
 
 
 def fuzz_notes(report: Report, replay: str) -> str:
-    """How much the samples were worth, and how to get them again."""
+    """Return how many samples worked on the reference, and how to generate them again."""
     width, lines = terminal_width(), []
     for file in report.files:
         counts = Counter(file.counts)
         if "succeeded" in counts:
-            good, rows = (
-                words.share(counts[n], counts["compared"]) for n in ("succeeded", "with rows")
-            )
+            good = words.share(counts["succeeded"], counts["compared"])
+            rows = words.share(counts["with rows"], counts["compared"])
             text = f"on the reference, {good} succeeded and {rows} gave rows"
             lines.append(summary.tally(file.name, text, width))
     return "\n".join([*lines, summary.tally("Replay", replay, width)])
@@ -42,10 +41,10 @@ def print_functions(report: Report, folder: Path) -> None:
     total = sum((Counter(file.counts) for file in report.files), Counter[str]())
     rows = [(file.name, Counter(file.counts)) for file in report.files] + [("all", total)]
     cells = [
-        [paint(name, "cyan"), *(f"{counts[each]:,}" if counts[each] else "" for each in _STANDINGS)]
+        [paint(name, "cyan"), *(f"{counts[each]:,}" if counts[each] else "" for each in _COUNTS)]
         for name, counts in rows
     ]
-    echo(table([["", *(paint(each, "dim") for each in _STANDINGS)], *cells], right={1, 2, 3, 4}))
+    echo(table([["", *(paint(each, "dim") for each in _COUNTS)], *cells], right={1, 2, 3, 4}))
     _print_ending(report, folder, width)
 
 
@@ -71,16 +70,9 @@ def _print_ending(report: Report, folder: Path, width: int, *tallies: tuple[str,
         echo(summary.tally(heading, text, width))
 
 
-def _is_missing(difference: Difference) -> bool:
-    return difference.group.startswith("function ")
-
-
 def _missing(report: Report, width: int) -> Iterator[str]:
     for file in report.files:
-        names = [
-            each.group.removeprefix("function ") for each in file.differences if _is_missing(each)
-        ]
-        if names:
+        if names := [each.missing for each in file.differences if each.missing]:
             lines = textwrap.wrap(one_line(", ".join(names)), width - 4)
             yield "\n    ".join([f"  {paint(file.name, 'cyan')}", *map(paint, lines)])
 
@@ -90,7 +82,7 @@ def _wrong(report: Report, width: int) -> Iterator[str]:
         (file, each)
         for file in report.files
         for each in file.differences
-        if not _is_missing(each) and each.verdict is not Verdict.NOT_RUN
+        if not each.missing and each.verdict is not Verdict.NOT_RUN
     ]
     for file, each in sorted(wrong, key=lambda pair: RANK[pair[1].verdict]):
         yield _wrong_call(file, each, width)
@@ -98,9 +90,8 @@ def _wrong(report: Report, width: int) -> Iterator[str]:
 
 def _wrong_call(file: FileReport, difference: Difference, width: int) -> str:
     place, verdict = words.place(file, difference), difference.verdict
-    pairs = zip_longest(
-        difference.expected.splitlines(), difference.actual.splitlines(), fillvalue=""
-    )
+    outputs = difference.expected.splitlines(), difference.actual.splitlines()
+    pairs = zip_longest(*outputs, fillvalue="")
     expected, actual = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
     call = clip(one_line(difference.sql.removeprefix("SELECT ")), width // 2)
     answers = f"{clip(one_line(actual), width // 2)}, not {one_line(expected)}"

@@ -1,17 +1,17 @@
-"""What `accept` prints: where the output came from, what was written, and what is left."""
+"""This module draws what `accept` prints: which run it read, what it wrote and what is left."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 
-from pgregress.model.review import AcceptOptions, AcceptResult, Item, NewError, Review
+from pgregress.model.review import AcceptOptions, AcceptResult, Item, Review
 from pgregress.render import words
 from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
 from pgregress.render.style import cells, clip, pad, paint, plural, table
 
-_ROWS = 200  # of a list of items
-_ERRORS = 10  # pointed out for one item
-_LEAST_SQL = 16  # columns
+_ROWS = 200  # At most this many items are listed.
+_ERRORS = 10  # At most this many new errors of an item are pointed out.
+_LEAST_SQL = 16  # SQL gets at least this many columns.
 
 
 def provenance(review: Review) -> str:
@@ -28,53 +28,52 @@ def kind_style(item: Item) -> str:
 
 
 def new_errors(item: Item) -> Iterator[str]:
-    """Plain text. Those that aborted something come first."""
+    """Yield unpainted lines about the item's new errors, those that aborted something first."""
     errors = sorted(item.errors, key=lambda error: not error.aborted)
     for error in errors[:_ERRORS]:
         message = one_line(error.message).removeprefix("ERROR: ")
         yield f"new error at {item.file.name}:{error.line}: {clip(message, 200)}"
         if error.aborted:
-            yield f"  {_aborted(error)}"
+            lines = [str(line) for line in dict.fromkeys(error.aborted)]
+            where = f"{'lines' if len(lines) > 1 else 'line'} {words.some(lines, 8)}"
+            count = plural(len(error.aborted), "statement")
+            yield f"  it aborted the transaction, and with it {count}: {where}"
     if rest := errors[_ERRORS:]:
         yield f"and {plural(len(rest), 'more new error')}"
 
 
-def settlement_view(review: Review, done: AcceptResult, width: int, dry_run: bool) -> str:
+def accept_summary(review: Review, done: AcceptResult, width: int, dry_run: bool) -> str:
     accepted = [item for rewrite in done.rewrites for item in rewrite.items]
     sections = [
         _section("Would accept" if dry_run else "Accepted", accepted, width),
         _section("Rejected", done.rejected, width),
         _section("Pending", done.pending, width, reasons=True),
-        "\n".join([*_passed_over(review), *_written(review, done, dry_run)]),
+        "\n".join(_closing_lines(review, done, dry_run)),
     ]
     return "\n\n".join(filter(None, sections))
 
 
 def next_steps(
-    review: Review, pending: Sequence[Item], wishes: AcceptOptions, run: str | None
+    review: Review, pending: Sequence[Item], options: AcceptOptions, run: str | None
 ) -> str:
+    """Return commands that would accept the pending items, each with what it takes."""
     possible = [item for item in pending if not item.obstacle]
-    command = ["pgregress", "accept", *filter(None, [wishes.variant])]
-    command += (["--run", run] if run else []) + ["--reason", "TEXT"] * review.as_known
-    filters = [word for verdict in wishes.only for word in ("--only", verdict)]
-    together = [*command, *wishes.targets, *filters, *["--new"] * wishes.new, "--yes"]
+    command = ["pgregress", "accept", *filter(None, [options.variant])]
+    command += ["--run", run] if run else []
+    command += ["--reason", "TEXT"] if review.as_known else []
+    filters = [word for verdict in options.only for word in ("--only", verdict)]
+    filters += ["--new"] if options.new else []
+    together = [*command, *options.targets, *filters, "--yes"]
     held = [item for item in possible if item.caution]
     steps = []
     for item in possible[:1]:
-        steps.append(([*command, item.place, *["--yes"] * (not item.difference)], "the first"))
+        steps.append(([*command, item.place, *([] if item.difference else ["--yes"])], "the first"))
     if len(possible) > max(len(held), 1):
         steps.append((together, "all but those held back" if held else "all"))
     if any(item.difference for item in held):
         steps.append(([*together, "--errors"], "also what now fails"))
     rows = [(paint(shlex.join(step)), paint(what, "dim")) for step, what in steps]
     return f"{paint('To accept', 'bold')}\n{table(rows)}" if rows else ""
-
-
-def _aborted(error: NewError) -> str:
-    lines = [str(line) for line in dict.fromkeys(error.aborted)]
-    where = f"line{'s' * (len(lines) > 1)} {words.some(lines, 8)}"
-    count = plural(len(error.aborted), "statement")
-    return f"it aborted the transaction, and with it {count}: {where}"
 
 
 def _section(title: str, items: Sequence[Item], width: int, reasons: bool = False) -> str:
@@ -87,7 +86,7 @@ def _section(title: str, items: Sequence[Item], width: int, reasons: bool = Fals
     lines = [paint(f"{title} ({len(items):,})", "bold")]
     for item, row in zip(shown, rows, strict=True):
         sql = clip(_gist(item), max(width - column, _LEAST_SQL))
-        lines.append(f"{row}{' ' * (column - cells(row))}{paint(sql, 'dim')}".rstrip())
+        lines.append((pad(row, column) + paint(sql, "dim")).rstrip())
         held = [item.obstacle or item.caution] if reasons else []
         lines += (f"    {paint(each, 'yellow')}" for each in [*held, *new_errors(item)] if each)
     if rest := items[_ROWS:]:
@@ -101,15 +100,12 @@ def _gist(item: Item) -> str:
     return plural(item.file.statements, "statement")
 
 
-def _passed_over(review: Review) -> Iterator[str]:
+def _closing_lines(review: Review, done: AcceptResult, dry_run: bool) -> Iterator[str]:
     if counts := [f"{count:,} {why}" for why, count in review.passed_over.items()]:
         yield paint(f"Passed over: {', '.join(counts)}.", "dim")
-
-
-def _written(review: Review, done: AcceptResult, dry_run: bool) -> Iterator[str]:
     for rewrite in done.rewrites:
         verb = "Would write" if dry_run else "Wrote"
-        details = ["new file"] * (rewrite.old is None)
+        details = ["new file"] if rewrite.old is None else []
         if count := sum(bool(item.difference) for item in rewrite.items):
             details.append(plural(count, "known difference" if review.as_known else "change"))
         ending = f" ({', '.join(details)})" if details else ""

@@ -1,29 +1,29 @@
-"""The full screen of an interactive review, as lines that fit the terminal."""
+"""This module draws the full screen of an interactive review, as lines that fit the terminal."""
 
-import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pgregress.model.report import Difference, Edit, FileReport
+from pgregress.model.report import Difference, Edit
 from pgregress.model.review import Decision, Item, Review
 from pgregress.model.text import shown
 from pgregress.model.transcript import Printout
+from pgregress.model.verdicts import Verdict
 from pgregress.render import words
-from pgregress.render.console.cells import changed_cells
 from pgregress.render.console.review import kind_style, new_errors
 from pgregress.render.escape import one_line
-from pgregress.render.statement import numbered_sql, statement_view
-from pgregress.render.style import cells, clip, pad, paint, plural, table
+from pgregress.render.statement import numbered_sql, statement_body
+from pgregress.render.style import cells, clip, fold, pad, paint, plural, table
+from pgregress.script.output import Grid, parse_output
 
-WIDE = 150  # columns, from which there is room for a list of the items
-
+_WIDE = 150  # From this many columns on, there is room for a list of the items.
 _LIST_WIDTH = 42
-_LEAST_FOR_TWO = 100  # columns of the pane
-_MARGINS = 12  # around two columns of diff
-_HIGHLIGHTED = 500  # statements of a new test; highlighting is slow
-_STYLE = re.compile(r"(\x1b\[[0-9;]*m)")
-_RESET = "\x1b[0m"
+_LEAST_FOR_TWO = 100  # A narrower pane never shows a diff side by side.
+_MARGINS = 12  # A side-by-side diff needs this many columns besides its text.
+_HIGHLIGHTED = 500  # Highlighting is slow, so only this many statements of a new test get it.
+_CELLS = 4  # At most this many changed cells are listed.
+_CELL_WIDTH = 24
 _HELP = (
     ("a", "accept: the expected file will take this output"),
     ("r", "reject: not offered again for this run, unless its line is named"),
@@ -40,12 +40,12 @@ _HELP = (
     ("Ctrl-C", "quit, and write nothing"),
 )
 
-Key = tuple[str, str]  # and what it does
+Key = tuple[str, str]  # These are the key, and what it does.
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """Where a review stands. `position` is past the last item at its end."""
+class ReviewState:
+    """A ReviewState is how far a review has come. At its end, `position` is past the last item."""
 
     review: Review
     items: Sequence[Item]
@@ -54,7 +54,7 @@ class Standing:
 
 
 def body_width(columns: int) -> int:
-    return columns - _LIST_WIDTH - len(" │ ") if columns >= WIDE else columns
+    return columns - _LIST_WIDTH - len(" │ ") if columns >= _WIDE else columns
 
 
 def item_body(item: Item, width: int, other_layout: bool) -> list[str]:
@@ -64,41 +64,38 @@ def item_body(item: Item, width: int, other_layout: bool) -> list[str]:
         for at, line in enumerate(textwrap.wrap(note, width - 2))
     ]
     if difference := item.difference:
-        notes += changed_cells(difference)
-        lines = _difference(item.file, difference, width, other_layout)
+        notes += _changed_cells(difference)
+        lines = _difference(difference, width, other_layout)
     else:
         lines = list(_whole_output(item.printouts))
-    return [row for line in [*notes, *[""] * bool(notes), *lines] for row in _folded(line, width)]
+    return _folded([*notes, "", *lines] if notes else lines, width)
 
 
 def help_body(width: int) -> list[str]:
     keys = table([(paint(key, "bold"), text) for key, text in _HELP]).split("\n")
     note = "  f and A stop at statements that now fail; v and c take those from one of them."
-    return [row for line in [*keys, "", note] for row in _folded(line, width)]
+    return _folded([*keys, "", note], width)
 
 
-def closing_body(standing: Standing, width: int) -> list[str]:
-    counts: dict[str, int] = {}
-    for item in standing.items:
-        if (decision := standing.decisions.get(item)) and decision.accept:
-            path = words.nearby(item.destination)
-            counts[path] = counts.get(path, 0) + 1
+def closing_body(state: ReviewState, width: int) -> list[str]:
+    decided = (each for each in state.items if each in state.decisions)
+    counts = Counter(words.nearby(e.destination) for e in decided if state.decisions[e].accept)
     rows = [(paint(path), f"{count:,} accepted") for path, count in counts.items()]
     text = f"  To be written:\n{table(rows, indent='    ')}" if rows else "  Nothing to write."
-    return [row for line in text.split("\n") for row in _folded(line, width)]
+    return _folded(text.split("\n"), width)
 
 
 def key_rows(groups: Sequence[Sequence[Key]], columns: int) -> list[str]:
-    """Each group starts a row, unless the screen is wide."""
+    """Return the rows that list the keys. Each group starts a row, unless the screen is wide."""
     rows = []
-    for group in [[key for each in groups for key in each]] if columns >= WIDE else groups:
+    for group in [[key for each in groups for key in each]] if columns >= _WIDE else groups:
         rows.append("")
         for key, text in group:
             hint = f" {paint(key, 'bold cyan')} {paint(text)} "
             if rows[-1] and cells(rows[-1] + hint) > columns + 1:
                 rows.append("")
             rows[-1] += hint
-    return [part for row in rows for part in _folded(row.rstrip(), columns)]
+    return _folded([row.rstrip() for row in rows], columns)
 
 
 def body_height(rows: int, foot: Sequence[str]) -> int:
@@ -106,41 +103,41 @@ def body_height(rows: int, foot: Sequence[str]) -> int:
 
 
 def screen(
-    standing: Standing,
+    state: ReviewState,
     body: Sequence[str],
     top: int,
     message: str,
     foot: Sequence[str],
     size: tuple[int, int],
 ) -> list[str]:
-    """`top` is the first line of `body` in view."""
+    """Return every line of the screen. `top` is the first line of `body` that is in view."""
     columns, rows = size
     width, height = body_width(columns), body_height(rows, foot)
     shown = [*body[top : top + height], *[""] * height][:height]
-    pane = [_title(standing, width), "", *shown]
-    if columns >= WIDE:
-        entries = _list(standing, len(pane))
+    pane = [_title(state, width), "", *shown]
+    if columns >= _WIDE:
+        entries = _list(state, len(pane))
         pane = [f"{a}{paint(' │ ', 'dim')}{b}" for a, b in zip(entries, pane, strict=True)]
     scrolled = f"lines {top + 1:,}-{min(top + height, len(body)):,} of {len(body):,}: space, b"
     lines = [
-        _heading(standing, columns),
-        _bar("", _tally(standing), columns),
+        _heading(state, columns),
+        _bar("", _tally(state), columns),
         *pane,
         _bar(message, paint(scrolled, "yellow") if len(body) > height else "", columns),
         *foot,
     ]
-    return [next(_folded(line, columns)) for line in lines[:rows]]
+    return [next(fold(line, columns)) for line in lines[:rows]]
 
 
-def _difference(file: FileReport, difference: Difference, width: int, other: bool) -> list[str]:
-    """Side by side where both sides fit, unless the `other` layout is asked for."""
+def _difference(difference: Difference, width: int, other: bool) -> list[str]:
+    """Return the diff side by side if that fits, else in one column. `other` swaps the choice."""
     sides = [text.split("\n") for text in (difference.expected, difference.actual) if text]
     needed = sum(max(map(len, lines)) for lines in sides) + _MARGINS
     fits = len(sides) == 2 and not difference.edit and width >= max(needed, _LEAST_FOR_TWO)
-    if difference.edit is Edit.REMOVED:  # its SQL is on no line, and the diff shows it
+    if difference.edit is Edit.REMOVED:  # Its SQL has no line in the file, and the diff shows it.
         difference = replace(difference, sql="")
-    view = statement_view(file, difference, width, beside=fits != other)
-    return view.split("\n")[1:]  # the screen has a title of its own
+    body = statement_body(difference, width, beside=fits != other)
+    return body.split("\n") if body else []
 
 
 def _whole_output(printouts: Sequence[Printout]) -> Iterator[str]:
@@ -151,9 +148,9 @@ def _whole_output(printouts: Sequence[Printout]) -> Iterator[str]:
             yield paint(f"     + {line}", "green")
 
 
-def _heading(standing: Standing, columns: int) -> str:
-    review, total = standing.review, len(standing.items)
-    counter = f" {min(standing.position + 1, total):,}/{total:,} "
+def _heading(state: ReviewState, columns: int) -> str:
+    review, total = state.review, len(state.items)
+    counter = f" {min(state.position + 1, total):,}/{total:,} "
     endpoint = review.report.endpoint
     version = endpoint.server_version.partition(" ")[0]
     origin = f"run {review.folder.name}, version {version}, {endpoint.description}"
@@ -161,12 +158,12 @@ def _heading(standing: Standing, columns: int) -> str:
     return f"{paint(counter, 'bold reverse')} {paint(origin, 'dim')}"
 
 
-def _tally(standing: Standing) -> str:
-    accepted = sum(each.accept for each in standing.decisions.values())
+def _tally(state: ReviewState) -> str:
+    accepted = sum(each.accept for each in state.decisions.values())
     counts = (
         (accepted, "accepted", "green"),
-        (len(standing.decisions) - accepted, "rejected", "red"),
-        (len(standing.items) - len(standing.decisions), "pending", ""),
+        (len(state.decisions) - accepted, "rejected", "red"),
+        (len(state.items) - len(state.decisions), "pending", ""),
     )
     return ", ".join(paint(f"{count:,} {word}", style) for count, word, style in counts if count)
 
@@ -177,15 +174,15 @@ def _bar(left: str, right: str, columns: int) -> str:
     return f"{edge}{left}{fill}{right}{edge}"
 
 
-def _title(standing: Standing, width: int) -> str:
-    if standing.position == len(standing.items):
-        return paint(f" End of the review: {plural(len(standing.items), 'difference')}", "bold")
-    item = standing.items[standing.position]
+def _title(state: ReviewState, width: int) -> str:
+    if state.position == len(state.items):
+        return paint(f" End of the review: {plural(len(state.items), 'difference')}", "bold")
+    item = state.items[state.position]
     parts = [paint(item.place, "bold cyan"), paint(item.kind, f"bold {kind_style(item)}")]
-    if decision := standing.decisions.get(item):
+    if decision := state.decisions.get(item):
         parts.append(_mark(decision, "accepted" if decision.accept else "rejected"))
     left = " " + "  ".join(parts)
-    where = ("as known in " if standing.review.as_known else "") + words.nearby(item.destination)
+    where = ("as known in " if state.review.as_known else "") + words.nearby(item.destination)
     where = clip(f"→ {one_line(where)}", max(width - cells(left) - 3, 3))
     return left + pad(paint(where, "dim"), width - cells(left) - 1, right=True)
 
@@ -196,39 +193,53 @@ def _mark(decision: Decision | None, text: str = "") -> str:
     return paint(text or "✗✓"[decision.accept], "bold green" if decision.accept else "bold red")
 
 
-def _list(standing: Standing, height: int) -> list[str]:
-    """The items around the current one."""
-    first = max(min(standing.position - height // 2, len(standing.items) - height), 0)
+def _list(state: ReviewState, height: int) -> list[str]:
+    """Return the rows that list the items around the current one."""
+    first = max(min(state.position - height // 2, len(state.items) - height), 0)
     rows = []
-    for at, item in enumerate(standing.items[first : first + height], first):
+    for at, item in enumerate(state.items[first : first + height], first):
         room = _LIST_WIDTH - len(item.kind) - 5
         place = pad(clip(one_line(item.place), room), room)
-        here = at == standing.position
-        rows.append(
-            f"{'>' if here else ' '}{_mark(standing.decisions.get(item))} "
-            f"{paint(place, 'bold cyan' * here)}  {paint(item.kind, kind_style(item))}"
-        )
+        pointer, style = (">", "bold cyan") if at == state.position else (" ", "")
+        mark, kind = _mark(state.decisions.get(item)), paint(item.kind, kind_style(item))
+        rows.append(f"{pointer}{mark} {paint(place, style)}  {kind}")
     return rows + [" " * _LIST_WIDTH] * (height - len(rows))
 
 
-def _folded(line: str, width: int) -> Iterator[str]:
-    """A painted line in rows of `width` columns. Nothing is cut: it may be what differs."""
-    line = line.replace("\t", "    ")
-    if cells(line) <= width:
-        yield line
-        return
-    row: list[str] = []
-    used, style = 0, ""
-    for index, piece in enumerate(_STYLE.split(line)):
-        if index % 2:
-            style = "" if piece == _RESET else piece
-            row.append(piece)
-            continue
-        for character in piece:
-            size = 1 if character.isascii() else cells(character)
-            if used + size > width:
-                yield "".join(row) + _RESET
-                row, used = [paint("     ↪ ", "dim"), style], 7
-            row.append(character)
-            used += size
-    yield "".join(row)
+def _folded(lines: Sequence[str], width: int) -> list[str]:
+    """Return the lines folded to `width`. Nothing is cut, as that may be what differs."""
+    return [row for line in lines for row in fold(line, width, paint("     ↪ ", "dim"))]
+
+
+def _changed_cells(difference: Difference) -> list[str]:
+    """List a table's changed cells, which are hard to find in a wide diff, if its rows pair up."""
+    old, new = _grid(difference.expected), _grid(difference.actual)
+    if difference.verdict is not Verdict.WRONG_RESULT or len(old) != len(new) or old[:1] != new[:1]:
+        return []
+    changes = [
+        (f"row {number:,},", name, was, now)
+        for number, (old_row, new_row) in enumerate(zip(old[1:], new[1:], strict=True), 1)
+        for name, was, now in zip(old[0], old_row, new_row, strict=True)
+        if was != now
+    ]
+    rows = [
+        (paint(row, "dim"), _cell(name, "bold"), f"{_cell(was, 'red')} → {_cell(now, 'green')}")
+        for row, name, was, now in changes[:_CELLS]
+    ]
+    lines = table(rows, indent=" ").split("\n") if rows else []
+    if rest := changes[_CELLS:]:
+        lines.append(paint(f" and {plural(len(rest), 'more cell')}", "dim"))
+    return lines
+
+
+def _grid(output: str) -> list[list[str]]:
+    """Return the header and rows, or [] unless this is one plain table of several columns."""
+    match parse_output(output.encode()):
+        case [Grid() as grid] if len(grid.names) > 1 and grid.row_count == len(grid.body):
+            rows = [grid.names, *([value[0] for value in row] for row in grid.rows())]
+            return [[shown(cell).strip(" ") for cell in row] for row in rows]
+    return []
+
+
+def _cell(text: str, style: str) -> str:
+    return paint(clip(text, _CELL_WIDTH), style) if text else paint("(empty)", "dim")

@@ -1,24 +1,64 @@
-"""The one-screen summary for a terminal or a log."""
+"""This module prints the end of a run: its failures, and a summary that fits on one screen."""
 
+import os
+import shlex
+import sys
 import textwrap
+from collections.abc import Iterator
 from operator import mul
+from pathlib import Path
 
-from pgregress.model.report import Report
+from pgregress.model.report import Report, Status
 from pgregress.render import triage, words
+from pgregress.render.ci_formats import annotations
 from pgregress.render.escape import one_line
-from pgregress.render.style import cells, clip, pad, paint, plural, rule, table
+from pgregress.render.failures import STATEMENTS, failure_view, file_failure
+from pgregress.render.style import (
+    cells,
+    clip,
+    echo,
+    has_colour,
+    pad,
+    paint,
+    plural,
+    rule,
+    table,
+    terminal_width,
+)
 
-_HEIGHT = 35  # lines, to which the sections are cut
-_FRAME = 6  # of those: the title, the validity, a gap, the run, the next step and the conclusion
-_MOST_ROWS, _FEWEST_ROWS = 10, 2  # of a section
+_HEIGHT = 35  # The sections are cut so that the summary has this many lines.
+_FRAME = 6  # Title, validity, a gap, the run, the next step and the conclusion take these lines.
+_MOST_ROWS, _FEWEST_ROWS = 10, 2  # These bound the rows of one section.
 _PROBLEMS = 10
-_LEAST_SQL = 20  # columns; less would tell nothing
+_LEAST_SQL = 20  # SQL in fewer columns than this would tell nothing.
 _WIDE = 120
 _HEADING = 14
+_FILES = 40  # The failures of at most this many files are shown.
+_STATEMENTS = 80  # At most this many statements are shown, of all files together.
+
+
+def print_outcome(report: Report, folder: Path, slowest: int = 0) -> None:
+    """Print the diffs of whatever gates, and then the summary."""
+    width = terminal_width()
+    for view in _failures(report, width):
+        echo(f"\n{view}")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        # These are real CI commands, so they bypass `echo`, which would escape them.
+        sys.stdout.buffer.write(annotations(report, os.environ.get("GITHUB_WORKSPACE")).encode())
+    echo()
+    echo(validity(report, width), err=bool(report.problems))
+    echo(_after_validity(report, folder, width, slowest))
+
+
+def summary_view(report: Report, folder: Path, slowest: int = 0) -> str:
+    """Return the summary of a past run, _headed by its suite and endpoint."""
+    width = terminal_width()
+    top = f"{origin(report)}\n\n{validity(report, width)}"
+    return f"{top}\n{_after_validity(report, folder, width, slowest)}"
 
 
 def origin(report: Report) -> str:
-    """Which suite, on which endpoint."""
+    """Return lines that say which suite ran on which endpoint."""
     rows = words.origin(report).items()
     return table([(paint(name, "dim"), paint(text)) for name, text in rows], indent="")
 
@@ -38,8 +78,7 @@ def validity(report: Report, width: int) -> str:
     return "\n".join(lines)
 
 
-def findings(report: Report, width: int, slowest: int = 0) -> str:
-    """All that follows `validity`."""
+def _findings(report: Report, width: int, slowest: int) -> str:
     sections = triage.sections(report)
     tallies = "\n".join(tally(name, text, width) for name, text in triage.tallies(report))
     room = _HEIGHT - _FRAME - len(tallies.split("\n")) - 2 * len(sections)
@@ -47,33 +86,28 @@ def findings(report: Report, width: int, slowest: int = 0) -> str:
     parts = [*(_section(section, count, width) for section, count in shown), tallies]
     if slowest:
         parts.append(_slowest(report, slowest))
-    return "\n" * (len(parts) > 1) + "\n\n".join(parts)
-
-
-def conclusion(report: Report, width: int) -> str:
-    outcome = words.outcome(report).upper()
-    return tally(outcome, triage.verdict_line(report), width, words.outcome_style(report))
+    return "\n" + "\n\n".join(parts) if len(parts) > 1 else tallies
 
 
 def tally(heading: str, text: str, width: int, style: str = "bold") -> str:
     lines = textwrap.wrap(
         one_line(text), width - _HEADING, break_long_words=False, break_on_hyphens=False
     )
-    return headed(heading, ("\n" + " " * _HEADING).join(lines), style)
+    return _headed(heading, ("\n" + " " * _HEADING).join(lines), style)
 
 
-def headed(heading: str, text: str, style: str = "bold") -> str:
-    """Not wrapped, so that a path or a command can be copied."""
+def _headed(heading: str, text: str, style: str = "bold") -> str:
+    """Return text beside its heading, and unwrapped so that a path or a command can be copied."""
     return (pad(paint(heading, style), _HEADING) + paint(text)).rstrip()
 
 
 def _is_stacked(section: triage.Section, width: int) -> bool:
-    """A crash is always given with its SQL: beside it where there is room, else on its own line."""
+    """Return whether SQL gets a line of its own. A crash is never listed without its SQL."""
     return section.grave and width < _WIDE
 
 
 def _row_counts(sections: list[triage.Section], width: int, room: int) -> list[int]:
-    """Shares out `room` lines a row at a time, in the sections' order."""
+    """Return how many rows each section gets. `room` lines are dealt out a row at a time."""
     counts = [min(len(section.groups), _FEWEST_ROWS) for section in sections]
     heights = [1 + _is_stacked(section, width) for section in sections]
     room -= sum(map(mul, counts, heights))
@@ -92,9 +126,8 @@ def _section(section: triage.Section, shown: int, width: int) -> str:
     places = [one_line(words.place(each.example.file, each.example.difference)) for each in groups]
     indent = 2 + max(map(len, counts)) + 2
     room = max(_LEAST_SQL, width - indent - max(map(cells, places)) - 2)
-    names = [
-        clip(one_line(group.name), room if width < _WIDE else room * 2 // 3) for group in groups
-    ]
+    name_width = room if width < _WIDE else room * 2 // 3
+    names = [clip(one_line(group.name), name_width) for group in groups]
     room -= max(map(cells, names)) + 2
     rows, below = [], []
     for group, count, place, name in zip(groups, counts, places, names, strict=True):
@@ -104,7 +137,7 @@ def _section(section: triage.Section, shown: int, width: int) -> str:
         rows.append((count, paint(place, "cyan"), paint(name, style), paint(beside, "dim")))
         below.append(clip(sql, width - indent) if stacked else "")
 
-    cut = f"; top {shown} of {len(section.groups):,}" * (shown < len(section.groups))
+    cut = f"; top {shown} of {len(section.groups):,}" if shown < len(section.groups) else ""
     extent = clip(section.extent + cut, width - len(section.title) - 2)
     lines = [f"{paint(section.title, 'bold')}  {paint(extent, 'dim')}"]
     for row, sql in zip(table(rows, right={0}).split("\n"), below, strict=True):
@@ -114,7 +147,49 @@ def _section(section: triage.Section, shown: int, width: int) -> str:
 
 def _slowest(report: Report, count: int) -> str:
     rows = [
-        (words.duration(file.seconds), paint(words.label(file), "cyan"), words.standing(file))
+        (words.duration(file.seconds), paint(words.label(file), "cyan"), words.how_it_went(file))
         for file in triage.slowest_files(report, count)
     ]
     return f"{paint('Slowest files', 'bold')}\n{table(rows, right={0})}\n"
+
+
+def _after_validity(report: Report, folder: Path, width: int, slowest: int) -> str:
+    lines = [_findings(report, width, slowest), _headed("Run", words.nearby(folder))]
+    if step := _next_step(report):
+        is_latest = Path(".internal/pg-regress/latest").resolve() == folder.resolve()
+        run = [] if is_latest else ["--run", words.nearby(folder)]
+        lines.append(_headed("Next", shlex.join(["pgregress", *step, *run])))
+    outcome, style = words.outcome(report).upper(), words.outcome_style(report)
+    return "\n".join([*lines, tally(outcome, triage.verdict_line(report), width, style)])
+
+
+def _next_step(report: Report) -> list[str]:
+    """Return the command to run next. It is about what gates, or else the summary's top row."""
+    failed = [file for file in report.files if not file.passed]
+    for file in failed:
+        if shown := file_failure(file).worth_showing(1):
+            return ["show", words.place(file, shown[0])]
+    if any(file.status is Status.NEW for file in failed):
+        return ["accept"]
+    for section in triage.sections(report):
+        example = section.groups[0].example
+        return ["show", words.place(example.file, example.difference)]
+    return []
+
+
+def _failures(report: Report, width: int) -> Iterator[str]:
+    # The summary names the files that did not run, which can be all of them.
+    failed = [
+        file
+        for file in report.files
+        if not file.passed
+        and not (file.blocked_by or (report.problems and file.status is Status.NOT_RUN))
+    ]
+    each = min(STATEMENTS, _STATEMENTS // len(failed[:_FILES])) if failed else 0
+    beside, colour = report.policy.side_by_side, has_colour(sys.stdout)
+    for file in failed[:_FILES]:
+        yield failure_view(file_failure(file), width, each, beside, colour)
+    if rest := failed[_FILES:]:
+        names = words.some([words.label(file) for file in rest], 10)
+        count = plural(len(rest), "more file")
+        yield paint(f"{count} failed, as regression.diffs shows: {names}", "yellow")

@@ -1,11 +1,11 @@
-"""Regressions and progress between two runs, for a terminal."""
+"""This module draws the regressions and the progress between two runs."""
 
 from pgregress.model.report import Report
 from pgregress.model.trends import Change, Changes, Trend
 from pgregress.render import triage, words
 from pgregress.render.console.summary import tally
 from pgregress.render.escape import one_line
-from pgregress.render.style import cells, clip, paint, plural, table, terminal_width
+from pgregress.render.style import clip, paint, plural, room_beside, table, terminal_width
 
 _HEADINGS = {
     Trend.REGRESSION: ("Regressions", "red"),
@@ -18,21 +18,17 @@ _HEADINGS = {
 
 def changes_view(changes: Changes, before: Report, after: Report) -> str:
     width = terminal_width()
-    by_trend = {
-        trend: [change for change in changes.statements if change.trend is trend] for trend in Trend
-    }
+    by_trend = {trend: [c for c in changes.statements if c.trend is trend] for trend in Trend}
     parts = [_section(trend, found, width) for trend, found in by_trend.items() if found]
     files: dict[str, list[str]] = {}
     for reason, name in changes.caveats:
         files.setdefault(reason, []).append(name)
-    parts += (
-        f"{paint(reason, 'bold')}\n  {paint(words.some(names, 20))}"
-        for reason, names in files.items()
-    )
-    totals = [
-        tally(heading, f"{triage.matched_line(report)}{_doubt(report)}", width)
-        for heading, report in (("Before", before), ("Now", after))
-    ]
+    for reason, names in files.items():
+        parts.append(f"{paint(reason, 'bold')}\n  {paint(words.some(names, 20))}")
+    totals = []
+    for heading, report in (("Before", before), ("Now", after)):
+        doubt = "; the run was not valid" if report.exit_code > 1 else ""
+        totals.append(tally(heading, triage.matched_line(report) + doubt, width))
     totals.append(tally("Change", _balance(by_trend), width))
     return "\n\n".join([*parts, "\n".join(totals)])
 
@@ -49,7 +45,7 @@ def _section(trend: Trend, changes: list[Change], width: int) -> str:
         place = paint(f"{change.file}:{difference.line}", "cyan")
         rows.append((place, paint(f"{was} -> {now}{many}", colour)))
         texts.append(one_line(difference.sql))
-    room = max(20, width - 6 - sum(max(map(cells, column)) for column in zip(*rows, strict=True)))
+    room = max(20, room_beside(rows, width))
     full = [(*row, paint(clip(sql, room), "dim")) for row, sql in zip(rows, texts, strict=True)]
     extent = paint(plural(_count(changes), "statement"), "dim")
     return f"{paint(title, 'bold')}  {extent}\n{table(full)}"
@@ -69,7 +65,3 @@ def _balance(by_trend: dict[Trend, list[Change]]) -> str:
 
 def _count(changes: list[Change]) -> int:
     return sum(change.statements for change in changes)
-
-
-def _doubt(report: Report) -> str:
-    return "; the run was not valid" if report.exit_code > 1 else ""

@@ -1,1 +1,1 @@
-"""The self-contained HTML report."""
+"""This package builds the self-contained HTML report."""

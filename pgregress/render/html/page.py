@@ -1,39 +1,23 @@
-"""Fills the page. Statements go in as data, and its script draws only those that are in view."""
+"""This module fills in the page. Statements go in as data, and a script draws those in view."""
 
 import base64
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
 from importlib.resources import files
 from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
 
 from pgregress.model.report import Difference, FileReport, Report
-from pgregress.model.verdicts import Verdict
+from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.render import triage, words
 from pgregress.render.escape import escape_controls, one_line
-from pgregress.render.highlight import sql_tokens
 from pgregress.render.hunks import diff_rows
-from pgregress.render.statement import remarks
+from pgregress.render.statement import remarks, sql_tokens
 
 _DIFF_ROWS = 200
-
-
-@dataclass(slots=True)
-class _Bar:
-    """A row of the chart: statements by how they fared."""
-
-    name: str
-    matched: int = 0
-    cosmetic: int = 0
-    wrong: int = 0
-    grave: int = 0
-    absent: int = 0
-
-    @property
-    def total(self) -> int:
-        return self.matched + self.cosmetic + self.wrong + self.grave + self.absent
+_BAR_PARTS = ("matched", "cosmetic", "wrong", "grave", "absent")
 
 
 def html_page(report: Report) -> str:
@@ -54,33 +38,40 @@ def html_page(report: Report) -> str:
         words=words,
         triage=triage,
         bars=_bars(report),
-        data=_script_safe(_data(report)),
+        # With "<" escaped, nothing in the data can end the script element that holds it.
+        data=json.dumps(_data(report), separators=(",", ":")).replace("<", "\\u003c"),
         style=(assets / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _bars(report: Report) -> list[_Bar]:
-    bars: dict[int | None, _Bar] = {}
+def _bars(report: Report) -> list[dict[str, object]]:
+    """Return a row of the chart for each wave, which counts its statements by severity."""
+    waves: dict[str, dict[str, int]] = {}
+    unnamed = "All files" if all(file.wave is None for file in report.files) else "No wave"
     for file in sorted(report.files, key=lambda file: (file.wave is None, file.wave)):
-        unnamed = "No wave" if bars else "All files"
-        bar = bars.setdefault(
-            file.wave, _Bar(unnamed if file.wave is None else f"Wave {file.wave}")
-        )
-        bar.matched += file.matched
+        name = unnamed if file.wave is None else f"Wave {file.wave}"
+        counts = waves.setdefault(name, dict.fromkeys(_BAR_PARTS, 0))
+        counts["matched"] += file.matched
         unjudged = file.statements - file.matched
         for each in file.differences if file.was_judged else ():
-            severity = words.severity(each.verdict)
-            setattr(bar, severity, getattr(bar, severity) + each.statements)
+            counts[_severity(each.verdict)] += each.statements
             unjudged -= each.statements
-        bar.absent += max(0, unjudged)
-    return list(bars.values())
+        counts["absent"] += max(0, unjudged)
+    return [{"name": name, "total": sum(each.values()), **each} for name, each in waves.items()]
+
+
+def _severity(verdict: Verdict) -> str:
+    """Return the CSS class that gives a verdict its colour."""
+    if verdict is Verdict.NOT_RUN:
+        return "absent"
+    return "grave" if verdict in words.GRAVE else "cosmetic" if verdict in TOLERABLE else "wrong"
 
 
 def _data(report: Report) -> dict[str, object]:
     return {
-        "verdicts": {each: [words.severity(each), words.MEANINGS[each]] for each in Verdict},
+        "verdicts": {each: [_severity(each), words.MEANINGS[each]] for each in Verdict},
         "differences": [
             _difference(file, each) for file in report.files for each in file.differences
         ],
@@ -103,19 +94,11 @@ def _difference(file: FileReport, difference: Difference) -> dict[str, object]:
         "cause": difference.cause
         and f"{escape_controls(difference.cause.file)}:{difference.cause.line}",
         "sql": list(sql_tokens(escape_controls(difference.sql.rstrip("\n")))),
-        "rows": [
-            (
-                row.kind,
-                list(map(escape_controls, row.expected)),
-                list(map(escape_controls, row.actual)),
-            )
-            for row in rows[:_DIFF_ROWS]
-        ],
-        "notes": list(map(escape_controls, notes)),
+        "rows": [(kind, _escaped(old), _escaped(new)) for kind, old, new in rows[:_DIFF_ROWS]],
+        "notes": _escaped(notes),
     }
     return {name: value for name, value in fields.items() if value}
 
 
-def _script_safe(data: object) -> str:
-    """JSON in which nothing can end the script element that holds it."""
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+def _escaped(texts: Iterable[str]) -> list[str]:
+    return [escape_controls(text) for text in texts]
