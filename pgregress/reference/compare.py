@@ -100,23 +100,23 @@ def compare(plan: Plan, options: Options, reference: Options, progress: Progress
 
 
 @dataclass(frozen=True, slots=True)
-class _Source:
+class _ComparedFile:
     raw: bytes  # This is the file as it is on disk.
     script: bytes  # This is what runs.
     sort_modes: dict[int, str] = field(default_factory=dict)
 
 
-def _read(test: PlannedTest) -> _Source:
+def _read(test: PlannedTest) -> _ComparedFile:
     raw = test.source.read_bytes()
     refuse_wide_encoding(raw, test.source)
     if not _is_logic_test(test):
-        return _Source(raw, ScriptTest(test, raw).script())
+        return _ComparedFile(raw, ScriptTest(test, raw).script())
     logic_test = read_logic_test(clean_sql(raw, ()), test.source)
-    return _Source(logic_test.script, logic_test.script, logic_test.sort_modes)
+    return _ComparedFile(logic_test.script, logic_test.script, logic_test.sort_modes)
 
 
 def _compare_in_one_database(
-    servers: Servers, groups: Groups, sources: Mapping[str, _Source]
+    servers: Servers, groups: Groups, sources: Mapping[str, _ComparedFile]
 ) -> None:
     scripts = {name: source.script for name, source in sources.items()}
     reference, problems = servers.transcripts(servers.reference, groups, scripts)
