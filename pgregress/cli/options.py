@@ -12,6 +12,7 @@ import click
 from click.types import OptionHelpExtra
 
 from pgregress.cli.completion import complete_campaigns
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import Problem
 from pgregress.model.options import Heading, OptionRow, Options, PathType, Selection, option_rows
 from pgregress.model.plan import Mode
@@ -82,6 +83,12 @@ def _shard(text: str) -> tuple[int, int]:
     return int(index), int(count)
 
 
+def _kind(text: str) -> str:
+    if text.lower() not in KINDS:
+        raise ValueError(f'"{text}" is not a kind of test; use one of: {", ".join(KINDS)}')
+    return text.lower()
+
+
 def _selection(**values: Any) -> Selection:
     """Return what the flags select. The API and pytest give their folder as the context's obj."""
     here = click.get_current_context().obj or Path.cwd()
@@ -106,6 +113,8 @@ _SUITE = (
     _campaign(heading="What to run",
               help="schedules/NAME.yaml, a file, or the built-in bundled or postgres-18."),
     _what("--suite", type=FOLDER, metavar="DIR", help="A plain folder with sql/ and expected/."),
+    _what("--kind", "kinds", type=_kind, metavar="KIND", multiple=True,
+          help="Only tests of this kind. With --suite, DIR may be a flat folder of them."),
     _what("--schedule", "schedules", type=FILE, multiple=True,
           help="A pg_regress schedule, which orders a plain folder."),
 )

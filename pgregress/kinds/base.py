@@ -26,6 +26,10 @@ class SuiteFolder(NamedTuple):
     directory: Path
     workdir: Path  # Where the tests run.
     has_expected: Callable[[str], bool]  # Whether a test of that name has an expected file.
+    is_flat: bool = False  # The tests lie in `directory` itself, and not in their kind's folder.
+
+    def place_of(self, kind: "type[Kind]") -> Path:
+        return self.directory if self.is_flat else self.directory / kind.folder
 
 
 class ExpectedFile(NamedTuple):
@@ -54,6 +58,7 @@ class Kind(ABC):
     """A subclass is a kind of test. An instance is one test of that kind, with its files read."""
 
     name: ClassVar[str]
+    folder: ClassVar[str] = "sql"  # Where a suite keeps its tests of this kind.
     # True if `run` calls `supervisor.wait_for_turn()` itself, once it has connected.
     connects_early: ClassVar[bool] = False
 

@@ -12,6 +12,11 @@ from pgregress.model.text import digest
 KINDS: dict[str, type[Kind]] = {each.name: each for each in (ScriptTest,)}
 
 
+def has_test_folder(directory: Path) -> bool:
+    """Return whether a folder has sql/, or the folder of another kind of test."""
+    return any((directory / kind.folder).is_dir() for kind in KINDS.values())
+
+
 def reopen(file: FileReport, directory: Path, source: bytes, verbatim: bool = False) -> Kind:
     """Return the test behind an entry of a report, given the content of its file."""
     if file.kind not in KINDS:

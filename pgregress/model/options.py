@@ -221,6 +221,7 @@ class Selection:
     schedules: tuple[Path, ...] = ()
     waves: tuple[int, ...] = ()
     modes: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None  # (I, N), counted from 1.
     strict: bool = False  # Every selected file gates.
     cwd: Path = field(default_factory=Path.cwd)

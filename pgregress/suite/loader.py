@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pgregress.kinds.base import SuiteFolder
-from pgregress.kinds.registry import KINDS
+from pgregress.kinds.registry import KINDS, has_test_folder
 from pgregress.model.errors import HarnessError, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import PlannedTest
@@ -40,7 +40,7 @@ class Suite:
 
     @cached_property
     def present(self) -> dict[str, PlannedTest]:
-        return find_tests(self.directory, self.workdir, self.expected)
+        return find_tests(self.directory, self.workdir, self.expected, self.location.flat_kind)
 
     @cached_property
     def scheduled_names(self) -> list[str]:
@@ -55,13 +55,18 @@ class Suite:
 
 
 def find_tests(
-    directory: Path, workdir: Path | None = None, expected: ExpectedFiles | None = None
+    directory: Path,
+    workdir: Path | None = None,
+    expected: ExpectedFiles | None = None,
+    flat_kind: str | None = None,
 ) -> dict[str, PlannedTest]:
     """Return the tests of every kind in a suite's folder, sorted by name."""
     listed = expected or ExpectedFiles.of_suite(directory)
-    folder = SuiteFolder(directory, workdir or directory, lambda name: bool(listed.every(name)))
+    folder = SuiteFolder(
+        directory, workdir or directory, lambda name: bool(listed.every(name)), bool(flat_kind)
+    )
     found: dict[str, PlannedTest] = {}
-    for kind in KINDS.values():
+    for kind in [KINDS[flat_kind]] if flat_kind else KINDS.values():
         for name, path in kind.find(folder).items():
             if name in found:
                 cause = f'"{name}" is also the name of {found[name].source}'
@@ -100,7 +105,7 @@ def suite_of_campaign(
             from pgregress.suite.fetch import fetch  # Only the first run needs it.
 
             fetch(location.root, upstream.tag, upstream.source, lock, progress)
-    if not (directory / "sql").is_dir():
+    if not has_test_folder(directory):
         fix = 'set "suite" to the folder that holds sql/, starting from the project root'
         if campaign.upstream:
             fix = "run `pgregress setup`"
@@ -134,6 +139,6 @@ def _plain_suite(location: Location, schedules: list[Path]) -> Suite:
         names = makefile.tests if makefile else []
         if makefile and len(set(names)) < len(names):
             groups = [ParallelGroup((name,), str(makefile.file)) for name in names]
-        names = [*names, *find_tests(location.base)]
+        names = [*names, *find_tests(location.base, flat_kind=location.flat_kind)]
     campaign = Campaign(entries={name: Entry(name) for name in names})
     return Suite(location, campaign, Lock(), location.base, groups)

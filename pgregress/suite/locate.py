@@ -4,14 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgregress.kinds.registry import KINDS, has_test_folder
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
 from pgregress.suite.user_input import did_you_mean, is_safe_name, script_file
 
 KNOWN_UPSTREAM = "postgres-18"  # The package's campaign over PostgreSQL's own suite.
 BUNDLED = "bundled"  # What -c calls the package's own default campaign.
-
-_OWN_FOLDERS = ("sql", "expected", "schedules")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,7 @@ class Location:
     base: Path  # The folder where a campaign's paths start, or else the plain folder.
     campaign_file: Path | None = None
     is_fallback: bool = False  # The bundled suite stands in for a missing one.
+    flat_kind: str | None = None  # `base` has no sql/, but holds tests of this kind itself.
 
     @property
     def built_in(self) -> bool:
@@ -40,7 +40,10 @@ def locate(selection: Selection) -> Location:
             raise harness_error("-c cannot be combined with --suite or --schedule", fix)
         return _named_campaign(selection.campaign, cwd)
     if selection.suite or selection.schedules:
-        return _plain(cwd, (cwd / (selection.suite or "")).resolve())
+        folder = (cwd / (selection.suite or "")).resolve()
+        if selection.suite and len(selection.kinds) == 1 and not has_test_folder(folder):
+            return Location(cwd, folder, flat_kind=selection.kinds[0])
+        return _plain(cwd, folder)
     if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
     if not (_is_project(cwd) or enclosing_project(cwd)) and _are_bundled(selection.tests):
@@ -56,7 +59,7 @@ def enclosing_project(here: Path) -> Path | None:
     """
     if _is_project(here):
         return None
-    plain = (at for at in here.parents if (at / "sql").is_dir() and (at / "expected").is_dir())
+    plain = (at for at in here.parents if has_test_folder(at) and (at / "expected").is_dir())
     return next(filter(campaign_names, here.parents), None) or next(plain, None)
 
 
@@ -65,12 +68,13 @@ def working_folder(here: Path) -> Path:
 
     Other sub-folders do not count: a job for one part of a tree must not pass on another's tests.
     """
-    is_own = here.name in _OWN_FOLDERS and enclosing_project(here) == here.parent
+    own = {"expected", "schedules", *(kind.folder for kind in KINDS.values())}
+    is_own = here.name in own and enclosing_project(here) == here.parent
     return here.parent if is_own else here
 
 
 def _is_project(folder: Path) -> bool:
-    return (folder / "sql").is_dir() or bool(campaign_names(folder))
+    return has_test_folder(folder) or bool(campaign_names(folder))
 
 
 def _named_campaign(name: str, cwd: Path) -> Location:
@@ -95,7 +99,7 @@ def named_file(path: Path, cwd: Path) -> Location:
 
 
 def _plain(cwd: Path, folder: Path) -> Location:
-    if (folder / "sql").is_dir():
+    if has_test_folder(folder):
         return Location(cwd, folder)
     if names := campaign_names(cwd):
         fix = f"pick a campaign with -c: {', '.join(names)}"

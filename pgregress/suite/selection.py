@@ -32,13 +32,16 @@ def choose(suite: Suite, selection: Selection) -> list[Entry]:
         entries = [entry for entry in entries if entry.runs_by_default]
     if not selection.modes:
         refuse_empty(suite, entries)
-    return _filtered(entries, selection)
+    return _filtered(suite, entries, selection)
 
 
-def _filtered(entries: list[Entry], selection: Selection) -> list[Entry]:
+def _filtered(suite: Suite, entries: list[Entry], selection: Selection) -> list[Entry]:
     waves, modes = selection.waves, selection.modes
     kept = [e for e in entries if (not waves or e.wave in waves) and (not modes or e.mode in modes)]
-    unmatched = [f"--wave {wave}" for wave in waves if all(e.wave != wave for e in kept)]
+    kept = [e for e in kept if not selection.kinds or suite.test(e.name).kind in selection.kinds]
+    kinds = {suite.test(entry.name).kind for entry in kept} if selection.kinds else set()
+    unmatched = [f"--kind {kind}" for kind in selection.kinds if kind not in kinds]
+    unmatched += [f"--wave {wave}" for wave in waves if all(e.wave != wave for e in kept)]
     unmatched += [f"--mode {mode}" for mode in modes if all(e.mode != mode for e in kept)]
     if unmatched:
         fix = "`pgregress status` lists the modes and waves; out-of-scope files never run"

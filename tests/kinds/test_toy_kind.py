@@ -18,11 +18,11 @@ from tests.support.postgres import query
 class Sums(Kind):
     """Each line of sums/NAME.sum is an expression, and expected/NAME.out has their values."""
 
-    name = "sums"
+    name = folder = "sums"
 
     @classmethod
     def find(cls, folder):
-        return {path.stem: path for path in folder.directory.glob("sums/*.sum")}
+        return {path.stem: path for path in folder.place_of(cls).glob("*.sum")}
 
     def units(self, expected):
         return [Printout(n, n, text, b"") for n, text in enumerate(self.source.splitlines(), 1)]
@@ -93,3 +93,11 @@ def test_it_is_sharded_and_merged(desk):
     files = json.loads(merged.out)["files"]
     assert merged.code == 1
     assert {f["name"]: f["passed"] for f in files} == {"bad": False, "good": True, "script": True}
+
+
+def test_it_is_selected_by_its_kind_and_found_in_a_flat_folder(desk):
+    desk.test("--kind", "sums")
+    assert [file["name"] for file in desk.report()["files"]] == ["bad", "good"]
+    desk.write({"flat/one.sum": "1\n", "flat/expected/one.out": "1\n", "flat/other.sql": ""})
+    assert desk.test("--suite", "flat", "--kind", "sums").code == 0
+    assert "nothing is selected by --kind sums" in desk.test("script", "--kind", "sums").err

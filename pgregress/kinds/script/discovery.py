@@ -26,13 +26,12 @@ _BEYOND_THE_BUILT_IN_CLIENT = re.compile(
 ).search
 
 
-def find_scripts(folder: SuiteFolder) -> dict[str, Path]:
-    """Return every script under sql/ that is a test.
+def find_scripts(folder: SuiteFolder, top: Path) -> dict[str, Path]:
+    """Return every script under `top` that is a test.
 
     One with an expected file always is. Without one, these are not: a hidden file, an extension's
     install script, and a file in a sub-folder that a test includes.
     """
-    top = folder.directory / "sql"
     found: dict[str, Path] = {}
     for file in files_under(top):
         name = file[: -len(".sql")]

@@ -23,7 +23,7 @@ class ScriptTest(Kind):
 
     @classmethod
     def find(cls, folder: SuiteFolder) -> dict[str, Path]:
-        return find_scripts(folder)
+        return find_scripts(folder, folder.place_of(cls))
 
     @classmethod
     def preload(cls, many_workers: bool) -> None:
