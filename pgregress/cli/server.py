@@ -5,17 +5,17 @@ from pathlib import Path
 import click
 
 from pgregress.cli.options import campaign_option, server_options
-from pgregress.model.options import Options, Selection
-from pgregress.render.console.progress import progress_display
-from pgregress.render.style import echo, paint, table
-from pgregress.server.factory import check_platform
-from pgregress.server.installations import (
+from pgregress.host.installations import (
     DEFAULT_VERSION,
     choose_installation,
     default_installation,
     installed,
     is_version,
 )
+from pgregress.model.options import Options, Selection
+from pgregress.render.console.progress import progress_display
+from pgregress.render.style import echo, paint, table
+from pgregress.server.factory import check_platform
 from pgregress.server.private.kept import (
     KeptServer,
     kept_servers,

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pgregress.host.installations import version_numbers
 from pgregress.model.errors import Problem
 from pgregress.model.options import DEFAULT_DBNAME, Options
 from pgregress.model.progress import Progress
-from pgregress.server.installations import version_numbers
 from pgregress.server.journal import Journal
 from pgregress.server.log import ServerLog
 from pgregress.server.session_settings import SessionSettings, check_session

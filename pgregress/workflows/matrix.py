@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pgregress.engine.executor import execute_or_record
 from pgregress.engine.finish import Run
+from pgregress.host.installations import check_version, is_version
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Options
 from pgregress.model.plan import Plan
@@ -15,7 +16,6 @@ from pgregress.model.progress import Progress
 from pgregress.psql.versions import NEWEST, OLDEST_MAJOR
 from pgregress.runs.folder import mark_latest
 from pgregress.server.factory import check_flags
-from pgregress.server.installations import check_version, is_version
 
 _is_leg_folder = re.compile(r"pg[0-9.]+").fullmatch
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from pgregress.host import conda, installations
 from pgregress.model.errors import HarnessError
 from pgregress.model.progress import Progress
-from pgregress.server import conda, installations
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from pgregress.host.installations import choose_installation
 from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.admin import Admin
@@ -19,7 +20,6 @@ from pgregress.server.base import Folders, LeaseRequest
 from pgregress.server.databases import apply_settings, create_database_sql
 from pgregress.server.environment import named_for, regress_environment
 from pgregress.server.factory import open_server
-from pgregress.server.installations import choose_installation
 from pgregress.wire.dsn import format_dsn
 
 VERSION = "18.3"

@@ -143,7 +143,7 @@ def test_a_create_database_that_never_ends_can_be_interrupted(project):
 
 
 def test_an_install_behind_a_silent_proxy_gives_up(project, scratch_place):
-    code = "from pgregress.server import conda; conda.SILENCE = 1; import pgregress.cli as c; "
+    code = "from pgregress.host import conda; conda.SILENCE = 1; import pgregress.cli as c; "
     code += "c.main(['server', 'install', '17.1'])"
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         address = f"http://127.0.0.1:{proxy.getsockname()[1]}"

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from pgregress.host.account import Account
+from pgregress.host.installations import Installation
 from pgregress.host.processes import wait_until
 from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.server.admin import Admin, literal
 from pgregress.server.environment import with_session_settings, without_libpq, without_locale_vars
-from pgregress.server.installations import Installation
 from pgregress.server.log import LINE_PREFIX, OVER_LIMIT, ServerLog
 from pgregress.server.private.archives import Archive
 from pgregress.server.private.postmaster import DATA, LOG, Postmaster

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pgregress.host.account import Account
+from pgregress.host.installations import Installation
 from pgregress.model.errors import harness_error
-from pgregress.server.installations import Installation
 from pgregress.server.staging import LIBRARY_SUFFIXES, FileMap, assemble
 
 _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from pgregress.host.account import Account, server_account
 from pgregress.host.cache import key_of
 from pgregress.host.files import build_stamp
+from pgregress.host.installations import Installation, choose_installation
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Options
 from pgregress.model.progress import Progress
-from pgregress.server.installations import Installation, choose_installation
 from pgregress.server.private.cluster import Launch
 from pgregress.server.private.extension import binaries
 from pgregress.server.staging import LIBRARY_SUFFIXES

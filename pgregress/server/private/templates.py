@@ -2,11 +2,11 @@
 
 from pgregress.host.cache import key_of
 from pgregress.host.files import exclusively
+from pgregress.host.installations import Installation
 from pgregress.model.errors import harness_error
 from pgregress.model.options import DEFAULT_DBNAME, Options
 from pgregress.model.progress import Progress
 from pgregress.server.databases import apply_settings, create_database_sql
-from pgregress.server.installations import Installation
 from pgregress.server.private.archives import (
     Archive,
     archive_path,

@@ -3,12 +3,12 @@
 import os
 import re
 
+from pgregress.host.installations import version_numbers
 from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.options import Options
 from pgregress.server.admin import LONG_TIMEOUT, Admin, identifier, literal
 from pgregress.server.databases import create_database_sql
-from pgregress.server.installations import version_numbers
 from pgregress.server.journal import Journal
 from pgregress.wire.errors import ConnectionLost, QueryError, Unresponsive
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pgregress.host import conda
 from pgregress.host.account import server_account
 from pgregress.host.files import build_stamp
 from pgregress.host.processes import run_briefly
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
-from pgregress.server import conda
 
 DEFAULT_VERSION = "18"
 OLDEST_MAJOR = 13
