@@ -83,11 +83,16 @@ def _row(candidate: Candidate) -> str:
 
 
 def _gains(candidate: Candidate) -> Iterator[str]:
-    gain = f"+{plural(candidate.gain, 'statement')}"
+    gain = f"+{plural(candidate.gain, 'case' if candidate.cases.passing else 'statement')}"
     if candidate.promote:
         yield f"{gain}, now strict"
     elif candidate.new:
         yield f'{gain} in slice "{candidate.slice.id}"'
+    elif candidate.gain:
+        yield gain
+    for index, staying in candidate.cases.narrowed.items():
+        globs = some(candidate.entry.known[index].cases)
+        yield f"known {globs} {'narrowed' if staying else 'dropped'}"
     for index, matching in sorted(candidate.matching_known.items()):
         lines = candidate.entry.known[index].lines
         whole = matching == candidate.statements.held_by(lines)

@@ -45,11 +45,17 @@ def apply_campaign(test: PlannedTest, file: FileReport) -> None:
         listed = (known_lines.get(verdict, LineSet()) for verdict in (each.verdict, None))
         if each.verdict is Verdict.NOT_RUN and skipped.holds(*span):
             each.excuse = Excuse.SKIP
-        elif known_lines and any(lines.holds(*span) for lines in listed):
+        elif test.known and (any(lines.holds(*span) for lines in listed) or _is_known(test, each)):
             each.excuse = Excuse.KNOWN
         elif _is_tolerated(test, each):
             each.excuse = Excuse.TOLERATED
-        each.gates = test.gates and each.excuse is None
+        each.gates = (test.gates or each.case in test.admitted_cases) and each.excuse is None
+
+
+def _is_known(test: PlannedTest, difference: Difference) -> bool:
+    """Return whether a `known` entry names the difference's case."""
+    fitting = (known for known in test.known if known.verdict in (difference.verdict, None))
+    return any(known.covers(difference.case) for known in fitting)
 
 
 def outdated_known(test: PlannedTest, file: FileReport, units: Sequence[Unit]) -> Iterator[str]:
@@ -70,7 +76,7 @@ def matching_within(known: Known, file: FileReport, units: Sequence[Unit]) -> li
     """Return the indexes of the units in a `known` entry that match, or are merely tolerated."""
     return [
         index
-        for span in (known.lines.ranges if known.verdict else ())
+        for span in (known.lines.ranges if known.must_differ else ())
         for index in units_within(units, *span)
         if all(
             each.excuse is Excuse.TOLERATED

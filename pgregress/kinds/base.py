@@ -7,11 +7,13 @@ this interface.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from pgregress.host.files import read_file
+from pgregress.model.cases import Case
 from pgregress.model.lines import Unit
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference
@@ -30,6 +32,14 @@ class SuiteFolder(NamedTuple):
 
     def place_of(self, kind: "type[Kind]") -> Path:
         return self.directory if self.is_flat else self.directory / kind.folder
+
+
+class Expectation(Enum):
+    """An Expectation says where a kind of test keeps what its output should be."""
+
+    FILE = auto()  # In expected/NAME.out. A test that lacks this file is new.
+    INLINE = auto()  # In the test's own file, which serves as its expected file too.
+    NONE = auto()  # Nowhere: the test itself reports which of its cases pass.
 
 
 class ExpectedFile(NamedTuple):
@@ -52,6 +62,9 @@ class Comparison:
     masked: int = 0  # The units that matched only through a mask.
     skipped_itself: bool = False  # The test chose to end while it had units left.
     notes: list[str] = field(default_factory=list)
+    # Given if the units are known by their names: all that the test has, failed ones included.
+    # They are then counted, listed as `known` and admitted by name, and not by `Kind.units`.
+    cases: list[Case] | None = None
 
 
 class Kind(ABC):
@@ -59,6 +72,7 @@ class Kind(ABC):
 
     name: ClassVar[str]
     folder: ClassVar[str] = "sql"  # Where a suite keeps its tests of this kind.
+    expectation: ClassVar[Expectation] = Expectation.FILE
     # True if `run` calls `supervisor.wait_for_turn()` itself, once it has connected.
     connects_early: ClassVar[bool] = False
 
@@ -71,6 +85,9 @@ class Kind(ABC):
     ) -> None:
         """`expected_files` has paths and contents, main first. `verbatim` keeps CRLFs and BOMs."""
         self.test, self.source, self.verbatim = test, source, verbatim
+        if self.expectation is not Expectation.FILE:
+            is_inline = self.expectation is Expectation.INLINE
+            expected_files = [(str(test.source), source)] if is_inline else []
         self.expected_files = [
             ExpectedFile(path, raw, raw if verbatim else clean_expected(raw))
             for path, raw in expected_files
@@ -102,7 +119,7 @@ class Kind(ABC):
 
     @abstractmethod
     def judge(self, transcript: Transcript, expected: ExpectedFile | None) -> Comparison:
-        """Find the units that differ. With no expected file, only those that met a fault do."""
+        """Find the units that differ. In a new test, only those that met a fault do."""
 
     def rewrite(self, output: bytes, start: int, end: int) -> bytes:
         """Return the text that `accept` stores for this byte range of the test's output."""
@@ -125,6 +142,11 @@ class Kind(ABC):
     def outdated_files(self) -> list[ExpectedFile]:
         """Return the expected files that can no longer match, as the test was edited after them."""
         return []
+
+    @property
+    def is_new(self) -> bool:
+        """Return whether the test needs an expected file, and has none yet."""
+        return self.expectation is Expectation.FILE and not self.expected_files
 
     def expected_file(self, name: str) -> ExpectedFile | None:
         return next((each for each in self.expected_files if each.name == name), None)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pgregress.judge.cases import check_known_cases, count_cases, unmet_admissions
 from pgregress.judge.diff import Patch, patch
 from pgregress.judge.gating import apply_campaign, conclude_file, judge_slice, outdated_known
 from pgregress.kinds.base import Comparison, ExpectedFile, Kind
@@ -35,6 +36,11 @@ def judge_test(opened: Kind, transcript: Transcript | None) -> Judgement:
     closest = _closest(opened, transcript) if transcript else _never_started(opened)
     file = _file_report(opened, closest, transcript)
     apply_campaign(test, file)
+    cases = closest.comparison.cases
+    if cases is not None:
+        count_cases(test, file, cases)
+    if file.was_judged:
+        check_known_cases(test, file, cases or ())
     if test.known:
         file.failures += outdated_known(test, file, opened.units(closest.expected))
     for name in dict.fromkeys(each.admitted_on for each in test.slices):
@@ -56,6 +62,7 @@ def blank_report(test: PlannedTest, status: Status) -> FileReport:
         kind=test.kind,
         occurrence=test.occurrence,
         gates=test.gates,
+        admitted_cases=len(test.admitted_cases),
         selected=test.selected,
         requires=list(test.requires),
         only=None if test.only is None else str(test.only),
@@ -109,19 +116,20 @@ def _counted_units(opened: Kind) -> Sequence[Unit]:
 
 def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None) -> FileReport:
     expected, comparison = attempt.expected, attempt.comparison
-    differs = comparison.differences or (transcript and transcript.exit_status)
-    status = Status.DIFFERS if differs else Status.MATCH
-    file = blank_report(
-        opened.test, Status.NOT_RUN if not transcript else status if expected else Status.NEW
-    )
+    differences = comparison.differences
+    if unmet := list(unmet_admissions(opened.test, comparison.cases or (), differences)):
+        differences = sorted(differences + unmet, key=lambda each: each.line)
+    differs = differences or (transcript and transcript.exit_status)
+    status = Status.NEW if opened.is_new else Status.DIFFERS if differs else Status.MATCH
+    file = blank_report(opened.test, status if transcript else Status.NOT_RUN)
     units = _counted_units(opened)
     file.statements, file.sql_digest = len(units), digest(opened.source)
-    file.differences, file.masked = comparison.differences, comparison.masked
+    file.differences, file.masked = differences, comparison.masked
     if expected:
         file.expected_file, file.expected_digest = expected.path, digest(expected.raw)
         if expected is not opened.expected_files[0]:
             file.notes.append(f"judged against {expected.name}")
-    if expected and transcript:
+    if file.was_judged and transcript:
         differing = LineSet.of((d.line, d.end_line) for d in file.differences if d.statements)
         ran = _split_by_running(units, transcript)[0]
         # Where the expected file passes over a unit too, it neither differs nor matches.
@@ -158,7 +166,7 @@ def _judge_slices(
     if not own and opened.main_file is not attempt.expected:
         # An alternative that takes another path through the test is no excuse.
         bypassed |= _bypassed(opened, opened.main_file, transcript)
-    units = opened.units(attempt.expected) if attempt.expected else []
+    units = [] if opened.is_new else opened.units(attempt.expected)
     return [
         judge_slice(opened.test, each, attempt.comparison.differences, units, bypassed)
         for each in opened.test.slices

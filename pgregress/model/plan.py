@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from pgregress.model.cases import fits_glob
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.options import DEFAULT_TIMEOUT, Options
@@ -36,8 +37,13 @@ class Slice:
 @dataclass(frozen=True, slots=True)
 class Known:
     lines: LineSet
-    verdict: Verdict | None  # None is `any`: the lines are ignored, whatever they do.
+    verdict: Verdict | None  # None excuses every verdict.
     reason: str
+    cases: tuple[str, ...] = ()  # Globs over the names of cases, in the place of `lines`.
+    must_differ: bool = True  # False for `verdict: any`, which also lets the units match.
+
+    def covers(self, case: str) -> bool:
+        return bool(case) and any(fits_glob(case, glob) for glob in self.cases)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +58,7 @@ class PlannedTest:
     source: Path
     kind: str = "script"
     text: bytes | None = None  # What to run in place of the content of `source`.
+    line: int = 1  # Where in `source` the test begins.
     mode: Mode = Mode.STRICT
     gates: bool = True  # as a whole; slices gate either way
     selected: bool = True  # False: it runs only as a prerequisite
@@ -61,6 +68,7 @@ class PlannedTest:
     skips: tuple[Skip, ...] = ()
     only: LineSet | None = None  # run just these lines: a slice that stands alone
     admitted_on: str = ""  # for a strict file, as on a slice
+    admitted_cases: frozenset[str] = frozenset()  # From the lock. They gate in every mode.
     tolerate: frozenset[Verdict] = frozenset()
     masks: tuple[Mask, ...] = ()
     internal: tuple[str, ...] = ()  # Patterns for errors that are the engine's own bugs.

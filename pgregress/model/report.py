@@ -12,6 +12,7 @@ from pgregress.model.verdicts import Verdict
 
 FORMAT = 1
 FAILED_ON_BOTH = "failed on both"  # A key of `counts` after `compare`.
+NEWLY_PASSING = "newly passing"  # A key of `counts`: the cases that pass and are not admitted yet.
 
 
 class Status(StrEnum):
@@ -62,6 +63,8 @@ class Difference:
     # For `internal`, its signature; for other errors, what is missing: "function jsonb_path_query".
     group: str = ""
     missing: str = ""  # After `functions`, this is the signature of an overload that is missing.
+    case: str = ""  # The unit's name, if it is known by one.
+    obstacle: str = ""  # Why `accept` cannot record it, if the test's kind knows of a reason.
     # Text for display, cut where very long. Outputs are without the echoed SQL, and masked.
     sql: str = ""
     expected: str = ""
@@ -95,6 +98,9 @@ class FileReport:
     masked: int = 0  # of the matched: those that needed a mask
     slices: list[SliceResult] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
+
+    passed_cases: list[str] | None = None  # None unless its units are known by their names.
+    admitted_cases: int = 0  # How many cases the lock holds it to.
 
     gates: bool = False  # as a whole
     passed: bool = True  # nothing that gates failed in it
@@ -135,6 +141,10 @@ class FileReport:
     @property
     def was_judged(self) -> bool:
         return self.status in (Status.MATCH, Status.DIFFERS)
+
+    @property
+    def expectation_is_inline(self) -> bool:
+        return self.expected_file == self.sql_file
 
     @property
     def stopped_early(self) -> bool:
@@ -202,4 +212,4 @@ class Report:
 
     @property
     def anything_gates(self) -> bool:
-        return any(file.gates or file.slices for file in self.files)
+        return any(file.gates or file.slices or file.admitted_cases for file in self.files)

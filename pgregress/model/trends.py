@@ -42,7 +42,9 @@ def changes_between(before: Report, after: Report) -> Changes:
             continue
         if caveat := _caveat(old, new):
             found.caveats.append((caveat, new.name))
-        if old.was_judged and new.was_judged:
+        if old.passed_cases is not None and new.passed_cases is not None:
+            found.statements += _by_case(old, new)
+        elif old.was_judged and new.was_judged:
             same_sql = old.sql_digest == new.sql_digest
             found.statements += _by_line(old, new) if same_sql else _by_text(old, new)
     found.caveats += (("Only in the other run", file.name) for file in earlier.values())
@@ -54,7 +56,7 @@ def _caveat(old: FileReport, new: FileReport) -> str:
         file, run = (old, "the other") if new.was_judged else (new, "this")
         lack = "had no expected file" if file.status is Status.NEW else "did not run"
         return f"Not compared, as they {lack} in {run} run"
-    if old.sql_digest != new.sql_digest:
+    if old.sql_digest != new.sql_digest and new.passed_cases is None:
         return "SQL changed, so progress in them is not counted"
     if old.expected_digest != new.expected_digest:
         return "Judged against other expected output"
@@ -77,6 +79,20 @@ def _by_line(old: FileReport, new: FileReport) -> Iterator[Change]:
         lost = before.statements - sum(each.statements for each in afters)
         if not afters or lost > 0:
             yield Change(Trend.PROGRESS, new.name, before, None, max(lost, 1))
+
+
+def _by_case(old: FileReport, new: FileReport) -> Iterator[Change]:
+    befores = {each.case: each for each in old.differences}
+    passed_before, passed_now = set(old.passed_cases or ()), set(new.passed_cases or ())
+    for after in new.differences:
+        if not (before := befores.pop(after.case, None)):
+            trend = Trend.REGRESSION if after.case in passed_before else Trend.UNSURE
+            yield Change(trend if _ran(after) else Trend.UNREACHED, new.name, None, after, 1)
+        elif before.verdict is not after.verdict:
+            yield _other_verdict(new.name, before, after)
+    for case, before in befores.items():
+        if case in passed_now:
+            yield Change(Trend.PROGRESS, new.name, before, None, 1)
 
 
 def _by_text(old: FileReport, new: FileReport) -> Iterator[Change]:

@@ -49,7 +49,7 @@ class Failure:
             follows = each.cause and (each.cause.file, each.cause.line) in places
             if each.verdict in words.GRAVE or not (follows or (not_run and after_not_run)):
                 roots.append(each)
-            after_not_run = not_run
+            after_not_run = not_run and not each.case
         chosen = set(map(id, sorted(roots, key=lambda each: RANK[each.verdict])[:count]))
         return [each for each in roots if id(each) in chosen]
 

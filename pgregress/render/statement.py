@@ -50,6 +50,7 @@ def statement_title(file: FileReport, difference: Difference, slices: Sequence[s
     """Return a difference's place and verdict, and the slices that it fails."""
     parts = [
         paint(words.place(file, difference), "bold cyan"),
+        paint(one_line(difference.case), "bold"),
         paint(difference.verdict, f"bold {words.verdict_style(difference.verdict)}"),
         paint(f"slice {words.some(slices)}" if slices else "", "bold"),
         paint(_EXCUSES[difference.excuse] if difference.excuse else "", "dim"),

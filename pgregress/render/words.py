@@ -50,7 +50,7 @@ def how_it_went(file: FileReport) -> str:
     if file.status is Status.NOT_RUN:
         why = f", as it requires {file.blocked_by}" if file.blocked_by else ""
         return f"did not run{why}"
-    everything = plural(file.statements, "statement")
+    everything = plural(file.statements, "statement" if file.passed_cases is None else "case")
     if file.status is Status.MATCH and file.matched == file.statements:
         return everything
     return f"{file.matched:,} of {everything} matched"

@@ -6,8 +6,9 @@ from itertools import count
 from pathlib import PurePath
 
 from pgregress.judge.gating import matching_within
+from pgregress.model.cases import fits_glob
 from pgregress.model.lines import LineSet
-from pgregress.model.plan import Mode, Slice
+from pgregress.model.plan import Known, Mode, Slice
 from pgregress.model.report import Excuse, FileReport, Status
 from pgregress.render.words import some
 from pgregress.review.campaign_edits import Draft
@@ -17,6 +18,36 @@ from pgregress.suite.lock import WHOLE_FILE, Lock
 from pgregress.suite.sources import Units
 
 BULK_SLICE = "admitted"
+
+
+@dataclass(slots=True)
+class CaseGains:
+    """CaseGains is what a test whose units are known by their names could add to the gate."""
+
+    known: tuple[Known, ...] = ()
+    locked: set[str] = field(default_factory=set)
+    passing: set[str] = field(default_factory=set)  # They passed in every run.
+    failing: set[str] = field(default_factory=set)  # They did not pass in some run.
+
+    @property
+    def new(self) -> set[str]:
+        flaky = [known for known in self.known if not known.must_differ]
+        unlocked = self.passing - self.locked
+        return {name for name in unlocked if not any(known.covers(name) for known in flaky)}
+
+    @property
+    def narrowed(self) -> dict[int, list[str]]:
+        """Return, by index, what is to stay of each `known` entry that covers a passing case."""
+        return {
+            index: [name for glob in known.cases for name in self._without_passing(glob)]
+            for index, known in enumerate(self.known)
+            if known.must_differ and any(map(known.covers, self.passing))
+        }
+
+    def _without_passing(self, glob: str) -> list[str]:
+        if any(fits_glob(name, glob) for name in self.passing):
+            return sorted(name for name in self.failing if fits_glob(name, glob))
+        return [glob]
 
 
 @dataclass(slots=True)
@@ -35,16 +66,18 @@ class Candidate:
     # The owners (slices, or the whole file) that pass, and have no expected file in the lock yet.
     unlocked: list[str] = field(default_factory=list)
     vacuous: set[int] = field(default_factory=set)  # They prove nothing, so join no slice.
+    cases: CaseGains = field(default_factory=CaseGains)
     unconfirmed: int = 0  # The number of matches that a later run did not repeat.
     refusal: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.new or self.promote or self.matching_known or self.unlocked)
+        by_name = self.cases.new or self.cases.narrowed
+        return bool(self.new or self.promote or self.matching_known or self.unlocked or by_name)
 
     @property
     def gain(self) -> int:
         """Return the number of statements that would begin to gate."""
-        return len(self.new | self.vacuous if self.promote else self.new)
+        return len(self.new | self.vacuous if self.promote else self.new) + len(self.cases.new)
 
     def lines(self) -> LineSet:
         if self.asked:
@@ -54,11 +87,12 @@ class Candidate:
 
     def refuse(self, why: str) -> None:
         self.new, self.promote, self.matching_known, self.unlocked = set(), False, {}, []
-        self.refusal = why
+        self.cases, self.refusal = CaseGains(), why
 
 
 def expected_name(file: FileReport) -> str:
-    return PurePath(file.expected_file or "").name
+    """Return the name of the file in expected/ that the test was judged against, or ""."""
+    return "" if file.expectation_is_inline else PurePath(file.expected_file or "").name
 
 
 def why_inadmissible(file: FileReport) -> str:
@@ -87,13 +121,20 @@ def whole_file(
     excused = not file.exit_status and all(each.excuse for each in file.differences)
     if entry.mode is Mode.STRICT:
         owners += [WHOLE_FILE] if excused else []
+    elif file.passed_cases is not None:
+        candidate.promote = excused and bool(file.passed_cases)
     else:
         for each in entry.slices if entry.runs_by_default else ():
             blocked |= statements.held_by(each.lines)
         matching = set(range(len(statements.all))) - blocked
         candidate.new, candidate.vacuous = matching - empty, matching & empty
         candidate.promote = excused and len(differing | empty) < len(statements.all)
-    candidate.unlocked = [owner for owner in owners if (entry.name, owner) not in lock.admissions]
+    if file.passed_cases:
+        passing, failing = set(file.passed_cases), {each.case for each in file.differences}
+        locked = lock.cases.get(entry.name, set())
+        candidate.cases = CaseGains(entry.known, locked, passing, failing - passing - {""})
+    if expected:
+        candidate.unlocked = [each for each in owners if (entry.name, each) not in lock.admissions]
     return candidate
 
 
@@ -131,7 +172,7 @@ def confirm(candidate: Candidate, files: list[FileReport], vacuous: LineSet) -> 
 
 
 def _extent(candidate: Candidate) -> tuple[int, ...]:
-    leaving = sum(map(len, candidate.matching_known.values()))
+    leaving = sum(map(len, candidate.matching_known.values())) + len(candidate.cases.passing)
     return candidate.gain, candidate.promote, leaving, len(candidate.unlocked)
 
 
@@ -151,7 +192,10 @@ def _confirm_file(candidate: Candidate, file: FileReport, vacuous: LineSet) -> N
     lost = candidate.new & differing
     candidate.vacuous |= candidate.new & statements.held_by(vacuous)
     candidate.new -= lost | candidate.vacuous
-    candidate.unconfirmed += len(lost)
+    cases = candidate.cases
+    lost_cases = cases.passing.difference(file.passed_cases or ())
+    candidate.unconfirmed += len(lost) + len(lost_cases & cases.new)
+    cases.passing, cases.failing = cases.passing - lost_cases, cases.failing | lost_cases
     candidate.promote &= file.passed and not lost
     still = {index: each - differing for index, each in candidate.matching_known.items()}
     candidate.matching_known = {index: each for index, each in still.items() if each}
@@ -165,15 +209,20 @@ def suite_with(suite: Suite, candidates: Iterable[Candidate]) -> Suite:
         if each.promote:
             draft.set_mode(name, Mode.STRICT)
             owners.append(WHOLE_FILE)
-        elif each.new:
-            if each.entry.mode is Mode.BACKLOG:
-                draft.set_mode(name, Mode.DISCOVERY)
+        elif each.gain and each.entry.mode is Mode.BACKLOG:
+            draft.set_mode(name, Mode.DISCOVERY)
+        if each.new and not each.promote:
             draft.put_slice(name, replace(each.slice, lines=each.lines()))
             owners.append(slice_owner(each.slice.id))
         for index, matching in each.matching_known.items():
             held = each.statements.held_by(each.entry.known[index].lines)
             draft.narrow_known(name, index, each.statements.lines_of(held - matching))
-        draft.lock.admissions |= {(name, owner): each.expected for owner in owners}
+        for index, staying in each.cases.narrowed.items():
+            draft.narrow_known_cases(name, index, staying)
+        if each.cases.new:
+            draft.lock.cases[name] = each.cases.locked | each.cases.new
+        if each.expected:
+            draft.lock.admissions |= {(name, owner): each.expected for owner in owners}
     return draft.result()
 
 

@@ -58,7 +58,9 @@ class Draft:
         self._root = parse_yaml(suite.campaign.text, self._file)
         self._data: Any = self._root.data()
         old = suite.lock
-        self.lock = replace(old, pins=dict(old.pins), admissions=dict(old.admissions))
+        self.lock = replace(
+            old, pins=dict(old.pins), admissions=dict(old.admissions), cases=dict(old.cases)
+        )
 
     def result(self) -> Suite:
         """Return the suite as it would be with these changes, and with its lock up to date."""
@@ -87,8 +89,10 @@ class Draft:
         if pg:
             self._data["pg"] = pg
 
-    def add_known(self, name: str, lines: LineSet, verdict: Verdict, reason: str) -> None:
-        entry = {"lines": str(lines), "verdict": verdict.value}
+    def add_known(self, name: str, units: LineSet | str, verdict: Verdict, reason: str) -> None:
+        """Add a `known` entry for these lines, or for the case of this name."""
+        entry = {"case" if isinstance(units, str) else "lines": str(units)}
+        entry["verdict"] = verdict.value
         self._known(name).append(entry | {"reason": reason} if reason else entry)
 
     def drop_known(self, name: str, index: int) -> None:
@@ -103,6 +107,13 @@ class Draft:
         if lines:
             known = self._known(name)[index]
             known["lines"] = _written_like(known["lines"], lines)
+        else:
+            self.drop_known(name, index)
+
+    def narrow_known_cases(self, name: str, index: int, cases: list[str]) -> None:
+        """Leave a `known` entry with these cases, or drop it if there are none."""
+        if cases:
+            self._known(name)[index]["case"] = cases if len(cases) > 1 else cases[0]
         else:
             self.drop_known(name, index)
 
@@ -203,8 +214,8 @@ def campaign_after(suite: Suite, accepted: Mapping[Item, Decision], as_known: bo
         by_test[item.file.name].append(item)
         if as_known and (difference := item.difference):
             # Each gets an entry of its own, so that it can be dropped once it matches again.
-            lines = LineSet.of([(difference.line, difference.end_line)])
-            draft.add_known(item.file.name, lines, difference.verdict, decision.reason)
+            units = difference.case or LineSet.of([(difference.line, difference.end_line)])
+            draft.add_known(item.file.name, units, difference.verdict, decision.reason)
     for name, items in by_test.items():
         if not as_known:
             _follow_alternative(draft, items)

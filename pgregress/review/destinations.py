@@ -40,6 +40,9 @@ class Destinations:
         return path
 
     def _choose(self, judged: JudgedFiles) -> Path:
+        if self._variant and judged.file.expectation_is_inline:
+            cause = f"{judged.file.name} holds its own results, so it can have no other variant"
+            raise harness_error(cause, f"leave out {self._variant}", judged.path)
         if self._variant is Variant.PER_VERSION:
             return self._per_version(judged)
         if judged.path is None:  # An alternative would not count without a main file.

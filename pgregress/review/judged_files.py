@@ -34,7 +34,9 @@ class JudgedFiles:
 
     def __init__(self, paths: RunPaths, file: FileReport, revisions: Sequence[Revision]) -> None:
         self.paths, self.file = paths, file
-        source = self._checked(paths.directory / file.sql_file, file.sql_digest)
+        # A file that `accept` itself edits is checked against its revisions, further down.
+        unedited = None if file.expectation_is_inline else file.sql_digest
+        source = self._checked(paths.directory / file.sql_file, unedited)
         self.opened = reopen(file, paths.directory, source, paths.verbatim)
         for name, recorded in file.includes.items():
             if (paths.directory / name).exists():  # A test may make one and remove it again.

@@ -32,6 +32,8 @@ def refreshed(suite: Suite) -> Lock:
         keys = ((entry.name, owner) for owner in owners)
         lock.admissions |= {key: old.admissions[key] for key in keys if key in old.admissions}
         lock.pins |= _pins(suite, entry)
+        if entry.name in old.cases:
+            lock.cases[entry.name] = old.cases[entry.name]
     return lock
 
 

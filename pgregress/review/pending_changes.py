@@ -49,6 +49,12 @@ class PendingChanges:
         asked = self._asked_for(file, target)
         if asked is None:
             return []
+        if asked and file.expected_file is None and file.was_judged:
+            if target:
+                cause = f"{file.name} reports its own failures, and has no output to accept"
+                raise harness_error(cause, 'mend the test, or list its cases as "known"')
+            self._passed_over["in tests that have no expected output"] += len(asked)
+            return []
         if file.blocked_by and not target:
             self._passed_over[f"kept from running by {file.blocked_by}"] += 1
             return []
@@ -162,6 +168,8 @@ class PendingChanges:
         if self._pinned:
             in_slice = marked.sliced.overlaps(*span)
             return "it is in a slice, which a known entry does not excuse" if in_slice else ""
+        if difference.obstacle:
+            return difference.obstacle
         if difference.verdict is Verdict.NOT_RUN and not removed and not self._options.variant:
             return f"it did not run; {_VARIANTS} records another path through a script"
         return ""
@@ -228,6 +236,7 @@ class _MarkedLines:
         self.flaky = LineSet.of(file.flaky)
         self.skipped = LineSet.union(each.lines for each in entry.skips)
         self.sliced = LineSet.union(each.lines for each in entry.slices)
+        self._known_cases = [each for each in entry.known if each.cases]
         self._known = {
             verdict: LineSet.union(k.lines for k in entry.known if k.verdict in (verdict, None))
             for verdict in Verdict
@@ -236,6 +245,7 @@ class _MarkedLines:
     def became_known(self, difference: Difference) -> bool:
         """Return whether the campaign lists the difference as known now, and did not then."""
         listed = self._known[difference.verdict].holds(difference.line, difference.end_line)
+        listed |= any(each.covers(difference.case) for each in self._known_cases)
         return listed and difference.excuse is None
 
 

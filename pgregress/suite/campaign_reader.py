@@ -178,11 +178,15 @@ class _LineReader:
             yield Slice(name, lines, needs, fields.text("evidence"))
 
     def known(self) -> Iterator[Known]:
-        for fields, lines in self._listed("known", ("lines", "verdict", "reason")):
-            if verdict := fields.need("verdict", _verdict):
-                yield Known(
-                    lines, None if verdict == _ANY else Verdict(verdict), fields.text("reason")
-                )
+        for fields, lines in self._listed("known", ("lines", "case", "verdict", "reason")):
+            by_name = "case" in fields.nodes
+            if by_name and ("lines" in fields.nodes or not fields.items("case")):
+                self._report(fields.node, f"{fields.what} needs either lines or a case", "give one")
+            word = (fields.get if by_name else fields.need)("verdict", _verdict)
+            verdict = Verdict(word) if word and word != _ANY else None
+            cases = fields.all("case", lambda text: " ".join(text.split()))
+            if word or by_name:
+                yield Known(lines, verdict, fields.text("reason"), cases, word != _ANY)
 
     def skips(self) -> Iterator[Skip]:
         for fields, lines in self._listed("skip", ("lines", "reason")):
@@ -192,7 +196,8 @@ class _LineReader:
         for index, node in enumerate(self._entry.items(key)):
             fields = Fields(node, f'a "{key}" entry', keys, self._report, shorthand="lines")
             path = (key,) if node is self._entry.nodes[key] else (key, index)
-            yield fields, self._lines(fields, "lines", key, path)
+            by_name = "case" in fields.nodes
+            yield fields, LineSet() if by_name else self._lines(fields, "lines", key, path)
 
     def _lines(self, fields: Fields, key: str, owner: str, path: tuple[str | int, ...]) -> LineSet:
         if not fields.items(key):

@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection, Iterator, Sized
 from pathlib import Path
 
-from pgregress.kinds.base import Kind
-from pgregress.model.errors import Problem, harness_error
+from pgregress.kinds.base import Expectation, Kind
+from pgregress.kinds.registry import KINDS
+from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import lock_file
@@ -29,6 +30,9 @@ def all_problems(suite: Suite, needs_lock: bool = True) -> list[Problem]:
     for entry in entries.values():
         if gone := missing_sql(suite, entry.name):
             problems.append(gone)
+            continue
+        if faults := _inline_faults(suite, entry):
+            problems += faults
             continue
         problems += _missing_expected(suite, entry)
         problems += range_problems(suite, entry, needs_lock)
@@ -133,8 +137,20 @@ def missing_sql(suite: Suite, name: str) -> Problem | None:
     return _about(suite, name, f'"{name}" is gone: there is no {suite.test(name).source}', fix)
 
 
+def _inline_faults(suite: Suite, entry: Entry) -> tuple[Problem, ...]:
+    """Return what cannot be read in a test that holds its own expectations."""
+    expectation = KINDS[suite.test(entry.name).kind].expectation
+    try:
+        if entry.runs_by_default and expectation is Expectation.INLINE:
+            suite.source(entry.name).units()
+    except HarnessError as error:
+        return error.problems
+    return ()
+
+
 def _missing_expected(suite: Suite, entry: Entry) -> Iterator[Problem]:
-    if entry.runs_by_default and not suite.expected.every(entry.name):
+    needs_one = KINDS[suite.test(entry.name).kind].expectation is Expectation.FILE
+    if entry.runs_by_default and needs_one and not suite.expected.every(entry.name):
         cause = f'"{entry.name}" has no expected file: there is no expected/{entry.name}.out'
         fix = f"run `pgregress run {entry.name}`, then `pgregress accept`"
         yield _about(suite, entry.name, cause, fix)

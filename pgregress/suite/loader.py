@@ -50,6 +50,12 @@ class Suite:
         """Return a test's name, kind and file. One that was not found is taken for a script."""
         return self.present.get(name) or PlannedTest(name, script_file(self.directory, name))
 
+    def admitted_cases(self, entry: Entry) -> frozenset[str]:
+        return frozenset(self.lock.cases.get(entry.name, ()) if entry.runs_by_default else ())
+
+    def has_something_to_gate(self, entry: Entry) -> bool:
+        return entry.has_something_to_gate or bool(self.admitted_cases(entry))
+
     def source(self, name: str) -> TestSource:
         return TestSource(self.test(name), self.expected.every(name))
 

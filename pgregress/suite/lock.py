@@ -1,4 +1,4 @@
-"""This module reads and writes a campaign's lock, which pins its tag and its line ranges.
+"""This module reads and writes a campaign's lock, which pins its tag, line ranges and cases.
 
 A lock has one fact on each line, sorted, with tabs between the fields. No line depends on another,
 so two branches' locks merge as text, and the union of a conflict's two sides is a valid lock.
@@ -38,6 +38,7 @@ class Lock:
     pins: dict[Range, Pin] = field(default_factory=dict)
     # The expected file that each admission matched, by test and owner.
     admissions: dict[tuple[str, str], str] = field(default_factory=dict)
+    cases: dict[str, set[str]] = field(default_factory=dict)  # The admitted ones, by test.
     conflict_line: int = field(default=0, compare=False)  # The line of git's first conflict mark.
 
     def files_at(self, tag: str) -> dict[str, str]:
@@ -67,6 +68,8 @@ def parse_lock(text: str, file: Path) -> Lock:
                 lock.files[path] = digest
             case ["expected", test, owner, name]:
                 lock.admissions[test, owner] = name
+            case ["case", test, name]:
+                lock.cases.setdefault(test, set()).add(name)
             case ["tag", tag]:
                 lock.tag = tag
             case ["format", version]:
@@ -92,6 +95,8 @@ def format_lock(lock: Lock) -> str:
         by_test[test].append(f"expected\t{test}\t{owner}\t{name}")
     for key, pin in sorted(lock.pins.items()):
         by_test[key.test].append("\t".join(map(str, ("range", *key, *pin))))
+    for test, names in lock.cases.items():
+        by_test[test] += (f"case\t{test}\t{name}" for name in sorted(names))
     sections += (by_test[test] for test in sorted(by_test))
     if lock.tag:
         files = (f"file\t{path}\t{digest}" for path, digest in sorted(lock.files.items()))

@@ -50,7 +50,7 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
 
 def plan_gate(suite: Suite, selection: Selection) -> Plan:
     """Plan the strict files and the slices. The suite must have passed `checks.all_problems`."""
-    entries = [entry for entry in choose(suite, selection) if entry.has_something_to_gate]
+    entries = list(filter(suite.has_something_to_gate, choose(suite, selection)))
     names = [entry.name for entry in entries]
     # A strict file can be empty, or all `skip` and `known`. A slice always holds a statement.
     if not any(entry.slices or count_statements(suite, entry).admitted for entry in entries):
@@ -62,11 +62,14 @@ def plan_gate(suite: Suite, selection: Selection) -> Plan:
 
 def _gate_plan(suite: Suite, names: list[str]) -> Plan:
     tests = [planned(suite, suite.campaign.entry(name)) for name in names]
-    whole = [t.name for t in tests if t.gates or any(each.needs is None for each in t.slices)]
-    plan = plan_of(suite, whole)
+    plan = plan_of(suite, [test.name for test in tests if _runs_whole_in_the_gate(test)])
     groups = tuple(tuple(map(_without_standalone_slices, group)) for group in plan.groups)
     standalone = tuple(each for test in tests for each in _standalone_slices(test))
     return replace(plan, groups=groups, standalone=standalone)
+
+
+def _runs_whole_in_the_gate(test: PlannedTest) -> bool:
+    return test.gates or bool(test.admitted_cases) or any(s.needs is None for s in test.slices)
 
 
 def _without_standalone_slices(test: PlannedTest) -> PlannedTest:
@@ -77,7 +80,8 @@ def _standalone_slices(test: PlannedTest) -> Iterator[PlannedTest]:
     bare = replace(test, gates=False, requires=(), known=(), admitted_on="", cache=False)
     for each in test.slices:
         if each.needs is not None:
-            yield replace(bare, slices=(each,), only=each.lines | each.needs)
+            only = each.lines | each.needs
+            yield replace(bare, slices=(each,), only=only, admitted_cases=frozenset())
 
 
 def plan_of(
@@ -135,6 +139,7 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         known=entry.known,
         skips=entry.skips,
         admitted_on=suite.lock.admitted_on(entry.name, WHOLE_FILE) if is_strict else "",
+        admitted_cases=suite.admitted_cases(entry),
         tolerate=entry.tolerate,
         masks=entry.masks,
         internal=suite.campaign.internal,

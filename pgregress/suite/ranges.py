@@ -85,6 +85,8 @@ class StatementCount(NamedTuple):
 
 
 def count_statements(suite: Suite, entry: Entry) -> StatementCount:
+    if cases := suite.admitted_cases(entry):  # Only a run can tell how many others there are.
+        return StatementCount(len(cases), len(cases))
     statements = suite.source(entry.name).units(suite.lock.admitted_on(entry.name, WHOLE_FILE))
     sliced = LineSet.union(each.lines for each in entry.slices)
     admitted = statements.held_by(sliced) if entry.runs_by_default else set()

@@ -166,7 +166,7 @@ def _confirm(outcome: AdmitResult, wanted: int, options: Options, progress: Prog
 def _refuse_harm(outcome: AdmitResult, plan: Plan, options: Options, progress: Progress) -> None:
     """Admit nothing if the tests that join the gate, and so share its database, break others."""
     entries = outcome.before.campaign.entries.values()
-    if not outcome.failing or not any(entry.has_something_to_gate for entry in entries):
+    if not outcome.failing or not any(map(outcome.before.has_something_to_gate, entries)):
         return
     old_plan = plan_gate(outcome.before, Selection())
     joining = _in_one_database(plan) - _in_one_database(old_plan)

@@ -25,7 +25,7 @@ from pgregress.server.factory import open_server
 
 _NAMED = 20  # The most flaky statements of one file to name. The report's `flaky` has them all.
 
-Span = tuple[int, int]
+Span = tuple[int, int, str]  # A unit's first and last lines, and its name if it has one.
 
 
 def repeat(
@@ -114,14 +114,14 @@ class _Record:
             self._first = output if self._first is None else self._first
             opened = KINDS[file.kind](this.test, this.test.source.read_bytes(), [("", self._first)])
             differences = judge_test(opened, transcript).file.differences
-            yield from (((d.line, d.end_line), None) for d in differences if not d.excuse)
+            yield from (((d.line, d.end_line, d.case), None) for d in differences if not d.excuse)
             return
         for each in file.differences:
             # Removed SQL has no output to vary, and stands on another statement's line.
             if each.excuse is not Excuse.TOLERATED and each.edit is not Edit.REMOVED:
                 # `actual` is masked, but cut where it is long.
                 text = each.actual if file.masks else digest(output[slice(*each.actual_span)])
-                yield (each.line, each.end_line), each.excuse or text
+                yield (each.line, each.end_line, each.case), each.excuse or text
 
 
 def _badness(file: FileReport) -> tuple[bool, bool, int]:
@@ -129,8 +129,11 @@ def _badness(file: FileReport) -> tuple[bool, bool, int]:
 
 
 def _mark(report: Report, file: FileReport, flaky: dict[Span, str]) -> None:
-    file.flaky = list(flaky)
-    notes = [f"flaky: {file.name}:{line} {seen}" for (line, _), seen in flaky.items()]
+    file.flaky = list(dict.fromkeys((first, last) for first, last, _ in flaky))
+    notes = [
+        " ".join(filter(None, (f"flaky: {file.name}:{line}", case and f'"{case}"', seen)))
+        for (line, _, case), seen in flaky.items()
+    ]
     if len(notes) > _NAMED:
         notes[_NAMED:] = [f"flaky: {len(notes) - _NAMED:,} more statements of {file.name}"]
     if notes and (file.gates or not file.passed):

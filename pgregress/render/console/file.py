@@ -31,9 +31,13 @@ def file_view(file: FileReport, width: int, beside: bool) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def _is_nameless_not_run(difference: Difference) -> bool:
+    return difference.verdict is Verdict.NOT_RUN and not difference.case
+
+
 def _not_run_joined(differences: list[Difference]) -> Iterator[Difference]:
     """Yield the differences, with neighbours that did not run for the same reason made one."""
-    runs = groupby(differences, key=lambda each: (each.verdict is Verdict.NOT_RUN, each.excuse))
+    runs = groupby(differences, key=lambda each: (_is_nameless_not_run(each), each.excuse))
     for (not_run, _), run in runs:
         same = list(run)
         if not_run:

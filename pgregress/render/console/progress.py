@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
-from pgregress.model.report import FileReport, Report, Status
+from pgregress.model.report import NEWLY_PASSING, FileReport, Report, Status
 from pgregress.render import words
 from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
@@ -154,10 +154,12 @@ def file_line(file: FileReport, name_width: int) -> str:
     if file.slices and file.status is Status.DIFFERS:
         passed = sum(each.passed for each in file.slices)
         details.append(f"{passed}/{plural(len(file.slices), 'slice')}")
+    if NEWLY_PASSING in file.counts:
+        details.append(f"{file.counts[NEWLY_PASSING]:,} {NEWLY_PASSING}")
     if file.skipped_itself:
         details.append("skipped itself")
     judged = (file.expected_file or "").rpartition("/")[2]
-    if judged and not f"/{file.name}.out".endswith(f"/{judged}"):
+    if judged and not (file.expectation_is_inline or f"/{file.name}.out".endswith(f"/{judged}")):
         details.append(f"against {judged}")
     if not file.selected:
         details.append("prerequisite")

@@ -1,0 +1,32 @@
+"""This module describes units that are known by a name, and not by their lines."""
+
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    """A Case is one named unit of a test. It failed if a Difference has its name."""
+
+    name: str  # As `case_names` gives it.
+    line: int  # In the test's own file. Many cases can share one.
+    skipped: bool = False  # It neither passed nor failed.
+
+
+def case_names(labels: Iterable[str]) -> Iterator[str]:
+    """Yield a name for each label: on one line, never empty, and unlike the names before it."""
+    copies: dict[str, int] = {}
+    for number, label in enumerate(labels, 1):
+        name = first = " ".join(label.split()) or f"test {number}"
+        while name in copies:
+            copies[first] += 1
+            name = f"{first} ({copies[first]})"
+        copies[name] = 1
+        yield name
+
+
+def fits_glob(name: str, glob: str) -> bool:
+    """Return whether a case's name fits a glob. Names often hold brackets, so those are literal."""
+    if "*" not in glob and "?" not in glob:
+        return name == glob
+    return fnmatchcase(name, glob.replace("[", "[[]"))
