@@ -108,6 +108,7 @@ def _trace_causes(run: Run) -> None:
     traced = [outcome for outcome in run.outcomes if outcome.printouts]
     if traced:
         from pgregress.judge.causes import Tracer  # A run in which all matches does without.
+        from pgregress.judge.groups import group_errors
 
         shared = Tracer()
         for each in traced:
@@ -115,6 +116,7 @@ def _trace_causes(run: Run) -> None:
                 run.vacuous[each.file.name] = shared.trace(each.file, each.printouts)
             else:  # It had a database of its own.
                 Tracer().trace(each.file, each.printouts)
+        group_errors([(each.file, each.printouts) for each in traced])
 
 
 def weigh_server_logs(run: Run) -> None:

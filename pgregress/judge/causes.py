@@ -1,19 +1,22 @@
 """This module finds the earlier failure that a difference probably follows from.
 
-It walks a run's statements in order, and keeps track of the objects that failures have damaged.
+It walks a run's statements in order, and keeps track of the objects that failures have damaged. A
+cause needs a reference to such an object, and damage of a sort that can explain the difference.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
-from pgregress.judge.features import feature_group, is_syntax_error, missing_name
+from pgregress.judge.features import Missing, error_of, missing_object, primary_message, says_absent
 from pgregress.model.lines import LineSet
 from pgregress.model.report import Cause, Difference, FileReport
 from pgregress.model.text import shown
 from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
 from pgregress.script.effects import TRANSACTION_ACTIONS, Action, Effect, effects
+from pgregress.script.references import calls, relations
 
 _ERRORS = (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR)
 _GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
@@ -21,35 +24,64 @@ _FAILED = (Verdict.UNEXPECTED_ERROR, Verdict.NOT_RUN, *_GRAVE)
 _DEPENDS_ON_DATA = (Verdict.WRONG_RESULT, Verdict.MISSING_ERROR, Verdict.NOTICE, Verdict.PLAN)
 _DATA_ERRORS = ("21", "22", "23")  # SQLSTATE classes: cardinality, data, integrity
 _ABORTED = re.compile(r"current transaction is aborted", re.IGNORECASE)
-_ABSENT = re.compile(r"does not exist|not found|no such|unknown", re.IGNORECASE)
+_TAKEN = re.compile(r"already exists", re.IGNORECASE)
 _FROM_STDIN = re.compile(r"(?i)\bfrom\s+stdin\b")
 _WORDS = re.compile(r"[^\W\d][\w$]*")
 _EMPTY_HANDED = re.compile(rb"^(?:ERROR: |\(0 rows\))", re.MULTILINE)
+_DEFINES = re.compile(r"(?i)\s*(?:create|alter)\b").match
+# These change what a table accepts or how it is searched, and none of its rows.
+_KEEPS_ROWS = re.compile(
+    r"(?is)\s*(?:create\s+(?:unique\s+)?index|alter\b.*\b(?:constraint|primary\s+key|unique"
+    r"|foreign\s+key|check|not\s+null|owner|statistics|storage|replica|cluster|set\s*\())"
+).match
+# Whether a write fails with one of these depends on the rows that are already there.
+_ABOUT_OTHER_ROWS = re.compile(r"unique|foreign key|exclusion|some row|contains|more than one row")
+_ABOUT_PRIVILEGES = re.compile(r"permission denied|must be owner")
+
+# Objects in different namespaces can share a name. A table is also a type.
+_RELATION, _ROUTINE, _TYPE, _OTHER = _NAMESPACES = "relation", "routine", "type", "other"
+_NAMESPACE_OF = {
+    **dict.fromkeys(("relation", "table", "view", "index", "sequence"), _RELATION),
+    **dict.fromkeys(("function", "procedure", "aggregate", "routine"), _ROUTINE),
+    **dict.fromkeys(("type", "domain"), _TYPE),
+}
+_Key = tuple[str, str]  # This is a namespace and a name.
+
+
+class _Harm(Enum):
+    MISSING = auto()  # The object was not created.
+    LEFT_OVER = auto()  # It should not be there.
+    ROWS = auto()  # It does not hold the expected rows.
+    DEFINITION = auto()  # Its columns, constraints, indexes or triggers are not the expected ones.
 
 
 @dataclass(frozen=True, slots=True)
 class _Damage:
-    cause: Cause
-    missing: bool  # the object is not there at all
+    causes: dict[_Harm, Cause]  # Each sort of harm has its first cause.
+    words: frozenset[str] = frozenset()  # The failed statements have these, their columns included.
     temporary: bool = False
+    hidden: "_Damage | None" = None  # This is the damage to a lasting object of the same name.
 
 
 class Tracer:
-    """A Tracer is given files in the order in which they ran, and fills in `cause` and `group`."""
+    """A Tracer is given files in the order in which they ran, and fills in each `cause`."""
 
     def __init__(self) -> None:
-        self._damaged: dict[str, _Damage] = {}
+        self._damaged: dict[_Key, _Damage] = {}
+        self._created: set[_Key] = set()
+        self._crashed_on: dict[_Key, Cause] = {}  # A crash may have taken these objects along.
         self._start_session()
 
     def _start_session(self) -> None:
-        self._damaged = {name: each for name, each in self._damaged.items() if not each.temporary}
+        left = ((key, d.hidden if d.temporary else d) for key, d in self._damaged.items())
+        self._damaged = {key: damage for key, damage in left if damage}
         self._aborted: Cause | None = None
         self._lost: Cause | None = None
         self._stray_data: Cause | None = None
         self._unset_variables: Cause | None = None
         self._doomed: Cause | None = None  # the transaction fails here, and was not meant to
         self._done_in_transaction: list[Effect] | None = None  # None outside one
-        self._before_transaction: dict[str, _Damage] = {}
+        self._before_transaction: dict[_Key, _Damage] = {}
 
     def trace(self, file: FileReport, printouts: Sequence[Printout]) -> LineSet:
         """Follow one file, and return the lines that match and yet prove nothing about the engine.
@@ -62,16 +94,14 @@ class Tracer:
         for statement in printouts:
             while waiting and waiting[-1].line <= statement.line:
                 differs_until = waiting[-1].end_line
-                self._follow_difference(file.name, waiting.pop(), _effects(statement))
+                self._follow_difference(file.name, waiting.pop(), statement)
             if statement.line > differs_until and self._follow_match(statement):
                 vacuous.append((statement.line, statement.end_line))
         return LineSet.of(vacuous)
 
-    def _follow_difference(self, name: str, difference: Difference, done: list[Effect]) -> None:
-        verdict = difference.verdict
-        difference.cause = difference.cause or self._cause_of(difference)
-        if not difference.cause and verdict in _ERRORS:
-            difference.group = feature_group(difference)
+    def _follow_difference(self, name: str, difference: Difference, statement: Printout) -> None:
+        verdict, done = difference.verdict, _effects(statement)
+        difference.cause = difference.cause or self._cause_of(difference, statement.sql, done)
 
         def because(reason: str) -> Cause:
             return Cause(name, difference.line, reason)
@@ -81,54 +111,92 @@ class Tracer:
             stray = refused and ("\\." in difference.actual or not difference.expected)
             self._stray_data = because("COPY data read as SQL") if stray else None
         if verdict is Verdict.CRASH:
-            self._start_session()
-            self._lost = because("lost connection")
+            self._lose_session(because("lost connection"))
         elif verdict in (*_FAILED, *_ERRORS) and not _ABORTED.search(difference.message):
             self._aborted = because("aborted transaction")
             self._doomed = self._aborted if verdict in _FAILED else None
         if "\\gset" in difference.sql:
             self._unset_variables = because("its variables were not set")
         for effect in done:
-            if verdict in _FAILED and effect.action is Action.CREATE:
-                self._damage(effect, because(f"{effect.name} was not created"), missing=True)
-            elif verdict in (*_FAILED, Verdict.MISSING_ERROR) and effect.action is Action.CHANGE:
-                self._damage(
-                    effect, because(f"{effect.name} was not loaded or changed as expected")
-                )
-            else:
-                self._apply(effect, set())
+            if effect.action in TRANSACTION_ACTIONS:
+                aborted = self._aborted
+                self._follow_transaction(effect.action)
+                self._aborted = aborted if verdict in _ERRORS else None
+            elif verdict in _FAILED or verdict is Verdict.MISSING_ERROR:
+                self._follow_failure(effect, difference, because(effect.name))
+            elif verdict is not Verdict.OTHER_ERROR:
+                self._apply(effect, statement.sql)
 
-    def _cause_of(self, difference: Difference) -> Cause | None:
-        verdict, message = difference.verdict, difference.message
-        if verdict in _GRAVE:
-            return None
-        if verdict in _ERRORS:
-            if difference.sqlstate == "25P02" or _ABORTED.search(message):
-                return self._aborted or self._lost
-            if is_syntax_error(difference):
-                at_variable = 'near ":"' in message
-                return self._stray_data or (self._unset_variables if at_variable else None)
-            if _ABSENT.search(message):
-                # H2 and others quote the whole statement, so only the name itself will do.
-                name = missing_name(message)
-                damage = self._first({name} if name else _words(message), missing=True)
-                if not damage and "column" in message.lower():
-                    damage = self._first(_words(difference.sql))
-                return damage.cause if damage else self._lost
+    def _lose_session(self, cause: Cause) -> None:
+        self._start_session()
+        self._lost = cause
+        self._crashed_on |= dict.fromkeys(self._created, cause)
+        self._created = set()
+
+    def _follow_failure(self, effect: Effect, difference: Difference, named: Cause) -> None:
+        """Follow a statement that failed though it should have worked, or the other way round."""
+        worked = difference.verdict is Verdict.MISSING_ERROR
+        if effect.action is Action.CHANGE:
+            harms = [_Harm.DEFINITION] if _DEFINES(difference.sql) else []
+            harms += [] if _KEEPS_ROWS(difference.sql[:1000]) else [_Harm.ROWS]
+            what = "was not loaded or changed as expected"
+        elif (effect.action is Action.CREATE) != worked:
+            harms, what = [_Harm.MISSING], "was dropped" if worked else "was not created"
+        elif worked or not self._first([_key(effect)], _Harm.MISSING):
+            harms, what = [_Harm.LEFT_OVER], "should not exist" if worked else "was not dropped"
+        else:
+            self._apply(effect, b"")
+            return
+        causes = dict.fromkeys(harms, replace(named, reason=f"{named.reason} {what}"))
+        words = _words(difference.sql[:4000]) if _DEFINES(difference.sql) else ()
+        self._damage(effect, _Damage(causes, frozenset(words)))
+
+    def _cause_of(self, difference: Difference, sql: bytes, done: list[Effect]) -> Cause | None:
+        verdict = difference.verdict
         if verdict is Verdict.NOT_RUN:
             return self._stray_data or self._lost
-        is_data_error = (difference.sqlstate or "").startswith(_DATA_ERRORS)
-        if (verdict in _DEPENDS_ON_DATA or is_data_error) and (
-            damage := self._first(_words(difference.sql))
-        ):
-            return damage.cause
-        return self._lost
+        if verdict in _ERRORS:
+            if cause := self._cause_of_error(difference, sql, done):
+                return cause
+            if not (difference.sqlstate or "").startswith(_DATA_ERRORS):
+                return None
+        elif verdict not in _DEPENDS_ON_DATA:
+            return None
+        if not (harms := _harms_that_explain(difference, is_write=bool(done))):
+            return None
+        made = {_key(effect) for effect in done if effect.action is Action.CREATE}
+        cause = self._first(_references(sql) - made, *harms) if self._damaged else None
+        # A plan rests on the session's settings, which a lost connection takes along.
+        return cause or (self._lost if verdict is Verdict.PLAN else None)
+
+    def _cause_of_error(
+        self, difference: Difference, sql: bytes, done: list[Effect]
+    ) -> Cause | None:
+        message = primary_message(error_of(difference))
+        if difference.sqlstate == "25P02" or _ABORTED.search(difference.message):
+            return self._aborted or self._lost
+        if difference.sqlstate == "42601" or "syntax error" in difference.message.lower():
+            at_variable = 'near ":"' in message
+            return self._stray_data or (self._unset_variables if at_variable else None)
+        missing = missing_object(message)
+        if missing and missing.noun in ("column", "field"):
+            damaged = (key for key in _references(sql) if key in self._damaged)
+            keys = [key for key in damaged if missing.bare_name in self._damaged[key].words]
+            return self._first(keys, _Harm.MISSING, _Harm.DEFINITION)
+        if _TAKEN.search(message):
+            return self._first(map(_key, done[:1]), _Harm.LEFT_OVER)
+        keys = _absent(message, missing, done)
+        crashes = filter(None, map(self._crashed_on.get, keys))
+        return self._first(keys, _Harm.MISSING) or next(crashes, None)
 
     def _follow_match(self, statement: Printout) -> bool:
+        """Return whether the match proves nothing. Here any mention of a name is enough."""
         self._stray_data = None
-        mentioned = _words(shown(statement.sql)) & self._damaged.keys() if self._damaged else set()
+        words = _words(shown(statement.sql)) if self._damaged else ()
+        keys = ((namespace, word) for word in words for namespace in _NAMESPACES)
+        mentioned = {key for key in keys if key in self._damaged}
         done = _effects(statement)
-        created = {effect.name for effect in done if effect.action is Action.CREATE}
+        created = {_key(effect) for effect in done if effect.action is Action.CREATE}
         suspect = self._aborted or mentioned
         output = statement.output if suspect else b""
         vacuous = bool(
@@ -138,27 +206,35 @@ class Tracer:
                 and self._done_in_transaction is not None
                 and Effect(Action.COMMIT) in done
             )
-            or (self._first(mentioned, missing=True) and _ABSENT.search(shown(output)))
+            or (self._first(mentioned, _Harm.MISSING) and says_absent(shown(output)))
             or (mentioned - created and _EMPTY_HANDED.search(output))
         )
-        if b"ERROR: " not in output:
+        if b"ERROR: " not in statement.output:
             for effect in done:
-                self._apply(effect, mentioned - created)
+                self._apply(effect, statement.sql if mentioned else b"")
         return vacuous
 
-    def _apply(self, effect: Effect, sources: set[str]) -> None:
+    def _apply(self, effect: Effect, sql: bytes) -> None:
         """Follow a statement that worked. What is filled from a damaged table is damaged too."""
         if effect.action in TRANSACTION_ACTIONS:
             self._follow_transaction(effect.action)
             return
-        earlier = None if effect.action is Action.CHANGE else self._damaged.pop(effect.name, None)
-        if earlier and earlier.missing and effect.action is Action.DROP:
-            # The file may go on to check that it is gone, which it never had a chance to show.
-            self._damaged[effect.name] = replace(earlier, temporary=True)
-        if effect.action is not Action.DROP and self._done_in_transaction is not None:
+        key = _key(effect)
+        earlier = None if effect.action is Action.CHANGE else self._damaged.pop(key, None)
+        if effect.action is Action.DROP:
+            self._created.discard(key)
+            if earlier and _Harm.MISSING in earlier.causes:
+                # The file may go on to check that it is gone, which it never had a chance to show.
+                self._damaged[key] = replace(earlier, temporary=True)
+            return
+        if effect.action is Action.CREATE:
+            self._created.add(key)
+            self._crashed_on.pop(key, None)
+        if self._done_in_transaction is not None:
             self._done_in_transaction.append(effect)
-        if effect.action is not Action.DROP and (source := self._first(sources, missing=False)):
-            self._damage(effect, source.cause)
+        sources = ((_RELATION, name) for name in relations(sql) - {effect.name})
+        if key[0] == _RELATION and (source := self._first(sources, _Harm.ROWS)):
+            self._damage(effect, _Damage({_Harm.ROWS: source}))
 
     def _follow_transaction(self, action: Action) -> None:
         doomed, self._aborted, self._doomed = self._doomed, None, None
@@ -168,18 +244,63 @@ class Tracer:
             self._damaged = self._before_transaction  # the expected file lost that work too
         elif action is Action.COMMIT and doomed:
             for effect in self._done_in_transaction or ():
-                self._damage(effect, doomed, missing=effect.action is Action.CREATE)
+                harm = _Harm.MISSING if effect.action is Action.CREATE else _Harm.ROWS
+                self._damage(effect, _Damage({harm: doomed}))
         self._before_transaction = dict(self._damaged) if action is Action.BEGIN else {}
         self._done_in_transaction = [] if action is Action.BEGIN else None
 
-    def _damage(self, effect: Effect, cause: Cause, missing: bool = False) -> None:
-        if missing or effect.name not in self._damaged:
-            self._damaged[effect.name] = _Damage(cause, missing, effect.temporary)
+    def _damage(self, effect: Effect, damage: _Damage) -> None:
+        key = _key(effect)
+        earlier = self._damaged.get(key)
+        if earlier and effect.action is Action.CHANGE:
+            causes, words = damage.causes | earlier.causes, damage.words | earlier.words
+            damage = replace(earlier, causes=causes, words=words)
+        elif effect.temporary:
+            hidden = earlier.hidden if earlier and earlier.temporary else earlier
+            damage = replace(damage, temporary=True, hidden=hidden)
+        self._damaged[key] = damage
 
-    def _first(self, names: Iterable[str], missing: bool | None = None) -> _Damage | None:
-        """Return the damage to any one of these objects."""
-        found = (self._damaged[name] for name in sorted(self._damaged.keys() & names))
-        return next((each for each in found if missing in (None, each.missing)), None)
+    def _first(self, keys: Iterable[_Key], *harms: _Harm) -> Cause | None:
+        """Return the cause of the first of these harms that any of these objects has."""
+        found = [self._damaged[key].causes for key in sorted(keys) if key in self._damaged]
+        return next((causes[harm] for harm in harms for causes in found if harm in causes), None)
+
+
+def _harms_that_explain(difference: Difference, is_write: bool) -> list[_Harm]:
+    verdict, expected = difference.verdict, difference.expected[:1000]
+    if verdict is Verdict.PLAN and "QUERY PLAN" not in difference.actual:
+        return []  # The engine's plans are of another form, whatever the tables hold.
+    if verdict is Verdict.WRONG_RESULT and not expected:
+        return []  # No state of a table makes a statement print what it should not.
+    if verdict is Verdict.MISSING_ERROR and _ABOUT_PRIVILEGES.search(expected):
+        return []
+    if verdict is Verdict.MISSING_ERROR and is_write and not _ABOUT_OTHER_ROWS.search(expected):
+        return [_Harm.MISSING, _Harm.DEFINITION]
+    if verdict is Verdict.WRONG_RESULT and not re.search(r"(?i)\\d|\bpg_", difference.sql):
+        return [_Harm.MISSING, _Harm.ROWS]
+    return [_Harm.MISSING, _Harm.DEFINITION, _Harm.ROWS]
+
+
+def _absent(message: str, missing: Missing | None, done: list[Effect]) -> list[_Key]:
+    """Return the objects that an error may be saying are not there."""
+    if missing:
+        namespace = _NAMESPACE_OF.get(missing.noun, _OTHER)
+        keys = [(namespace, missing.bare_name), (_RELATION, missing.bare_name)]
+        return keys if namespace == _TYPE else keys[:1]
+    if not says_absent(message):
+        return []
+    if quoted := re.findall(r"""["'`]([\w$]+)["'`]""", message.partition("\n")[0].lower()):
+        return [(_OTHER, quoted[0])]
+    return [_key(effect) for effect in done[:1] if effect.action is not Action.CREATE]
+
+
+def _references(sql: bytes) -> set[_Key]:
+    routines = {(_ROUTINE, name) for name in calls(shown(sql[:4000]))}
+    return {(_RELATION, name) for name in relations(sql)} | routines
+
+
+def _key(effect: Effect) -> _Key:
+    return _NAMESPACE_OF.get(effect.noun, _OTHER), effect.name
 
 
 def _effects(statement: Printout) -> list[Effect]:

@@ -1,20 +1,25 @@
-"""This module reads from an error which feature the engine lacks."""
+"""This module reads from one error what the engine says it lacks."""
 
 import re
+from typing import NamedTuple
 
 from pgregress.model.report import Difference
-from pgregress.model.verdicts import Verdict
 
-_KINDS = r"function|procedure|aggregate|type|relation|table|view|column|schema|extension|language"
-_NAME = r'(?P<name>"[^"\n]+"|[^\s("]+)'
+_NOUNS = (
+    "function|procedure|aggregate|type|domain|relation|table|view|index|sequence|column|field"
+    "|schema|extension|language|role|user|cursor|statement|collation"
+)
+_NAME = r"""(?P<name>"[^"\n]+"|[^\s("]+(?:\ with(?:out)?\ time\ zone|\ varying|\ precision)?)"""
+_ABSENT = r"does(?: not|n't) exist|(?:was )?not found"
 _MISSING = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"\b(?P<kind>{_KINDS}) (?:with name )?{_NAME}(?:\(.*\))? (?:does not exist|not found)",
-        rf"\b(?:unknown|invalid|unsupported|no such) (?:data )?(?P<kind>function|type):? {_NAME}",
-        rf"\bno (?P<kind>function) matches the given name and argument types '{_NAME}",
-        rf"\bunrecognized configuration (?P<kind>parameter) {_NAME}",
-        r"\b(?P<kind>operator) does not exist: (?P<name>.+)",
+        rf"\b(?P<noun>{_NOUNS}) (?:with name )?{_NAME}(?:\(.*\))? (?:of \w+ \S+ )?(?:{_ABSENT})",
+        rf"\b(?:unknown|invalid|unsupported) (?:data |sql )?(?P<noun>function|type):? {_NAME}",
+        rf"\b(?:unknown|no such|no(?= \w+ named)) (?P<noun>{_NOUNS})(?::| named)? {_NAME}",
+        rf"\bno (?P<noun>function) matches the given name and argument types '{_NAME}",
+        rf"\bunrecognized configuration (?P<noun>parameter) {_NAME}",
+        r"\b(?P<noun>operator) does not exist: (?P<name>.+)",
     )
 ]
 _SYNTAX = [
@@ -28,63 +33,70 @@ _SYNTAX = [
 ]
 _OF_LANGUAGE = re.compile(r" of \w+ input")
 _EXCERPT = re.compile(r"^(LINE \d+: .*)\n( *)\^", re.MULTILINE)
+_PLACE = re.compile(r"(?i)\bline:? (\d{1,6}),? col(?:umn)?:? (\d{1,6})")
 _PARTICULARS = re.compile(r'"[^"]*"|\'[^\']*\'|\b\d+\b')
-_SEVERITY = re.compile(r"^(?:psql:.*?:\d+: )?(?:ERROR|FATAL):\s+")
+_SEVERITY = re.compile(r"^(?:psql:.*?:\d+: )?(?:ERROR|FATAL):\s+", re.MULTILINE)
+_NEXT_FIELD = re.compile(r"\n(?:LINE \d+|[A-Z]{4,}):")
+
+says_absent = re.compile(rf"{_ABSENT}|no such|unknown|no \w+ named", re.IGNORECASE).search
 
 
-def missing_name(message: str) -> str | None:
-    """Return the unqualified name of the object that an error says is not there."""
-    found = _missing(message)
-    return found[1].rpartition(".")[2].removesuffix("[]") if found else None
+class Missing(NamedTuple):
+    noun: str
+    name: str  # It is in lower case, and has its schema if the error gives one.
+
+    @property
+    def bare_name(self) -> str:
+        return self.name.rpartition(".")[2].removesuffix("[]").strip('"')
 
 
-def is_syntax_error(difference: Difference) -> bool:
-    return difference.sqlstate == "42601" or "syntax error" in difference.message.lower()
+def error_of(difference: Difference) -> str:
+    """Return the output from the error that was not expected, which need not be the first."""
+    at = difference.actual.find(difference.message)
+    return difference.actual[at : at + 8000] if at >= 0 else difference.message
 
 
-def feature_group(difference: Difference) -> str:
-    """Return what an error has in common with others, or nothing if only its wording differs."""
-    if difference.verdict is Verdict.UNEXPECTED_ERROR:
-        return _named(difference.actual) or _blanked(difference.message)
-    # It had to fail, but it may have failed for want of a feature before it got that far.
-    expected = difference.expected.partition("\n")[0]
-    wanted = missing_name(expected)
-    if "syntax error" in expected or (wanted and wanted == missing_name(difference.message)):
-        return ""
-    return _named(difference.actual)
+def primary_message(output: str) -> str:
+    """Return all lines of the first error's message, without its severity, excerpt or hints."""
+    severity = _SEVERITY.search(output)
+    return _NEXT_FIELD.split(output[severity.end() if severity else 0 :][:2000], 1)[0].strip()
 
 
-def _named(output: str) -> str:
-    for pattern in _SYNTAX:
-        if match := pattern.search(output):
-            token = match["token"][:40].upper()
-            return f"syntax at {token}{'' if _is_telling(token) else _context(output, match.end())}"
-    found = _missing(output)
-    return " ".join(found) if found else ""
+def missing_object(message: str) -> Missing | None:
+    for pattern in _MISSING:
+        if match := pattern.search(message, 0, 2000):
+            return Missing(match["noun"].lower(), match["name"].strip("\"'`!.,;").lower())
+    return None
 
 
-def _is_telling(token: str) -> bool:
-    return token[:1] not in "'()[],.:;"
+def syntax_token(output: str) -> re.Match[str] | None:
+    """Return a match whose `token` is where a syntax error says that the parser stopped."""
+    return next(filter(None, (pattern.search(output) for pattern in _SYNTAX)), None)
 
 
-def _context(output: str, message_end: int) -> str:
-    """Return the word before a bracket or a comma, which says little by itself."""
-    if language := _OF_LANGUAGE.match(output, message_end):
+def syntax_context(error: re.Match[str], sql: str = "") -> str:
+    """Return what to add to a token that says little by itself: " after ARRAY", say."""
+    output = error.string
+    if language := _OF_LANGUAGE.match(output, error.end()):
         return language[0]
-    excerpt = _EXCERPT.search(output)
-    before = excerpt[1][: len(excerpt[2])].partition(": ")[2] if excerpt else ""
-    before = output.partition("[*]")[0] if "[*]" in output else before
+    before = ""
+    if "[*]" in output:
+        before = output.partition("[*]")[0]
+    elif excerpt := _EXCERPT.search(output):
+        before = excerpt[1][: len(excerpt[2])].partition(": ")[2]
+    elif place := _PLACE.search(output):
+        line = "".join(sql.split("\n")[int(place[1]) - 1 :][:1])
+        before = line[: int(place[2]) - 1]
     word = re.search(r"\b([A-Za-z_]\w*)\s*$", before[-100:])
     return f" after {word[1].upper()}" if word else ""
 
 
-def _missing(text: str) -> tuple[str, str] | None:
-    for pattern in _MISSING:
-        if match := pattern.search(text, 0, 2000):
-            return match["kind"].lower(), match["name"].strip("\"'!.").lower()
-    return None
-
-
-def _blanked(message: str) -> str:
-    summary = _SEVERITY.sub("", message).partition("; SQL statement")[0]
-    return _PARTICULARS.sub("…", summary)[:120]
+def error_name(output: str) -> str:
+    """Return a name for an error that depends on no other error, and so is the same in any run."""
+    if error := syntax_token(output):
+        token = error["token"][:40].upper()
+        return f"syntax at {token}" + (syntax_context(error) if token[:1] in "'()[],.:;" else "")
+    if missing := missing_object(output):
+        return " ".join(missing)
+    summary = primary_message(output).partition("\n")[0].partition("; SQL statement")[0]
+    return _PARTICULARS.sub("…", summary[:500])[:120]

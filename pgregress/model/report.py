@@ -60,8 +60,9 @@ class Difference:
     edit: Edit | None = None
     also: list[Verdict] = field(default_factory=list)  # lesser ways in which it differs too
     message: str = ""  # the first line of the endpoint's error, or what went wrong
-    # For `internal`, its signature; for other errors, what is missing: "function jsonb_path_query".
+    # For `internal`, its signature. Other errors with one thing to fix share it: "type hstore".
     group: str = ""
+    unsupported: bool | None = None  # For an error with a group: whether a feature is missing.
     missing: str = ""  # After `functions`, this is the signature of an overload that is missing.
     case: str = ""  # The unit's name, if it is known by one.
     obstacle: str = ""  # Why `accept` cannot record it, if the test's kind knows of a reason.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pgregress.judge.diff import unified
-from pgregress.judge.features import feature_group
+from pgregress.judge.features import error_name
 from pgregress.judge.internal import internal_signature
 from pgregress.judge.order_by import order_by
 from pgregress.judge.rows import same_rows
@@ -113,9 +113,7 @@ def _error_symptom(sql: str, reference: Answer, target: Answer, internal: Sequen
 
 
 def _cause(failed: Answer) -> str:
-    message, text = first_line(failed.error[:500]), shown(failed.error[:_SHOWN_BYTES])
-    group = feature_group(Difference(0, 0, Verdict.UNEXPECTED_ERROR, message=message, actual=text))
-    return group.strip() or "an error with no message"
+    return error_name(shown(failed.error[:_SHOWN_BYTES])) or "an error with no message"
 
 
 def _wrong_rows(sql: str, expected: Sequence[Row], actual: Sequence[Row]) -> Symptom | None:

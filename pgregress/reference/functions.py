@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from pgregress.engine.finish import Run
-from pgregress.judge.features import missing_name
+from pgregress.judge.features import missing_object
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Options
 from pgregress.model.plan import Mode, Plan, PlannedTest
@@ -100,9 +100,10 @@ def _worst_difference(overload: Overload, sessions: SessionPair, plan: Plan) -> 
 def _is_undefined(overload: Overload, answer: Answer) -> bool:
     """Return whether the error says that the function does not exist. Not all have a SQLSTATE."""
     text = shown(answer.error[:1000])
+    missing = missing_object(text)
     return (
         answer.sqlstate == _UNDEFINED_FUNCTION
-        or missing_name(text) == overload.name
+        or (missing is not None and missing.bare_name == overload.name)
         or "no function matches" in text.lower()
     )
 

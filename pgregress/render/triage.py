@@ -60,12 +60,15 @@ def sections(report: Report) -> list[Section]:
     fixtures = [root for root in roots if _breaks_fixture(root)]
     errors = having(Verdict.UNEXPECTED_ERROR)
     errors += [root for root in having(Verdict.OTHER_ERROR) if root.difference.group]
+    lacking = [root for root in errors if root.difference.unsupported is not False]
+    others = [root for root in errors if root.difference.unsupported is False]
     wrong = _groups(having(*_WRONG), lambda root: (_verdict(root), root.file.name), _verdict)
     found = [
         Section("Crashes, timeouts and internal failures", grave, grave=True),
         Section("Failed fixtures", _groups(fixtures, lambda root: root.file.name, _feature)),
         Section("Wrong results and missing errors", wrong),
-        Section("Unsupported features", _groups(errors, _feature, _feature)),
+        Section("Unsupported features", _groups(lacking, _feature, _feature)),
+        Section("Other unexpected errors", _groups(others, _feature, _feature)),
     ]
     return [section for section in found if section.groups]
 

@@ -39,7 +39,7 @@ class Effect(NamedTuple):
 _NOUN = re.compile(
     r"""(?:or\ replace\ )?(?:(?:global|local|unlogged|trusted|procedural|default)\ )*
     (?P<temporary>temp(?:orary)?\ )?
-    (?:(?:materialized|foreign|recursive|unique|event|constraint)\ )?
+    (?:(?:recursive|unique|constraint)\ |(?P<variety>(?:materialized|foreign|event)\ ))?
     (?P<noun>table|view|index|sequence|type|domain|function|procedure|aggregate|routine|schema
       |role|user(?!\ mapping\ (?:for|if)\ )|group|database|collation|extension|server|trigger|rule
       |policy|statistics|publication|subscription|tablespace|language|conversion|access\ method
@@ -71,6 +71,11 @@ def effects(sql: bytes) -> list[Effect]:
     if _ONLY_READS(sql):
         return []
     return [effect for tokens in statements(sql) for effect in _Outline(tokens).effects()]
+
+
+def definition_words(tokens: Sequence[Token]) -> tuple[str, list[str]]:
+    """Return the type of object in a CREATE, ALTER or DROP, and the words after its name."""
+    return _Outline(tokens).definition_words()
 
 
 def server_files(sql: bytes) -> list[bytes] | None:
@@ -120,6 +125,20 @@ class _Outline:
             while words[at : at + 1] in (["temp"], ["temporary"], ["unlogged"], ["table"]):
                 at += 1
             yield from self._on(Action.CREATE, at, "table", temporary)
+
+    def definition_words(self) -> tuple[str, list[str]]:
+        words = [*self._words, "", ""]
+        if not (found := _NOUN(self._line, len(words[0]) + 1)):
+            return next((word for word in words[1:] if word not in ("or", "replace")), ""), ["", ""]
+        end = self._name(self._index(found.end()))[1]
+        outer = (
+            word for word, t in zip(words[end:], self._tokens[end:], strict=False) if not t.depth
+        )
+        return (found["variety"] or "") + found["noun"], [
+            *(word for word in outer if word != "?"),
+            "",
+            "",
+        ]
 
     def _definition(self, verb: str) -> Iterator[Effect]:
         if self._line.startswith("alter system "):

@@ -5,6 +5,7 @@
 import pytest
 
 from pgregress.judge.causes import Tracer
+from pgregress.judge.groups import group_errors
 from pgregress.kinds.judging import judge_test
 from pgregress.kinds.script.differences import difference_between
 from pgregress.kinds.script.kind import ScriptTest
@@ -27,14 +28,17 @@ def trace(real_psql, transcribe):
         real_psql(FEATURES)
         expected = {name: real_psql(sql.encode()) for name, sql in scripts.items()}
         real_psql(RESET)
-        tracer, found, vacuous = Tracer(), {}, {}
+        tracer, found, vacuous, files = Tracer(), {}, {}, []
         for name, sql in scripts.items():
             case = ScriptTest(PlannedTest(name, None), sql.encode(), [("t.out", expected[name])])
             file = judge_test(case, transcribe(case.sql)).file
-            vacuous[name] = str(tracer.trace(file, case.printouts(expected[name])))
+            files.append((file, case.printouts(expected[name])))
+            vacuous[name] = str(tracer.trace(*files[-1]))
+        group_errors(files)
+        for file, _ in files:
             for each in file.differences:
                 cause = each.cause and f"{each.cause.file}:{each.cause.line}"
-                found[f"{name}:{each.line}"] = cause or each.group
+                found[f"{file.name}:{each.line}"] = cause or each.group
         return found, vacuous
 
     return trace
@@ -56,10 +60,40 @@ def test_an_aborted_transaction_and_what_it_had_created(trace):
         ("/* first */ SET work_mem = 99; CREATE TABLE t (n fancy);\nTABLE t;", 2, 1),
         ("CREATE TYPE t AS (n fancy);\nSELECT NULL::t[];", 2, 1),
         ("SELECT shiny() AS n \\gset\nSELECT :n;", 2, 1),
+        ("CREATE TABLE t ();\nALTER TABLE t ADD n fancy;\nSELECT n FROM t;", 3, 2),
+        ("CREATE TABLE t (n int);\nALTER TABLE t ADD CHECK (n > shiny());\nINSERT INTO t VALUES (0);", 3, 2),
+        ("CREATE TABLE t (n fancy);\nSELECT count(*) FROM pg_class WHERE relname = 't';", 2, 1),
+        ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nSELECT * FROM (SELECT 1) s, ONLY public.t;", 3, 2),
+        ("CREATE FUNCTION f(fancy) RETURNS int RETURN 1;\nSELECT f(1);", 2, 1),
     ],
 )  # fmt: skip
 def test_a_follower_finds_its_root(trace, sql, follower, root):
     assert trace(a=sql + "\n")[0][f"a:{follower}"] == f"a:{root}"
+
+
+FANCY = "(SELECT count(*) FROM pg_type WHERE typname = 'fancy')"  # It is 1, and then 0.
+
+
+@pytest.mark.parametrize(
+    ("failure", "unrelated"),
+    [
+        ("CREATE TABLE x (n fancy);", f"SELECT {FANCY} + 1 AS x;"),
+        ("CREATE TABLE a (n fancy);", f"SELECT avg(a), extract(day FROM date '2000-01-01' + a) FROM CAST({FANCY} AS int) s (a) GROUP BY a;"),
+        ("CREATE TABLE x (n fancy);", f"WITH x AS {FANCY} SELECT * FROM x;"),
+        ("CREATE TABLE shiny (n fancy);", "SELECT shiny();"),
+        (f"CREATE TABLE t AS {FANCY};\nALTER TABLE t ADD CHECK (shiny() > 0);", "TABLE t;"),
+        ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();", f"INSERT INTO t SELECT 1 / (1 - {FANCY});"),
+    ],
+)  # fmt: skip
+def test_a_shared_word_or_table_is_not_enough_for_a_cause(trace, failure, unrelated):
+    assert ":" not in trace(a=failure + "\n", b=unrelated + "\n")[0]["b:1"]
+
+
+def test_a_temporary_table_does_not_hide_the_damage_to_a_lasting_one(trace):
+    found, _ = trace(
+        a="CREATE TABLE t (n fancy);\n", b="CREATE TEMP TABLE t (n fancy);\n", c="TABLE t;\n"
+    )
+    assert found["c:1"] == "a:1"
 
 
 def test_a_commit_that_rolled_back_proves_nothing(trace):
