@@ -230,7 +230,15 @@ class Executor:
         timeout = test.timeout if timeout is None else timeout
         client = replace(client, env=named_for(client.env, test.name), timeout=timeout)
         expected = expected if policy.judges else ()
-        return Job(test, expected, database, client, policy, self._run.folder, recorded)
+        return Job(
+            test.masked_by(self._options),
+            expected,
+            database,
+            client,
+            policy,
+            self._run.folder,
+            recorded,
+        )
 
     def _schedule(self, scheduler: Scheduler, jobs: Sequence[Sequence[Job]]) -> None:
         for outcome in scheduler.run(jobs):

@@ -1,58 +1,44 @@
-"""A mask replaces text that varies from run to run, on both sides, before they are compared.
+"""A mask hides output that varies from run to run, on both sides, before they are compared.
 
-A value's length decides the layout around it, so a column that holds a masked value is laid out
-afresh. Every other column keeps its bytes.
+Masks apply in three steps: lines are dropped and columns blanked, then text is replaced, then
+numbers are rounded. Where a step cannot read a table for certain, it leaves the table as it is.
 """
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import dropwhile, pairwise
+from collections.abc import Callable, Iterator, Sequence
+from decimal import ROUND_HALF_UP, Context, Decimal
 
-from pgregress.model.plan import Mask
-from pgregress.script.output import (
-    ROW_COUNT,
-    Cell,
-    Grid,
-    Message,
-    parse_output,
-    rough_width,
-    split_cells,
-    starts_message,
+from pgregress.judge.substitution import RECORD_RULE, Substitution, is_expanded, paragraphs
+from pgregress.model.masks import MASKED, PRESETS, Mask, MaskKind
+from pgregress.model.transcript import Row
+from pgregress.script.output import ROW_COUNT, Grid, Message, Text, parse_output, rough_width
+from pgregress.script.result_table import ResultTable, row_count_line
+
+_MASKED = MASKED.encode()
+# This leaves out versions, addresses, German dates and the seconds of a time.
+_FRACTION = re.compile(
+    rb"(?<![\w\x80-\xff])(?<!\d[.:])(?:0|[1-9]\d*+)\.\d++(?>e[-+]\d{2,3}|)(?!\.?\d|e[-+]?\d)"
 )
-
-_FILL = "(?:-|─|═)".encode()
-_BAR = re.compile("\\||│|║".encode())
-_RULE = re.compile(rb"(?=[^ ])(?:[-+ ]|\xe2[\x94\x95].|\[ RECORD \d+ \])+", re.DOTALL)
-_REPEATED_FILL = re.compile(rb"( |%b)\1+" % _FILL)
-_RECORD_RULE = re.compile(rb"^(-\[ RECORD \d+ \])[-+]*$")
-# A line of a value, then its padding, then the mark which says that the value goes on.
-_PADDED = re.compile("(?s)(.*?) *((?:\\+|↵)?)".encode())
-_PADDING_BEFORE_MARK = re.compile("(?<! ) ++(?=(?:\\+|↵)$)".encode())
-_NUMBER = re.compile(rb"[-+($]*\d[\d.,eE+)-]*|NaN|-?Infinity")
-
-
-class _Pattern:
-    def __init__(self, mask: Mask) -> None:
-        self._compiled, self.replacement = re.compile(mask.pattern), mask.replacement
-        self._is_stable = self._substitute(mask.replacement) == mask.replacement
-
-    def replace(self, text: str) -> str:
-        if self._is_stable:
-            return self._substitute(text)
-        return self.replacement.join(map(self._substitute, text.split(self.replacement)))
-
-    def _substitute(self, text: str) -> str:
-        """Replace each match, except an empty one, which hides nothing."""
-        return self._compiled.sub(lambda match: match[0] and self.replacement, text)
+_EXACT_DIGITS = 14  # The errors of floating-point arithmetic lie in the digits after these.
 
 
 class Masker:
-    def __init__(self, masks: Sequence[Mask]) -> None:
-        self._patterns = [_Pattern(mask) for mask in masks]
-        self.replacements = [mask.replacement.encode() for mask in masks if mask.replacement]
+    def __init__(self, masks: Sequence[Mask], for_reading: bool = False) -> None:
+        """`for_reading` keeps the zeros of a short number such as 1.50, for storing or display."""
+        masks = [*masks, *_of_presets(_texts(masks, MaskKind.PRESET))]
+        self._drops = list(map(re.compile, _texts(masks, MaskKind.DROP)))
+        names = (re.escape(name).replace(r"\*", ".*") for name in _texts(masks, MaskKind.COLUMN))
+        self._columns = list(map(re.compile, names))
+        texts = (text.encode("utf-8", "surrogateescape") for text in _texts(masks, MaskKind.NULL))
+        self._nulls = {b"", *(text.strip(b" ") for text in texts)}
+        patterns = [mask for mask in masks if mask.kind is MaskKind.MATCH]
+        self._steps = [Substitution(patterns, [_MASKED] if self._columns else [])]
+        digits = int(["0", *_texts(masks, MaskKind.FLOAT_DIGITS)][-1])
+        self._steps += [_Rounding(digits, for_reading)] if digits else []
+        self._is_empty = not (patterns or self._columns or self._drops or digits)
 
     def __bool__(self) -> bool:
-        return bool(self._patterns)
+        return not self._is_empty
 
     def apply(self, output: bytes, without_padding: bool = False) -> bytes:
         """Mask a statement's output. Doing so twice changes nothing more, so it can be stored.
@@ -60,203 +46,151 @@ class Masker:
         `without_padding` gives the form in which pgregress 0.1 stored masked tables of psql's other
         aligned formats: each run of spaces or dashes is one.
         """
-        if not self._patterns:
-            return output
-        parts = parse_output(output)
-        masked = [
-            self._grid(part) if isinstance(part, Grid) else self._lines(part.lines, without_padding)
-            for part in parts
-        ]
-        for (part, lines), (table, rows) in pairwise(zip(parts, masked, strict=True)):
-            is_title = isinstance(table, Grid) and not isinstance(part, Grid)  # It is centred.
-            if is_title and (rows != table.lines or any(map(self._concerns, lines + rows))):
-                lines[-1] = lines[-1].lstrip(b" ")
-        for part, lines in zip(parts, masked, strict=True):
-            if isinstance(part, Message):
-                self._move_caret(part, lines)
-        return b"\n".join(map(b"\n".join, masked)) + (b"\n" if output.endswith(b"\n") else b"")
+        if self._columns or self._drops:
+            output = _edited(output, self._select_values, self._select_lines)
+        for step in self._steps:
+            output = step.apply(output, without_padding and step is self._steps[0])
+        # A line may match `drop` only once it is masked, which is how it would be stored.
+        return _edited(output, self._select_values, self._select_lines) if self._drops else output
 
     def replace(self, data: bytes) -> bytes:
-        text = data.decode("utf-8", "surrogateescape")
-        for pattern in self._patterns:
-            text = pattern.replace(text)
-        return text.encode("utf-8", "surrogateescape")
+        """Mask one value or one line. `column` and `drop` have no effect on it."""
+        for step in self._steps:
+            data = step.replace(data)
+        return data
 
-    def _concerns(self, data: bytes) -> bool:
-        """Return whether `data` has something to mask, or has been masked before."""
-        return self.replace(data) != data or any(each in data for each in self.replacements)
-
-    def _move_caret(self, message: Message, masked: list[bytes]) -> None:
-        """Keep an error's caret under its token, where a masked value stands before that."""
-        words, position, _ = message.sections()
-        if len(position) == 2:
-            before = split_cells(position[0], [position[1].index(b"^")])[0]
-            if (after := self.replace(before)) != before:
-                masked[len(words) + 1] = b" " * rough_width(after) + b"^"
-
-    def _lines(self, lines: list[bytes], without_padding: bool) -> list[bytes]:
-        """Mask text that is no table of the default format. It may hold several of the others."""
-        cuts = [0, *(index + 1 for index, line in enumerate(lines) if not line), len(lines)]
-        paragraphs = (self._paragraph(lines[a:b], without_padding) for a, b in pairwise(cuts))
-        return [line for paragraph in paragraphs for line in paragraph]
-
-    def _paragraph(self, lines: list[bytes], without_padding: bool) -> list[bytes]:
-        masked = [self.replace(line) for line in lines]
-        if not any(self._concerns(line) for line in lines if not starts_message(line)):
-            return masked
-        if _is_expanded(lines):
-            return [_PADDING_BEFORE_MARK.sub(b"", _RECORD_RULE.sub(rb"\1", one)) for one in masked]
-        if lines[-1]:  # A blank line closes each of psql's aligned formats.
-            return masked
-        table = _CutTable(lines)
-        if without_padding and not any(map(_REPEATED_FILL.search, table.values())):
-            return [_squeezed(line) for line in masked]
-        for column in range(0, len(table.cuts) + 1, 2):
-            if any(map(self._concerns, table.values(column))):
-                table.rewrite(column, self.replace)
-        return [self.replace(line) for line in table.lines()]  # A mask may span cells.
-
-    def _grid(self, grid: Grid) -> list[bytes]:
-        names, widths, rows = grid.names, grid.widths, grid.cells()
-        touched = False
-        for index, width in enumerate(widths):
-            column, is_last = [row[index] for row in rows], index == len(widths) - 1
-            padded = [cell.continued or not is_last for cell in column]
-            values = [
-                c.text.rstrip(b" ") if p else c.text for c, p in zip(column, padded, strict=True)
-            ]
-            if max(map(rough_width, values), default=0) == width:
-                values = _left_aligned(values)
-            if not any(map(self._concerns, [names[index], *values])):
-                continue
-            touched = True
-            # A column that is wider than all it shows has a value that ends in spaces.
-            spaces = max(width - max(map(rough_width, [names[index], *values])), 0)
-            names[index] = self.replace(names[index])
-            values = [self.replace(value) for value in values]
-            widths[index] = max(map(rough_width, [names[index], *values])) + spaces
-            for cell, value, pads in zip(column, values, padded, strict=True):
-                cell.text = _filled(value, widths[index]) if pads else value
-        lines = grid.lines
-        if touched:
-            header = b"|".join(map(_centred, names, widths))
-            rule = b"+".join(b"-" * (width + 2) for width in widths)
-            lines = [header, rule, *map(_joined, rows), *grid.footer]
-        return [*lines[:2], *map(self.replace, lines[2:])]  # A mask may span cells.
-
-
-class _CutTable:
-    """This is a table with no header, another border or other line styles, cut into pieces.
-
-    Pieces alternate: a column with its padding, then the one character that separates it.
-    """
-
-    def __init__(self, lines: list[bytes]) -> None:
-        self._rules = {n for n, line in enumerate(lines) if _is_rule(line)}
-        others = [n for n, line in enumerate(lines) if line and n not in self._rules]
-        self._rows = [n for n in others if not starts_message(lines[n]) and _BAR.search(lines[n])]
-        places = set.intersection(*(_bars(lines[n]) for n in self._rows)) if self._rows else set()
-        self._margin = b" "
-        if not places and self._rules and not lines[rule := min(self._rules)].strip(b"- "):
-            # With border 0, the gaps in the rule show the columns.
-            places = {gap.start() for gap in re.finditer(b" ", lines[rule])}
-            self._rows = [n for n in others if n >= rule - 1 and not ROW_COUNT.match(lines[n])]
-            self._margin = b""
-        elif not places:
-            self._rows = [n for n in others if lines[n].startswith(b" ")]
-        self.cuts = [place + step for place in sorted(places) for step in (0, 1)]
-        in_rows = set(self._rows)
-        self._pieces = [
-            split_cells(line, self.cuts)
-            if n in in_rows or (n in self._rules and b"RECORD" not in line)
-            else [_REPEATED_FILL.sub(rb"\1", line) if n in self._rules else line]
-            for n, line in enumerate(lines)
+    def rows(self, names: Sequence[bytes], rows: Sequence[Row]) -> list[Row]:
+        """Mask a result whose values are known, with None for NULL."""
+        hidden = list(map(self._is_masked_column, names)) or [False] * len(rows[0] if rows else ())
+        return [
+            tuple(
+                value if value is None else _MASKED if is_hidden else self.replace(value)
+                for value, is_hidden in zip(row, hidden, strict=True)
+            )
+            for row in self._kept(rows)
         ]
 
-    def lines(self) -> list[bytes]:
-        return [b"".join(pieces) for pieces in self._pieces]
+    def _is_masked_column(self, name: bytes) -> bool:
+        return any(each.fullmatch(name.decode("utf-8", "replace")) for each in self._columns)
 
-    def values(self, column: int | None = None) -> list[bytes]:
-        """Return the text of one column, or of all, without the spaces around it."""
-        chosen = slice(0, None, 2) if column is None else slice(column, column + 1)
-        return [piece.strip(b" ") for n in self._rows for piece in self._pieces[n][chosen]]
+    def _is_dropped(self, line: bytes) -> bool:
+        """Return whether `drop` matches. An empty match names nothing, so it does not count."""
+        text = line.decode("utf-8", "surrogateescape")
+        return any(match[0] for each in self._drops for match in each.finditer(text))
 
-    def rewrite(self, column: int, replace: Callable[[bytes], bytes]) -> None:
-        """Replace text in each value of a column, and give the column its new width."""
-        is_last, cells = column == len(self.cuts), {}
-        above_rules = (n for n in self._rows if n + 1 in self._rules and n + 2 in self._rows)
-        centred = {n for n in above_rules if _is_centred(self._pieces[n][column])}
-        headers = set() if self._is_expanded else centred
-        for n in self._rows:
-            piece, is_header = self._pieces[n][column].removeprefix(self._margin), n in headers
-            value, mark = _split_padding(piece) if is_header or not is_last else (piece, b"")
-            cells[n] = value.strip(b" ") if is_header else value, mark
-        body = [n for n in cells if n not in headers]
-        aligned = dict(zip(body, _left_aligned([cells[n][0] for n in body]), strict=True))
-        values = [replace(aligned.get(n, value)) for n, (value, _) in cells.items()]
-        width = max(map(rough_width, values))
-        for (n, (_, mark)), value in zip(cells.items(), values, strict=True):
-            padded = value + mark if is_last else _filled(value, width) + (mark or self._margin)
-            self._pieces[n][column] = self._margin + padded
-        for n in self._rules:
-            if len(self._pieces[n]) > column and (fill := re.match(_FILL, self._pieces[n][column])):
-                self._pieces[n][column] = fill[0] * (width + 2 * len(self._margin))
+    def _kept(self, rows: Sequence[Row]) -> Iterator[Row]:
+        """Yield the rows less the dropped lines. A row goes with the last line of any value."""
+        for row in rows:
+            values = [(value or b"").split(b"\n") if self._drops else [b""] for value in row]
+            kept = [[line for line in lines if not self._is_dropped(line)] for lines in values]
+            joined = b" " + b" | ".join(b"\n".join(lines) for lines in values)
+            if kept != values and all(kept):
+                yield [old and b"\n".join(new) for old, new in zip(row, kept, strict=True)]
+            elif kept == values and (b"\n" in joined or not self._is_dropped(joined)):
+                yield row
 
-    @property
-    def _is_expanded(self) -> bool:
-        return any(b"RECORD" in self._pieces[n][0] for n in self._rules)
+    def _select_values(self, table: ResultTable) -> None:
+        table.rows = [[value or b"" for value in row] for row in self._kept(table.rows)]
+        for index, column in enumerate(table.columns):
+            if self._is_masked_column(column.name):
+                column.is_numeric, column.spare = False, 0
+                for row in table.rows:
+                    value = row[index].strip(b" ")
+                    row[index] = value if value in self._nulls else _MASKED
 
+    def _select_lines(self, part: Message | Text) -> list[bytes]:
+        """Drop lines of text, and mask the columns of `\\x`. An error is never dropped whole."""
+        is_error = isinstance(part, Message) and part.is_error
+        lines, dropped = part.lines[:1] if is_error else [], 0
+        for paragraph in paragraphs(part.lines[len(lines) :]):
+            for line in self._select_fields(paragraph) if is_expanded(paragraph) else paragraph:
+                if count := ROW_COUNT.match(line):
+                    lines.append(row_count_line(int(count[1]) - dropped) if dropped else line)
+                    dropped = 0
+                elif self._is_dropped(line):
+                    dropped += isinstance(part, Text)
+                else:
+                    lines.append(line)
+        return lines
 
-def _is_expanded(lines: list[bytes]) -> bool:
-    """Return whether a paragraph ends in records, as `\\x` prints them with the default border."""
-    records = list(dropwhile(lambda line: not _RECORD_RULE.match(line), lines))
-    fields = (line for line in records[:-1] if not _RECORD_RULE.match(line))
-    return len(records) > 2 and not records[-1] and all(b"|" in line for line in fields)
-
-
-def _is_rule(line: bytes) -> bool:
-    return bool(_RULE.fullmatch(line) and re.search(_FILL, line))
-
-
-def _is_centred(piece: bytes) -> bool:
-    return 0 <= len(piece.lstrip(b" ")) - len(piece.rstrip(b" ")) <= 1
-
-
-def _bars(line: bytes) -> set[int]:
-    return {rough_width(line[: bar.start()]) for bar in _BAR.finditer(line)}
-
-
-def _split_padding(piece: bytes) -> tuple[bytes, bytes]:
-    match = _PADDED.fullmatch(piece)
-    assert match
-    return match[1], match[2]
+    def _select_fields(self, lines: list[bytes]) -> Iterator[bytes]:
+        is_hidden = in_records = False
+        for line in lines:
+            name, bar, value = line.partition(b"|")
+            in_records |= bool(RECORD_RULE.match(line))
+            if name.strip() or not bar:
+                is_hidden = in_records and bool(bar) and self._is_masked_column(name.rstrip(b" "))
+                is_shown = not is_hidden or value.strip(b" ") in self._nulls
+                yield line if is_shown else name + b"| " + _MASKED
+            elif not is_hidden:  # The line goes on with the value above it.
+                yield line
 
 
-def _left_aligned(values: list[bytes]) -> list[bytes]:
-    """Strip the values' leading spaces if they are numbers, which psql aligns right."""
-    stripped = [value.lstrip(b" ") for value in values]
-    # Such a column has one text besides numbers: the one that stands for NULL.
-    words = {value for value in stripped if value and not _NUMBER.fullmatch(value)}
-    is_flush_right = len({rough_width(value) for value in values if value}) == 1
-    has_numbers = any(map(_NUMBER.fullmatch, stripped))
-    return stripped if is_flush_right and has_numbers and len(words) < 2 else values
+class _Rounding(Substitution):
+    """This rounds numbers. A table comes out as psql would print the rounded numbers."""
+
+    def __init__(self, digits: int, keeps_zeros: bool) -> None:
+        super().__init__(())
+        self._digits, self._keeps_zeros = digits, keeps_zeros
+
+    def apply(self, output: bytes, without_padding: bool = False) -> bytes:
+        if not self.concerns(output):
+            return output
+        return _edited(output, self._round_values, self.of_text)
+
+    def replace(self, data: bytes) -> bytes:
+        return _FRACTION.sub(self._rounded, data)
+
+    def concerns(self, data: bytes) -> bool:
+        return self.replace(data) != data if self._keeps_zeros else bool(_FRACTION.search(data))
+
+    def _round_values(self, table: ResultTable) -> None:
+        table.rows = [list(map(self.replace, row)) for row in table.rows]
+
+    def _rounded(self, match: re.Match[bytes]) -> bytes:
+        number = exact = Decimal(match[0].decode())
+        # Without the first rounding, 0.125 and 0.12499999999999999 would part at two digits.
+        for digits in (max(self._digits, _EXACT_DIGITS), self._digits):
+            number = Context(digits, ROUND_HALF_UP).normalize(number)
+        if self._keeps_zeros and number == exact:
+            return match[0]
+        if b"e" in match[0] and not -4 <= number.adjusted() < 15:  # This is how a float8 prints.
+            mantissa, _, exponent = f"{number:e}".partition("e")
+            return f"{mantissa}e{int(exponent):+03}".encode()
+        return f"{number:f}".encode()
 
 
-def _filled(value: bytes, width: int) -> bytes:
-    return value + b" " * (width - rough_width(value))
+def _texts(masks: Sequence[Mask], kind: MaskKind) -> list[str]:
+    return [mask.pattern for mask in masks if mask.kind is kind]
 
 
-def _squeezed(line: bytes) -> bytes:
-    if starts_message(line):
-        return line
-    return _REPEATED_FILL.sub(rb"\1", _PADDING_BEFORE_MARK.sub(b"", line)).strip(b" ") or line[:1]
+def _of_presets(names: list[str]) -> Iterator[Mask]:
+    return (mask for name, masks in PRESETS.items() if name in names for mask in masks)
 
 
-def _centred(name: bytes, width: int) -> bytes:
-    spare = width - rough_width(name)
-    return b" " * (spare // 2 + 1) + name + b" " * (spare - spare // 2 + 1)
+def _edited(
+    output: bytes,
+    edit_table: Callable[[ResultTable], None],
+    edit_text: Callable[[Message | Text], list[bytes]],
+) -> bytes:
+    """Return the output with each part edited. A title stays centred over its table."""
+    lines: list[bytes] = []
+    after_text = False
+    for part in parse_output(output):
+        if not isinstance(part, Grid):
+            lines += (edited := edit_text(part))
+        elif (table := ResultTable.of(part)).lines() == part.lines:
+            edit_table(table)
+            edited = table.lines()
+            if after_text and lines[-1] == _centred(lines[-1], part.rule):
+                lines[-1] = _centred(lines[-1], edited[1])
+            lines += edited
+        else:
+            lines += part.lines
+        after_text = isinstance(part, Text) and bool(edited and edited[-1])
+    return b"\n".join(lines) + (b"\n" if lines and output.endswith(b"\n") else b"")
 
 
-def _joined(cells: list[Cell]) -> bytes:
-    line = b"|".join(b" " + cell.text + (b"+" if cell.continued else b" ") for cell in cells)
-    return line if cells[-1].continued else line[:-1]
+def _centred(title: bytes, rule: bytes) -> bytes:
+    title = title.lstrip(b" ")
+    return b" " * ((len(rule) - rough_width(title)) // 2) + title

@@ -9,6 +9,7 @@ from pgregress.judge.diff import Patch, patch
 from pgregress.judge.gating import apply_campaign, conclude_file, judge_slice, outdated_known
 from pgregress.kinds.base import Comparison, ExpectedFile, Kind
 from pgregress.model.lines import LineSet, Unit, units_within
+from pgregress.model.masks import with_nulls
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
 from pgregress.model.text import digest
@@ -69,7 +70,6 @@ def blank_report(test: PlannedTest, status: Status) -> FileReport:
         finished=False,
         wave=test.wave,
         tags=list(test.tags),
-        masks=[(mask.pattern, mask.replacement) for mask in test.masks],
         sql_file=str(test.source),
     )
 
@@ -136,6 +136,7 @@ def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None)
         file.matched = sum(not (differing and differing.overlaps(*span)) for span in ran)
     if transcript:
         file.seconds, file.exit_status = round(transcript.seconds, 4), transcript.exit_status
+        file.record_masks(with_nulls(opened.test.masks, transcript.null_texts))
         file.finished, file.skipped_itself = transcript.finished, comparison.skipped_itself
     file.notes += comparison.notes
     return file

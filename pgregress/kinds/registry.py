@@ -5,7 +5,7 @@ from pathlib import Path
 from pgregress.kinds.base import Kind
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.model.errors import harness_error
-from pgregress.model.plan import Mask, PlannedTest
+from pgregress.model.plan import PlannedTest
 from pgregress.model.report import FileReport, Report
 from pgregress.model.text import digest
 
@@ -21,8 +21,7 @@ def reopen(file: FileReport, directory: Path, source: bytes, verbatim: bool = Fa
     """Return the test behind an entry of a report, given the content of its file."""
     if file.kind not in KINDS:
         raise harness_error(f'this pgregress has no kind "{file.kind}"', "upgrade pgregress")
-    masks = tuple(Mask(*each) for each in file.masks)
-    test = PlannedTest(file.name, directory / file.sql_file, file.kind, masks=masks)
+    test = PlannedTest(file.name, directory / file.sql_file, file.kind, masks=file.all_masks)
     return KINDS[file.kind](test, source, (), verbatim)
 
 

@@ -55,6 +55,14 @@ class Problem:
 INTERRUPTED = Problem("interrupted")
 
 
+class BadValue(ValueError):
+    """A BadValue is raised by the parser of a flag or a key, and says how to mend the value."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause)
+        self.fix = fix
+
+
 class HarnessError(Exception):
     """A HarnessError ends a command with exit code 2, and lists every problem that was found."""
 

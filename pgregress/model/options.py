@@ -11,6 +11,8 @@ from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pgregress.model.masks import Mask, parse_digits, parse_mask
+
 DEFAULT_DBNAME = "regression"
 DEFAULT_TIMEOUT = 60.0
 
@@ -146,6 +148,13 @@ class Options:
     timeout: float | None = _option(
         None, _RUN, "--timeout DURATION", "Each statement's deadline; 0 for none.  [default: 60s]",
         parse_duration)
+    masks: tuple[Mask, ...] = _option(
+        (), _RUN, "--mask MASK",
+        "Hide what varies: a preset such as uuid, or column=NAME, drop=REGEX or match=REGEX.",
+        parse_mask, affects_output=False)
+    float_digits: int | None = _option(
+        None, _RUN, "--float-digits N", "Compare fractions to N significant digits; 0 for all.",
+        parse_digits, affects_output=False)
     env: Assignments = _option(
         (), _RUN, "--env NAME=VALUE", "An environment variable for the tests, such as PGTZ.",
         parse_assignment, in_campaign=True)

@@ -1,13 +1,14 @@
 """A plan says which tests to run, in which order, and what gates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
 from pgregress.model.cases import fits_glob
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
+from pgregress.model.masks import Mask, with_digits
 from pgregress.model.options import DEFAULT_TIMEOUT, Options
 from pgregress.model.verdicts import Verdict
 
@@ -17,12 +18,6 @@ class Mode(StrEnum):
     DISCOVERY = "discovery"
     BACKLOG = "backlog"
     OUT_OF_SCOPE = "out-of-scope"
-
-
-@dataclass(frozen=True, slots=True)
-class Mask:
-    pattern: str  # a regular expression
-    replacement: str  # taken literally
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +78,10 @@ class PlannedTest:
     def key(self) -> tuple[object, ...]:
         """Return what tells it from the plan's other entries, some of which may share its name."""
         return self.name, self.occurrence, None if self.only is None else self.slices[0].id
+
+    def masked_by(self, options: Options) -> "PlannedTest":
+        """Return the test with the masks that flags add to the campaign's."""
+        return replace(self, masks=with_digits(self.masks + options.masks, options.float_digits))
 
     @property
     def skipped_lines(self) -> LineSet:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet, units_touching
+from pgregress.model.masks import Mask, MaskKind
 from pgregress.model.plan import Mode
 from pgregress.model.policy import POLICIES, Policy
 from pgregress.model.verdicts import Verdict
@@ -118,7 +119,8 @@ class FileReport:
     counts: dict[str, int] = field(default_factory=dict)  # a command's own: "missing", say
     wave: int | None = None
     tags: list[str] = field(default_factory=list)
-    masks: list[tuple[str, str]] = field(default_factory=list)
+    masks: list[tuple[str, str]] = field(default_factory=list)  # each a pattern and a replacement
+    other_masks: list[tuple[MaskKind, str]] = field(default_factory=list)
     flaky: list[tuple[int, int]] = field(default_factory=list)  # lines that varied under --repeat
     server_log: list[str] = field(default_factory=list)  # its own backends' lines, if it differs
 
@@ -138,6 +140,15 @@ class FileReport:
         """Return what identifies this entry in every run. Several entries can share a name."""
         slices = [each.id for each in self.slices] if self.only else []
         return self.name, self.occurrence, *slices
+
+    @property
+    def all_masks(self) -> tuple[Mask, ...]:
+        others = (Mask(text, kind=kind) for kind, text in self.other_masks)
+        return *(Mask(*each) for each in self.masks), *others
+
+    def record_masks(self, masks: Sequence[Mask]) -> None:
+        self.masks = [(m.pattern, m.replacement) for m in masks if m.kind is MaskKind.MATCH]
+        self.other_masks = [(m.kind, m.pattern) for m in masks if m.kind is not MaskKind.MATCH]
 
     @property
     def was_judged(self) -> bool:

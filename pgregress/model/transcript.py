@@ -90,6 +90,7 @@ class Transcript:
     backend_pids: list[int] = field(default_factory=list)  # One for each connection, in order.
     messages: list[tuple[int, int]] = field(default_factory=list)  # Their byte ranges in `output`.
     footprint: Footprint = field(default_factory=Footprint)
+    null_texts: set[bytes] | None = field(default_factory=set)  # Of `\pset null`; None: unknown.
     exact: bool = True  # False if it was read back from text, which lacks most of these facts.
 
     @property

@@ -48,4 +48,5 @@ def run_script(script: bytes, options: ClientOptions, supervisor: Supervisor) ->
         session.backend_pids,
         console.messages,
         supervisor.footprint,
+        recorder.null_texts,
     )

@@ -98,6 +98,7 @@ class Recorder:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.line_ends: list[int] = []
+        self.null_texts: set[bytes] = set()
         self.step: Step | None = None  # The current line has a step once it has run something.
         self._started = 0.0
 

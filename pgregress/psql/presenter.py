@@ -168,8 +168,11 @@ class Presenter:
 
     def _print(self, table: Table, chunk: Chunk = WHOLE) -> None:
         if sink := self.sink():
+            settings = self.request.settings or self.session.settings
+            if settings.null:
+                self.session.recorder.null_texts.add(settings.null)
             try:
-                sink.write(render(table, self.request.settings or self.session.settings, chunk))
+                sink.write(render(table, settings, chunk))
             except WriteError as error:
                 self._complain(error.message)
 

@@ -140,7 +140,7 @@ class Pairing:
     def _masked(self, result: PrintedResult) -> Sequence[Row]:
         if not (masker := Masker(self.test.masks)):
             return result.values
-        return [tuple(cell and masker.replace(cell) for cell in row) for row in result.values]
+        return masker.rows(result.names, result.values)
 
     def _only_results(self, difference: Difference) -> list[tuple[PrintedResult, PrintedResult]]:
         """Return both servers' results, or [] if the statement gave more than those and notices."""

@@ -127,7 +127,7 @@ def _compare_in_one_database(
     servers.report.problems += problems
     pairings = [
         Pairing(t, scripts[t.name], reference[t.key], target.get(t.key), sources[t.name].sort_modes)
-        for t in chain(*groups)
+        for t in (each.masked_by(servers.options) for each in chain(*groups))
     ]
     tied = {} if problems else _prove_ties(servers, groups, pairings)
     if not servers.run.outcomes:

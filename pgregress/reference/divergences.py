@@ -7,12 +7,12 @@ from pathlib import Path
 
 import yaml
 
-from pgregress.model.errors import HarnessError
+from pgregress.model.errors import BadValue, HarnessError
 from pgregress.model.verdicts import Verdict
 from pgregress.reference.generate.samples import BoundStatement
 from pgregress.reference.generate.types import OIDS
 from pgregress.suite.user_input import read_text
-from pgregress.suite.yaml_fields import BadValue, Fields, ProblemLog, one_of
+from pgregress.suite.yaml_fields import Fields, ProblemLog, one_of
 from pgregress.suite.yaml_tree import Node, parse_yaml
 
 FORMAT = 1

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
+from pgregress.model.masks import Mask
 from pgregress.model.options import DEFAULT_TIMEOUT, Options
-from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
+from pgregress.model.plan import Known, Mode, Skip, Slice
 from pgregress.model.verdicts import Verdict
 from pgregress.suite.lock import Range
 
@@ -55,6 +56,7 @@ class Entry:
     line_refs: tuple[LineRef, ...] = ()
     tolerate: frozenset[Verdict] = frozenset()
     masks: tuple[Mask, ...] = ()
+    float_digits: int | None = None
     timeout: float = DEFAULT_TIMEOUT
     budget: float | None = None
     wave: int | None = None

@@ -1,13 +1,13 @@
 """This module reads a campaign's YAML."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pgregress.model.errors import harness_error
+from pgregress.model.errors import BadValue, harness_error
 from pgregress.model.lines import LineSet
+from pgregress.model.masks import Mask, MaskKind, checked_pattern, parse_digits, parse_preset
 from pgregress.model.options import (
     Options,
     PathType,
@@ -16,15 +16,15 @@ from pgregress.model.options import (
     parse_duration,
     parse_number,
 )
-from pgregress.model.plan import Known, Mask, Mode, Skip, Slice
+from pgregress.model.plan import Known, Mode, Skip, Slice
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.suite.campaign import FORMAT, Campaign, Entry, LineRef, Upstream, slice_owner
 from pgregress.suite.upstream import checked_tag
 from pgregress.suite.user_input import is_safe_name, unsafe_name
-from pgregress.suite.yaml_fields import BadValue, Fields, ProblemLog, one_of
+from pgregress.suite.yaml_fields import Fields, ProblemLog, one_of
 from pgregress.suite.yaml_tree import Node, parse_yaml
 
-_SHARED_KEYS = ("timeout", "tolerate", "masks")
+_SHARED_KEYS = ("timeout", "tolerate", "masks", "float-digits")
 _CAMPAIGN_KEYS = (
     *("format", "upstream", "suite", "schedule", "files", "internal", *_SHARED_KEYS),
     "workdir",
@@ -68,7 +68,7 @@ def parse_campaign(text: str, file: Path) -> Campaign:
         workdir=top.text("workdir"),
         schedule=top.text("schedule"),
         options=_options(top),
-        internal=top.all("internal", _pattern),
+        internal=top.all("internal", checked_pattern),
         key_lines=top.lines,
         problems=tuple(sorted(report.problems, key=lambda problem: problem.line)),
     )
@@ -117,8 +117,10 @@ def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
     masks = tuple(filter(None, (_mask(node, fields.report) for node in fields.items("masks"))))
     emptied = {key for key, node in fields.nodes.items() if node.items == []}
     timeout = fields.get("timeout", parse_duration)
+    digits = fields.get("float-digits", parse_digits)
     return replace(
         base,
+        float_digits=base.float_digits if digits is None else digits,
         tolerate=frozenset() if "tolerate" in emptied else base.tolerate.union(tolerate),
         masks=() if "masks" in emptied else base.masks + masks,
         timeout=base.timeout if timeout is None else timeout,
@@ -126,8 +128,16 @@ def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
 
 
 def _mask(node: Node, report: ProblemLog) -> Mask | None:
-    fields = Fields(node, "a mask", ("match", "as"), report)
-    pattern = fields.need("match", _pattern)
+    if node.pairs is None:
+        return report.value(node, "masks", parse_preset)
+    fields = Fields(node, "a mask", ("match", "as", "column", "drop"), report)
+    for kind, parse in ((MaskKind.COLUMN, str), (MaskKind.DROP, checked_pattern)):
+        if kind in fields.nodes:
+            if len(fields.nodes) > 1:
+                report(node, f'a mask with "{kind}" takes no other key', "write a mask for each")
+            text = fields.get(kind, parse)
+            return Mask(text, kind=kind) if text else None
+    pattern = fields.need("match", checked_pattern)
     erases = "as" in fields.nodes and fields.nodes["as"].text == ""
     replacement = "" if erases else fields.need("as", str)
     return None if pattern is None or replacement is None else Mask(pattern, replacement)
@@ -212,14 +222,4 @@ class _LineReader:
 def checked_slice_id(text: str) -> str:
     if not text.isprintable() or text != text.strip() or text in ("", "<<"):
         raise BadValue(f"{text!r} cannot name a slice", "use a word such as containment")
-    return text
-
-
-def _pattern(text: str) -> str:
-    try:
-        # Output is matched as bytes, where some of the escapes that text allows are errors.
-        re.compile(text), re.compile(text.encode())
-    except (re.error, OverflowError, RecursionError) as error:
-        fix = "put a backslash before a character that is meant literally"
-        raise BadValue(f'"{text}" is not a regular expression: {error}', fix) from None
     return text

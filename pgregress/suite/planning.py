@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pgregress.model.errors import Problem, harness_error, raise_problems
+from pgregress.model.masks import with_digits
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
@@ -141,7 +142,7 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         admitted_on=suite.lock.admitted_on(entry.name, WHOLE_FILE) if is_strict else "",
         admitted_cases=suite.admitted_cases(entry),
         tolerate=entry.tolerate,
-        masks=entry.masks,
+        masks=with_digits(entry.masks, entry.float_digits),
         internal=suite.campaign.internal,
         timeout=entry.timeout,
         budget=entry.budget,

@@ -6,19 +6,13 @@ A bad value is logged and passed over, so that the user is told of all of them a
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
-from pgregress.model.errors import Problem
+from pgregress.model.errors import BadValue, Problem
 from pgregress.suite.user_input import did_you_mean
 from pgregress.suite.yaml_tree import Node
 
 T = TypeVar("T")
 
 _QUOTE_IT = "inside {...}, quote a value that holds a comma, and put a space after a colon"
-
-
-class BadValue(ValueError):
-    def __init__(self, cause: str, fix: str = "") -> None:
-        super().__init__(cause)
-        self.fix = fix
 
 
 def one_of(what: str, choices: Collection[T]) -> Callable[[str], T]:

@@ -120,7 +120,7 @@ class _Record:
             # Removed SQL has no output to vary, and stands on another statement's line.
             if each.excuse is not Excuse.TOLERATED and each.edit is not Edit.REMOVED:
                 # `actual` is masked, but cut where it is long.
-                text = each.actual if file.masks else digest(output[slice(*each.actual_span)])
+                text = each.actual if file.all_masks else digest(output[slice(*each.actual_span)])
                 yield (each.line, each.end_line, each.case), each.excuse or text
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pgregress.model.masks import Mask
 from pgregress.model.options import Selection
-from pgregress.model.plan import Mask
 from pgregress.suite.locate import package_base
 from pgregress.suite.planning import plan_gate
 from tests.support.campaigns import CAMPAIGN, golden, goldens, opened, order, plan, refusal

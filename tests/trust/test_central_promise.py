@@ -5,6 +5,7 @@ caching. The suites are generated from a seed, and run on a real server.
 """
 
 import os
+import re
 from dataclasses import dataclass
 from random import Random
 
@@ -40,27 +41,45 @@ QUERIES = [
 ]
 # A value before and after the change. Many are made to pass for something that is tolerated.
 CHANGES = [
-    *(("1", "2"), ("10", "9"), ("1.0", "1.00"), ("a", "A"), ("é", "e"), ("日本", "本日")),
+    ("1.0", "1.00"),  # This one comes first, as `float-digits` does hide it.
+    *(("1", "2"), ("10", "9"), ("a", "A"), ("é", "e"), ("日本", "本日")),
     *(("a", " a"), ("a", "a "), ("x y", "x  y"), ("", " "), ("a\tb", "a b"), (None, "x")),
     *(("a\nb", "b\na"), ("a\nb", "a\n\nb"), ("a|b", "a| b"), ("a | b", "b | a"), ("a+", "a")),
     *(("---", "----"), ("(1 row)", "(2 rows)"), ("-[ RECORD 1 ]", "-[ RECORD 1 ]-")),
     *(("NOTICE:  a", "NOTICE:  b"), ("x\nNOTICE:  a", "x"), ("x", "x\nWARNING:  a")),
     *(("x\nDETAIL:  a", "x\nDETAIL:  b"), ("Seq Scan on t", "Sort"), ("id 5 x", "id 5 y")),
 ]
-OTHER_VALUES = ["7", "plain", "a longer value", "", None, "two\nlines", "id 7"]
+UUID, MOMENT = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "Mon Jan 01 10:00:00 2024"
+NAMED_MASKS = ["uuid", "timestamp", {"drop": r"^\s*Buffers:"}, {"column": "a"}]
+# These changes lie right beside something that those masks, or `float-digits: 12`, do hide.
+NEAR_MISSES = [
+    *((f"{UUID} x", f"{UUID} y"), (UUID, None), (UUID, UUID[:-1]), (UUID, f" {UUID}")),
+    *((f"{MOMENT} PAID", f"{MOMENT} VOID"), (MOMENT, "infinity"), (MOMENT, UUID)),
+    *(("0.8", "0.80000000001"), ("0.8", "-0.8"), ("0.8", "8"), ("0.8 x", "0.8  x")),
+    *(("1.2.10", "1.2.1"), ("12345678901234", "12345678901235"), ("1.5e-07", "1.5e-08")),
+    *(("Buffers: 1\nx", "Buffers: 1\ny"), ("x Buffers: 1", "x Buffers: 2"), ("Buffers: 1", "x")),
+]
+OTHER_VALUES = ["7", "plain", "a longer value", "", None, "two\nlines", "id 7", UUID, MOMENT, "0.5"]
 # It returns a test's rows. The noise is what a campaign may excuse: a notice, the rows' order, a
-# column's name, and the number in each "id N".
-SCHEMA = """
+# column's name, the number in each "id N", and all that NAMED_MASKS and `float-digits` hide.
+SCHEMA = f"""
 CREATE TABLE cells (test text, n int, a text, b text, c int);
 CREATE TABLE noise (test text, verdict text);
 CREATE FUNCTION has(name text, wanted text) RETURNS boolean
   RETURN EXISTS (SELECT FROM noise WHERE (test, verdict) = (name, wanted));
+CREATE FUNCTION varied(v text) RETURNS text RETURN regexp_replace(
+  replace(replace(v, '{UUID}', gen_random_uuid()::text), '{MOMENT}', '2031-02-03 04:05:06.7+01'),
+  '^0[.][58]$', '\\&000000000000001');
 CREATE FUNCTION rows_of(name text) RETURNS TABLE (a text, b text, c int) LANGUAGE plpgsql AS $$
 DECLARE
   id text := CASE WHEN has(name, 'mask') THEN 'id 123456' ELSE '\\&' END;
 BEGIN
   IF has(name, 'notice') THEN RAISE NOTICE 'noise'; END IF;
-  RETURN QUERY SELECT regexp_replace(t.a, 'id \\d+', id), regexp_replace(t.b, 'id \\d+', id), t.c
+  IF has(name, 'named') THEN RETURN QUERY SELECT '', '  Buffers: shared hit=12345678', 10; END IF;
+  RETURN QUERY SELECT
+      CASE WHEN has(name, 'named') AND t.a <> '' THEN E'some\\nother value'
+        ELSE regexp_replace(t.a, 'id \\d+', id) END,
+      CASE WHEN has(name, 'named') THEN varied(t.b) ELSE regexp_replace(t.b, 'id \\d+', id) END, t.c
     FROM cells t WHERE test = name ORDER BY CASE WHEN has(name, 'order') THEN -n ELSE n END;
 END $$;
 """
@@ -79,15 +98,19 @@ class Generated:
     noise: list
 
     @classmethod
-    def of(cls, name, random):
-        old, new = random.sample(random.choice(CHANGES), 2)
+    def of(cls, name, random, has_named_masks):
+        changes = random.choice([CHANGES[1:], NEAR_MISSES]) if has_named_masks else CHANGES
+        old, new = random.sample(random.choice(changes), 2)
         count = random.randint(1, 4)
         rows = [[*random.choices(OTHER_VALUES, k=2), n // 2] for n in range(count)]
         rows[changed := random.randrange(count)][1] = old
         tolerated = [str(each) for each in sorted(TOLERABLE) if random.random() < 0.7]
         entry = {"mode": "strict", "tolerate": tolerated}
         noise = [each for each in ("notice", "order") if each in tolerated]
-        if random.random() < 0.5:
+        if has_named_masks:
+            entry |= {"masks": NAMED_MASKS, "float-digits": 12}
+            noise.append("named")
+        elif random.random() < 0.5:
             entry["masks"] = [{"match": r"id \d+", "as": "id N"}]
             noise.append("mask")
         if (choice := random.random()) < 0.3:
@@ -98,6 +121,10 @@ class Generated:
         statement = random.choice(QUERIES).format(rows=f"rows_of('{name}')")
         sql = f"{random.choice(FORMATS)}\n{before}\n{statement}\n"
         noise = [each for each in noise if random.random() < 0.5]
+        if has_named_masks and "_agg" not in statement and random.random() < 0.2:
+            # The changed column itself is masked, and its value becomes NULL or stops being so.
+            entry["masks"] = [*NAMED_MASKS, {"column": "b"}]
+            rows[changed][1], new = random.sample(["x", None], 2)
         return cls(name, sql, rows, changed, new, entry, noise)
 
 
@@ -133,7 +160,7 @@ def passing(desk):
 
 def test_a_changed_value_fails_the_run(desk, conninfo):
     random = Random(3)
-    tests = [Generated.of(f"t{number}", random) for number in range(250)]
+    tests = [Generated.of(f"t{number}", random, number >= 180) for number in range(320)]
     query(conninfo, SCHEMA)
 
     def outputs():
@@ -155,7 +182,12 @@ def test_a_changed_value_fails_the_run(desk, conninfo):
     green = passing(desk)
     assert all(t.name in green or ("ECHO" in t.sql and "known" in t.entry) for t in tests)
     load(conninfo, tests, noisy=True)
-    assert len(passing(desk)) > len(tests) * 0.8  # So the excuses do work.
+    excused = passing(desk)  # So the excuses do work, the named masks in the default format.
+    assert sum(t.name in excused for t in tests[:180]) > 180 * 0.8
+    plain = [t for t in tests if t.noise == ["named"] and t.sql.startswith("--")]
+    plain = [t for t in plain if not re.search(r"COPY|\\g", t.sql)]
+    assert plain
+    assert [t for t in plain if t.name not in excused] == []
 
     def shows(test):
         """psql prints some values alike, and `whitespace` covers spaces at the end of a line."""

@@ -14,6 +14,7 @@ from pgregress.kinds.base import Comparison
 from pgregress.kinds.script.alignment import Alignment, Stretch
 from pgregress.kinds.script.echo_off import through_silence
 from pgregress.kinds.script.edits import through_edits
+from pgregress.model.masks import Mask, with_nulls
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, Edit
 from pgregress.model.text import shown
@@ -48,7 +49,8 @@ def add_differences(
     comparison: Comparison, alignment: Alignment, test: PlannedTest, is_new: bool
 ) -> None:
     """Describe each stretch that does not agree. In a new test, only a fault is a difference."""
-    describer = Describer(alignment, Masker(test.masks), test.internal)
+    masks = with_nulls(test.masks, alignment.transcript.null_texts)
+    describer = Describer(alignment, masks, test.internal)
     for stretch in disagreements(alignment):
         indexes = range(stretch.first, stretch.last)
         blocks = [alignment.blocks[index] for index in indexes or [max(stretch.first - 1, 0)]]
@@ -70,6 +72,7 @@ def difference_between(
     internal: Sequence[str] = (),
     definitions: Definitions | None = None,
     imitates_messages: bool = False,
+    dropped_lines: int = 0,
 ) -> Difference:
     """Describe two outputs that are known to differ. The caller fills in the place."""
     failures = [step for step in steps if step.sqlstate is not None]
@@ -88,7 +91,12 @@ def difference_between(
         if failed and failed.error and not starts_message(failed.error):
             # Some engines send no severity, so that psql prints the bare message.
             actual = actual.replace(failed.error, b"ERROR:  " + failed.error, 1)
-        observed = Observed([each for step in steps for each in step.results], imitates_messages)
+        results = [
+            each if each.bare else each._replace(row_count=max(each.row_count - dropped_lines, 0))
+            for step in steps
+            for each in step.results
+        ]
+        observed = Observed(results, imitates_messages)
         verdicts = classify(sql, expected, actual, observed, definitions)
         difference.verdict, *difference.also = verdicts or [Verdict.WRONG_RESULT]
         if surprise and difference.verdict in (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR):
@@ -102,9 +110,11 @@ def difference_between(
 class Describer:
     """A Describer describes the stretches of one file."""
 
-    def __init__(self, alignment: Alignment, masker: Masker, internal: Sequence[str]) -> None:
+    def __init__(
+        self, alignment: Alignment, masks: Sequence[Mask], internal: Sequence[str]
+    ) -> None:
         self._alignment = alignment
-        self._masker = masker
+        self._masker, self._readable = Masker(masks), Masker(masks, for_reading=True)
         self._internal = internal
         self._expected = NumberedLines(alignment.expected)
         self._actual = NumberedLines(alignment.transcript.output)
@@ -118,6 +128,7 @@ class Describer:
         old, new = alignment.expected[stretch.start : stretch.end], alignment.actual(*stretch[:2])
         old_echo = [alignment.expected[stretch.start : stretch.echo_end]] if stretch.edit else echo
         stored = self._masker and old == mask_block(new, echo, self._masker, True)[0]
+        sides = (old, old_echo), (new, echo)
         old, expected = mask_block(old, old_echo, self._masker)
         new, actual = mask_block(new, echo, self._masker)
         failed_to_run = any(map(alignment.failed_to_run, indexes))
@@ -130,8 +141,9 @@ class Describer:
             self._definitions_before(stretch.first),
             self._imitates(stretch, sql),
         )
+        dropped = sides[1][0].count(b"\n") - new.count(b"\n")
         difference = difference_between(
-            sql, expected, actual, steps, self._internal, definitions, imitates
+            sql, expected, actual, steps, self._internal, definitions, imitates, dropped
         )
         only_spaces = trimmed(old) == trimmed(new)
         if (
@@ -149,6 +161,9 @@ class Describer:
                 difference, stretch, failed_to_run, was_reached=bool(new) or not echoed
             )
         self._place(difference, stretch, blocks)
+        if self._masker:
+            (old, expected), (new, actual) = (mask_block(*each, self._readable) for each in sides)
+            difference.expected, difference.actual = _cut(expected), _cut(actual)
         lines = (
             self._expected.number(difference.expected_span[0]),
             self._actual.number(difference.actual_span[0]),

@@ -102,7 +102,7 @@ class ScriptTest(Kind):
         from pgregress.kinds.script.differences import mask_block
 
         echo = self._layout_of_result(output).echo_between(start, end)
-        return mask_block(output[start:end], echo, Masker(self.test.masks))[0]
+        return mask_block(output[start:end], echo, Masker(self.test.masks, for_reading=True))[0]
 
     def printouts(self, output: bytes) -> list[Printout]:
         return self._layout_of_result(output).printouts()

@@ -1,5 +1,7 @@
 """Under `--client psql` a real psql runs the script, and its text is read back as a transcript."""
 
+import re
+
 from pgregress.kinds.script.layout import layout
 from pgregress.model.transcript import Fault, Step, Transcript
 from pgregress.psql.client import ClientOptions, RealPsql, Supervisor
@@ -9,6 +11,11 @@ from pgregress.script.effects import Action, effects
 from pgregress.script.output import Message, parse_output
 
 _LOST = b"connection to server was lost\n"
+# The group is empty unless the text for NULL is written plainly.
+_SETS_NULL = re.compile(
+    rb"(?:\\pset\s+null[ \t]+|\\gx?\s*\(.*?\bnull=)('[^'\\\n]*'(?![^\s)])|[^\s':`\"\\]+$)?", re.M
+)
+_MAY_INCLUDE_UNSEEN = re.compile(rb"(?s)\\(?:un)?set\s+ECHO\b.*\\(?:i|ir|include\w*)\s")
 
 
 def run_with_psql(
@@ -50,6 +57,7 @@ def replay(
         ends[index] = following.start if following else ends[index + 1]
 
     transcript = Transcript(output, [], [], exit_status, exact=False)
+    transcript.null_texts = _null_texts(sql + output)
     start = 0
     for block, anchor, end in zip(blocks, anchors, ends, strict=False):
         transcript.line_ends += [start] * (block.end_line - 1 - len(transcript.line_ends)) + [end]
@@ -60,6 +68,14 @@ def replay(
     if exit_status and output.endswith(_LOST) and transcript.steps:
         transcript.steps[-1].fault = Fault.LOST
     return transcript
+
+
+def _null_texts(text: bytes) -> set[bytes] | None:
+    """Return the texts that a script and its output set for NULL, or None if any is in doubt."""
+    found = _SETS_NULL.findall(text)
+    if not all(found) or _MAY_INCLUDE_UNSEEN.search(text):
+        return None
+    return {each.strip(b"'") for each in found}
 
 
 def _step(line: int, end_line: int, printed: bytes) -> Step:
