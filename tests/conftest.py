@@ -4,6 +4,7 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.project",
     "tests.support.golden",
+    "tests.support.extension",
     "tests.support.reviewing",
 ]
 

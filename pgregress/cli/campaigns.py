@@ -124,7 +124,7 @@ def _gaps(found: CampaignStatus) -> str:
 def init_command(selection: Selection, tag: str | None, source: str) -> None:
     """Start a suite or a campaign: schedules/default.yaml, or the one that -c names.
 
-    The order and options come from a PGXS Makefile's REGRESS where there is one.
+    Beside a PGXS Makefile, each run asks make for the tests and builds the extension.
     """
     if source and not tag:
         raise click.UsageError("--from needs --upstream TAG")

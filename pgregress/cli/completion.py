@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pgregress.host.make import pgxs_makefile
 from pgregress.model.errors import HarnessError
 from pgregress.model.options import Selection
+from pgregress.suite.campaign import Campaign
 from pgregress.suite.loader import find_tests, read_campaign
 from pgregress.suite.locate import BUNDLED, KNOWN_UPSTREAM, campaign_names, locate, working_folder
 
@@ -42,11 +44,11 @@ def _starting(typed: str, names: Callable[[], Iterable[str]]) -> list[str]:
 
 def _suite_tests(context: click.Context) -> list[str]:
     location = locate(_selection(context))
-    if not location.campaign_file:
-        return list(find_tests(location.base))
-    campaign = read_campaign(location.campaign_file)[0]
-    unlisted = [] if campaign.upstream else find_tests(location.base / campaign.suite)
-    return [*campaign.entries, *unlisted]
+    campaign = read_campaign(location.campaign_file)[0] if location.campaign_file else Campaign()
+    folders = [] if campaign.upstream else [location.base / campaign.suite]
+    if pgxs_makefile(location.base):  # Completion runs nothing, so it guesses at --inputdir.
+        folders.append(location.base / "test")
+    return [*campaign.entries, *(name for folder in folders for name in find_tests(folder))]
 
 
 def _run_tests(context: click.Context) -> list[str]:

@@ -91,8 +91,11 @@ def _kind(text: str) -> str:
 
 def _selection(**values: Any) -> Selection:
     """Return what the flags select. The API and pytest give their folder as the context's obj."""
-    here = click.get_current_context().obj or Path.cwd()
-    selection = Selection(**values, cwd=working_folder(here))
+    context = click.get_current_context()
+    here, params = context.obj or Path.cwd(), context.params
+    flags = {row.name: params[row.name] for row in option_rows() if row.name in params}
+    options = Options(**flags) if "bindir" in flags else None
+    selection = Selection(**values, cwd=working_folder(here), flags=options)
     if selection.cwd == here:
         return selection
 

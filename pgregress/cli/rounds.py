@@ -61,7 +61,8 @@ def run_in_rounds(
                     title = f"Changed: {some([nearby(path) for path in changed], 3)}"
                     echo(f"\n{rule(paint(title, 'bold'), terminal_width())}")
                     plan = plan_run(affected, progress)
-                    if report.exit_code == 2:  # The server may be past recovery.
+                    # After exit code 2, the server may be past recovery.
+                    if report.exit_code == 2 or watcher.concerns_server(changed):
                         server.close()
                     report = watcher.learn_from(once(plan, server.for_plan(plan)))
                 except (HarnessError, OSError) as error:

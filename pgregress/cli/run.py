@@ -1,7 +1,8 @@
 """This module has the `run` and `gate` commands."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import click
 
@@ -28,7 +29,15 @@ from pgregress.render.style import echo, paint, rule, terminal_width
 from pgregress.suite.checks import all_problems
 from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_gate, plan_run
-from pgregress.workflows.matrix import allowed_to_fail, conclude_matrix, is_matrix, legs_of, run_leg
+from pgregress.workflows.matrix import (
+    allowed_to_fail,
+    conclude_matrix,
+    for_first_leg,
+    is_matrix,
+    legs_of,
+    plan_for_leg,
+    run_leg,
+)
 
 
 @click.command("run", cls=RunCommand)
@@ -59,14 +68,16 @@ def run_command(
 
     With no name, every strict and discovery file runs.
     """
-    progress = progress_display()
-    plan = plan_run(selection, progress)
+    progress, chosen = progress_display(), selection
+    plan = plan_run(for_first_leg(selection), progress)
     if failed:
         from pgregress.workflows.past_runs import only_failed  # A plain run does without it.
 
-        plan = plan_run(only_failed(selection, plan), progress)
+        chosen = only_failed(selection, plan)
+        plan = plan_run(for_first_leg(chosen), progress)
     if not watch and repeat == 1:
-        sys.exit(_run_plan(plan, options, progress, RUN, allow_failure, slowest))
+        plan_leg = partial(plan_for_leg, partial(plan_run, progress=progress), chosen)
+        sys.exit(_run_plan(plan, plan_leg, options, progress, RUN, allow_failure, slowest))
     if is_matrix(options, allow_failure):
         raise click.UsageError("--watch and --repeat take one version, and no --allow-failure")
     from pgregress.cli.rounds import run_in_rounds  # A plain run does without it.
@@ -84,14 +95,22 @@ def gate_command(
 ) -> None:
     """Validate the campaign, then run strict files and admitted slices: the per-commit check."""
     progress = progress_display()
-    suite = open_suite(selection, progress)
-    raise_problems(all_problems(suite))
-    plan = plan_gate(suite, selection)
-    sys.exit(_run_plan(plan, options, progress, GATE, allow_failure, slowest))
+
+    def checked_plan(selection: Selection) -> Plan:
+        suite = open_suite(selection, progress)
+        raise_problems(all_problems(suite))
+        return plan_gate(suite, selection)
+
+    plan, plan_leg = (
+        checked_plan(for_first_leg(selection)),
+        partial(plan_for_leg, checked_plan, selection),
+    )
+    sys.exit(_run_plan(plan, plan_leg, options, progress, GATE, allow_failure, slowest))
 
 
 def _run_plan(
     plan: Plan,
+    plan_leg: Callable[[str], Plan],
     options: Options,
     progress: Progress,
     policy: Policy,
@@ -108,7 +127,7 @@ def _run_plan(
     runs = {}
     for leg in legs:
         echo(rule(paint(f"PostgreSQL {leg}", "bold"), terminal_width()))
-        run = runs[leg] = run_leg(plan, options, progress, policy, leg)
+        run = runs[leg] = run_leg(plan, plan_leg, options, progress, policy, leg)
         print_outcome(run.report, run.folder, slowest)
         echo()
         raise_if_interrupted(run.report)

@@ -65,10 +65,14 @@ def execute_or_record(plan: Plan, flags: Options, progress: Progress, policy: Po
     try:
         return execute(plan, flags, progress, policy)
     except HarnessError as error:
-        with start_run(plan, policy, flags.out) as run:
-            run.report.problems += error.problems
-            finish(run)
-        return run
+        return record_failure(plan, policy, flags.out, error)
+
+
+def record_failure(plan: Plan, policy: Policy, out: Path | None, error: HarnessError) -> Run:
+    with start_run(plan, policy, out) as run:
+        run.report.problems += error.problems
+        finish(run)
+    return run
 
 
 def raise_if_interrupted(report: Report) -> None:

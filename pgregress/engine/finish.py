@@ -78,7 +78,7 @@ def finish(run: Run) -> None:
             diffs += b"--- %b\n+++ %b\n" % tuple(map(bytes, names)) + outcome.hunks
             file.diff_span = start, len(diffs)
         _shorten_paths(file, run)
-    report.warnings += _unreadable_data(report)
+    report.warnings += [*_unreadable_data(report), *_other_version(run)]
     conclude(report)
     report.seconds = round(time.monotonic() - run.began, 3)
     if logs := [log.text() for log in run.logs.values() if log.file]:
@@ -155,6 +155,14 @@ def _mark_bystanders(outcomes: list[Outcome], crashed: set[int]) -> None:
         for difference in each.file.differences:
             if difference.verdict is Verdict.CRASH:
                 difference.cause = cause
+
+
+def _other_version(run: Run) -> Iterator[Problem]:
+    asked, major = run.plan.makefile_major, run.report.endpoint.major
+    if asked and major and asked != major:
+        cause = f"these are its tests for PostgreSQL {asked}, but the server is {major}"
+        fix = f"put `pg: {major}` in the campaign, and install that version here"
+        yield Problem(cause, fix, str(run.plan.makefile))
 
 
 def _unreadable_data(report: Report) -> list[Problem]:

@@ -4,6 +4,8 @@ import os
 import shutil
 import stat
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -48,6 +50,14 @@ def shared_cache_folder(name: str, account: Account) -> Path:
 def key_of(*parts: object) -> str:
     """Return a name for a cache entry. Each part must have the same repr in every process."""
     return digest(repr(parts).encode())
+
+
+def remove_unused(folder: Path, seconds: float) -> None:
+    """Remove the entries of a folder of the cache that have not been touched for that long."""
+    for entry in folder.iterdir():
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > seconds:
+                shutil.rmtree(entry)
 
 
 def is_nearly_full(folder: Path | str) -> bool:

@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from pgregress.host.account import server_account
 from pgregress.host.cache import cache_folder, cache_root, shared_cache_folder
-from pgregress.host.files import build_stamp, exclusively
+from pgregress.host.files import build_stamp, exclusively, write_atomically
 from pgregress.model.errors import harness_error
 from pgregress.model.progress import Progress
 
@@ -19,6 +20,22 @@ _FOLDER = "postgresql"
 _COMPLETE = "pgregress-complete"
 SILENCE = 120  # An install is given up after this many seconds with no sign of progress.
 _PROGRAMS = ("postgres", "initdb", "pg_config")
+# PGXS reads these after the names of conda-forge's own tools, which are not on this machine.
+# An older compiler refuses some of the warnings that conda-forge's asked for.
+_OWN_TOOLS = """CC = cc
+CXX = c++
+CPP = cc -E
+AR = ar
+LD = ld
+RANLIB = ranlib
+STRIP = strip
+AWK = awk
+BISON = bison
+FLEX = flex
+PERL = perl
+CFLAGS := -Wall $(filter-out -W%,$(CFLAGS))
+CXXFLAGS := -Wall $(filter-out -W%,$(CXXFLAGS))
+"""
 
 
 def bindirs(version: str = "*") -> list[Path]:
@@ -59,6 +76,18 @@ def install(version: str, progress: Progress) -> Path:
             "check the version and the network, or name an installation with --bindir",
         )
     return found[0]
+
+
+def fit_for_building(bindir: Path) -> None:
+    """If this is one of our installations, let PGXS build with this machine's own tools."""
+    prefix = bindir.parent
+    custom, header = prefix / "lib/pgxs/src/Makefile.custom", prefix / "include/xlocale.h"
+    if prefix.parent != cache_root() / _FOLDER or build_stamp(custom)[1] == len(_OWN_TOOLS):
+        return
+    with suppress(OSError):  # The cache may be read-only.
+        if sys.platform == "linux":  # Its headers ask for this one, which glibc has dropped.
+            write_atomically(header, "#include <locale.h>\n")
+        write_atomically(custom, _OWN_TOOLS)
 
 
 def _sizes(prefix: Path) -> bytes:

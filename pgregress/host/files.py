@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,14 +46,21 @@ def read_file(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def files_under(folder: Path, and_folders: bool = False) -> list[str]:
-    """Return the relative path of each file in a folder, at any depth and through links."""
+def files_under(
+    folder: Path, and_folders: bool = False, skip: Callable[[Path], bool] | None = None
+) -> list[str]:
+    """Return the relative path of each file in a folder, at any depth and through links.
+
+    The sub-folders for which `skip` is true are passed over.
+    """
     found: list[str] = []
     for parent, folders, files in os.walk(folder, onerror=_unless_absent, followlinks=True):
         above = map(os.path.realpath, Path(parent).parents)
         if os.path.islink(parent) and os.path.realpath(parent) in above:  # A link leads back up.
             folders.clear()
             continue
+        if skip:
+            folders[:] = (name for name in folders if not skip(Path(parent, name)))
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         found += (prefix + name for name in (files + folders if and_folders else files))
     return sorted(found)

@@ -62,10 +62,20 @@ def is_version(version: str, wanted: str) -> bool:
 def choose_installation(bindir: Path | None, pg: str | None, progress: Progress) -> Installation:
     """Use `bindir`, else version `pg`, else pg_config's, else the newest, else install one."""
     if bindir:
-        return _named(bindir)
-    if pg:
-        return _of_version(pg.strip(), progress)
-    return default_installation() or _of_version(DEFAULT_VERSION, progress)
+        chosen = _named(bindir)
+    else:
+        chosen = existing_installation(pg) or _install((pg or DEFAULT_VERSION).strip(), progress)
+    conda.fit_for_building(chosen.bindir)
+    return chosen
+
+
+def existing_installation(pg: str | None) -> Installation | None:
+    """Return the installation of that version, or with none given the default one."""
+    if not pg:
+        return default_installation()
+    check_version(version := pg.strip())
+    fitting = (each for each in _candidates(version) if each and is_version(each.version, version))
+    return next(fitting, None)
 
 
 def default_installation() -> Installation | None:
@@ -108,11 +118,7 @@ def check_version(version: str) -> None:
     _check_age(version)
 
 
-def _of_version(version: str, progress: Progress) -> Installation:
-    check_version(version)
-    for each in _candidates(version):
-        if each and is_version(each.version, version):
-            return each
+def _install(version: str, progress: Progress) -> Installation:
     with progress.waiting(f"Installing PostgreSQL {version}"):
         return _named(conda.install(version, progress))
 

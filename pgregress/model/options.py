@@ -126,8 +126,8 @@ class Options:
     config_files: tuple[Path, ...] = _option(
         (), _PRIVATE, "--config FILE", "A file of server settings.", PathType.FILE,
         in_campaign=True)
-    extension_dir: Path | None = _option(
-        None, _PRIVATE, "--extension-dir DIR", "A built extension that is not installed.",
+    extension_dir: tuple[Path, ...] = _option(
+        (), _PRIVATE, "--extension-dir DIR", "An extension to use uninstalled; PGXS's is built.",
         PathType.FOLDER, in_campaign=True)
     valgrind: bool = _option(False, _PRIVATE, "--valgrind", "Run it under Memcheck.")
 
@@ -140,6 +140,9 @@ class Options:
     extensions: tuple[str, ...] = _option(
         (), _DATABASE, "--load-extension NAME", "Create this extension in it, with CASCADE.",
         in_campaign=True, key="extensions")
+    roles: tuple[str, ...] = _option(
+        (), _DATABASE, "--create-role NAME", "Create this login role, with all privileges on it.",
+        in_campaign=True, key="roles")
 
     jobs: int | None = _option(
         None, _RUN, "-j --jobs N", "The most tests to run at once.", parse_count,
@@ -177,7 +180,7 @@ class Options:
     client_inserts: bool = _option(
         False, _CLIENT, "--client-inserts", "As --client-copy, but always as INSERTs.")
 
-    # Only `compat` sets these.
+    # Only `compat` and a Makefile set these.
     initdb_options: tuple[str, ...] = ()  # They replace those that make the cluster C and UTF8.
     launcher: str | None = None  # A shell command that is put before each psql.
     # fmt: on
@@ -234,3 +237,5 @@ class Selection:
     shard: tuple[int, int] | None = None  # (I, N), counted from 1.
     strict: bool = False  # Every selected file gates.
     cwd: Path = field(default_factory=Path.cwd)
+    # A Makefile's tests depend on the server. This is None for a command that runs no test.
+    flags: Options | None = None

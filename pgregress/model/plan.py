@@ -103,6 +103,8 @@ class Plan:
     internal: tuple[str, ...] = ()  # As on each test, for statements that belong to none.
     expected_dirs: tuple[Path, ...] = ()  # Where to look before suite_dir/expected.
     new_expected_dir: Path | None = None  # Where new expected files go, if not there.
+    makefile: Path | None = None  # The PGXS Makefile that named the tests.
+    makefile_major: int | None = None  # The version of PostgreSQL for which it did.
     shard: tuple[int, int] | None = None
     whole: tuple[str, ...] = ()  # with `shard`: the tests of all shards together, in order
     digest: str = ""  # With `shard`: the same for all shards of one plan.

@@ -37,6 +37,7 @@ class RegressFlags:
     no_locale: bool = False
 
     launcher: str | None = None
-    # These two are pgregress's own.
+    # These are pgregress's own.
     real_psql: bool = False
     timeout: float = 0
+    extension_dirs: tuple[Path, ...] = ()

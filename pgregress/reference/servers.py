@@ -137,7 +137,8 @@ def both_servers(
         encoding=flags.encoding,
         locale=flags.locale,
         extensions=flags.extensions,
-        extension_dir=None if reference.dsn else flags.extension_dir,
+        roles=flags.roles,
+        extension_dir=() if reference.dsn else flags.extension_dir,
         dlpath=flags.dlpath,
     )
     with ExitStack() as stack:

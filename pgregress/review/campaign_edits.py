@@ -67,7 +67,8 @@ class Draft:
         text = spliced(self._suite.campaign.text, self._root, self._data, self._file)
         campaign = parse_campaign(text, self._file)
         raise_problems(campaign.problems)
-        suite = suite_of_campaign(self._suite.location, campaign, self.lock, Progress())
+        location, flags = self._suite.location, self._suite.flags
+        suite = suite_of_campaign(location, campaign, self.lock, Progress(), flags)
         return replace(suite, lock=refreshed(suite))
 
     def add_file(self, name: str, mode: Mode, issue: str) -> None:
@@ -158,7 +159,7 @@ class Draft:
         """Return a test's entry, after turning `name: strict` into `name: {mode: strict}`."""
         files = self._files()
         if not isinstance(files.get(name), dict):
-            files[name] = {"mode": files.get(name) or Mode.STRICT.value}
+            files[name] = {"mode": files[name]} if files.get(name) else {}
         entry: dict[str, Any] = files[name]
         return entry
 

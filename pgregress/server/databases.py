@@ -1,9 +1,11 @@
 """This module sets a test database up as pg_regress does."""
 
+import os
 from collections.abc import Iterable
 
 from pgregress.model.errors import harness_error
 from pgregress.server.admin import LONG_TIMEOUT, Admin, identifier, literal
+from pgregress.server.journal import Journal
 from pgregress.wire.errors import ConnectionLost, QueryError
 
 DEFAULT_ENCODING = "UTF8"
@@ -51,3 +53,19 @@ def create_extensions(inside: Admin, names: Iterable[str]) -> None:
                 f'cannot create extension "{name}": {error}',
                 "install it, or give a private server its build folder with --extension-dir",
             ) from None
+
+
+def create_roles(inside: Admin, names: Iterable[str], journal: Journal | None = None) -> None:
+    """Create login roles that may do anything to the database that `inside` is in."""
+    for name in dict.fromkeys(names):
+        role, database = identifier(name), identifier(os.fsdecode(inside.connect().pg.db))
+        try:
+            inside.query(sql := f"CREATE ROLE {role} LOGIN")
+        except QueryError as error:
+            fix = "if an earlier `make installcheck` left it, drop it"
+            raise harness_error(f'cannot create role "{name}": {error.message}', fix) from None
+        if journal:
+            journal.command_succeeded(b"CREATE ROLE", os.fsencode(sql))
+            journal.transaction_ended(committed=True)
+            journal.look_up()
+        inside.query(f"GRANT ALL ON DATABASE {database} TO {role}")

@@ -45,6 +45,8 @@ class RegressServer(Server):
         """Launch the temporary instance, if there is to be one. `stack` removes it in the end."""
         super().__init__(options, Progress())
         self._flags, self._stack = flags, stack
+        if flags.extension_dirs and not flags.temp_instance:
+            raise harness_error("--extension-dir is for a private server", "add --temp-instance")
         self._env = _environment(flags)
         self._request = LeaseRequest(flags.inputdir, flags.outputdir)
         self._private = self._launch() if flags.temp_instance else None
@@ -112,6 +114,7 @@ class RegressServer(Server):
             self.options,
             bindir=flags.bindir,
             port=flags.port or (0 if flags.host and not flags.host.startswith("/") else None),
+            extension_dir=flags.extension_dirs,
             config_files=tuple(map(Path, flags.temp_configs)),
             settings=(("log_min_messages", "debug5"),) if flags.debug else (),
             initdb_options=_initdb_options(self._env),

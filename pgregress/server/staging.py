@@ -8,14 +8,13 @@ import re
 import shutil
 import struct
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pgregress.host.account import Account
-from pgregress.host.cache import key_of, shared_cache_folder
+from pgregress.host.cache import key_of, remove_unused, shared_cache_folder
 from pgregress.host.files import build_stamp
 from pgregress.model.transcript import stamp
 
@@ -127,7 +126,7 @@ def assemble(
     sources = [(str(place), str(source), stamp(source)) for place, source in copies.items()]
     folder = shared_cache_folder("staged", account) / key_of(sources, sorted(links.items()))
     if not _is_intact(folder, copies, links):
-        _prune(folder.parent)
+        remove_unused(folder.parent, _UNUSED_FOR)
         unfinished = folder.with_suffix(f".{os.urandom(4).hex()}")
         try:
             _fill(unfinished, copies, links, account)
@@ -190,10 +189,3 @@ def _fill(folder: Path, copies: FileMap, links: FileMap, account: Account) -> No
         account.let_read(folder / place)
     for place, source in links.items():
         (folder / place).symlink_to(source)
-
-
-def _prune(staged: Path) -> None:
-    for folder in staged.iterdir():
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _UNUSED_FOR:
-                shutil.rmtree(folder)

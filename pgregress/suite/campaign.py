@@ -63,6 +63,7 @@ class Entry:
     tags: tuple[str, ...] = ()
     cache: bool = False
     line: int = 0  # Its line in the campaign.
+    names_mode: bool = False  # The campaign gives its mode, and does not leave it to the default.
 
     @property
     def runs_by_default(self) -> bool:

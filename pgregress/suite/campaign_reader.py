@@ -155,6 +155,7 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog
         _with_shared_keys(defaults, fields),
         name=name,
         mode=mode,
+        names_mode="mode" in fields.nodes,
         reason=fields.text("reason"),
         requires=tuple(dict.fromkeys(fields.all("requires", str))),
         slices=tuple(ranges.slices()),

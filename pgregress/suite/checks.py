@@ -54,13 +54,13 @@ def unread_files(suite: Suite, names: Collection[str] | None = None) -> Iterator
     """Yield a problem for each file that is meant as a test and cannot be run."""
     for folder in ("input", "output"):
         for path in sorted((suite.directory / folder).glob("*.source")):
-            if names is None or path.stem in names:
+            if path.stem in (names or (suite.make.tests if suite.make else [path.stem])):
                 fix = (
                     f"move it to {'sql/NAME.sql' if folder == 'input' else 'expected/NAME.out'}, "
                     "and replace @abs_srcdir@ and its kin with \\getenv abs_srcdir PG_ABS_SRCDIR"
                 )
                 yield Problem(".source files are not read", fix, str(path))
-    unused = suite.expected.unused(list(suite.present)) if names is None else []
+    unused = suite.expected.unused(list(suite.present)) if names is None and not suite.make else []
     for expected in unused:
         name = expected.relative_to(suite.directory / "expected").with_suffix("")
         for path in (suite.directory / "sql" / name.parent).glob(f"{glob.escape(name.name)}.*"):
@@ -71,6 +71,8 @@ def unread_files(suite: Suite, names: Collection[str] | None = None) -> Iterator
 
 
 def refuse_empty(suite: Suite, tests: Sized) -> None:
+    if not tests and suite.make and not suite.make.tests:
+        raise harness_error("`make installcheck` runs no test", "set REGRESS", suite.make.makefile)
     if not tests and suite.campaign.file:
         fix = 'list a test under "files" as strict or discovery'
         raise harness_error("the campaign has nothing to run", fix, suite.campaign.file)
@@ -80,13 +82,28 @@ def refuse_empty(suite: Suite, tests: Sized) -> None:
 
 def remarks(suite: Suite) -> Iterator[Problem]:
     """Yield what is worth a look but stops nothing."""
-    for path in suite.expected.unused([*suite.campaign.entries, *suite.present]):
+    yield from left_out(suite)
+    for path in suite.expected.unused([*suite.campaign.entries, *suite.present, *suite.on_disk]):
         yield Problem(
             "no test uses this expected file", "delete it, or restore its test", str(path)
         )
     for name in () if suite.campaign.upstream else suite.present:
         if len(suite.expected.every(name)) > 1:
             yield from outdated_expected(suite.source(name).opened)
+
+
+def left_out(suite: Suite) -> Iterator[Problem]:
+    """Yield a warning for each way in which a run has other tests than one might think."""
+    yield from suite.warnings
+    if not suite.make:
+        return
+    entries, makefile = suite.campaign.entries, str(suite.make.makefile)
+    if names := [n for n in suite.on_disk if n not in entries and suite.expected.every(n)]:
+        cause = f"not run, as it does not name them for PostgreSQL {suite.make.major}"
+        yield Problem(f"{cause}: {' '.join(names)}", "", makefile)
+    if names := [name for name in suite.make.tests if not entries[name].runs_by_default]:
+        cause = f"not run, though the Makefile names them: {' '.join(names)}"
+        yield suite.campaign.problem(entries[names[0]].line, cause, "remove their modes")
 
 
 def outdated_expected(opened: Kind) -> list[Problem]:
@@ -171,7 +188,7 @@ def _lost_admissions(suite: Suite) -> Iterator[Problem]:
 
 def _about(suite: Suite, name: str, cause: str, fix: str) -> Problem:
     """Return a problem that is placed where the campaign or the schedule names the test."""
-    if suite.campaign.file and name in suite.campaign.entries:
+    if suite.campaign.entry(name).line:
         return suite.campaign.problem(suite.campaign.entries[name].line, cause, fix)
     for group in suite.scheduled:
         if name in group.names:

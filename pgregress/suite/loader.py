@@ -1,24 +1,30 @@
 """This module loads a suite from the disk: its campaign, lock, schedule and tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from pgregress.host.make import MakeUnavailable, pgxs_makefile
 from pgregress.kinds.base import SuiteFolder
 from pgregress.kinds.registry import KINDS, has_test_folder
-from pgregress.model.errors import HarnessError, harness_error, raise_problems
-from pgregress.model.options import Selection
-from pgregress.model.plan import PlannedTest
+from pgregress.model.errors import HarnessError, Problem, harness_error, raise_problems
+from pgregress.model.options import Options, Selection
+from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.suite.campaign import Campaign, Entry
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
-from pgregress.suite.makefile import read_makefile
 from pgregress.suite.schedule import ParallelGroup, read_schedules
 from pgregress.suite.sources import TestSource
 from pgregress.suite.upstream import checkout_dir
 from pgregress.suite.user_input import read_text, script_file
+
+if TYPE_CHECKING:
+    from pgregress.suite.installcheck import Installcheck
+
+_KINDS_OF_MAKE = ("script", "isolation")  # A Makefile alone says which files of these are tests.
 
 
 @dataclass(frozen=True)
@@ -28,19 +34,35 @@ class Suite:
     lock: Lock
     directory: Path
     scheduled: list[ParallelGroup]  # Empty if there is no schedule.
+    make: "Installcheck | None" = None  # Beside a PGXS Makefile, this stands for a schedule.
+    flags: Options | None = None  # Those for which make was asked.
+    warnings: tuple[Problem, ...] = ()
 
     @cached_property
     def expected(self) -> ExpectedFiles:
-        return ExpectedFiles.of_suite(self.directory)
+        folders = self.make.expected_dirs if self.make else ()
+        folders = folders or (self.directory / "expected",)
+        return ExpectedFiles.within(folders, self.directory / "resultmap")
 
     @property
     def workdir(self) -> Path:
         named = self.campaign.workdir
-        return (self.location.base / named).resolve() if named else self.directory
+        folder = (self.location.base / named).resolve()
+        if self.make and (not named or folder == self.make.makefile.parent):
+            return self.make.workdir
+        return folder if named else self.directory
+
+    @cached_property
+    def on_disk(self) -> dict[str, PlannedTest]:
+        return find_tests(self.directory, self.workdir, self.expected, self.location.flat_kind)
 
     @cached_property
     def present(self) -> dict[str, PlannedTest]:
-        return find_tests(self.directory, self.workdir, self.expected, self.location.flat_kind)
+        """Return the tests that run even if the campaign omits them."""
+        if not self.make:
+            return self.on_disk
+        others = {n: test for n, test in self.on_disk.items() if test.kind not in _KINDS_OF_MAKE}
+        return self.make.tests | others
 
     @cached_property
     def scheduled_names(self) -> list[str]:
@@ -48,7 +70,8 @@ class Suite:
 
     def test(self, name: str) -> PlannedTest:
         """Return a test's name, kind and file. One that was not found is taken for a script."""
-        return self.present.get(name) or PlannedTest(name, script_file(self.directory, name))
+        found = self.present.get(name) or self.on_disk.get(name)
+        return found or PlannedTest(name, script_file(self.directory, name))
 
     def admitted_cases(self, entry: Entry) -> frozenset[str]:
         return frozenset(self.lock.cases.get(entry.name, ()) if entry.runs_by_default else ())
@@ -88,9 +111,12 @@ def open_suite(selection: Selection, progress: Progress) -> Suite:
     """
     location = locate(selection)
     if location.campaign_file is None:
-        return _plain_suite(location, [selection.cwd / path for path in selection.schedules])
+        schedules = [selection.cwd / path for path in selection.schedules]
+        plain = Suite(location, Campaign(), Lock(), location.base, [], flags=selection.flags)
+        of_make = None if schedules or location.flat_kind else _with_make(plain, progress)
+        return of_make if of_make and of_make.make else _plain_suite(of_make or plain, schedules)
     campaign, lock = read_campaign(location.campaign_file)
-    return suite_of_campaign(location, campaign, lock, progress)
+    return suite_of_campaign(location, campaign, lock, progress, selection.flags)
 
 
 def read_campaign(file: Path) -> tuple[Campaign, Lock]:
@@ -100,7 +126,11 @@ def read_campaign(file: Path) -> tuple[Campaign, Lock]:
 
 
 def suite_of_campaign(
-    location: Location, campaign: Campaign, lock: Lock, progress: Progress
+    location: Location,
+    campaign: Campaign,
+    lock: Lock,
+    progress: Progress,
+    flags: Options | None = None,
 ) -> Suite:
     """Return the suite of a campaign that has been parsed, whether or not it is on the disk yet."""
     directory = (location.base / campaign.suite).resolve()
@@ -111,6 +141,11 @@ def suite_of_campaign(
             from pgregress.suite.fetch import fetch  # Only the first run needs it.
 
             fetch(location.root, upstream.tag, upstream.source, lock, progress)
+    suite = Suite(location, campaign, lock, directory, [], flags=flags)
+    if not (upstream or campaign.schedule or location.built_in):
+        suite = _with_make(suite, progress)
+    if suite.make:
+        return suite
     if not has_test_folder(directory):
         fix = 'set "suite" to the folder that holds sql/, starting from the project root'
         if campaign.upstream:
@@ -118,7 +153,7 @@ def suite_of_campaign(
         line = campaign.key_lines.get("suite", 0)
         problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
         raise HarnessError(*campaign.problems, problem)
-    return Suite(location, campaign, lock, directory, _schedule(location, campaign, directory))
+    return replace(suite, scheduled=_schedule(location, campaign, directory))
 
 
 def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[ParallelGroup]:
@@ -134,17 +169,38 @@ def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[P
     return read_schedules([file])
 
 
-def _plain_suite(location: Location, schedules: list[Path]) -> Suite:
+def _plain_suite(bare: Suite, schedules: list[Path]) -> Suite:
     groups = read_schedules(schedules)
     if schedules and not groups:
         raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
-    names = [name for group in groups for name in group.names]
-    if not names:
-        # An extension's tests count on the order that its Makefile gives them.
-        makefile = read_makefile(location.base)
-        names = makefile.tests if makefile else []
-        if makefile and len(set(names)) < len(names):
-            groups = [ParallelGroup((name,), str(makefile.file)) for name in names]
-        names = [*names, *find_tests(location.base, flat_kind=location.flat_kind)]
-    campaign = Campaign(entries={name: Entry(name) for name in names})
-    return Suite(location, campaign, Lock(), location.base, groups)
+    names = [name for group in groups for name in group.names] or bare.present
+    return replace(bare, campaign=Campaign(entries={n: Entry(n) for n in names}), scheduled=groups)
+
+
+def _with_make(suite: Suite, progress: Progress) -> Suite:
+    """Return the suite with the tests of its PGXS Makefile, if it has one."""
+    campaign, base = suite.campaign, suite.location.base
+    folders = (suite.workdir, suite.directory, base.resolve())
+    if not (makefile := next(filter(None, map(pgxs_makefile, folders)), None)):
+        return suite
+    from pgregress.suite.installcheck import ask_make  # No other suite needs it.
+
+    raise_problems(campaign.problems)
+    named = suite.directory if campaign.suite else None
+    try:
+        make = ask_make(makefile, named, suite.flags, campaign.options.pg, progress)
+    except MakeUnavailable as error:
+        if not any(entry.names_mode for entry in campaign.entries.values()):
+            raise
+        return replace(suite, warnings=error.problems)  # The campaign has its own list.
+    if not make:
+        return suite
+    if not make.tests and (suite.directory / "expected").is_dir():  # They are not make's tests.
+        return replace(suite, warnings=tuple(make.warnings))
+    suite = replace(suite, directory=make.directory, scheduled=make.groups, make=make)
+    entries = {name: campaign.entry(name) for name in suite.present} | campaign.entries
+    for name, entry in campaign.entries.items():
+        if name not in suite.present and not entry.names_mode:
+            reason = f"the Makefile does not run it on PostgreSQL {make.major}"
+            entries[name] = replace(entry, mode=Mode.BACKLOG, reason=reason)
+    return replace(suite, campaign=replace(campaign, entries=entries), warnings=(*make.warnings,))

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgregress.host.make import pgxs_makefile
 from pgregress.kinds.registry import KINDS, has_test_folder
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
@@ -74,7 +75,7 @@ def working_folder(here: Path) -> Path:
 
 
 def _is_project(folder: Path) -> bool:
-    return has_test_folder(folder) or bool(campaign_names(folder))
+    return has_test_folder(folder) or bool(campaign_names(folder) or pgxs_makefile(folder))
 
 
 def _named_campaign(name: str, cwd: Path) -> Location:
@@ -99,7 +100,7 @@ def named_file(path: Path, cwd: Path) -> Location:
 
 
 def _plain(cwd: Path, folder: Path) -> Location:
-    if has_test_folder(folder):
+    if has_test_folder(folder) or pgxs_makefile(folder):
         return Location(cwd, folder)
     if names := campaign_names(cwd):
         fix = f"pick a campaign with -c: {', '.join(names)}"

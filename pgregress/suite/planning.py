@@ -17,9 +17,8 @@ from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.locate import BUNDLED
 from pgregress.suite.lock import WHOLE_FILE, lock_file
-from pgregress.suite.makefile import read_makefile
 from pgregress.suite.ranges import count_statements, range_problems
-from pgregress.suite.schedule import in_order
+from pgregress.suite.schedule import extension_creators, in_order
 from pgregress.suite.selection import choose, with_repeats
 
 
@@ -58,6 +57,9 @@ def plan_gate(suite: Suite, selection: Selection) -> Plan:
         fix = "make a file strict, or add slices with `pgregress admit`"
         raise harness_error("the gate has nothing to check", fix, suite.campaign.file or "")
     plan = _gate_plan(suite, _shard(suite, names, selection))
+    plan = replace(
+        plan, warnings=tuple(_warnings(suite, selection)) if suite.make else suite.warnings
+    )
     return _as_shard(suite, plan, _gate_plan(suite, names), selection) if selection.shard else plan
 
 
@@ -92,6 +94,11 @@ def plan_of(
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
     listed = _groups(suite, names)
+    if suite.make and not selected.issuperset(suite.make.tests):
+        scheduled = (group.names for group in suite.scheduled)
+        for name, creators in extension_creators(scheduled, suite.make.tests).items():
+            usable = [each for each in creators if campaign.entry(each).runs_by_default]
+            requires[name] = tuple(dict.fromkeys([*requires[name], *usable]))
     if order:
         rest = [name for group in listed for name in group if name not in order]
         listed = [(name,) for name in (*order, *rest)]
@@ -100,10 +107,10 @@ def plan_of(
     def next_occurrence(name: str) -> PlannedTest:
         seen[name] += 1
         test = planned(suite, campaign.entry(name), name in selected, strict)
-        return replace(test, occurrence=seen[name])
+        return replace(test, requires=requires.get(name, ()), occurrence=seen[name])
 
     groups = tuple(tuple(map(next_occurrence, g)) for g in in_order(listed, names, requires))
-    return Plan(
+    plan = Plan(
         root=suite.location.root,
         suite_dir=suite.directory,
         groups=groups,
@@ -114,6 +121,12 @@ def plan_of(
         internal=campaign.internal,
         built_in=suite.location.built_in,
     )
+    if make := suite.make:
+        plan = replace(plan, makefile=make.makefile, makefile_major=make.major)
+        return replace(
+            plan, expected_dirs=make.expected_dirs, new_expected_dir=make.new_expected_dir
+        )
+    return plan
 
 
 def _groups(suite: Suite, names: Collection[str]) -> list[tuple[str, ...]]:
@@ -160,7 +173,8 @@ def _options(suite: Suite) -> Options:
             return tuple(map(absolute, value))
         return suite.location.base / value if isinstance(value, Path) else value
 
-    return Options(**{name: absolute(v) for name, v in suite.campaign.options.given().items()})
+    own = Options(**{name: absolute(v) for name, v in suite.campaign.options.given().items()})
+    return own.over(suite.make.options) if suite.make else own
 
 
 def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
@@ -193,13 +207,17 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
         cause = "there is no suite in this folder, so these tests are pgregress's bundled ones"
         fix = f"ask for them with -c {BUNDLED}, or start yours with `pgregress init`"
         yield Problem(cause, fix)
+    yield from _installed_copy(suite)
     if selection.tests:
         return
     if suite.campaign.file:
         yield from checks.omissions(suite)
-    elif not selection.schedules:
-        makefile = read_makefile(suite.directory)
-        if makefile and (makefile.options or set(makefile.tests) != set(suite.present)):
-            cause = "every file in sql/ runs, with none of this Makefile's options"
-            fix = "`pgregress init` adopts REGRESS and REGRESS_OPTS"
-            yield Problem(cause, fix, str(makefile.file))
+    yield from checks.left_out(suite)
+
+
+def _installed_copy(suite: Suite) -> Iterator[Problem]:
+    flags = suite.flags and suite.flags.over(suite.campaign.options)
+    if suite.make and flags and not (flags.dsn or flags.extension_dir):
+        cause = "this run tests the copy that is installed, and not the folder's source"
+        fix = "add `--extension-dir .`, or run `pgregress init`"
+        yield Problem(cause, fix, str(suite.make.makefile))

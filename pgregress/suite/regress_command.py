@@ -27,6 +27,7 @@ FLAGS = {
     "user=USER": "The user to connect as.",
     "temp-instance=DIR": "Start a private server. DIR itself is left alone.",
     "temp-config=FILE": "Settings for that server. Repeatable.",
+    "extension-dir=DIR": "An extension for that server to use uninstalled. Repeatable.",
     "debug": "Have that server log all it can.",
     "dbname=NAMES": "DROP and create these; tests use the first.  [default: regression]",
     "create-role=NAMES": "DROP and create these roles. Repeatable.",
@@ -95,6 +96,7 @@ def regress_flags(given: Given, tests: list[str], cwd: Path) -> RegressFlags:
         launcher=last.get("launcher"),
         real_psql=last.get("client") == "psql" or bool(last.get("launcher")),
         timeout=timeout,
+        extension_dirs=tuple(cwd / each for each in given.get("extension-dir", ())),
     )
 
 

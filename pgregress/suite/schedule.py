@@ -1,12 +1,18 @@
 """This module orders tests: it reads pg_regress's schedules, and puts prerequisites first."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from pgregress.model.errors import Problem, raise_problems
+from pgregress.model.plan import PlannedTest
 from pgregress.suite.user_input import is_safe_name, read_text, unsafe_name
+
+_EXTENSION_STATEMENT = re.compile(
+    rb'(?im)^[ \t]*(create|drop)\s+extension\s+(?:if\s+(?:not\s+)?exists\s+)?"?([\w-]+)'
+)
 
 Requires = Mapping[str, Sequence[str]]
 
@@ -103,3 +109,24 @@ def cycles(requires: Requires) -> list[list[str]]:
             del graph[found[-1][0]]
         else:
             return found
+
+
+def extension_creators(
+    groups: Iterable[Sequence[str]], tests: Mapping[str, PlannedTest]
+) -> dict[str, tuple[str, ...]]:
+    """Return for each test the earlier ones that seem to leave an extension created for it.
+
+    This is a hint. A wrong one can make a run of a few tests fail, and never makes it pass.
+    """
+    creators: dict[bytes, str] = {}
+    needed: dict[str, tuple[str, ...]] = {}
+    for group in groups:
+        for name in group:
+            needed.setdefault(name, tuple(dict.fromkeys(creators.values())))
+        for name in (name for name in group if tests[name].source.is_file()):
+            for verb, extension in _EXTENSION_STATEMENT.findall(tests[name].source.read_bytes()):
+                if verb.lower() == b"drop":
+                    creators.pop(extension.lower(), None)
+                else:
+                    creators.setdefault(extension.lower(), name)
+    return needed

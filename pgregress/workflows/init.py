@@ -1,12 +1,14 @@
 """This module is `init`: it starts a suite, or a campaign over one."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pgregress.host.files import write_atomically
+from pgregress.host.make import pgxs_makefile
+from pgregress.kinds.registry import has_test_folder
 from pgregress.model.errors import Problem, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
@@ -18,10 +20,10 @@ from pgregress.suite import checks
 from pgregress.suite.campaign import FORMAT, Campaign, Entry
 from pgregress.suite.campaign_reader import parse_campaign
 from pgregress.suite.fetch import fetch, is_remote
+from pgregress.suite.installcheck import ask_make
 from pgregress.suite.loader import find_tests, read_campaign, suite_of_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
-from pgregress.suite.makefile import Makefile, read_makefile
 from pgregress.suite.schedule import read_schedules
 from pgregress.suite.upstream import version_of
 
@@ -34,15 +36,12 @@ _HEADER = """\
 # A pgregress campaign. Each file is strict (it gates), discovery (only its slices gate),
 # backlog (it runs when named) or out-of-scope. `pgregress check` validates this file."""
 
-# pg_regress's flags that take a value, with the campaign key that does the same.
-_KEYS = {
-    "--inputdir": "suite",
-    "--schedule": "schedule",
-    "--encoding": "encoding",
-    "--temp-config": "config",
-    "--load-extension": "extensions",
-}
-_NEEDLESS = ("--no-locale", "--outputdir", "--dbname", "--temp-instance", "--load-language")
+_MAKE_HEADER = """\
+# A pgregress campaign. The Makefile says which tests run; entries under "files" add to that.
+# `pgregress check` validates this file."""
+
+# Projects whose sql/ holds the product keep their tests here. The second is pgrx's.
+_TEST_FOLDERS = ("test", "tests/pg_regress", "pg_regress", "tests", "test/regress", "regress")
 
 
 @dataclass(slots=True)
@@ -50,7 +49,9 @@ class InitResult:
     campaign: Campaign = field(default_factory=Campaign)
     written: list[Path] = field(default_factory=list)
     remarks: list[Problem] = field(default_factory=list)
-    extension: bool = False  # The project's root is the source of an extension.
+    extension: bool = (
+        False  # The project's root is the source of an extension that we do not build.
+    )
 
 
 def init(selection: Selection, tag: str | None, source: str, progress: Progress) -> InitResult:
@@ -63,17 +64,18 @@ def init(selection: Selection, tag: str | None, source: str, progress: Progress)
     if tag:
         text = _upstream_text(location.root, tag, source, progress)
     else:
-        text = _own_text(location.campaign_file, location.root, selection, result)
+        text = _own_text(location.root, selection, result)
     result.campaign = parse_campaign(text, location.campaign_file)
     raise_problems(result.campaign.problems)
     suite = suite_of_campaign(location, result.campaign, Lock(), progress)
+    result.campaign = suite.campaign  # It has a Makefile's tests too.
     nothing = replace(suite, campaign=Campaign())
     suite = replace(suite, lock=refreshed(suite))
     # The campaign goes last, since one that is there keeps `init` from running again.
     for each in reversed([*changes(nothing, suite)]):
         write_atomically(each.path, each.new)
         result.written.insert(0, each.path)
-    result.remarks += checks.all_problems(suite)
+    result.remarks += [*checks.all_problems(suite), *checks.left_out(suite)]
     return result
 
 
@@ -111,36 +113,22 @@ def _fit_to_commit(source: str, root: Path) -> str:
     return _relative(root / source, root) if inside else ""
 
 
-def _own_text(campaign_file: Path, root: Path, selection: Selection, result: InitResult) -> str:
-    keys: dict[str, Any] = {}
-    ordered, source = [], "the Makefile's REGRESS"
-    folder = root / (selection.suite or "")
-    if makefile := read_makefile(folder) or read_makefile(root):
-        keys, left = _makefile_keys(makefile, root)
-        keys.setdefault("suite", _relative(makefile.file.parent, root))
-        ordered, file = makefile.tests, str(makefile.file)
-        result.remarks += [
-            Problem(f"{text} was passed over", "complete the campaign by hand", file)
-            for text in (*left, *makefile.unknown)
-        ]
+def _own_text(root: Path, selection: Selection, result: InitResult) -> str:
     if len(selection.schedules) > 1:
         raise harness_error("a campaign takes one schedule", "join the files")
+    folder = root / selection.suite if selection.suite else _test_folder(root)
+    keys: dict[str, Any] = {"suite": _relative(folder, root)}
+    makefile = pgxs_makefile(root / (selection.suite or "")) or pgxs_makefile(root)
+    if makefile:
+        keys["extension-dir"], result.extension = _relative(makefile.parent, root), False
+    if makefile and not selection.schedules and _is_for(makefile, selection.suite and folder):
+        if not selection.suite:
+            del keys["suite"]
+        return f"{_MAKE_HEADER}{block({'format': str(FORMAT), **keys})}\n"
+    ordered = []
     if selection.schedules:
         keys["schedule"] = _relative(root / selection.schedules[0], root)
-    if "schedule" in keys:
-        ordered, source = [*_scheduled(root / keys["schedule"]), *ordered], "the schedule"
-    elif len(set(ordered)) < len(ordered):  # Only a schedule can name a test twice.
-        schedule = campaign_file.with_suffix(".schedule")
-        if schedule.exists():
-            fix = "remove it, or name it with --schedule"
-            raise harness_error("this file is in the way", fix, schedule)
-        write_atomically(schedule, "".join(f"test: {name}\n" for name in ordered))
-        result.written.append(schedule)
-        keys["schedule"] = _relative(schedule, root)
-    if selection.suite or "suite" not in keys:
-        keys["suite"] = _relative(folder, root)
-
-    folder = root / keys.pop("suite")
+        ordered = _scheduled(root / keys["schedule"])
     if not ordered and not find_tests(folder):
         for name, text in _EXAMPLE.items():
             if not (folder / name).exists():
@@ -148,9 +136,26 @@ def _own_text(campaign_file: Path, root: Path, selection: Selection, result: Ini
                 result.written.append(folder / name)
     present = find_tests(folder)
     files: dict[str, Any] = dict.fromkeys(ordered or present, Mode.STRICT.value)
-    backlog = {"mode": Mode.BACKLOG.value, "reason": f"not in {source}"}
+    if folder.name == "pg_regress" and "setup" in files and not ordered:  # pgrx runs it first.
+        files = {"setup": files.pop("setup")} | {name: {"requires": ["setup"]} for name in files}
+    backlog = {"mode": Mode.BACKLOG.value, "reason": "not in the schedule"}
     files |= {name: backlog for name in present if name not in files}
-    return _campaign_text({"suite": _relative(folder, root), **keys}, files)
+    return _campaign_text(keys, files)
+
+
+def _is_for(makefile: Path, folder: Path | None) -> bool:
+    """Return whether make has tests to run, and has them in `folder` if that is given."""
+    found = ask_make(makefile, folder and folder.resolve(), None, None, Progress())
+    return bool(found and found.tests)
+
+
+def _test_folder(root: Path) -> Path:
+    """Return the folder that holds a project's tests, or that should."""
+    if (root / "expected").is_dir():
+        return root
+    found = (root / name for name in _TEST_FOLDERS if has_test_folder(root / name))
+    is_product = (root / "sql").is_dir() and any(root.glob("*.control"))
+    return next(found, root / "test" if is_product else root)
 
 
 def _scheduled(file: Path) -> list[str]:
@@ -159,33 +164,6 @@ def _scheduled(file: Path) -> list[str]:
 
 def _campaign_text(keys: dict[str, Any], files: dict[str, Any]) -> str:
     return f"{_HEADER}{block({'format': str(FORMAT), **keys, 'files': BlockMapping(files)})}\n"
-
-
-def _makefile_keys(makefile: Makefile, root: Path) -> tuple[dict[str, Any], list[str]]:
-    """Return the campaign keys for a Makefile's flags, and the flags that have no key."""
-    keys: dict[str, Any] = {"dbname": "contrib_regression"}  # PGXS overrides REGRESS_OPTS.
-    left = []
-    for flag, value in _flags(makefile.options):
-        key = _KEYS.get(flag)
-        if key in ("suite", "schedule", "config"):
-            value = _relative(makefile.file.parent / value, root)
-        if key in ("config", "extensions"):
-            keys.setdefault(key, []).append(value)
-        elif key and value:
-            keys[key] = value
-        elif flag not in _NEEDLESS:
-            left.append(f"{flag}={value}" if value else flag)
-    folder = _relative(makefile.file.parent, root)
-    if keys.get("suite", folder) != folder:
-        keys["workdir"] = folder  # make runs pg_regress there, whatever --inputdir says.
-    return keys, left
-
-
-def _flags(words: list[str]) -> Iterator[tuple[str, str]]:
-    for word, following in zip(words, [*words[1:], "--"], strict=False):
-        if word.startswith("--"):
-            flag, equals, value = word.partition("=")
-            yield flag, value if equals or following.startswith("--") else following
 
 
 def _relative(path: Path, root: Path) -> str:

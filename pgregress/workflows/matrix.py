@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from pgregress.engine.executor import execute_or_record
+from pgregress.engine.executor import execute_or_record, record_failure
 from pgregress.engine.finish import Run
 from pgregress.host.installations import check_version, is_version
-from pgregress.model.errors import harness_error
-from pgregress.model.options import Options
+from pgregress.model.errors import HarnessError, harness_error
+from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
@@ -54,10 +54,36 @@ def allowed_to_fail(legs: Sequence[str], values: Sequence[str]) -> set[str]:
     return allowed
 
 
-def run_leg(plan: Plan, options: Options, progress: Progress, policy: Policy, leg: str) -> Run:
-    """Run one version. If its server cannot start, the run is invalid and the others go on."""
+def for_first_leg(selection: Selection) -> Selection:
+    """Return the selection for one version, which is all that a Makefile can be asked about."""
+    flags = selection.flags
+    return _for_leg(selection, legs_of(flags)[0]) if flags and is_matrix(flags, ()) else selection
+
+
+def plan_for_leg(planner: Callable[[Selection], Plan], selection: Selection, leg: str) -> Plan:
+    return planner(_for_leg(selection, leg))
+
+
+def _for_leg(selection: Selection, leg: str) -> Selection:
+    return replace(selection, flags=replace(selection.flags or Options(), pg=leg))
+
+
+def run_leg(
+    plan: Plan,
+    plan_leg: Callable[[str], Plan],
+    options: Options,
+    progress: Progress,
+    policy: Policy,
+    leg: str,
+) -> Run:
+    """Run one version. If it cannot begin, the run is invalid and the others go on."""
     own = replace(options, pg=leg, out=options.out and options.out / f"pg{leg}")
-    return execute_or_record(plan, own, progress, replace(policy, becomes_latest=False))
+    policy = replace(policy, becomes_latest=False)
+    try:
+        plan = plan_leg(leg) if plan.makefile else plan
+    except HarnessError as error:
+        return record_failure(plan, policy, own.out, error)
+    return execute_or_record(plan, own, progress, policy)
 
 
 def conclude_matrix(plan: Plan, runs: Mapping[str, Run], allowed: Collection[str]) -> int:

@@ -3,12 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from pgregress.engine.finish import Run
+from pgregress.host.build import source_files
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
@@ -22,6 +23,10 @@ from pgregress.suite.planning import plan_run
 
 _PAUSE = 0.15  # Seconds between looks. Polling works on every file system, and needs no library.
 _NOT_WATCHED = re.compile(r"^[.#]|~$|\.sw.$|^(?:results|node_modules|__pycache__)$")
+
+_SOURCE = re.compile(
+    r"(?i)makefile[^/]*$|\.(?:[chly]|cc|[ch]pp|sql|in|control|conf|mk|sch|so|dylib)$|schedule$"
+).search
 
 
 class ReusedServer:
@@ -50,6 +55,7 @@ class Watcher:
         self._selection, self._plan = selection, plan
         self._pending: set[Path] = set()  # Changes that no run has followed yet.
         self._footprints: dict[str, Footprint] = {}
+        self._built_from: set[Path] = set()  # All the sources so far, as one may be deleted.
         self._seen = self._stamps()
 
     @property
@@ -59,6 +65,19 @@ class Watcher:
         files = [self._plan.suite_dir / "resultmap", *self._selection.schedules]
         return files + ([campaign, lock_file(campaign)] if campaign else [])
 
+    def _sources(self) -> set[Path]:
+        """Return the files from which make builds the extensions and takes the tests."""
+        plan = self._plan
+        folders = (self._selection.flags or Options()).over(plan.options).extension_dir
+        folders += (plan.makefile.parent,) if plan.makefile else ()
+        names = ((at, name) for at in set(folders) for name in source_files(at) if _SOURCE(name))
+        files = {at.resolve() / name for at, name in names}
+        return files - {test.source for test in plan.tests()}
+
+    def concerns_server(self, changed: Iterable[Path]) -> bool:
+        """Return whether the extensions have to be built and loaded again."""
+        return not self._built_from.isdisjoint(changed)
+
     def learn_from(self, run: Run) -> Report:
         """Watch what the run's tests read. What they wrote must not set them off again."""
         self._footprints |= {each.test.name: each.footprint for each in run.outcomes}
@@ -67,6 +86,7 @@ class Watcher:
         # An edit to these during the run counts, so they keep the stamps that they had then.
         read = {path: was for each in footprints for path, was in each.files.items()}
         edited = {*self._settings, *self._files_in("sql"), *self._files_in("expected")}
+        edited |= self._built_from
         if any(each.untracked for each in footprints):  # It may have written any file.
             read = {}
         earlier = {path: self._seen.get(path, ()) for path in edited} | read
@@ -108,6 +128,7 @@ class Watcher:
             stem = re.escape(str(self._plan.suite_dir / "expected" / test.name))
             if (
                 changed.intersection([*self._settings, test.source, *used.files])
+                or self.concerns_server(changed - own)
                 or changed.intersection(expected.every(test.name))
                 or any(re.fullmatch(rf"{stem}(_[0-9]|\.pg[0-9]+)?\.out", str(p)) for p in changed)
                 or (used.untracked and changed - own)
@@ -119,7 +140,8 @@ class Watcher:
     def _stamps(self) -> dict[Path, Stamp]:
         footprints = self._footprints.values()
         paths = {*self._settings, *(path for each in footprints for path in each.files)}
-        paths.update(self._files_in("sql"), self._files_in("expected"))
+        self._built_from |= self._sources()
+        paths.update(self._built_from, self._files_in("sql"), self._files_in("expected"))
         if any(each.untracked for each in footprints):  # It may have read anything.
             paths.update(self._files_in(""), self._files_in(self._plan.workdir or ""))
         return {path: now for path in paths if (now := stamp(path))}

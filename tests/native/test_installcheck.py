@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from tests.support.compat import pointing_at
-from tests.support.extension import build_probe, make
+from tests.support.extension import copy_probe, make
 from tests.support.postgres import private_server
 
 PAGE = Path(__file__).parents[2] / "docs/compat.md"
@@ -15,10 +15,10 @@ PAGE = Path(__file__).parents[2] / "docs/compat.md"
 
 def test_pgxs_runs_its_tests_through_compat(project, bindir, monkeypatch):
     line = re.search(r"(?m)^make installcheck '.*", PAGE.read_text())[0]
-    build_probe(project.root, bindir)
+    copy_probe(project.root)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     # The server loads it from the build folder, so that no installation is changed.
-    with private_server(extension_dir=project.root) as server:
+    with private_server(extension_dir=(project.root,)) as server:
         for name, value in pointing_at(server).items():
             monkeypatch.setenv(name, value)
         passed = make(project.root, bindir, *shlex.split(line)[1:])

@@ -109,3 +109,13 @@ def repository(folder, releases):
 def silent(name, sql):
     """A test that prints only itself."""
     return {f"sql/{name}.sql": sql, f"expected/{name}.out": sql}
+
+
+LISTS_TABLES = "SELECT count(*) AS n FROM pg_tables WHERE schemaname = 'public';"
+UNTIDY = (
+    golden("a", 1) | golden("b", "CREATE TABLE left_over ();") | golden("tidy", (LISTS_TABLES, 0))
+)
+
+
+def ran(project):
+    return [(file["name"], file["passed"]) for file in project.report()["files"]]

@@ -1,20 +1,31 @@
-"""The tests' own C extension, in probe/. Building it needs make and a C compiler."""
+"""PGXS projects for tests. They need make, and the one in probe/ needs a C compiler too."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).with_name("probe")
+PGXS = "PG_CONFIG = pg_config\nPGXS := $(shell $(PG_CONFIG) --pgxs)\ninclude $(PGXS)\n"
+
+
+def makefile(before, after=""):
+    """A Makefile with these lines before and after it includes PGXS."""
+    return {"Makefile": f"{before}\n{PGXS}{after}\n"}
 
 
 def make(folder, bindir, *arguments):
-    # conda-forge's PGXS names the compiler that built the server, and its flags.
-    command = ["make", f"PG_CONFIG={bindir / 'pg_config'}", "CC=cc", "CFLAGS=-g -fPIC", *arguments]
+    command = ["make", f"PG_CONFIG={bindir / 'pg_config'}", *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
-def build_probe(folder, bindir):
-    """Makes `folder` a PGXS build folder with a suite in it, built and not installed."""
+def copy_probe(folder):
     shutil.copytree(SOURCE, folder, dirs_exist_ok=True)
-    built = make(folder, bindir)
-    assert built.returncode == 0, built.stdout + built.stderr
+
+
+@pytest.fixture
+def on_path(bindir, monkeypatch):
+    """Make the tests' usual version the default installation."""
+    monkeypatch.setenv("PATH", str(bindir), prepend=os.pathsep)

@@ -2,17 +2,8 @@
 
 import pytest
 
-from tests.support.campaigns import CAMPAIGN, golden, goldens, silent
+from tests.support.campaigns import CAMPAIGN, UNTIDY, golden, goldens, ran, silent
 from tests.support.reviewing import wrong
-
-LISTS_TABLES = "SELECT count(*) AS n FROM pg_tables WHERE schemaname = 'public';"
-UNTIDY = (
-    golden("a", 1) | golden("b", "CREATE TABLE left_over ();") | golden("tidy", (LISTS_TABLES, 0))
-)
-
-
-def ran(project):
-    return [(file["name"], file["passed"]) for file in project.report()["files"]]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +64,6 @@ def test_a_script_with_another_ending_is_refused_if_it_has_an_expected_file(desk
     ("files", "words"),
     [
         ({}, ["a", "tidy", "b", "tidy"]),
-        ({"Makefile": "REGRESS = a tidy b tidy\n"}, []),
         ({"order": "test: a\ntest: tidy\ntest: b\ntest: tidy\n"}, ["--schedule", "order"]),
         ({CAMPAIGN: "files: {a: strict, b: strict, tidy: strict}"}, ["a", "tidy", "b", "tidy"]),
         (
@@ -94,14 +84,6 @@ def test_a_test_that_is_named_twice_runs_twice(desk, files, words):
     assert desk.snapshot() == before
 
 
-def test_init_keeps_a_makefiles_repeats(project, dsn):
-    project.write(UNTIDY | {"Makefile": "REGRESS = a tidy b tidy\n"})
-    assert project.run("init").code == 0
-    assert project.run("gate", "--dsn", dsn).code == 1
-    assert [name for name, _ in ran(project)] == ["a", "tidy", "b", "tidy"]
-    assert project.pytest("--pgregress", "--pgregress-dsn", dsn).code == 1
-
-
 def test_a_test_that_the_campaign_omits_runs_as_strict(desk):
     desk.write(goldens("listed") | golden("mine", wrong(2)) | {CAMPAIGN: "files: {listed: strict}"})
     assert (desk.test().code, desk.verdicts("mine")) == (1, {1: "wrong-result"})
@@ -120,18 +102,11 @@ def test_a_file_in_a_wide_encoding_is_refused(desk, encoding, path):
     assert path in result.err
 
 
-@pytest.mark.parametrize("makefile", [{"Makefile": "REGRESS = plain load\n"}, {}])
 @pytest.mark.parametrize("stale_copy", [goldens("load"), {}])
-def test_a_source_file_is_refused(desk, makefile, stale_copy):
-    desk.write(goldens("plain") | makefile | stale_copy | {"input/load.source": "SELECT 1;\n"})
+def test_a_source_file_is_refused(desk, stale_copy):
+    desk.write(goldens("plain") | stale_copy | {"input/load.source": "SELECT 1;\n"})
     result = desk.test()
     assert (result.code, ".source" in result.err, "\\getenv" in result.err) == (2, True, True)
-
-
-def test_a_makefiles_test_with_no_script_is_refused(desk):
-    desk.write(goldens("plain") | {"Makefile": "REGRESS = plain gone\n"})
-    result = desk.test()
-    assert (result.code, "gone" in result.err) == (2, True)
 
 
 def test_pytest_fails_a_test_whose_strict_prerequisite_failed(project, dsn):

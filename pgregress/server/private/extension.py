@@ -1,19 +1,25 @@
-"""This module lets a server load an extension that is built but not installed."""
+"""This module lets a server load an extension that is not installed."""
 
+import glob
 import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from pgregress.host.account import Account
+from pgregress.host.files import files_under
 from pgregress.host.installations import Installation
+from pgregress.host.make import Make, pgxs_makefile
 from pgregress.model.errors import harness_error
+from pgregress.model.progress import Progress
 from pgregress.server.staging import LIBRARY_SUFFIXES, FileMap, assemble
 
 _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
+_MODULE = rb"(?m)^\s*module_pathname\s*=?\s*'(?:\$libdir/)?([\w.-]+)'"
 _SLOT = 255  # conda reserves this many bytes for an installation's path.
 _SEARCH_DATA = (".affix", ".dict", ".rules", ".stop", ".syn", ".ths")
 
@@ -24,26 +30,89 @@ class Binaries(NamedTuple):
     program: Path
     libdir: Path | None
     search_paths: dict[str, str]
+    libraries: Sequence[Path] = ()  # The extensions' own.
+    tested: Sequence[str] = ()  # What came from each folder, for the run's header.
 
 
-def binaries(installation: Installation, built: Path | None, account: Account) -> Binaries:
-    """Return the installation's binaries. The extension in `built` hides an installed copy."""
-    program = installation.bindir / "postgres"
-    if not built:
-        return Binaries(program, installation.pkglibdir, {})
-    share, lib = _contents(built)
-    if installation.major < 18 or any(place.parts[0] != "extension" for place in share):
-        return _overlay(installation, share, lib, account)
-    folder = assemble({**_under(Path("share"), share), **_under(Path("lib"), lib)}, {}, account)
+class _Files(NamedTuple):
+    """These are the files to add to an installation's share, library and program folders."""
+
+    share: dict[Path, Path]
+    lib: dict[Path, Path]
+    bin: dict[Path, Path]
+
+
+def binaries(
+    installation: Installation, folders: Sequence[Path], account: Account, progress: Progress
+) -> Binaries:
+    """Return the installation's binaries. The extensions in `folders` hide installed copies."""
+    found = Binaries(installation.bindir / "postgres", installation.pkglibdir, {})
+    if not folders:
+        return found
+    files, hidden, tested, is_built = _Files({}, {}, {}), set[Path](), [], False
+    for folder in dict.fromkeys(each.resolve() for each in folders):
+        makefile = pgxs_makefile(folder)
+        own = _staged(Make(makefile, installation), progress) if makefile else _contents(folder)
+        for every, its in zip(files, own, strict=True):
+            every.update(its)
+        hidden.update(_installed_copy(installation, folder, own))
+        names = [p.name for p in own.lib] or [p.name for p in own.share if p.suffix == ".control"]
+        tested.append(f"{' '.join(names[:3])} {'built from' if makefile else 'from'} {folder}")
+        is_built |= bool(makefile)
+    found = found._replace(libraries=list(files.lib.values()), tested=tested)
+    is_simple = all(place.parts[0] == "extension" for place in files.share)
+    if installation.major < 18 or is_built or hidden or not is_simple:
+        program, libdir = _overlay(installation, files, hidden, account)
+        return found._replace(program=program, libdir=libdir)
+    copies = _under(Path("share"), files.share) | _under(Path("lib"), files.lib)
+    folder = assemble(copies, {}, account)
     search_paths = {
         "extension_control_path": f"{folder}/share:$system",
         "dynamic_library_path": f"{folder}/lib:$libdir",
     }
-    return Binaries(program, folder / "lib", search_paths)
+    return found._replace(libdir=folder / "lib", search_paths=search_paths)
 
 
-def _contents(built: Path) -> tuple[FileMap, FileMap]:
-    """Return what `make install` would put in the share folder, and in the library folder."""
+def _staged(make: Make, progress: Progress) -> _Files:
+    """Build a PGXS folder, and return what `make install` puts in each folder."""
+    from pgregress.host.build import Build  # A run with no such folder does without it.
+
+    stage, installation = Build(make).stage(progress), make.installation
+    places = (installation.sharedir, installation.pkglibdir, installation.bindir.resolve())
+    trees = (Path(f"{stage}{place}") for place in places)
+    files = _Files(*({Path(name): tree / name for name in files_under(tree)} for tree in trees))
+    if not any(files):
+        fix = "name its files in EXTENSION, DATA and MODULES"
+        raise harness_error("`make install` installs nothing for the server", fix, make.makefile)
+    return files
+
+
+def _installed_copy(installation: Installation, folder: Path, files: _Files) -> Iterator[Path]:
+    """Yield the installed files of a folder's extensions. They must not stand in for its own."""
+    sharedir, libdir = installation.sharedir, installation.pkglibdir
+    if not (sharedir and libdir):
+        return
+    # With no C of its own, the library that a control file names is another package's.
+    has_c = any(chain(folder.glob("*.c"), folder.glob("src/*.c")))
+    for control in (*folder.glob("*.control"), *files.share.values()):
+        if control.suffix == ".control":
+            name, modules = glob.escape(control.stem), re.findall(_MODULE, control.read_bytes())
+            yield from (sharedir / "extension").glob(f"{name}.control")
+            yield from (sharedir / _script_folder(control)).glob(f"{name}--*")
+            for stem in (name, *map(os.fsdecode, modules)) if has_c else ():
+                yield from libdir.glob(f"{stem}.*")
+
+
+def _script_folder(control: Path) -> Path:
+    directory = re.search(_DIRECTORY, control.read_bytes())
+    scripts = Path(os.fsdecode(directory[1]) if directory else "extension")
+    if ".." in scripts.parts:
+        raise harness_error("`directory` leads out of the share folder", file=control)
+    return scripts
+
+
+def _contents(built: Path) -> _Files:
+    """Return an extension's files from a folder that something other than PGXS has built."""
     files: dict[str, Path] = {}
     for file in sorted(_files(built), key=lambda file: (len(file.parts), file)):
         files.setdefault(file.name, file)
@@ -51,10 +120,7 @@ def _contents(built: Path) -> tuple[FileMap, FileMap]:
     share: dict[Path, Path] = {}
     for control in (name for name in files if name.endswith(".control") and "--" not in name):
         share[Path("extension", control)] = files[control]
-        directory = re.search(_DIRECTORY, files[control].read_bytes())
-        scripts = Path(os.fsdecode(directory[1]) if directory else "extension")
-        if ".." in scripts.parts:
-            raise harness_error("`directory` leads out of the share folder", file=files[control])
+        scripts = _script_folder(files[control])
         prefix = control.removesuffix(".control") + "--"
         for name, file in files.items():
             if name.startswith(prefix) and name.endswith((".sql", ".control")):
@@ -66,7 +132,7 @@ def _contents(built: Path) -> tuple[FileMap, FileMap]:
             built,
         )
     share |= {Path("tsearch_data", n): f for n, f in files.items() if n.endswith(_SEARCH_DATA)}
-    return share, lib
+    return _Files(share, lib, {})
 
 
 def _files(built: Path) -> Iterator[Path]:
@@ -83,11 +149,12 @@ def _under(folder: Path, layout: FileMap) -> dict[Path, Path]:
 
 
 def _overlay(
-    installation: Installation, share: FileMap, lib: FileMap, account: Account
-) -> Binaries:
+    installation: Installation, files: _Files, hidden: set[Path], account: Account
+) -> tuple[Path, Path]:
     """Make a private installation from copies of the extension and server, and links otherwise.
 
-    The server must be a copy, because it looks for its folders relative to its real file.
+    Return its server and its library folder. The server must be a copy, because it looks for its
+    folders relative to its real file.
     """
     if not (installation.sharedir and installation.pkglibdir):
         raise harness_error(
@@ -97,11 +164,13 @@ def _overlay(
         )
     program = (installation.bindir / "postgres").resolve()
     sharedir, libdir = installation.sharedir, installation.pkglibdir
-    added = {program: program, **_under(sharedir, share), **_under(libdir, lib)}
+    added = _under(sharedir, files.share) | _under(libdir, files.lib)
+    added |= _under(program.parent, files.bin) | {program: program}
     top = Path(os.path.commonpath([program, sharedir, libdir]))
-    real = {up for path in added for up in path.parents if up.is_relative_to(top)}
+    real = {up for path in (*added, *hidden) for up in path.parents if up.is_relative_to(top)}
     beside = (entry for folder in real if folder.is_dir() for entry in folder.iterdir())
-    links = {each.relative_to(top): each for each in beside if not (each in real or each in added)}
+    not_linked = {*real, *added, *hidden}
+    links = {each.relative_to(top): each for each in beside if each not in not_linked}
     copies = {place.relative_to(top): source for place, source in added.items()}
 
     def adjust(unfinished: Path, folder: Path) -> None:
@@ -109,7 +178,7 @@ def _overlay(
         _repoint(unfinished / program.relative_to(top), moves)
 
     folder = assemble(copies, links, account, adjust)
-    return Binaries(folder / program.relative_to(top), folder / libdir.relative_to(top), {})
+    return folder / program.relative_to(top), folder / libdir.relative_to(top)
 
 
 def _repoint(program: Path, moves: dict[Path, Path]) -> None:

@@ -27,6 +27,7 @@ class Recipe(NamedTuple):
     account: Account
     launch: Launch
     libdir: Path | None
+    description: str
 
     @classmethod
     def of(cls, options: Options, progress: Progress) -> "Recipe":
@@ -34,10 +35,11 @@ class Recipe(NamedTuple):
             raise harness_error("--valgrind needs Valgrind on PATH", "install it")
         installation = choose_installation(options.bindir, options.pg, progress)
         account = server_account()
-        found = binaries(installation, options.extension_dir, account)
+        found = binaries(installation, options.extension_dir, account, progress)
         settings = _settings_file(options, found.search_paths)
         launch = Launch(found.program, settings, options.port, options.valgrind)
-        return cls(options, installation, account, launch, found.libdir)
+        description = ", with ".join([f"private server from {installation.bindir}", *found.tested])
+        return cls(options, installation, account, launch, found.libdir, description)
 
     def process_key(self) -> str:
         """Return a key for all that needs a restart to change, except the port."""

@@ -9,7 +9,7 @@ from pgregress.host.processes import wait_until
 from pgregress.model.errors import HarnessError, Problem
 from pgregress.model.progress import Progress
 from pgregress.server.base import Database, Folders, Lease, LeaseRequest, Recovery, Server
-from pgregress.server.databases import create_extensions
+from pgregress.server.databases import create_extensions, create_roles
 from pgregress.server.environment import with_client_encoding
 from pgregress.server.private.archives import (
     Archive,
@@ -61,7 +61,7 @@ class PrivateServer(Server):
                 address.conninfo(self.dbname),
                 with_client_encoding(address.env(), self.options),
                 self.dbname,
-                f"private server from {bindir}{port}",
+                self.recipe.description + port,
                 *archive.facts,
                 private=True,
                 bindir=bindir,
@@ -90,6 +90,7 @@ class PrivateServer(Server):
         if archive.blob is None:
             with cluster.address.admin(self.dbname) as inside:
                 create_extensions(inside, self.options.extensions)
+                create_roles(inside, self.options.roles)
         return archive
 
     def session_settings(self, database: Database, env: Mapping[str, str]) -> SessionSettings:

@@ -17,7 +17,7 @@ from pgregress.model.progress import Progress
 from pgregress.model.text import shown
 from pgregress.server.admin import TIMEOUT, Admin
 from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server
-from pgregress.server.databases import apply_settings, create_extensions
+from pgregress.server.databases import apply_settings, create_extensions, create_roles
 from pgregress.server.environment import with_client_encoding, without_locale_vars
 from pgregress.server.journal import Journal
 from pgregress.server.remote import scratch_database
@@ -49,7 +49,7 @@ class RemoteServer(Server):
             self._env["PGOPTIONS"] = startup_options
         self._leased: set[str] = set()
         if options.settings or options.preload or options.config_files or options.extension_dir:
-            cause = "the campaign's `settings` and `preload` apply to a private server only"
+            cause = "`settings`, `preload`, `config` and `extension-dir` are for a private server"
             self.warn(Problem(cause, "make sure that the endpoint has them"))
 
     @contextmanager
@@ -87,6 +87,7 @@ class RemoteServer(Server):
         """Set the database up, and return what of pg_regress's set-up the endpoint refused."""
         if self.options.use_existing:
             create_extensions(admin, self.options.extensions)
+            create_roles(admin, self.options.roles, journal)
             return ()
         if scratch_database.exists(admin, name):
             raise scratch_database.name_taken(name, named_by_tests=False)
@@ -105,6 +106,7 @@ class RemoteServer(Server):
                     scratch_database.USE_EXISTING,
                 )
             create_extensions(inside, self.options.extensions)
+            create_roles(inside, self.options.roles, journal)
         return refused if exact else ("encoding", "locale", *refused)
 
     def _connect(self) -> Admin:

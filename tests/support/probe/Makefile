@@ -2,7 +2,6 @@ MODULES = probe
 EXTENSION = probe
 DATA = probe--1.0.sql
 REGRESS = probe
-PG_CPPFLAGS = -idirafter stubs
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)

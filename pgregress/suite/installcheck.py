@@ -1,0 +1,159 @@
+"""This module asks make which tests `make installcheck` runs, in which order, and how."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pgregress.host.build import Build
+from pgregress.host.installations import Installation, choose_installation, existing_installation
+from pgregress.host.make import Make, MakeUnavailable, last_words
+from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.options import Options
+from pgregress.model.plan import PlannedTest
+from pgregress.model.progress import Progress
+from pgregress.model.regress_flags import RegressFlags
+from pgregress.suite.dry_run import DriverCommand, dry_run
+from pgregress.suite.regress_command import regress_flags, split_command
+from pgregress.suite.schedule import ParallelGroup, read_schedules
+from pgregress.suite.user_input import is_safe_name, script_file, unsafe_name
+
+
+@dataclass
+class Installcheck:
+    """An Installcheck is what `make installcheck` does on one version of PostgreSQL."""
+
+    makefile: Path
+    major: int
+    directory: Path  # It has sql/.
+    workdir: Path  # The Makefile's folder, or its copy if make has files to write there first.
+    groups: list[ParallelGroup] = field(default_factory=list)
+    tests: dict[str, PlannedTest] = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
+    expected_dirs: tuple[Path, ...] = ()
+    warnings: list[Problem] = field(default_factory=list)
+
+    @property
+    def new_expected_dir(self) -> Path | None:
+        """Return the folder for new expected files, if the Makefile keeps them apart from sql/."""
+        usual = self.directory / "expected"
+        return None if usual.is_dir() else next(filter(Path.is_dir, self.expected_dirs), None)
+
+    def leave_out(self, what: str) -> None:
+        cause = f"not run: {what}"
+        self.warnings.append(Problem(cause, "`make installcheck` runs that", str(self.makefile)))
+
+
+def ask_make(
+    makefile: Path,
+    suite_dir: Path | None,
+    flags: Options | None,
+    pg: str | None,
+    progress: Progress,
+) -> Installcheck | None:
+    """Return the Makefile's tests, or None if they are not those of `suite_dir`.
+
+    Without `flags` no test is about to run, so nothing is installed, and little is made.
+    """
+    make = Make(makefile, _installation(makefile, flags, pg, progress))
+    make.check()
+    planned, folder = dry_run(make), makefile.parent
+    parsed = [(each, _parse(each, makefile)) for each in planned.commands]
+    parsed.sort(key=lambda pair: pair[0].is_isolation)
+    directory = parsed[0][1].inputdir.resolve() if parsed else suite_dir or folder
+    if suite_dir not in (None, folder, directory):
+        return None
+    found = Installcheck(makefile, make.installation.major, directory, folder)
+    for what in planned.left_out:
+        found.leave_out(what)
+    for command, its_flags in parsed[:]:
+        if command.is_isolation or command is not parsed[0][0]:
+            found.leave_out(f"the tests {' '.join((*its_flags.schedules, *its_flags.tests))}")
+            parsed.remove((command, its_flags))
+    for command, its_flags in parsed:
+        build = None
+        if planned.prerequisites and (flags or _lacks_files(its_flags)):
+            build = Build(make)
+            with progress.waiting("Making the files that the tests need"):
+                made = build.prepare(planned.prerequisites)
+            found.workdir = build.copy
+            if made.returncode:
+                cause = f"not all that `installcheck` needs could be made:{last_words(made)}"
+                found.warnings.append(Problem(cause, file=str(makefile)))
+        _add_tests(found, its_flags, build)
+        found.options = _options(found, its_flags, planned.exported | command.env, build)
+    return found
+
+
+def _installation(
+    makefile: Path, flags: Options | None, pg: str | None, progress: Progress
+) -> Installation:
+    if flags and not flags.dsn:
+        return choose_installation(flags.bindir, flags.pg or pg, progress)
+    if found := existing_installation(pg) or existing_installation(None):
+        return found
+    cause = "this Makefile needs PGXS, and no PostgreSQL is installed here"
+    raise MakeUnavailable(Problem(cause, "run `pgregress server install`", str(makefile)))
+
+
+def _parse(command: DriverCommand, makefile: Path) -> RegressFlags:
+    words = [word for word in command.words if word != "--load-language=plpgsql"]  # It is there.
+    try:
+        return regress_flags(*split_command(words, "mend REGRESS_OPTS"), makefile.parent)
+    except HarnessError as error:
+        raise HarnessError(*(replace(p, file=str(makefile)) for p in error.problems)) from None
+
+
+def _lacks_files(flags: RegressFlags) -> bool:
+    scripts = (script_file(flags.inputdir, name) for name in flags.tests)
+    return bool(flags.schedules) or not all(map(os.path.exists, scripts))
+
+
+def _latest(path: Path, build: Build | None) -> Path:
+    return build.latest(path) if build else path
+
+
+def _add_tests(found: Installcheck, flags: RegressFlags, build: Build | None) -> None:
+    found.groups += read_schedules(_latest(flags.cwd / name, build) for name in flags.schedules)
+    found.groups += (ParallelGroup((name,), str(found.makefile)) for name in flags.tests)
+    for name in (name for group in found.groups for name in group.names):
+        if not is_safe_name(name):
+            raise HarnessError(unsafe_name(name, found.makefile))
+        files = [_latest(script_file(at, name), build) for at in (flags.outputdir, found.directory)]
+        found.tests[name] = PlannedTest(name, next(filter(Path.is_file, files), files[-1]))
+    # pg_regress gained --expecteddir in 16. Before that it looked in the output folder first.
+    first = flags.outputdir if found.major < 16 else flags.expecteddir or flags.cwd
+    folders = [first / "expected", found.directory / "expected"]
+    folders += [build.latest(each) for each in folders] if build else []
+    found.expected_dirs = tuple(dict.fromkeys(folders))
+
+
+def _options(
+    found: Installcheck, flags: RegressFlags, env: Mapping[str, str], build: Build | None
+) -> Options:
+    for name in flags.dbnames[1:]:
+        cause, fix = f'the database "{name}" is not created', "create it in the first test"
+        found.warnings.append(Problem(cause, fix, str(found.makefile)))
+    return Options(
+        dbname=next(iter(flags.dbnames), None),
+        encoding=flags.encoding,
+        extensions=flags.extensions,
+        roles=flags.roles,
+        config_files=tuple(_config_files(found, flags, build)),
+        jobs=flags.max_connections or None,
+        env=tuple(env.items()),
+        dlpath=flags.dlpath,
+        client="psql" if flags.real_psql else None,
+        launcher=flags.launcher,
+    )
+
+
+def _config_files(found: Installcheck, flags: RegressFlags, build: Build | None) -> Iterator[Path]:
+    for name in flags.temp_configs:
+        # A Makefile that was written for PostgreSQL's tree names its own file from that tree's top.
+        places = (_latest(flags.cwd / each, build) for each in (name, Path(name).name))
+        if file := next(filter(Path.is_file, places), None):
+            yield file
+        else:
+            cause = f'there is no --temp-config "{name}", so the server runs without it'
+            found.warnings.append(Problem(cause, file=str(found.makefile)))
