@@ -118,7 +118,8 @@ def _gaps(found: CampaignStatus) -> str:
     "tag",
     type=checked_tag,
     metavar="TAG",
-    help="Start a campaign over PostgreSQL's own tests at this tag, such as REL_18_3.",
+    help="Start a campaign over PostgreSQL's own tests at this tag, such as REL_18_3. "
+    "Add --kind isolation for its specs.",
 )
 @source_option
 def init_command(selection: Selection, tag: str | None, source: str) -> None:

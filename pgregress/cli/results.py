@@ -1,6 +1,7 @@
 """These commands read a run that has ended: `show` and `report`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -8,14 +9,16 @@ import click
 from pgregress.cli.completion import complete_results
 from pgregress.cli.options import NEW_PATH, Command, past_run_options, slowest_option
 from pgregress.model.errors import harness_error
+from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
-from pgregress.model.report import Difference, Report
+from pgregress.model.report import Difference, FileReport, Report
 from pgregress.model.text import shown
 from pgregress.model.trends import changes_between
 from pgregress.render import words
 from pgregress.render.ci_formats import junit_xml, tap
 from pgregress.render.console.file import file_view
 from pgregress.render.console.summary import summary_view
+from pgregress.render.console.timeline import timeline_view, with_timeline
 from pgregress.render.console.trends import changes_view
 from pgregress.render.escape import for_terminal
 from pgregress.render.markdown import summary_markdown
@@ -23,7 +26,14 @@ from pgregress.render.statement import matching_view, statement_view
 from pgregress.render.style import echo, terminal_width
 from pgregress.runs.folder import HTML, report_json
 from pgregress.runs.merge import merge_runs
-from pgregress.workflows.past_runs import files_named, open_run, runs_root, statements_at
+from pgregress.workflows.past_runs import (
+    PastRun,
+    files_named,
+    open_run,
+    runs_root,
+    statements_at,
+    timelines_at,
+)
 
 
 @click.command("show")
@@ -39,19 +49,28 @@ def show_command(target: str, beside: bool, selection: Selection, run_name: str 
     files, lines = files_named(run.report, target)
     width = terminal_width()
     if lines is None:
-        echo("\n\n".join(file_view(file, width, beside) for file in files))
-        return
-    views = [
-        statement_view(file, each, width, beside=beside)
-        if isinstance(each, Difference)
-        else matching_view(file, each[:2], shown(each.sql), shown(each.output), width)
-        for file in files
-        for each in statements_at(run, file, lines)
-    ]
+        views = [file_view(file, width, beside, timelines_at(run, file)) for file in files]
+    else:
+        views = [view for file in files for view in _views_at(run, file, lines, width, beside)]
     if not views:
         fix = "name any line within a statement; comments and inactive branches are in none"
         raise harness_error(f"no statement of {files[0].name} ran at line {lines}", fix)
     echo("\n\n".join(views))
+
+
+def _views_at(
+    run: PastRun, file: FileReport, lines: LineSet, width: int, beside: bool
+) -> Iterator[str]:
+    timelines = timelines_at(run, file, lines)
+    for each in statements_at(run, file, lines):
+        if isinstance(each, Difference):
+            view = statement_view(file, each, width, beside=beside)
+            yield with_timeline(view, each, timelines, width)
+        elif timeline := timelines.get(each.line):
+            view = matching_view(file, each[:2], shown(each.sql), "", width)
+            yield f"{view}\n\n{timeline_view(timeline, width)}"
+        else:
+            yield matching_view(file, each[:2], shown(each.sql), shown(each.output), width)
 
 
 _STDOUT = "-"

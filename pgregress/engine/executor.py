@@ -232,7 +232,13 @@ class Executor:
         major = None if policy.like_pg_regress else database.major
         expected = self._expected.candidates(test.name, major, database.platform)
         timeout = test.timeout if timeout is None else timeout
-        client = replace(client, env=named_for(client.env, test.name), timeout=timeout)
+        silence = self._options.blocked_after
+        client = replace(
+            client,
+            env=named_for(client.env, test.name),
+            timeout=timeout,
+            blocked_after=test.blocked_after if silence is None else silence,
+        )
         expected = expected if policy.judges else ()
         return Job(
             test.masked_by(self._options),

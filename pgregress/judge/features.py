@@ -35,7 +35,9 @@ _OF_LANGUAGE = re.compile(r" of \w+ input")
 _EXCERPT = re.compile(r"^(LINE \d+: .*)\n( *)\^", re.MULTILINE)
 _PLACE = re.compile(r"(?i)\bline:? (\d{1,6}),? col(?:umn)?:? (\d{1,6})")
 _PARTICULARS = re.compile(r'"[^"]*"|\'[^\']*\'|\b\d+\b')
-_SEVERITY = re.compile(r"^(?:psql:.*?:\d+: )?(?:ERROR|FATAL):\s+", re.MULTILINE)
+_SEVERITY = re.compile(
+    r"^(?:psql:.*?:\d+: |(?:step|setup|teardown)\b.*?: )?(?:ERROR|FATAL):\s+", re.MULTILINE
+)
 _NEXT_FIELD = re.compile(r"\n(?:LINE \d+|[A-Z]{4,}):")
 
 says_absent = re.compile(rf"{_ABSENT}|no such|unknown|no \w+ named", re.IGNORECASE).search

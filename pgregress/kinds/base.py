@@ -14,10 +14,10 @@ from typing import ClassVar, NamedTuple, Self
 
 from pgregress.host.files import read_file
 from pgregress.model.cases import Case
-from pgregress.model.lines import Unit
+from pgregress.model.lines import LineSet, Unit
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference
-from pgregress.model.transcript import Printout, Transcript
+from pgregress.model.transcript import Printout, Timeline, Transcript
 from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.script.line_endings import clean_expected, refuse_wide_encoding
 
@@ -73,6 +73,7 @@ class Kind(ABC):
     name: ClassVar[str]
     folder: ClassVar[str] = "sql"  # Where a suite keeps its tests of this kind.
     expectation: ClassVar[Expectation] = Expectation.FILE
+    has_syntax: ClassVar[bool] = False  # `units` raises if the file breaks the rules of its format.
     # True if `run` calls `supervisor.wait_for_turn()` itself, once it has connected.
     connects_early: ClassVar[bool] = False
 
@@ -131,9 +132,18 @@ class Kind(ABC):
     def preload(cls, many_workers: bool) -> None:
         """Import what `run` needs, so that each forked worker does not import it again."""
 
+    @classmethod
+    def numbered_text(cls, text: bytes, file: Path) -> bytes:
+        """Return the text whose lines the units stand on, given that of the test's file."""
+        return text
+
     def printouts(self, output: bytes) -> list[Printout]:
         """Return each unit's SQL with its part of `output`, for tracing causes and for display."""
         return []
+
+    def timelines(self, output: bytes, lines: LineSet) -> dict[int, Timeline]:
+        """Return, by first line, who did what in those units on `lines` that have sessions."""
+        return {}
 
     def ends_early(self, expected: ExpectedFile) -> bool:
         """Return whether this expected file records a run that skipped itself."""

@@ -47,7 +47,7 @@ def judge_test(opened: Kind, transcript: Transcript | None) -> Judgement:
     for name in dict.fromkeys(each.admitted_on for each in test.slices):
         file.slices += _judge_slices(opened, name, closest, transcript)
     if test.gates and file.exit_status:
-        file.failures.append(f"the script ended with psql's exit status {file.exit_status}")
+        file.failures.append(f"it broke off with exit status {file.exit_status}")
     if test.gates and test.admitted_on and file.skipped_itself:
         file.failures.append("it skipped itself, though it ran whole when it was admitted")
     conclude_file(file)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from pgregress.model.masks import Mask, parse_digits, parse_mask
 
 DEFAULT_DBNAME = "regression"
+ISOLATION_DBNAME = "isolation_regression"
 DEFAULT_TIMEOUT = 60.0
 
 _DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(ms|s|m|min|h|)\s*", re.IGNORECASE | re.ASCII)
@@ -158,6 +159,9 @@ class Options:
     float_digits: int | None = _option(
         None, _RUN, "--float-digits N", "Compare fractions to N significant digits; 0 for all.",
         parse_digits, affects_output=False)
+    blocked_after: float | None = _option(
+        None, _RUN, "--blocked-after DURATION",
+        "Count a step of a spec as waiting once it has been silent this long.", parse_duration)
     env: Assignments = _option(
         (), _RUN, "--env NAME=VALUE", "An environment variable for the tests, such as PGTZ.",
         parse_assignment, in_campaign=True)

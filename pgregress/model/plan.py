@@ -68,6 +68,7 @@ class PlannedTest:
     masks: tuple[Mask, ...] = ()
     internal: tuple[str, ...] = ()  # Patterns for errors that are the engine's own bugs.
     timeout: float = DEFAULT_TIMEOUT  # per statement; 0 for none
+    blocked_after: float = 0  # A step of a spec that is silent this long is waiting.
     budget: float | None = None  # the gate fails if the file takes longer
     wave: int | None = None
     tags: tuple[str, ...] = ()

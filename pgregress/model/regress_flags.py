@@ -41,3 +41,5 @@ class RegressFlags:
     real_psql: bool = False
     timeout: float = 0
     extension_dirs: tuple[Path, ...] = ()
+    isolation: bool = False  # The tests are specs, as for pg_isolation_regress.
+    blocked_after: float = 0

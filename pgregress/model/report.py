@@ -64,6 +64,7 @@ class Difference:
     # For `internal`, its signature. Other errors with one thing to fix share it: "type hstore".
     group: str = ""
     unsupported: bool | None = None  # For an error with a group: whether a feature is missing.
+    step: str = ""  # In a permutation, the name of the step that differs.
     missing: str = ""  # After `functions`, this is the signature of an overload that is missing.
     case: str = ""  # The unit's name, if it is known by one.
     obstacle: str = ""  # Why `accept` cannot record it, if the test's kind knows of a reason.

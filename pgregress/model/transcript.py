@@ -18,6 +18,7 @@ class Fault(StrEnum):
     LOST = "lost"  # The connection ended, or the endpoint broke the protocol.
     TIMEOUT = "timeout"  # It passed its deadline or the output limit, and was cancelled.
     UNSUPPORTED = "unsupported"  # pgregress cannot do it, which makes the run invalid.
+    RULED_OUT = "ruled-out"  # The run's options do not let it run. The run stays valid.
     INTERRUPTED = "interrupted"  # The user stopped the run.
 
 
@@ -47,6 +48,7 @@ class Step:
     fault: Fault | None = None
     detail: str = ""  # About the fault, for the user.
     results: tuple[PrintedResult, ...] = ()
+    name: str = ""  # In a spec, that of the step which met the error or the fault.
 
 
 @dataclass(slots=True)
@@ -106,3 +108,18 @@ class Printout(NamedTuple):
     end_line: int
     sql: bytes
     output: bytes  # It includes the output of any later units that were not echoed.
+
+
+class Turn(NamedTuple):
+    """A Turn is what one session did at one moment of a permutation."""
+
+    session: int | None  # An index into the timeline's sessions, or None for the spec's setup.
+    step: str
+    sql: str
+    stage: str  # "waiting", "completed", or "" for a step that did not wait.
+    output: str
+
+
+class Timeline(NamedTuple):
+    sessions: list[str]
+    turns: list[Turn]

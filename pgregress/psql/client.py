@@ -14,6 +14,12 @@ from pgregress.model.transcript import Footprint
 from pgregress.psql.versions import NEWEST, Version
 
 OUTPUT_LIMIT = 1 << 30
+# A client reports the commands that have these tags to `Supervisor.command_succeeded`.
+CLUSTER_TAGS = frozenset(
+    b"%b %b" % (verb, noun)
+    for verb in (b"CREATE", b"ALTER")
+    for noun in (b"ROLE", b"DATABASE", b"TABLESPACE", b"SYSTEM")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,7 @@ class ClientOptions:
     variables: Mapping[str, str] = field(default_factory=dict)  # They are set as by psql's -v.
     version: Version = NEWEST
     timeout: float = 0  # Each statement gets this many seconds. 0 means no limit.
+    blocked_after: float = 0  # A step of a spec that is silent this long is waiting. 0 means never.
     setup_sql: Sequence[bytes] = ()  # It runs after each connect, and prints nothing.
     output_limit: int = OUTPUT_LIMIT  # One script may print this many bytes.
     spare_core: bool = False  # A CPU core is free, so the client may spin while it waits.

@@ -3,6 +3,7 @@
 from psycopg.pq import ExecStatus
 
 from pgregress.psql import copy_data
+from pgregress.psql.client import CLUSTER_TAGS
 from pgregress.psql.errors import EXIT_BAD_CONNECTION, Exit
 from pgregress.psql.presenter import Presenter
 from pgregress.psql.request import Request, Send
@@ -22,11 +23,6 @@ _FAILURES = frozenset(
     }
 )
 _COPIES = frozenset({ExecStatus.COPY_IN, ExecStatus.COPY_OUT, ExecStatus.COPY_BOTH})
-_CLUSTER_TAGS = frozenset(
-    b"%b %b" % (verb, noun)
-    for verb in (b"CREATE", b"ALTER")
-    for noun in (b"ROLE", b"DATABASE", b"TABLESPACE", b"SYSTEM")
-)
 
 
 class Exchange:
@@ -92,7 +88,7 @@ class Exchange:
                 to_show = self._copy(result)
             else:
                 to_show = result
-                if result.tag in _CLUSTER_TAGS:
+                if result.tag in CLUSTER_TAGS:
                     session.awaits_transaction_end = True
                     session.supervisor.command_succeeded(result.tag, self._sql)
             # psql looks ahead, so the next statement's notices come before this one's rows.

@@ -12,7 +12,7 @@ from pgregress.model.report import FileReport
 from pgregress.model.review import Variant
 from pgregress.review.judged_files import JudgedFiles, RunPaths
 from pgregress.suite.loader import find_tests
-from pgregress.suite.upstream import checkout_dir
+from pgregress.suite.upstream import checkouts_dir
 from pgregress.suite.user_input import script_file
 
 _ALTERNATIVE = re.compile(r"_[0-9]$")
@@ -73,7 +73,7 @@ class Destinations:
     def _check_writable(self, path: Path) -> None:
         """Raise now, before the review, as its decisions would otherwise be lost."""
         real = path.resolve()
-        if real.is_relative_to(checkout_dir(self._paths.root, "").resolve()):
+        if real.is_relative_to(checkouts_dir(self._paths.root).resolve()):
             fix = "run its campaign with -c; accept then records differences as known"
             raise harness_error("it belongs to a pinned upstream checkout", fix, path)
         if self._paths.moved and not real.is_relative_to(self._paths.root):

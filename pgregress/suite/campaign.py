@@ -13,6 +13,7 @@ from pgregress.model.options import DEFAULT_TIMEOUT, Options
 from pgregress.model.plan import Known, Mode, Skip, Slice
 from pgregress.model.verdicts import Verdict
 from pgregress.suite.lock import Range
+from pgregress.suite.upstream import Upstream
 
 FORMAT = 1
 
@@ -58,6 +59,7 @@ class Entry:
     masks: tuple[Mask, ...] = ()
     float_digits: int | None = None
     timeout: float = DEFAULT_TIMEOUT
+    blocked_after: float = 0
     budget: float | None = None
     wave: int | None = None
     tags: tuple[str, ...] = ()
@@ -72,12 +74,6 @@ class Entry:
     @property
     def has_something_to_gate(self) -> bool:
         return self.mode is Mode.STRICT or (self.mode is Mode.DISCOVERY and bool(self.slices))
-
-
-@dataclass(frozen=True, slots=True)
-class Upstream:
-    tag: str
-    source: str = ""  # Where to fetch it from, if not from PostgreSQL's own repository.
 
 
 @dataclass(frozen=True, slots=True)

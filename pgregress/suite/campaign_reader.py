@@ -18,13 +18,13 @@ from pgregress.model.options import (
 )
 from pgregress.model.plan import Known, Mode, Skip, Slice
 from pgregress.model.verdicts import TOLERABLE, Verdict
-from pgregress.suite.campaign import FORMAT, Campaign, Entry, LineRef, Upstream, slice_owner
-from pgregress.suite.upstream import checked_tag
+from pgregress.suite.campaign import FORMAT, Campaign, Entry, LineRef, slice_owner
+from pgregress.suite.upstream import SUITES, Upstream, checked_tag
 from pgregress.suite.user_input import is_safe_name, unsafe_name
 from pgregress.suite.yaml_fields import Fields, ProblemLog, one_of
 from pgregress.suite.yaml_tree import Node, parse_yaml
 
-_SHARED_KEYS = ("timeout", "tolerate", "masks", "float-digits")
+_SHARED_KEYS = ("timeout", "blocked-after", "tolerate", "masks", "float-digits")
 _CAMPAIGN_KEYS = (
     *("format", "upstream", "suite", "schedule", "files", "internal", *_SHARED_KEYS),
     "workdir",
@@ -87,8 +87,9 @@ def _refuse_other_formats(root: Node, file: Path) -> None:
 def _upstream(top: Fields) -> Upstream | None:
     if "upstream" not in top.nodes:
         return None
-    fields = Fields(top.nodes["upstream"], '"upstream"', ("tag", "from"), top.report, "tag")
-    return Upstream(fields.need("tag", checked_tag) or "", fields.text("from"))
+    fields = Fields(top.nodes["upstream"], '"upstream"', ("tag", "from", "kind"), top.report, "tag")
+    kind = fields.get("kind", one_of("a kind of upstream test", list(SUITES))) or "script"
+    return Upstream(fields.need("tag", checked_tag) or "", fields.text("from"), kind)
 
 
 def _options(top: Fields) -> Options:
@@ -118,12 +119,14 @@ def _with_shared_keys(base: Entry, fields: Fields) -> Entry:
     emptied = {key for key, node in fields.nodes.items() if node.items == []}
     timeout = fields.get("timeout", parse_duration)
     digits = fields.get("float-digits", parse_digits)
+    blocked_after = fields.get("blocked-after", parse_duration)
     return replace(
         base,
         float_digits=base.float_digits if digits is None else digits,
         tolerate=frozenset() if "tolerate" in emptied else base.tolerate.union(tolerate),
         masks=() if "masks" in emptied else base.masks + masks,
         timeout=base.timeout if timeout is None else timeout,
+        blocked_after=base.blocked_after if blocked_after is None else blocked_after,
     )
 
 

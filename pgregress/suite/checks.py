@@ -31,7 +31,7 @@ def all_problems(suite: Suite, needs_lock: bool = True) -> list[Problem]:
         if gone := missing_sql(suite, entry.name):
             problems.append(gone)
             continue
-        if faults := _inline_faults(suite, entry):
+        if faults := _syntax_faults(suite, entry):
             problems += faults
             continue
         problems += _missing_expected(suite, entry)
@@ -154,11 +154,11 @@ def missing_sql(suite: Suite, name: str) -> Problem | None:
     return _about(suite, name, f'"{name}" is gone: there is no {suite.test(name).source}', fix)
 
 
-def _inline_faults(suite: Suite, entry: Entry) -> tuple[Problem, ...]:
-    """Return what cannot be read in a test that holds its own expectations."""
-    expectation = KINDS[suite.test(entry.name).kind].expectation
+def _syntax_faults(suite: Suite, entry: Entry) -> tuple[Problem, ...]:
+    """Return what cannot be read in a test whose file has a format of its own."""
+    kind = KINDS[suite.test(entry.name).kind]
     try:
-        if entry.runs_by_default and expectation is Expectation.INLINE:
+        if entry.runs_by_default and (kind.has_syntax or kind.expectation is Expectation.INLINE):
             suite.source(entry.name).units()
     except HarnessError as error:
         return error.problems
@@ -201,9 +201,10 @@ def upstream_problems(suite: Suite, to_run: Collection[str]) -> Iterator[Problem
     upstream, lock = suite.campaign.upstream, suite.lock
     if not upstream or lock.tag != upstream.tag:
         return
-    read = {f"sql/{name}.sql" for name in to_run}
+    read = {suite.test(name).source.relative_to(suite.directory).as_posix() for name in to_run}
     read |= {f"expected/{file.name}" for name in to_run for file in suite.expected.every(name)}
-    unread = {path for path in lock.files if path.startswith(("sql/", "expected/"))} - read
+    folders = f"{upstream.suite.tests}/", "expected/"
+    unread = {path for path in lock.files if path.startswith(folders)} - read
     if found := lock_mismatches(suite.directory, lock.files, unread):
         cause = f"these are not the files that are locked for {lock.tag} ({found})"
         yield Problem(cause, "run `pgregress setup` to restore them", str(suite.directory))

@@ -4,14 +4,15 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.plan import PlannedTest
 from pgregress.model.regress_flags import RegressFlags
 from pgregress.suite.expected import ExpectedFiles
-from pgregress.suite.user_input import is_safe_name, script_file, unsafe_name
+from pgregress.suite.user_input import is_safe_name, script_file, spec_file, unsafe_name
 
 _LONGEST_LINE = 1023
 _LARGEST_GROUP = 100
@@ -75,17 +76,24 @@ def _schedule_lines(
 ) -> Iterator[ScheduleLine]:
     """Yield the lines to run, up to the first one with a test that lacks a file."""
     seen: Counter[str] = Counter()
+    kind = KINDS["isolation" if flags.isolation else "script"]
+    file_of = spec_file if flags.isolation else script_file
     for names in _groups(flags):
         tests, missing = [], None
         for name in names:
             if not is_safe_name(name):
                 raise HarnessError(unsafe_name(name))
-            generated = script_file(flags.outputdir, name)
-            sql = generated if generated.is_file() else script_file(flags.inputdir, name)
+            generated = file_of(flags.outputdir, name)
+            sql = generated if generated.is_file() else file_of(flags.inputdir, name)
             has_sql, has_expected = sql.is_file(), bool(expected.candidates(name, None, platform))
             if has_sql:
                 seen[name] += 1
-                tests.append(PlannedTest(name, sql, timeout=flags.timeout, occurrence=seen[name]))
+                test = PlannedTest(name, sql, kind.name, occurrence=seen[name])
+                if kind.has_syntax:
+                    kind.read(test, (), verbatim=True).units(None)
+                tests.append(
+                    replace(test, timeout=flags.timeout, blocked_after=flags.blocked_after)
+                )
             if not (missing or (has_sql and has_expected)):
                 main = flags.inputdir / f"expected/{expected.main_stem(name, platform)}.out"
                 missing = Missing(name, None if has_sql else sql, None if has_expected else main)

@@ -14,26 +14,28 @@ from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.progress import Progress
 from pgregress.model.text import shown
 from pgregress.suite.lock import Lock
-from pgregress.suite.upstream import PINNED, checkout_dir, lock_mismatches, pinned_paths
+from pgregress.suite.upstream import PINNED, Upstream, lock_mismatches, pinned_paths
 from pgregress.suite.user_input import is_safe_name
 
 POSTGRES_REPOSITORY = "https://github.com/postgres/postgres.git"
 MAX_UNPACKED = 1 << 30  # Upstream's files take 20 MB.
 
-_REGRESS = "src/test/regress"
-_IN_TARBALL = re.compile(rf"(?:\./)?(?:[^/]+/)?{_REGRESS}/((?:{'|'.join(PINNED)})(?:/.+)?)")
 _TARBALL_NAME = re.compile(r"\.(?:tar|tar\.gz|tgz|tar\.bz2|tar\.xz)$")
 _OTHER_SOURCE = "name a git URL, a release tarball or a checkout with `pgregress setup --from`"
 
 
 def fetch(
-    root: Path, tag: str, source: str, lock: Lock, progress: Progress, replace: bool = False
+    root: Path, upstream: Upstream, lock: Lock, progress: Progress, replace: bool = False
 ) -> Path:
     """Fetch the tag and return its folder, which appears whole and as locked, or not at all.
 
     A relative `source` starts at `root`. If the lock does not pin this tag, any content will do.
     """
-    target, source = checkout_dir(root, tag), source or POSTGRES_REPOSITORY
+    tag, target, source = (
+        upstream.tag,
+        upstream.directory(root),
+        upstream.source or POSTGRES_REPOSITORY,
+    )
     make_ignored_folder(target.parent)
     with progress.waiting(f"Fetching {tag}"), exclusively(target.parent / ".lock"):
         if target.is_dir() and not replace:
@@ -42,8 +44,8 @@ def fetch(
         shutil.rmtree(work, ignore_errors=True)  # A killed run may have left it.
         try:
             (work / "files").mkdir(parents=True)
-            _copy_from(source, root, tag, work)
-            _verify(work / "files", tag, source, lock.files_at(tag))
+            _copy_from(source, root, upstream, work)
+            _verify(work / "files", upstream, source, lock.files_at(tag))
             if target.exists():
                 target.rename(work / "replaced")
             (work / "files").rename(target)
@@ -57,26 +59,27 @@ def is_remote(source: str) -> bool:
     return bool(re.match(r"[^/\\:]{2,}:", source))
 
 
-def _copy_from(source: str, root: Path, tag: str, work: Path) -> None:
-    path = root / source
+def _copy_from(source: str, root: Path, upstream: Upstream, work: Path) -> None:
+    path, tag, folder = root / source, upstream.tag, upstream.suite.path
     if is_remote(source) and not path.exists():
         if _TARBALL_NAME.search(source):
-            _unpack(_download(source, work / "tarball"), work / "files")
+            _unpack(_download(source, work / "tarball"), folder, work / "files")
         else:
-            _clone(source, tag, work)
+            _clone(source, tag, folder, work)
     elif path.is_file():
-        _unpack(path, work / "files")
+        _unpack(path, folder, work / "files")
     elif not path.is_dir():
         raise harness_error(f'there is no file or folder "{source}"', _OTHER_SOURCE)
     elif (path / "HEAD").is_file() or _has_tag(path, tag):
-        _clone(path.resolve().as_uri(), tag, work)
+        _clone(path.resolve().as_uri(), tag, folder, work)
     else:
-        _copy_files(path / _REGRESS if (path / _REGRESS).is_dir() else path, work / "files")
+        _copy_files(path / folder if (path / folder).is_dir() else path, work / "files")
 
 
-def _verify(files: Path, tag: str, source: str, locked: dict[str, str]) -> None:
-    if not (files / "sql").is_dir():
-        raise _failure(f"{source} has no {_REGRESS}/sql")
+def _verify(files: Path, upstream: Upstream, source: str, locked: dict[str, str]) -> None:
+    tag, suite = upstream.tag, upstream.suite
+    if not (files / suite.tests).is_dir():
+        raise _failure(f"{source} has no {suite.path}/{suite.tests}")
     if locked and (found := lock_mismatches(files, locked)):
         raise _failure(f"the files from {source} are not those locked for {tag} ({found})")
 
@@ -99,13 +102,14 @@ def _download(url: str, file: Path) -> Path:
     return file
 
 
-def _unpack(tarball: Path, files: Path) -> None:
+def _unpack(tarball: Path, folder: str, files: Path) -> None:
     """Unpack regular files only, so that no link or name can lead out of the folder."""
+    wanted = re.compile(rf"(?:\./)?(?:[^/]+/)?{folder}/((?:{'|'.join(PINNED)})(?:/.+)?)")
     size = 0
     try:
         with tarfile.open(tarball) as archive:
             for member in archive:
-                match = _IN_TARBALL.fullmatch(member.name)
+                match = wanted.fullmatch(member.name)
                 if not (match and member.isfile() and is_safe_name(match[1])):
                     continue
                 if (size := size + member.size) > MAX_UNPACKED:
@@ -116,21 +120,21 @@ def _unpack(tarball: Path, files: Path) -> None:
         raise _failure(f"{tarball} is not a whole tarball") from None
 
 
-def _clone(url: str, tag: str, work: Path) -> None:
-    """Fetch one commit, and of its files only those of the regression folder."""
+def _clone(url: str, tag: str, folder: str, work: Path) -> None:
+    """Fetch one commit, and of its files only those of the suite's folder."""
     clone = work / "clone"
     clone.mkdir()
     for command in (
         ["init", "--quiet"],
         ["remote", "add", "--", "origin", url],
-        ["sparse-checkout", "set", "--no-cone", *(f"/{_REGRESS}/{name}" for name in PINNED)],
+        ["sparse-checkout", "set", "--no-cone", *(f"/{folder}/{name}" for name in PINNED)],
         ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", f"refs/tags/{tag}"],
         ["checkout", "--quiet", "FETCH_HEAD"],
     ):
         done = _git(clone, command)
         if done.returncode:
             raise _failure(f"cannot fetch {tag} from {url}: {_stderr(done)}")
-    _copy_files(clone / _REGRESS, work / "files")
+    _copy_files(clone / folder, work / "files")
 
 
 def _has_tag(folder: Path, tag: str) -> bool:

@@ -18,7 +18,6 @@ from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
 from pgregress.suite.schedule import ParallelGroup, read_schedules
 from pgregress.suite.sources import TestSource
-from pgregress.suite.upstream import checkout_dir
 from pgregress.suite.user_input import read_text, script_file
 
 if TYPE_CHECKING:
@@ -135,12 +134,12 @@ def suite_of_campaign(
     """Return the suite of a campaign that has been parsed, whether or not it is on the disk yet."""
     directory = (location.base / campaign.suite).resolve()
     if upstream := campaign.upstream:
-        directory = checkout_dir(location.root, upstream.tag)
+        directory = upstream.directory(location.root)
         if not (upstream.tag and directory.is_dir()):
             raise_problems(campaign.problems)
             from pgregress.suite.fetch import fetch  # Only the first run needs it.
 
-            fetch(location.root, upstream.tag, upstream.source, lock, progress)
+            fetch(location.root, upstream, lock, progress)
     suite = Suite(location, campaign, lock, directory, [], flags=flags)
     if not (upstream or campaign.schedule or location.built_in):
         suite = _with_make(suite, progress)

@@ -158,6 +158,7 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         masks=with_digits(entry.masks, entry.float_digits),
         internal=suite.campaign.internal,
         timeout=entry.timeout,
+        blocked_after=entry.blocked_after,
         budget=entry.budget,
         wave=entry.wave,
         tags=entry.tags,

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pgregress.model.errors import harness_error
-from pgregress.model.options import DEFAULT_DBNAME, parse_duration
+from pgregress.model.options import DEFAULT_DBNAME, ISOLATION_DBNAME, parse_duration
 from pgregress.model.regress_flags import RegressFlags
 
 FLAGS = {
@@ -38,6 +38,8 @@ FLAGS = {
     "launcher=COMMAND": "Run each test with a real psql, behind this command.",
     "client=builtin|psql": "Run every test with a real psql, not just those that need one.",
     "timeout=DURATION": "Each statement's deadline.  [default: none]",
+    "isolation": "Stand in for pg_isolation_regress: run specs/NAME.spec.",
+    "blocked-after=DURATION": "Count a step of a spec as waiting once it is silent this long.",
     "config-auth=DIR": "Do nothing, as pg_regress does outside Windows.",
     "version": "Show the version and exit (also -V).",
     "help": "Show this message and exit (also -h).",
@@ -66,8 +68,14 @@ def regress_flags(given: Given, tests: list[str], cwd: Path) -> RegressFlags:
 
     if last.get("client", "psql") not in ("builtin", "psql"):
         raise harness_error(f'--client is builtin or psql, not "{last["client"]}"')
+    is_isolation = "isolation" in given
+    if is_isolation and last.get("launcher"):
+        raise harness_error("--launcher has no program to launch, as pgregress runs specs itself")
+    # isolationtester allows a step twice this variable's seconds.
+    step_limit = 2 * _number(os.environ.get("PG_TEST_TIMEOUT_DEFAULT", "180"))
     try:
-        timeout = parse_duration(last.get("timeout", "0"))
+        timeout = parse_duration(last.get("timeout", str(step_limit if is_isolation else 0)))
+        blocked_after = parse_duration(last.get("blocked-after", "0"))
     except ValueError as error:
         raise harness_error(str(error)) from None
     return RegressFlags(
@@ -88,7 +96,7 @@ def regress_flags(given: Given, tests: list[str], cwd: Path) -> RegressFlags:
         temp_configs=tuple(given.get("temp-config", ())),
         debug="debug" in given,
         use_existing="use-existing" in given,
-        dbnames=_listed([last.get("dbname", DEFAULT_DBNAME)]),
+        dbnames=_listed([last.get("dbname", ISOLATION_DBNAME if is_isolation else DEFAULT_DBNAME)]),
         roles=_listed(given.get("create-role", ())),
         extensions=tuple(given.get("load-extension", ())),
         encoding=last.get("encoding"),
@@ -97,6 +105,8 @@ def regress_flags(given: Given, tests: list[str], cwd: Path) -> RegressFlags:
         real_psql=last.get("client") == "psql" or bool(last.get("launcher")),
         timeout=timeout,
         extension_dirs=tuple(cwd / each for each in given.get("extension-dir", ())),
+        isolation=is_isolation,
+        blocked_after=blocked_after,
     )
 
 

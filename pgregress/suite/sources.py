@@ -29,6 +29,7 @@ class TestSource:
     @cached_property
     def lines(self) -> list[bytes]:
         text = self._raw.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+        text = KINDS[self._test.kind].numbered_text(text, self._test.source)
         return text.removesuffix(b"\n").split(b"\n") if text else []
 
     def text_digest(self, first: int, last: int) -> str:

@@ -3,13 +3,51 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from pgregress.model.options import ISOLATION_DBNAME
 from pgregress.model.text import digest
 from pgregress.render.words import some
 
-# This is all that a run reads of src/test/regress.
-PINNED = ("sql", "expected", "data", "resultmap", "parallel_schedule")
+
+class UpstreamSuite(NamedTuple):
+    """An UpstreamSuite is where a checkout of PostgreSQL keeps its tests of one kind."""
+
+    path: str
+    tests: str  # The folder within `path` that holds them.
+    schedule: str
+    dbname: str = ""  # Where it is not the default.
+
+
+SUITES = {
+    "script": UpstreamSuite("src/test/regress", "sql", "parallel_schedule"),
+    "isolation": UpstreamSuite(
+        "src/test/isolation", "specs", "isolation_schedule", ISOLATION_DBNAME
+    ),
+}
+# This is all that a run reads of those folders.
+PINNED = (
+    *(name for suite in SUITES.values() for name in (suite.tests, suite.schedule)),
+    *("expected", "data", "resultmap"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    tag: str
+    source: str = ""  # Where to fetch it from, if not from PostgreSQL's own repository.
+    kind: str = "script"
+
+    @property
+    def suite(self) -> UpstreamSuite:
+        return SUITES[self.kind]
+
+    def directory(self, root: Path) -> Path:
+        """Return the folder of the pinned files. A tag cannot hold an @."""
+        name = self.tag if self.kind == "script" else f"{self.tag}@{self.kind}"
+        return checkouts_dir(root) / name
 
 
 def checked_tag(text: str) -> str:
@@ -25,8 +63,8 @@ def version_of(tag: str) -> str | None:
     return f"{match[1]}.{match[2]}" if match else None
 
 
-def checkout_dir(root: Path, tag: str) -> Path:
-    return root / ".internal" / "upstream" / tag
+def checkouts_dir(root: Path) -> Path:
+    return root / ".internal" / "upstream"
 
 
 def pinned_paths(directory: Path) -> list[str]:

@@ -22,6 +22,10 @@ def unsafe_name(name: str, file: object = "", line: int = 0) -> Problem:
     return Problem(f'"{name}" cannot be the name of a test', fix, str(file), line)
 
 
+def spec_file(directory: Path, name: str) -> Path:
+    return directory / "specs" / f"{name}.spec"
+
+
 def script_file(suite_dir: Path, name: str) -> Path:
     return suite_dir / f"sql/{name}.sql"
 

@@ -239,10 +239,10 @@ class Connection(AbstractContextManager["Connection"]):
                 self._read()
                 if pg.is_busy():
                     self._collect_notifications()
-                    self._raise_pending()
+                    self.raise_pending()
             raw = pg.get_result()
             if self._interruption:
-                self._raise_pending()
+                self.raise_pending()
             if raw is None:
                 return None
             status = raw.status
@@ -251,7 +251,7 @@ class Connection(AbstractContextManager["Connection"]):
                 rows += rows_of(raw)
                 if not tag:
                     self.allowance -= memory_of(raw)
-                    self._raise_pending()
+                    self.raise_pending()
                 continue
             if status in (_CHUNK, _ROWS):
                 return Result(raw, status, tag, rows or rows_of(raw))
@@ -286,7 +286,7 @@ class Connection(AbstractContextManager["Connection"]):
         with suppress(OperationalError):  # The COPY's result will report the failure.
             self.pg.put_copy_data(data)
         self.flush()
-        self._raise_pending()
+        self.raise_pending()
 
     def end_copy(self, failure: bytes | None = None) -> None:
         with suppress(OperationalError):
@@ -302,7 +302,7 @@ class Connection(AbstractContextManager["Connection"]):
                 if size:
                     return bytes(data)
                 self._read()
-                self._raise_pending()
+                self.raise_pending()
         return None
 
     def notifications(self) -> list[PGnotify]:
@@ -331,7 +331,7 @@ class Connection(AbstractContextManager["Connection"]):
             except BaseException as error:
                 self._interruption = error
 
-    def _raise_pending(self) -> None:
+    def raise_pending(self) -> None:
         """Raise what a notice handler raised, or Flooded if the allowance is used up."""
         if interruption := self._interruption:
             self._interruption = None

@@ -48,6 +48,10 @@ class Result:
         return self._raw.error_field(DiagnosticField.SQLSTATE)
 
     @property
+    def severity(self) -> bytes | None:
+        return self._raw.error_field(DiagnosticField.SEVERITY)
+
+    @property
     def message(self) -> bytes | None:
         """Return the server's primary message, or None if the error is libpq's own."""
         return self._raw.error_field(DiagnosticField.MESSAGE_PRIMARY)

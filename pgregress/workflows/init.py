@@ -25,7 +25,7 @@ from pgregress.suite.loader import find_tests, read_campaign, suite_of_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
 from pgregress.suite.schedule import read_schedules
-from pgregress.suite.upstream import version_of
+from pgregress.suite.upstream import SUITES, Upstream, version_of
 
 _EXAMPLE = {
     "sql/example.sql": "SELECT 6 * 7 AS answer;\n",
@@ -62,7 +62,7 @@ def init(selection: Selection, tag: str | None, source: str, progress: Progress)
     if tag and (selection.suite or selection.schedules):
         raise harness_error("--upstream cannot be combined with --suite or --schedule")
     if tag:
-        text = _upstream_text(location.root, tag, source, progress)
+        text = _upstream_text(location.root, Upstream(tag, source, _kind(selection)), progress)
     else:
         text = _own_text(location.root, selection, result)
     result.campaign = parse_campaign(text, location.campaign_file)
@@ -89,18 +89,27 @@ def _new_location(selection: Selection) -> Location:
     return named_file(file, cwd)
 
 
-def _upstream_text(root: Path, tag: str, source: str, progress: Progress) -> str:
-    directory = fetch(root, tag, source, Lock(), progress, replace=bool(source))
-    keys: dict[str, Any] = {"upstream": {"tag": tag}}
-    if shared := _fit_to_commit(source, root):
+def _kind(selection: Selection) -> str:
+    kinds = selection.kinds or ("script",)
+    if len(kinds) > 1 or kinds[0] not in SUITES:
+        raise harness_error(f"--upstream takes one --kind: {' or '.join(SUITES)}")
+    return kinds[0]
+
+
+def _upstream_text(root: Path, upstream: Upstream, progress: Progress) -> str:
+    directory = fetch(root, upstream, Lock(), progress, replace=bool(upstream.source))
+    keys: dict[str, Any] = {"upstream": {"tag": upstream.tag}}
+    if shared := _fit_to_commit(upstream.source, root):
         keys["upstream"]["from"] = shared
-    scheduled = []
-    if (directory / "parallel_schedule").is_file():
-        keys["schedule"] = "parallel_schedule"
-        scheduled = _scheduled(directory / "parallel_schedule")
-    if version := version_of(tag):
+    scheduled, suite = [], upstream.suite
+    if (directory / suite.schedule).is_file():
+        keys["schedule"] = suite.schedule
+        scheduled = _scheduled(directory / suite.schedule)
+    if version := version_of(upstream.tag):
         keys["pg"] = version
     known, _ = read_campaign(package_base() / "schedules" / f"{KNOWN_UPSTREAM}.yaml")
+    if known.upstream and known.upstream.kind != upstream.kind:
+        keys["upstream"]["kind"], keys["dbname"], known = upstream.kind, suite.dbname, Campaign()
     files = _upstream_files(scheduled, list(find_tests(directory)), known)
     return _campaign_text(keys, files)
 

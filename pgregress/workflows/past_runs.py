@@ -11,7 +11,7 @@ from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.plan import Plan
 from pgregress.model.report import Difference, FileReport, Report, Status
-from pgregress.model.transcript import Printout
+from pgregress.model.transcript import Printout, Timeline
 from pgregress.runs.folder import RUNS, find_run, load_report
 from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate, package_base
 from pgregress.suite.user_input import did_you_mean
@@ -79,7 +79,8 @@ def files_named(report: Report, target: str) -> tuple[list[FileReport], LineSet 
     if target in names or not colon:
         name, colon = target, ""
     if name not in names:  # It may be a path, as the shell completes it.
-        paths = (each for each in names if f"/{name}".endswith((f"/{each}.sql", f"/{each}.out")))
+        stem = f"/{name}".rpartition(".")[0]
+        paths = (each for each in names if stem.endswith(f"/{each}"))
         name = max(paths, key=len, default=name)
     if name not in names:
         fix = did_you_mean(name, names, "run it first, or name another run with --run")
@@ -108,6 +109,17 @@ def statements_at(run: PastRun, file: FileReport, lines: LineSet) -> list[Differ
             if lines.overlaps(*span) and not covered.overlaps(*span) and file.was_sent(*span):
                 statements.append(each)
     return sorted(statements, key=lambda each: each.line)
+
+
+def timelines_at(
+    run: PastRun, file: FileReport, lines: LineSet | None = None
+) -> dict[int, Timeline]:
+    """Return the timelines of the permutations on `lines`, or else of those that differ."""
+    lines = lines or LineSet.of((each.line, each.end_line) for each in file.differences)
+    with suppress(HarnessError, OSError):  # The files may have changed since the run.
+        output = (run.folder / (file.result_file or "")).read_bytes()
+        return reopen_unchanged(run.report, file).timelines(output, lines)
+    return {}
 
 
 def only_failed(selection: Selection, plan: Plan) -> Selection:

@@ -1,6 +1,6 @@
 """This module is `rebase`: it writes the lock, and moves ranges to follow their statements."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pgregress.model.errors import Problem, harness_error, raise_problems
@@ -68,7 +68,8 @@ def _at_tag(suite: Suite, tag: str, source: str, progress: Progress) -> Suite:
     if upstream is None:
         fix = "leave out --to to follow edits to your own files"
         raise harness_error("this campaign pins no upstream tag", fix, suite.campaign.file)
-    fetch(suite.location.root, tag, source or upstream.source, suite.lock, progress, bool(source))
+    moved = replace(upstream, tag=tag, source=source or upstream.source)
+    fetch(suite.location.root, moved, suite.lock, progress, bool(source))
     draft = Draft(Draft(suite).result())  # First lock any new ranges, against the old files.
     follows_tag = suite.campaign.options.pg == version_of(upstream.tag)
     draft.set_tag(tag, version_of(tag) if follows_tag and suite.campaign.options.pg else None)

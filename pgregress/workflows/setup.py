@@ -11,7 +11,7 @@ from pgregress.suite.fetch import fetch
 from pgregress.suite.loader import read_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_names, locate
 from pgregress.suite.lock import Lock
-from pgregress.suite.upstream import checkout_dir, lock_mismatches, pinned_paths
+from pgregress.suite.upstream import lock_mismatches, pinned_paths
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +30,10 @@ def setup(selection: Selection, source: str, progress: Progress) -> SetupResult:
     raise_problems(campaign.problems)
     tag = campaign.upstream.tag
     locked = lock.files_at(tag)
-    directory = checkout_dir(location.root, tag)
+    directory = campaign.upstream.directory(location.root)
     if source or not directory.is_dir() or (locked and lock_mismatches(directory, locked)):
-        fetch(location.root, tag, source or campaign.upstream.source, lock, progress, replace=True)
+        upstream = replace(campaign.upstream, source=source or campaign.upstream.source)
+        fetch(location.root, upstream, lock, progress, replace=True)
     return SetupResult(campaign.file, tag, directory, len(pinned_paths(directory)), bool(locked))
 
 

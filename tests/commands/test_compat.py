@@ -5,7 +5,8 @@ import pytest
 from pgregress.host.account import server_account
 from tests.support.campaigns import answer, golden, goldens
 from tests.support.compat import COMPAT, outcome, pg_regress, pointing_at
-from tests.support.postgres import open_folder, private_server, query
+from tests.support.pg_regress import isolation_program
+from tests.support.postgres import VERSION, open_folder, private_server, query
 from tests.support.project import Project
 
 LOST = "SELECT pg_terminate_backend(pg_backend_pid());\nSELECT 1;\n"
@@ -70,6 +71,27 @@ def test_a_passing_suite(both):
     ours = both("c", "--sched", "one", "--max-conn=2", "a", "--schedule=two", files=files)
     assert (ours.code, ours.out[-2]) == (0, "1..8")
     assert sorted(ours.files) == ["results/a.out", "results/c.out"]
+
+
+def test_specs_beside_pg_isolation_regress(project, env):
+    step = "session a step s { SELECT current_database() }"
+    printed = "Parsed test spec with 1 sessions\n\nstarting permutation: s\nstep s: "
+    stuck = "step {} {{ SELECT pg_advisory_lock(1) }}"
+    specs = {
+        "right": "session a step s {}",
+        "wrong": step,
+        "stops": "setup { SELECT nothing } " + step,
+        "stuck": f"session a {stuck.format('s')} session b {stuck.format('t')} permutation s t",
+    }
+    project.write({f"specs/{name}.spec": text for name, text in specs.items()})
+    project.write({f"expected/{name}.out": printed + "\n" for name in specs})
+    how = {"env": env | {"PG_TEST_TIMEOUT_DEFAULT": "1"}, "outputdir": "output_iso"}
+    programs = [isolation_program("pg_isolation_regress", VERSION)], [*COMPAT, "--isolation"]
+    theirs, ours = (outcome(p, project, "--outputdir=output_iso", *specs, **how) for p in programs)
+    for each in (theirs, ours):  # Diffs can be cut into other hunks.
+        assert each.files.pop("regression.diffs")
+    assert ours == theirs
+    assert (ours.code, ours.out[1].split()[:4]) == (1, ["ok", "1", "-", "right"])
 
 
 def test_a_failing_suite(both, project):

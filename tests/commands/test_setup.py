@@ -109,3 +109,19 @@ def test_a_tarball_writes_nothing_outside_the_folder(clone, tmp_path):
 def test_setup_finds_the_campaign_that_pins_a_tag(clone, tmp_path):
     clone.write({"schedules/upstream.yaml": clone.read(CAMPAIGN), CAMPAIGN: "files: {a: strict}"})
     assert set_up(clone, tmp_path / "first").campaign_file.name == "upstream.yaml"
+
+
+@pytest.mark.parametrize("make", [checkout, tarball])
+def test_upstreams_specs_are_pinned_beside_its_scripts(clone, tmp_path, make):
+    specs = {"specs/s.spec": "session a step s {}", "expected/s.out": ""}
+    specs |= {"specs/spare.spec": "", "isolation_schedule": "test: s\n"}
+    source = make(tmp_path / "source", specs, "src/test/isolation")
+    set_up(clone, tmp_path / "first")
+    selection = Selection(cwd=clone.root, campaign="specs", kinds=("isolation",))
+    done = init(selection, "v1", str(source), Progress())
+    modes = {name: entry.mode for name, entry in done.campaign.entries.items()}
+    assert (modes, done.remarks) == ({"s": "discovery", "spare": "backlog"}, [])
+    assert done.campaign.options.dbname == "isolation_regression"
+    assert problems(clone) == []
+    clone.write({f"{PINNED}@isolation/specs/s.spec": "session a step t {}"})
+    assert "changed: specs/s.spec" in clone.run("check", "-c", "specs").err

@@ -70,17 +70,17 @@ def refusal(function, *arguments, **keywords):
     return str(caught.value)
 
 
-def checkout(folder, files):
+def checkout(folder, files, path=REGRESS):
     """A source tree with these regression files, and one file that is none."""
-    tree = {f"{REGRESS}/{path}": text for path, text in files.items()} | {"src/main.c": "int x;"}
-    for path, text in tree.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
+    tree = {f"{path}/{name}": text for name, text in files.items()} | {"src/main.c": "int x;"}
+    for name, text in tree.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
     return folder
 
 
-def tarball(folder, files):
-    tree = checkout(folder / "postgresql-1.0", files)
+def tarball(folder, files, path=REGRESS):
+    tree = checkout(folder / "postgresql-1.0", files, path)
     with tarfile.open(folder / "release.tar.bz2", "w:bz2") as archive:
         archive.add(tree, tree.name)
     return folder / "release.tar.bz2"

@@ -21,6 +21,7 @@ class Suite:
     folder: Path
     schedule: Path
     dbname: str = "regression"
+    is_isolation: bool = False
 
     @property
     def config_files(self):
@@ -45,8 +46,20 @@ def pg_regress_program(version):
     return next(bindir_of(version).parent.glob("lib/**/pgxs/src/test/regress/pg_regress"))
 
 
+def isolation_program(name, version):
+    """Return isolationtester or pg_isolation_regress."""
+    return next(bindir_of(version).parent.glob(f"lib/**/pgxs/src/test/isolation/{name}"))
+
+
+def isolation_suite(checkout):
+    folder = checkout / "src/test/isolation"
+    return Suite(folder, folder / "isolation_schedule", "isolation_regression", is_isolation=True)
+
+
 def pg_regress_results(suite, version):
     bindir, program = bindir_of(version), pg_regress_program(version)
+    if suite.is_isolation:
+        program = isolation_program("pg_isolation_regress", version)
     with (
         private_server(bindir=bindir, dbname="shared", config_files=suite.config_files) as server,
         tempfile.TemporaryDirectory() as out,

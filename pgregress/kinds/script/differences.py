@@ -37,6 +37,7 @@ _FAULT_VERDICTS = {
     Fault.LOST: Verdict.CRASH,
     Fault.TIMEOUT: Verdict.TIMEOUT,
     Fault.UNSUPPORTED: Verdict.NOT_RUN,
+    Fault.RULED_OUT: Verdict.NOT_RUN,
     Fault.INTERRUPTED: Verdict.NOT_RUN,
 }
 _MAY_CHANGE_FORMAT = re.compile(
@@ -79,8 +80,8 @@ def difference_between(
     surprise = next((step for step in failures if step.error not in expected), None)
     failed = surprise or next(iter(failures), None)
     faulty = next((step for step in steps if step.fault), None)
-    difference = Difference(0, 0, Verdict.NOT_RUN, sql=_cut(sql.rstrip(b"\n")))
-    difference.expected, difference.actual = _cut(expected), _cut(actual)
+    difference = Difference(0, 0, Verdict.NOT_RUN, sql=shortened(sql.rstrip(b"\n")))
+    difference.expected, difference.actual = shortened(expected), shortened(actual)
     if failed:
         difference.sqlstate = failed.sqlstate or None
         difference.message = first_line(failed.error[:500])
@@ -163,12 +164,12 @@ class Describer:
         self._place(difference, stretch, blocks)
         if self._masker:
             (old, expected), (new, actual) = (mask_block(*each, self._readable) for each in sides)
-            difference.expected, difference.actual = _cut(expected), _cut(actual)
+            difference.expected, difference.actual = shortened(expected), shortened(actual)
         lines = (
             self._expected.number(difference.expected_span[0]),
             self._actual.number(difference.actual_span[0]),
         )
-        difference.diff = shown(unified(*_around_first_change(old, new, *lines)))
+        difference.diff = shown_diff(old, new, *lines)
         return difference
 
     def _imitates(self, stretch: Stretch, sql: bytes) -> bool:
@@ -268,6 +269,11 @@ def mask_block(
     return b"".join([*whole, outputs[-1]]), b"".join(outputs)
 
 
+def shown_diff(old: bytes, new: bytes, old_line: int, new_line: int) -> str:
+    """Return a difference's hunks, given the lines of their files on which the texts start."""
+    return shown(unified(*_around_first_change(old, new, old_line, new_line)))
+
+
 def _around_first_change(
     old: bytes, new: bytes, old_line: int, new_line: int
 ) -> tuple[bytes, bytes, int, int]:
@@ -283,7 +289,7 @@ def _around_first_change(
     return old, new, old_line + first, new_line + first
 
 
-def _cut(text: bytes) -> str:
+def shortened(text: bytes) -> str:
     if len(text) <= SHOWN_BYTES:
         return shown(text)
     return f"{shown(text[:SHOWN_BYTES])}\n... {len(text) - SHOWN_BYTES:,} more bytes\n"

@@ -1,20 +1,28 @@
 """This module draws one file of a run with every difference, as `show` prints it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
 from pgregress.model.report import Difference, FileReport
+from pgregress.model.transcript import Timeline
 from pgregress.model.verdicts import Verdict
 from pgregress.render.console.progress import file_line
+from pgregress.render.console.timeline import with_timeline
 from pgregress.render.failures import file_failure, server_log
 from pgregress.render.style import has_colour, paint, table
 
 
-def file_view(file: FileReport, width: int, beside: bool) -> str:
-    failure, differences = file_failure(file), _not_run_joined(file.differences)
+def file_view(
+    file: FileReport, width: int, beside: bool, timelines: Mapping[int, Timeline] | None = None
+) -> str:
+    failure, differences = file_failure(file), [*_not_run_joined(file.differences)]
     views = failure.views(differences, width, beside, limit=None, colour=has_colour(sys.stdout))
+    views = (
+        with_timeline(*each, timelines or {}, width)
+        for each in zip(views, differences, strict=True)
+    )
     facts = [
         ("mode", file.mode),
         ("sql", file.sql_file),
