@@ -10,7 +10,13 @@ from pgregress.render.console.review_screen import Key
 from pgregress.render.style import paint, plural
 from pgregress.review.navigation import Grouping, Navigator
 
-_GROUPINGS = {"f": Grouping.FILE, "v": Grouping.VERDICT, "c": Grouping.CAUSE, "A": Grouping.RUN}
+_GROUPINGS = {
+    "w": Grouping.CHANGE,
+    "f": Grouping.FILE,
+    "v": Grouping.VERDICT,
+    "c": Grouping.CAUSE,
+    "A": Grouping.RUN,
+}
 _MOVES = {"left": -1, "h": -1, "right": 1, "l": 1}
 _LINES = {"up": -1, "k": -1, "down": 1, "j": 1}
 _PAGES = {"page up": -1, "b": -1, "page down": 1, " ": 1}
@@ -94,12 +100,11 @@ class _Dialogue:
             return [[("any key", "back")], []]
         if not item:
             return [[("enter", "write and quit"), ("u", "undo"), ("←", "look again")], []]
-        labels = {"f": "rest of file", "v": "same verdict", "c": "same cause", "A": "the rest"}
         counts = {key: len(self._walk.group(each)) for key, each in _GROUPINGS.items()}
         single = [("a", "accept"), ("r", "reject"), ("s", "skip"), ("u", "undo")]
         return [
             [*single, ("q", "write and quit"), ("?", "help")],
-            [(key, f"{labels[key]} ({count:,})") for key, count in counts.items() if count > 1],
+            [(key, f"{_GROUPINGS[key]} ({n:,})") for key, n in counts.items() if n > 1],
         ]
 
     def _next_key(self, offered: list[list[Key]]) -> str:

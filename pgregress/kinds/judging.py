@@ -1,7 +1,8 @@
 """This module judges one test of any kind, and makes its entry in the report."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pgregress.judge.cases import check_known_cases, count_cases, unmet_admissions
@@ -11,10 +12,13 @@ from pgregress.kinds.base import Comparison, ExpectedFile, Kind
 from pgregress.model.lines import LineSet, Unit, units_within
 from pgregress.model.masks import with_nulls
 from pgregress.model.plan import PlannedTest
-from pgregress.model.report import Difference, FileReport, SliceResult, Status
-from pgregress.model.text import digest
-from pgregress.model.transcript import Transcript
+from pgregress.model.report import Difference, FileReport, Printed, SliceResult, Status
+from pgregress.model.text import digest, shortened
+from pgregress.model.transcript import Printout, Transcript
 from pgregress.model.verdicts import Verdict
+from pgregress.script.output import first_line
+
+_PRINTED_BYTES = 200_000
 
 
 class Judgement(NamedTuple):
@@ -138,8 +142,22 @@ def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None)
         file.seconds, file.exit_status = round(transcript.seconds, 4), transcript.exit_status
         file.record_masks(with_nulls(opened.test.masks, transcript.null_texts))
         file.finished, file.skipped_itself = transcript.finished, comparison.skipped_itself
+        file.printed = list(_printed(opened, file, transcript)) if opened.is_new else []
     file.notes += comparison.notes
     return file
+
+
+def _printed(opened: Kind, file: FileReport, transcript: Transcript) -> Iterator[Printed]:
+    """Yield a new test's units as `accept` would store them. Of a long test, only errors go on."""
+    masked = type(opened)(replace(opened.test, masks=file.all_masks), opened.source)
+    output = masked.rewrite(transcript.output, 0, len(transcript.output))
+    errors = {step.end_line: step.error for step in transcript.steps if step.error}
+    size = 0
+    for line, end_line, sql, text in opened.printouts(output) or [Printout(1, 1, b"", output)]:
+        error = next(filter(None, map(errors.get, range(line, end_line + 1))), b"")
+        if (sql or text) and (size < _PRINTED_BYTES or error):
+            yield Printed(line, end_line, shortened(sql), shortened(text), first_line(error[:500]))
+            size += len(sql) + len(text)
 
 
 def _split_by_running(

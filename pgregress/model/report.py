@@ -81,6 +81,17 @@ class Difference:
 
 
 @dataclass(slots=True)
+class Printed:
+    """A Printed is one unit of a new test with its output, masked, and cut where very long."""
+
+    line: int
+    end_line: int
+    sql: str
+    output: str
+    error: str = ""  # the first line of its error
+
+
+@dataclass(slots=True)
 class SliceResult:
     id: str
     passed: bool
@@ -101,6 +112,7 @@ class FileReport:
     masked: int = 0  # of the matched: those that needed a mask
     slices: list[SliceResult] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
+    printed: list[Printed] = field(default_factory=list)  # of a new test: its start, and its errors
 
     passed_cases: list[str] | None = None  # None unless its units are known by their names.
     admitted_cases: int = 0  # How many cases the lock holds it to.

@@ -11,7 +11,7 @@ from pgregress.model.lines import LineSet
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
 from pgregress.model.verdicts import RANK, Verdict
 from pgregress.render import words
-from pgregress.render.escape import escape_ci_commands
+from pgregress.render.escape import escape_ci_commands, one_line
 from pgregress.render.style import LOG_WIDTH, clip, paint, plural, rule
 
 STATEMENTS = 20  # At most this many statements of a file are shown.
@@ -106,6 +106,7 @@ def failure_view(
         if rest := len(failure.reasons) - len(reasons):
             reasons.append(f"and {rest:,} more")
         parts.append("\n".join([rule(title, width), *map(paint, reasons)]))
+    parts.append(new_output(file, statements, DIFF_LINES, colour))
     parts += failure.views(shown, width, beside, DIFF_LINES, colour)
     notes = [*_not_shown(failure, shown), *file.notes]
     closing = [paint(f"{file.name}: {note}", "yellow") for note in notes]
@@ -114,6 +115,27 @@ def failure_view(
     if tells_more or any(each.verdict in words.GRAVE for each in shown):
         closing += server_log(file, _LOG_LINES)
     return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
+
+
+def new_output(file: FileReport, count: int | None, limit: int | None, colour: bool) -> str:
+    """Return `count` of a new test's units with their output, failed ones first, and its errors."""
+    if not file.printed:
+        return ""
+    from pgregress.render.statement import printed_lines  # A run that passes does without it.
+
+    chosen = sorted(file.printed, key=lambda each: (not each.error, not each.output))[:count]
+    chosen.sort(key=lambda each: each.line)
+    lines = [line for each in chosen for line in printed_lines(each, limit, colour)]
+    if (rest := file.statements - len(chosen)) > 0 and chosen[0].sql:
+        where = file.name if count else f"{file.name}:LINES"
+        lines.append(paint(f"{plural(rest, 'more statement')}: `pgregress show {where}`", "dim"))
+    errors = [each for each in file.printed if each.error]
+    for each in errors[:count]:
+        message = clip(one_line(each.error).removeprefix("ERROR: "), 200)
+        lines.append(paint(f"error at {file.name}:{each.line}: {message}", "yellow"))
+    if rest := len(errors) - len(errors[:count]):
+        lines.append(paint(f"and {plural(rest, 'more error')}", "yellow"))
+    return "\n".join(lines)
 
 
 def server_log(file: FileReport, limit: int | None = None) -> Iterator[str]:

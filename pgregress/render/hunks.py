@@ -2,46 +2,57 @@
 
 import re
 from collections.abc import Iterator
-from enum import StrEnum
 from itertools import groupby, zip_longest
-from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Postfix, Prefix
+from rapidfuzz.distance import Postfix, Prefix
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
+from pgregress.judge.table_changes import TableChange, aligned
 from pgregress.model.errors import harness_error
 from pgregress.model.report import Difference
 from pgregress.model.verdicts import Verdict
+from pgregress.render.marks import (
+    GAP,
+    Marked,
+    Row,
+    RowKind,
+    escape_invisible,
+    fitted,
+    marked_value,
+    near_changes,
+)
+from pgregress.render.style import LOG_WIDTH
+from pgregress.render.table_diff import table_rows
 from pgregress.render.words import GRAVE
 
-# A line is a tuple of pieces, of which every second one has changed. () stands for no line.
-Marked = tuple[str, ...]
-
 _ERROR_ON_ONE_SIDE = (*GRAVE, Verdict.MISSING_ERROR, Verdict.UNEXPECTED_ERROR)
-_CONTEXT = 2
 _SMALL_TABLE = 8  # A table of up to this many lines is shown whole on both sides.
 _TABLE_RULE = re.compile(r"-+(\+-+)*")
 
 
-class RowKind(StrEnum):
-    SAME = "same"
-    PADDED = "padded"  # The text only moved, because a column's width changed.
-    CHANGED = "changed"
-    GAP = "gap"
+def diff_rows(difference: Difference, width: int = LOG_WIDTH) -> list[Row]:
+    """Return the changed lines, a little of the output around them, and their table's header.
+
+    A table is arranged so that each side fits in `width` columns, as far as its values allow.
+    """
+    change = None if difference.edit else TableChange.of(difference)
+    if not (change and change.old.grid and change.new.grid) or _changes_a_tall_value(change):
+        rows = _line_rows(difference)
+    else:
+        old, new = change.old, change.new
+        rows = table_rows(change, width)
+        rows[:0] = _marked_rows(old.before, new.before) if old.before != new.before else ()
+        rows += _marked_rows(old.after, new.after) if old.after != new.after else ()
+    return [fitted(row, width) for row in rows]
 
 
-class Row(NamedTuple):
-    kind: RowKind
-    expected: Marked = ()
-    actual: Marked = ()
+def _changes_a_tall_value(change: TableChange) -> bool:
+    """Return whether a value of several lines changed, which is best compared line by line."""
+    return any("\n" in cell.old + cell.new for cell in change.cells)
 
 
-_GAP = Row(RowKind.GAP)
-
-
-def diff_rows(difference: Difference) -> list[Row]:
-    """Return the changed lines, a little of the output around them, and their table's header."""
+def _line_rows(difference: Difference) -> list[Row]:
     output = difference.expected.split("\n")
     # The SQL is shown by itself, so its echo is not wanted as context.
     wanted = set(filter(None, output))
@@ -49,14 +60,14 @@ def diff_rows(difference: Difference) -> list[Row]:
     rows: list[Row] = []
     for hunk in _hunks(difference.diff):
         if rows:
-            rows.append(_GAP)
+            rows.append(GAP)
         for is_context, run in groupby(hunk, key=lambda line: line[0] == " "):
             lines = list(run)
             if is_context:
                 rows += (_same(text) for _, text in lines if text in wanted)
             else:
                 rows += pair(*([text for sign, text in lines if sign == s] for s in "-+"))
-    return _with_header(list(_near_changes(rows)), output)
+    return _with_header(list(near_changes(rows)), output)
 
 
 def _hunks(diff: str) -> Iterator[list[tuple[str, str]]]:
@@ -91,23 +102,18 @@ def _marked_rows(expected: list[str], actual: list[str]) -> Iterator[Row]:
     only_blanks = not "".join(expected + actual).strip()
     resized = any(map(_TABLE_RULE.fullmatch, expected))
     fold = resized and min(len(expected), len(actual)) > _SMALL_TABLE
-    for alike, lefts, rights in _aligned(*keys):
+    for alike, lefts, rights in aligned(*keys):
         for left, right in zip_longest(expected[lefts], actual[rights]):
             if left is None or right is None:
                 yield Row(
                     RowKind.CHANGED, _unpaired(left, only_blanks), _unpaired(right, only_blanks)
                 )
+            elif left == right:
+                yield _same(left)
             elif alike and not only_spacing and (resized or left.rstrip() != right.rstrip()):
                 yield Row(RowKind.PADDED if fold else RowKind.CHANGED, (left,), (right,))
             else:
                 yield Row(RowKind.CHANGED, *_marked(left, right))
-
-
-def _aligned(left: list[str], right: list[str]) -> Iterator[tuple[bool, slice, slice]]:
-    for alike, run in groupby(Indel.opcodes(left, right), key=lambda code: code.tag == "equal"):
-        codes = list(run)
-        first, last = codes[0], codes[-1]
-        yield alike, slice(first.src_start, last.src_end), slice(first.dest_start, last.dest_end)
 
 
 def _unpadded(line: str) -> str:
@@ -139,8 +145,10 @@ def _changed_cells(cells: list[str], others: list[str]) -> Marked:
             pieces[-1] += cell
         else:
             before, _, after = cell.partition(value) if value else ("", "", "")
-            pieces[-1] += before
-            pieces += [_escape_invisible(value or cell), after]
+            first, *rest = marked_value(value or cell, other.strip(" "))
+            pieces[-1] += before + first
+            pieces += rest
+            pieces[-1] += after
     return tuple(pieces)
 
 
@@ -155,32 +163,13 @@ def _changed_middles(left: str, right: str, whole_words: bool) -> tuple[Marked, 
 
     def pieces(line: str) -> Marked:
         middle = line[len(head) : len(line) - len(tail)]
-        return head, _dotted(middle) if blank else _escape_invisible(middle), tail
+        return head, _dotted(middle) if blank else escape_invisible(middle), tail
 
     return pieces(left), pieces(right)
 
 
 def _dotted(blanks: str) -> str:
-    return _escape_invisible(blanks).replace(" ", "·")
-
-
-def _escape_invisible(text: str) -> str:
-    """Escape tabs, no-break spaces and the like, which would make two lines look the same."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def _near_changes(rows: list[Row]) -> Iterator[Row]:
-    changed = (index for index, row in enumerate(rows) if row.kind is RowKind.CHANGED)
-    near = {index + step for index in changed for step in range(-_CONTEXT, _CONTEXT + 1)}
-    previous = None
-    for index, row in enumerate(rows):
-        if index in near and row is not _GAP:
-            if previous not in (None, index - 1):
-                yield _GAP
-            previous = index
-            yield row
+    return escape_invisible(blanks).replace(" ", "·")
 
 
 def _with_header(rows: list[Row], output: list[str]) -> list[Row]:
@@ -190,5 +179,5 @@ def _with_header(rows: list[Row], output: list[str]) -> list[Row]:
     shown = {_unpadded("".join(row.expected).replace("·", " ")) for row in rows}
     missing = [_same(line) for line in header if _unpadded(line) not in shown]
     if len(missing) == 2 and rows[0].kind is not RowKind.CHANGED:
-        return missing + rows if rows[0].expected == tuple(output[2:3]) else [*missing, _GAP, *rows]
+        return missing + rows if rows[0].expected == tuple(output[2:3]) else [*missing, GAP, *rows]
     return missing + rows if missing == [_same(header[0])] and rows[0] == _same(header[1]) else rows

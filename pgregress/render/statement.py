@@ -1,15 +1,18 @@
 """This module draws one statement for a terminal: its SQL, and how its output differs."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, zip_longest
 
-from pgregress.model.report import Difference, Edit, Excuse, FileReport
+from pgregress.model.report import Difference, Edit, Excuse, FileReport, Printed
 from pgregress.model.verdicts import Verdict
 from pgregress.render import words
 from pgregress.render.escape import one_line
-from pgregress.render.hunks import Marked, Row, RowKind, diff_rows
+from pgregress.render.hunks import diff_rows
+from pgregress.render.marks import Marked, Row, RowKind, without_middle
 from pgregress.render.style import cells, clip, fold, pad, paint, plural, rule
+from pgregress.render.table_diff import change_in_words
 from pgregress.script.tokens import TokenType, tokens
 
 _TOKEN_KINDS = {TokenType.STRING: "string", TokenType.NUMBER: "number"}
@@ -28,6 +31,7 @@ _EDITS = {
     Edit.EDITED: "the SQL was edited after the expected file was written",
 }
 _GUTTER = 7
+_BETWEEN = " │ + "  # This stands between expected and actual.
 _LONGEST_PIECE = 400  # Under a limit, each piece of a line is cut to this length.
 
 
@@ -71,8 +75,11 @@ def statement_body(
     `beside` asks for two columns, and `limit` bounds the lines of the diff and of the SQL.
     """
     parts = [numbered_sql(difference.sql, (difference.line, difference.end_line), limit, highlight)]
+    said = textwrap.wrap(change_in_words(difference), width - _GUTTER, break_on_hyphens=False)
+    parts += (_margin("" if at else "=") + paint(line, "bold") for at, line in enumerate(said))
     if difference.verdict is not Verdict.NOT_RUN or difference.edit:
-        parts.append(_diff(diff_rows(difference), width, beside, limit))
+        room = (width - _GUTTER - len(_BETWEEN)) // 2 if beside else width - _GUTTER
+        parts.append(_diff(diff_rows(difference, room), width, beside, limit))
     parts += (_margin("=") + paint(note, "dim") for note in remarks(difference))
     return "\n".join(filter(None, parts))
 
@@ -84,8 +91,21 @@ def matching_view(
     place = f"{file.name}:{span[0]}"
     state, style = ("match", "bold green") if file.was_judged else (file.status, "bold yellow")
     title = rule(f"{paint(place, 'bold cyan')}  {paint(state, style)}", width)
-    shown = output.rstrip("\n").split("\n") if output.strip() else []
-    return "\n".join([title, numbered_sql(sql, span), *(_margin() + paint(each) for each in shown)])
+    return "\n".join([title, *printed_lines(Printed(*span, sql, output))])
+
+
+def printed_lines(
+    printed: Printed, limit: int | None = None, highlight: bool = True
+) -> Iterator[str]:
+    """Yield a statement that has nothing to be compared with: its SQL, and then its output."""
+    if printed.sql:
+        yield numbered_sql(printed.sql, (printed.line, printed.end_line), limit, highlight)
+    lines = printed.output.rstrip("\n").split("\n") if printed.output.strip() else []
+    for line in lines[:limit]:
+        is_error = bool(printed.error) and line.startswith(printed.error)
+        text = paint(clip(line, _LONGEST_PIECE) if limit else line, "bold red" if is_error else "")
+        yield _margin("!" if is_error else "", "bold red") + text
+    yield from _more(len(lines) - len(lines[:limit]), "of output")
 
 
 def numbered_sql(
@@ -147,18 +167,18 @@ def _diff(rows: list[Row], width: int, beside: bool, limit: int | None) -> str:
 
 
 def _shortened(row: Row) -> Row:
-    def short(piece: str) -> str:
-        half = _LONGEST_PIECE // 2
-        return piece if len(piece) <= _LONGEST_PIECE else f"{piece[:half]} ... {piece[-half:]}"
-
-    return Row(row.kind, tuple(map(short, row.expected)), tuple(map(short, row.actual)))
+    sides = (
+        tuple(without_middle(piece, _LONGEST_PIECE) for piece in side)
+        for side in (row.expected, row.actual)
+    )
+    return Row(row.kind, *sides)
 
 
 def _unified(rows: list[Row]) -> Iterator[str]:
-    for kind, run in groupby(rows, key=lambda row: row.kind):
+    for (kind, _), run in groupby(rows, key=lambda row: (row.kind, row.is_row_count)):
         block = list(run)
         if kind is RowKind.GAP:
-            yield _margin() + paint("...", "dim")
+            yield from (_margin() + paint(" ".join(("...", *row.expected)), "dim") for row in block)
         elif kind is RowKind.CHANGED:
             yield from (_signed("-", row.expected, "red") for row in block if row.expected)
             yield from (_signed("+", row.actual, "green") for row in block if row.actual)
@@ -179,7 +199,7 @@ def _painted(line: Marked, colour: str) -> str:
 def _two_columns(rows: list[Row], width: int) -> Iterator[str]:
     pairs = [_painted_pair(row) for row in rows]
     needs = [max(len("expected"), *map(cells, side)) for side in zip(*pairs, strict=True)]
-    room = width - _GUTTER - len(" │ + ")
+    room = width - _GUTTER - len(_BETWEEN)
     left_width = min(needs[0], max(room // 2, room - needs[1]))
     bar = paint(" │ ", "dim")
     yield f"{_margin()}{pad(paint('expected', 'dim'), left_width)}{bar}  {paint('actual', 'dim')}"
@@ -195,7 +215,7 @@ def _two_columns(rows: list[Row], width: int) -> Iterator[str]:
 
 def _painted_pair(row: Row) -> list[str]:
     if row.kind is RowKind.GAP:
-        return ["...", "..."]
+        return [paint(" ".join(("...", *row.expected)), "dim"), paint("...", "dim")]
     red, green = ("red", "green") if row.kind is RowKind.CHANGED else ("", "")
     sides = _painted(row.expected, red), _painted(row.actual, green)
     # A tab would break the columns. Any tab that matters has been escaped already.

@@ -46,7 +46,8 @@ def place(file: FileReport, difference: Difference) -> str:
 def how_it_went(file: FileReport) -> str:
     """Return how much of a file matched, or why it was not judged."""
     if file.status is Status.NEW:
-        return "no expected file"
+        errors = sum(bool(each.error) for each in file.printed)
+        return f"no expected file, {plural(errors, 'error')}" if errors else "no expected file"
     if file.status is Status.NOT_RUN:
         why = f", as it requires {file.blocked_by}" if file.blocked_by else ""
         return f"did not run{why}"

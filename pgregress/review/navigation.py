@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from enum import Enum, auto
+from enum import StrEnum
 
+from pgregress.judge.table_changes import change_signature
 from pgregress.model.review import Decision, Item
 
 
-class Grouping(Enum):
+class Grouping(StrEnum):
     """A Grouping says what the items that one key accepts together have in common."""
 
-    FILE = auto()
-    VERDICT = auto()
-    CAUSE = auto()
-    RUN = auto()
+    CHANGE = "same change"
+    FILE = "rest of file"
+    VERDICT = "same verdict"
+    CAUSE = "same cause"
+    RUN = "the rest"
 
 
 class Navigator:
@@ -39,10 +41,10 @@ class Navigator:
         """Return the current item and the undecided items that are in one group with it.
 
         Items with a caution, such as statements that now fail, are left out. They are included only
-        when grouping by verdict or cause, and the current item has a caution or new errors too.
+        when grouping by likeness, and the current item has a caution or new errors too.
         """
         current = self.items[self.position]
-        alike = grouping in (Grouping.VERDICT, Grouping.CAUSE)
+        alike = grouping not in (Grouping.FILE, Grouping.RUN)
         takes_risky = alike and bool(current.difference and (current.caution or current.errors))
         members = self._members[grouping, self._keys[current][grouping]]
         others = (self.items[at] for at in members if alike or at > self.position)
@@ -88,6 +90,7 @@ def _keys(item: Item, groups: dict[str, str]) -> dict[Grouping, Hashable]:
     cause = item.difference and item.difference.cause
     root = f"{cause.file}:{cause.line}" if cause else item.place
     return {
+        Grouping.CHANGE: change_signature(item.difference) if item.difference else item.place,
         Grouping.FILE: item.file.name,
         Grouping.VERDICT: item.kind,
         Grouping.CAUSE: groups.get(root) or root,

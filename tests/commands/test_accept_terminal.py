@@ -7,6 +7,7 @@ import pyte
 import pytest
 
 from tests.support.campaigns import CAMPAIGN, checkout, golden
+from tests.support.postgres import query
 from tests.support.project import COMMAND
 from tests.support.reviewing import OUT, THREE, text, wrong
 
@@ -98,6 +99,27 @@ def test_keys_for_many_stop_at_new_errors_and_are_undone_whole(desk, review):
     assert [list(desk.verdicts(name)) for name in "abt"] == [[], [5], [1, 2, 3]]
 
 
+def test_one_key_takes_a_new_column_and_leaves_the_changed_total(desk, review, conninfo):
+    rows = (
+        "SELECT g AS id, g * 54.00 AS total, repeat('x', 90) AS wide FROM generate_series(1, 3) g"
+    )
+    query(conninfo, f"CREATE TABLE orders AS {rows}")
+    sql = "".join(f"SELECT * FROM orders WHERE id {each};\n" for each in ("= 1", "< 3", "= 3"))
+    desk.tested({"sql/t.sql": sql}).accept("--new")
+    query(conninfo, "ALTER TABLE orders ADD currency text DEFAULT 'EUR'")
+    query(conninfo, "UPDATE orders SET total = 102.00 WHERE id = 2")
+    both = "column currency added; row 2, total 108.00 → 102.00"
+    assert both in desk.test().out
+    assert both in desk.command("show", "t:2").out
+    assert both in desk.accept().out
+    terminal = review(columns=100)
+    terminal.press("", "w same change (2)")
+    terminal.press("w", "2 accepted", "t:2", both, "102.00 | EUR")
+    assert "↪" not in terminal.text
+    assert terminal.finish("q")[0] == 1
+    assert list(desk.tested().verdicts("t")) == [2]
+
+
 def test_ctrl_c_writes_nothing_and_gives_the_terminal_back(desk, review):
     desk.tested(THREE)
     terminal = review()
@@ -115,7 +137,7 @@ def test_it_fits_scrolls_and_follows_the_windows_size(desk, review):
     terminal.press("", "a  new test", "lines 1-17 of")
     terminal.press("    ", "(60 rows)", "\\x1b[2J", "END")
     assert b"\x1b[2J" not in terminal.raw
-    terminal.press("\x1b[C", "b:1", "row 1,  c  y → x")
+    terminal.press("\x1b[C", "b:1", "row 1, c y → x")
     assert "actual" not in terminal.text
     terminal.screen.resize(24, 200)
     terminal.child.setwinsize(24, 200)

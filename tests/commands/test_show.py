@@ -60,3 +60,15 @@ def test_after_an_edit_differences_still_show_and_matches_are_refused(ran):
     ran.write({"sql/a.b.sql": SQL})
     assert "SELECT 8" in difference.out
     assert (match.code, "changed since the run" in match.err) == (2, True)
+
+
+def test_a_new_test_shows_its_output_and_its_errors(desk):
+    many = "SELECT 1 AS one;\n" * 30
+    desk.write({"sql/t.sql": f"SELECT gen_random_uuid();\n{many}SELECT ordrs;\n"})
+    ran, shown = desk.test("--mask", "uuid").out, desk.command("show", "t").out
+    for out in (ran, shown):
+        assert "<uuid>" in out
+        assert 'error at t:32: column "ordrs" does not exist' in out
+        assert "no expected file, 1 error" in out
+    assert "12 more statements: `pgregress show t`" in ran
+    assert shown.count("(1 row)") == 31

@@ -4,9 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pgregress.render.escape import escape_controls
-from pgregress.render.hunks import RowKind, diff_rows
+from pgregress.render.hunks import diff_rows
+from pgregress.render.marks import RowKind
 from pgregress.render.statement import highlighted_sql, statement_view
 from pgregress.render.style import cells
+from pgregress.render.table_diff import change_in_words
+from pgregress.script.result_table import Column, ResultTable
 from tests.support.reports import difference, file, grid
 
 
@@ -87,7 +90,81 @@ def test_a_wider_column_does_not_bury_the_row_that_changed():
 
 
 def test_a_header_that_only_moved_is_not_marked():
-    assert marks(grid(7), grid(100)) == [((), ()), ((), ()), (("7",), ("100",))]
+    assert marks(grid(7), grid(100)) == [(("7",), ("100",))]
+
+
+def said(old, new, old_names="id total", new_names=None):
+    tables = (
+        grid(*old, header=old_names.split()),
+        grid(*new, header=(new_names or old_names).split()),
+    )
+    return change_in_words(difference(expected=tables[0], actual=tables[1]))
+
+
+def test_a_change_is_put_into_words():
+    old = [(1, "54.00"), (2, "108.00"), (3, "9.00")]
+    new = [(1, "EUR", "54.00"), (2, "EUR", "102.00"), (3, "", "9.00")]
+    assert said(old, new, "id total", "id currency total") == (
+        "column currency added; row 2, total 108.00 → 102.00"
+    )
+    assert said(old, old, "id total", "id sum") == "column total renamed to sum"
+    assert said(old, [row[::-1] for row in old], "id total", "total id") == (
+        "columns in another order"
+    )
+    assert said(old, [1, 2, 3], "id total", "id") == "column total removed"
+    assert said(old, old[::-1]) == "rows in another order"
+    assert said(old, [(2, ""), old[2]]) == "row 1, total 108.00 → (empty); row 1 removed"
+    assert said(old, [*old, old[0], old[0]]) == "2 rows added"
+
+
+def test_a_column_that_changed_throughout_does_not_bury_one_odd_value():
+    old = [(n, "a", 5) for n in range(50)]
+    new = [(n, "b", 6 if n == 40 else 5) for n in range(50)]
+    assert said(old, new, "id tag n") == "row 41, n 5 → 6; tag changed in 50 rows"
+
+
+@pytest.mark.parametrize("beside", [False, True])
+def test_wide_rows_fit_and_every_new_value_is_shown(beside):
+    names = ["id", *(f"column_{n}" for n in range(20))]
+    rows = [(row, *(f"value {row}.{n}" for n in range(20))) for row in range(3)]
+    changed = [*rows[:2], (*rows[2][:-1], "odd")]
+    text = view(
+        100, beside, expected=grid(*rows, header=names), actual=grid(*changed, header=names)
+    )
+    assert max(map(cells, text.split("\n"))) <= 100
+    assert all(each in text for each in ("2  | odd", "value 2.19", "19 unchanged columns"))
+    text = view(
+        100, beside, expected=grid(*rows[:2], header=names), actual=grid(*rows, header=names)
+    )
+    assert max(map(cells, text.split("\n"))) <= 100
+    assert all(value in text for value in rows[2][1:])
+
+
+def test_a_long_value_is_shortened_around_its_change():
+    long = " ".join(f"word{n}" for n in range(100))
+    text = view(100, expected=grid(long), actual=grid(long.replace("word70", "other")))
+    assert max(map(cells, text.split("\n"))) <= 100
+    assert ("word69 word70 word71" in text, "word69 other word71" in text) == (True, True)
+
+
+VALUES = st.sampled_from(["", "a", "b", "a|b", "1", "x" * 40, "日本", "(1 row)", "+"])
+
+
+@st.composite
+def tables(draw):
+    names = draw(st.lists(st.sampled_from("abc"), min_size=1, max_size=4))
+    rows = draw(st.lists(st.tuples(*[VALUES] * len(names)), max_size=4))
+    columns = [Column(name.encode(), False, 0) for name in names]
+    table = ResultTable(columns, [[value.encode() for value in row] for row in rows], True, True)
+    return b"\n".join([*table.lines(), b""]).decode()
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(tables(), tables(), st.sampled_from([30, 200]))
+def test_tables_that_differ_show_a_change(expected, actual, width):
+    rows = diff_rows(difference(expected=expected, actual=actual), width)
+    assert any(row.kind is RowKind.CHANGED for row in rows) == (expected != actual)
+    assert "one:1" in view(width + 10, expected=expected, actual=actual)
 
 
 def test_a_limit_bounds_rows_sql_and_line_length():

@@ -19,10 +19,10 @@ from pgregress.kinds.isolation.spec_output import (
     step_reports,
 )
 from pgregress.kinds.isolation.spec_table import SpecTable, tables_and_text
-from pgregress.kinds.script.differences import difference_between, shortened, shown_diff
+from pgregress.kinds.script.differences import difference_between, shown_diff
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, Edit
-from pgregress.model.text import shown
+from pgregress.model.text import shortened, shown
 from pgregress.model.transcript import Step, Transcript
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
 

@@ -17,7 +17,7 @@ from pgregress.kinds.script.edits import through_edits
 from pgregress.model.masks import Mask, with_nulls
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference, Edit
-from pgregress.model.text import shown
+from pgregress.model.text import SHOWN_BYTES, shortened, shown
 from pgregress.model.transcript import Fault, Step
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.script.output import (
@@ -29,9 +29,6 @@ from pgregress.script.output import (
     starts_message,
 )
 from pgregress.script.statements import Statement
-
-# A report shows this much of any one text. The files in results/ and expected/ have all of it.
-SHOWN_BYTES = 32_000
 
 _FAULT_VERDICTS = {
     Fault.LOST: Verdict.CRASH,
@@ -287,12 +284,6 @@ def _around_first_change(
     first = max((min(len(ours), len(theirs)) if same is None else same) - 3, 0)
     old, new = (b"".join(lines[first : first + 500])[: 4 * SHOWN_BYTES] for lines in (ours, theirs))
     return old, new, old_line + first, new_line + first
-
-
-def shortened(text: bytes) -> str:
-    if len(text) <= SHOWN_BYTES:
-        return shown(text)
-    return f"{shown(text[:SHOWN_BYTES])}\n... {len(text) - SHOWN_BYTES:,} more bytes\n"
 
 
 def disagreements(alignment: Alignment) -> Iterator[Stretch]:

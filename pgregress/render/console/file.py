@@ -10,7 +10,7 @@ from pgregress.model.transcript import Timeline
 from pgregress.model.verdicts import Verdict
 from pgregress.render.console.progress import file_line
 from pgregress.render.console.timeline import with_timeline
-from pgregress.render.failures import file_failure, server_log
+from pgregress.render.failures import file_failure, new_output, server_log
 from pgregress.render.style import has_colour, paint, table
 
 
@@ -18,7 +18,8 @@ def file_view(
     file: FileReport, width: int, beside: bool, timelines: Mapping[int, Timeline] | None = None
 ) -> str:
     failure, differences = file_failure(file), [*_not_run_joined(file.differences)]
-    views = failure.views(differences, width, beside, limit=None, colour=has_colour(sys.stdout))
+    colour = has_colour(sys.stdout)
+    views = failure.views(differences, width, beside, limit=None, colour=colour)
     views = (
         with_timeline(*each, timelines or {}, width)
         for each in zip(views, differences, strict=True)
@@ -35,7 +36,8 @@ def file_view(
     facts += (("failure", reason) for reason in failure.reasons if not file.passed)
     rows = [(paint(name, "dim"), paint(text)) for name, text in facts]
     # The file's result goes last, where it stays on the screen.
-    parts = [*views, "\n".join(server_log(file)), f"{file_line(file, 0)}\n{table(rows)}"]
+    parts = [new_output(file, None, None, colour), *views, "\n".join(server_log(file))]
+    parts.append(f"{file_line(file, 0)}\n{table(rows)}")
     return "\n\n".join(filter(None, parts))
 
 

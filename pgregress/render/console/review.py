@@ -1,6 +1,7 @@
 """This module draws what `accept` prints: which run it read, what it wrote and what is left."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from pgregress.model.review import AcceptOptions, AcceptResult, Item, Review
@@ -8,6 +9,7 @@ from pgregress.render import words
 from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
 from pgregress.render.style import cells, clip, pad, paint, plural, table
+from pgregress.render.table_diff import change_in_words
 
 _ROWS = 200  # At most this many items are listed.
 _ERRORS = 10  # At most this many new errors of an item are pointed out.
@@ -87,11 +89,17 @@ def _section(title: str, items: Sequence[Item], width: int, reasons: bool = Fals
     for item, row in zip(shown, rows, strict=True):
         sql = clip(_gist(item), max(width - column, _LEAST_SQL))
         lines.append((pad(row, column) + paint(sql, "dim")).rstrip())
+        if said := item.difference and change_in_words(item.difference):
+            lines += (paint(each) for each in _wrapped(said, width))
         held = [item.obstacle or item.caution] if reasons else []
         lines += (f"    {paint(each, 'yellow')}" for each in [*held, *new_errors(item)] if each)
     if rest := items[_ROWS:]:
         lines.append(paint(f"  and {len(rest):,} more", "dim"))
     return "\n".join(lines)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return [f"    {line}" for line in textwrap.wrap(text, width - 4, break_on_hyphens=False)]
 
 
 def _gist(item: Item) -> str:

@@ -9,26 +9,23 @@ from pgregress.model.report import Difference, Edit
 from pgregress.model.review import Decision, Item, Review
 from pgregress.model.text import shown
 from pgregress.model.transcript import Printout
-from pgregress.model.verdicts import Verdict
 from pgregress.render import words
 from pgregress.render.console.review import kind_style, new_errors
 from pgregress.render.escape import one_line
 from pgregress.render.statement import numbered_sql, statement_body
 from pgregress.render.style import cells, clip, fold, pad, paint, plural, table
-from pgregress.script.output import Grid, parse_output
 
 _WIDE = 150  # From this many columns on, there is room for a list of the items.
 _LIST_WIDTH = 42
 _LEAST_FOR_TWO = 100  # A narrower pane never shows a diff side by side.
 _MARGINS = 12  # A side-by-side diff needs this many columns besides its text.
 _HIGHLIGHTED = 500  # Highlighting is slow, so only this many statements of a new test get it.
-_CELLS = 4  # At most this many changed cells are listed.
-_CELL_WIDTH = 24
 _HELP = (
     ("a", "accept: the expected file will take this output"),
     ("r", "reject: not offered again for this run, unless its line is named"),
     ("s", "skip: it stays pending"),
     ("f", "accept it and the rest of its file"),
+    ("w", "accept all that changed in the very same way"),
     ("v", "accept all with the same verdict"),
     ("c", "accept all with the same cause"),
     ("A", "accept it and all that follow"),
@@ -64,7 +61,6 @@ def item_body(item: Item, width: int, other_layout: bool) -> list[str]:
         for at, line in enumerate(textwrap.wrap(note, width - 2))
     ]
     if difference := item.difference:
-        notes += _changed_cells(difference)
         lines = _difference(difference, width, other_layout)
     else:
         lines = list(_whole_output(item.printouts))
@@ -73,7 +69,7 @@ def item_body(item: Item, width: int, other_layout: bool) -> list[str]:
 
 def help_body(width: int) -> list[str]:
     keys = table([(paint(key, "bold"), text) for key, text in _HELP]).split("\n")
-    note = "  f and A stop at statements that now fail; v and c take those from one of them."
+    note = "  f and A stop at statements that now fail; w, v and c take those from one of them."
     return _folded([*keys, "", note], width)
 
 
@@ -209,37 +205,3 @@ def _list(state: ReviewState, height: int) -> list[str]:
 def _folded(lines: Sequence[str], width: int) -> list[str]:
     """Return the lines folded to `width`. Nothing is cut, as that may be what differs."""
     return [row for line in lines for row in fold(line, width, paint("     ↪ ", "dim"))]
-
-
-def _changed_cells(difference: Difference) -> list[str]:
-    """List a table's changed cells, which are hard to find in a wide diff, if its rows pair up."""
-    old, new = _grid(difference.expected), _grid(difference.actual)
-    if difference.verdict is not Verdict.WRONG_RESULT or len(old) != len(new) or old[:1] != new[:1]:
-        return []
-    changes = [
-        (f"row {number:,},", name, was, now)
-        for number, (old_row, new_row) in enumerate(zip(old[1:], new[1:], strict=True), 1)
-        for name, was, now in zip(old[0], old_row, new_row, strict=True)
-        if was != now
-    ]
-    rows = [
-        (paint(row, "dim"), _cell(name, "bold"), f"{_cell(was, 'red')} → {_cell(now, 'green')}")
-        for row, name, was, now in changes[:_CELLS]
-    ]
-    lines = table(rows, indent=" ").split("\n") if rows else []
-    if rest := changes[_CELLS:]:
-        lines.append(paint(f" and {plural(len(rest), 'more cell')}", "dim"))
-    return lines
-
-
-def _grid(output: str) -> list[list[str]]:
-    """Return the header and rows, or [] unless this is one plain table of several columns."""
-    match parse_output(output.encode()):
-        case [Grid() as grid] if len(grid.names) > 1 and grid.row_count == len(grid.body):
-            rows = [grid.names, *([value[0] for value in row] for row in grid.rows())]
-            return [[shown(cell).strip(" ") for cell in row] for row in rows]
-    return []
-
-
-def _cell(text: str, style: str) -> str:
-    return paint(clip(text, _CELL_WIDTH), style) if text else paint("(empty)", "dim")
