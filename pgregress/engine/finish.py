@@ -130,13 +130,22 @@ def weigh_server_logs(run: Run) -> None:
             _mark_bystanders(outcomes, log.crashed_pids())
         if may_lack_space and (full := log.lack_of_space()) and full not in problems:
             problems.append(full)
-        findings = log.valgrind_findings()
-        for outcome in outcomes if findings else ():
-            for text in filter(None, (findings.pop(pid, None) for pid in outcome.backend_pids)):
-                outcome.file.failures.append(f"Valgrind found a memory error:\n{text.rstrip()}")
-        for pid in findings:
-            cause = f"Valgrind found a memory error in server process {pid}, which ran no test"
-            problems.append(Problem(cause, f"see {SERVER_LOG}"))
+        if log.faulted_pids():
+            from pgregress.engine.backtraces import add_backtraces  # Few runs need it.
+
+            run.report.warnings += add_backtraces(log, outcomes, run.folder)
+    for pid, text in blame_memory_errors(run, outcomes).items():
+        problems.append(Problem(f"in server process {pid}, which ran no test: {text.rstrip()}"))
+
+
+def blame_memory_errors(run: Run, outcomes: list[Outcome]) -> dict[int, str]:
+    """Fail each of these tests whose backend has a report. Return the reports that are left."""
+    found = {pid: text for log in run.logs.values() for pid, text in log.memory_errors().items()}
+    for outcome in outcomes if found else ():
+        for text in filter(None, (found.pop(pid, "").rstrip() for pid in outcome.backend_pids)):
+            if text not in outcome.file.failures:
+                outcome.file.failures.append(text)
+    return found
 
 
 def _crash_line(outcome: Outcome) -> int | None:

@@ -140,7 +140,9 @@ class _JobSupervisor(Supervisor):
 
     def recover(self) -> bool:
         self._channel.tell(Event.LOST_CONNECTION)
-        return self._channel.listen() and not self._job.policy.like_pg_regress
+        is_up = self._channel.listen()
+        self._database.log.set_cores_aside()
+        return is_up and not self._job.policy.like_pg_regress
 
     def sending(self, sql: bytes) -> AbstractContextManager[object]:
         self.running_unseen(sql)

@@ -25,7 +25,7 @@ class RegressFlags:
     host: str | None = None
     port: int | None = None
     user: str | None = None
-    temp_instance: bool = False
+    temp_instance: Path | None = None
     temp_configs: tuple[str, ...] = ()
     debug: bool = False
 

@@ -136,6 +136,7 @@ class FileReport:
     other_masks: list[tuple[MaskKind, str]] = field(default_factory=list)
     flaky: list[tuple[int, int]] = field(default_factory=list)  # lines that varied under --repeat
     server_log: list[str] = field(default_factory=list)  # its own backends' lines, if it differs
+    backtrace: list[str] = field(default_factory=list)  # Of its first crash, or how to get one.
 
     # Paths are relative to the report's `suite.directory` where they lie within it.
     sql_file: str = ""

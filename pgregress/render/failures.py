@@ -144,6 +144,10 @@ def server_log(file: FileReport, limit: int | None = None) -> Iterator[str]:
         cut = f", last {len(lines)} lines" if len(lines) < len(file.server_log) else ""
         yield paint(f"Server log of {file.name}{cut}:", "bold")
         yield from ("  " + paint(clip(line, 400) if limit else line, "dim") for line in lines)
+    if file.backtrace:
+        yield paint(f"Backtrace of {file.name}:", "bold")
+        *frames, advice = file.backtrace
+        yield from ("  " + paint(line) for line in (*frames[:limit], advice))
 
 
 def _reasons(file: FileReport) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Serve
 from pgregress.server.databases import apply_settings
 from pgregress.server.environment import without_libpq
 from pgregress.server.factory import check_platform
+from pgregress.server.log import DATA
+from pgregress.server.private.cluster import Cluster
 from pgregress.server.private.recipe import Recipe
 from pgregress.server.private.server import PrivateLease, PrivateServer
 from pgregress.server.session_settings import (
@@ -40,6 +43,7 @@ class RegressServer(Server):
     """
 
     _lease: Lease
+    keeps_cluster = True  # pg_regress removes a temporary instance only if all went well.
 
     def __init__(self, flags: RegressFlags, options: Options, stack: ExitStack) -> None:
         """Launch the temporary instance, if there is to be one. `stack` removes it in the end."""
@@ -122,9 +126,21 @@ class RegressServer(Server):
         log = flags.outputdir / "log/postmaster.log"
         log.parent.mkdir(exist_ok=True)
         server = PrivateServer(Recipe.of(options, self.progress), self.progress, self._stack)
+        assert flags.temp_instance
+        _clear(data := flags.temp_instance / DATA)
         cluster = server.launch_early(None)
+        data.symlink_to(cluster.data)
+        self._stack.callback(self._leave, cluster, data)
         self._stack.callback(lambda: log.write_bytes(cluster.log.text()))
         return server
+
+    def _leave(self, cluster: Cluster, data: Path) -> None:
+        """Put the cluster in the place of the link to it, or else remove the link."""
+        data.unlink(missing_ok=True)
+        if self.keeps_cluster and self._instance:
+            cluster.copy_to(data)
+        with suppress(OSError):
+            data.parent.rmdir()
 
     def _socket_keywords(self, psql: Path | None) -> dict[str, str]:
         """Return keywords for the user's default socket, which need not be our libpq's default."""
@@ -147,6 +163,20 @@ class _BorrowedLease(Lease):
         if self.database.server_version and not self.is_gone:
             self.is_gone = not wait_until(probe.answers, _RECOVERY_TIMEOUT, pause=0.1)
         return Recovery(up=True)
+
+
+def _clear(data: Path) -> None:
+    """Remove the cluster that an earlier run left, but nothing else."""
+    data.parent.mkdir(parents=True, exist_ok=True)
+    if data.is_symlink():
+        data.unlink()
+    elif (data / "postmaster.pid").exists():
+        fix = "stop that server, or remove the folder"
+        raise harness_error("a server may be running on this cluster", fix, data)
+    elif (data / "PG_VERSION").exists():
+        shutil.rmtree(data)
+    elif data.exists():
+        data.rmdir()
 
 
 def _environment(flags: RegressFlags) -> dict[str, str]:

@@ -11,10 +11,11 @@ from datetime import datetime
 from pathlib import Path
 
 from pgregress.engine.executor import Executor
-from pgregress.engine.finish import finish, start_run
+from pgregress.engine.finish import Run, blame_memory_errors, finish, start_run
 from pgregress.engine.job import Outcome
 from pgregress.host.exceptions import problems_of
 from pgregress.host.processes import run_briefly
+from pgregress.judge.gating import conclude_file
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import Options
 from pgregress.model.plan import Plan
@@ -52,8 +53,14 @@ def _run(flags: RegressFlags, tap: RegressTap) -> int:
         options = Options(dbname=flags.dbnames[0], dlpath=flags.dlpath or _pkglibdir(flags.bindir))
         if flags.temp_instance:
             tap.note("initializing database system by running initdb")
-        report = _execute(flags, RegressServer(flags, options, stack), tap)
+        server = RegressServer(flags, options, stack)
+        report = _execute(flags, server, tap)
+        server.keeps_cluster = bool(report.exit_code)
 
+    for file in report.files:
+        reports = [text for text in file.failures if "\n" in text]  # The others are in the TAP.
+        for text in filter(None, (*reports, "\n".join(file.backtrace))):
+            tap.aside(f"# {file.name}:\n{text}".replace("\n", "\n# "))
     has_diffs = diffs.stat().st_size > 0
     tap.summary(diffs if has_diffs else None)
     if has_diffs:
@@ -101,7 +108,7 @@ def _execute(flags: RegressFlags, server: RegressServer, tap: RegressTap) -> Rep
     elif psql:
         options = replace(options, psql_version=psql.version)
     with start_run(plan, COMPAT, None) as run:
-        printer = _Printer(flags, schedule.lines, tap, run.folder)
+        printer = _Printer(flags, schedule.lines, tap, run)
         Executor(run, options, server, Progress(), printer.add, psql).execute()
         printer.print_finished()
         missing = None if run.report.problems else schedule.missing
@@ -150,15 +157,17 @@ class _Printer:
     """This prints a line's verdicts once all of its tests have theirs, in the schedule's order."""
 
     def __init__(
-        self, flags: RegressFlags, lines: list[ScheduleLine], tap: RegressTap, folder: Path
+        self, flags: RegressFlags, lines: list[ScheduleLine], tap: RegressTap, run: Run
     ) -> None:
-        self._flags, self._tap, self._folder = flags, tap, folder
+        self._flags, self._tap, self._run = flags, tap, run
         self._unprinted = deque(lines)
         self._finished: dict[object, Outcome] = {}  # In the order of finishing.
 
     def add(self, outcome: Outcome) -> None:
         result = result_path(self._flags.outputdir, outcome.test.name)
-        shutil.copyfile(self._folder / str(outcome.file.result_file), result)
+        shutil.copyfile(self._run.folder / str(outcome.file.result_file), result)
+        blame_memory_errors(self._run, [outcome])
+        conclude_file(outcome.file)
         self._finished[outcome.test.key] = outcome
         self.print_finished()
 

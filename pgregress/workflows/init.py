@@ -130,7 +130,7 @@ def _own_text(root: Path, selection: Selection, result: InitResult) -> str:
     makefile = pgxs_makefile(root / (selection.suite or "")) or pgxs_makefile(root)
     if makefile:
         keys["extension-dir"], result.extension = _relative(makefile.parent, root), False
-    if makefile and not selection.schedules and _is_for(makefile, selection.suite and folder):
+    if makefile and not selection.schedules and _is_for(makefile, folder, selection):
         if not selection.suite:
             del keys["suite"]
         return f"{_MAKE_HEADER}{block({'format': str(FORMAT), **keys})}\n"
@@ -152,10 +152,10 @@ def _own_text(root: Path, selection: Selection, result: InitResult) -> str:
     return _campaign_text(keys, files)
 
 
-def _is_for(makefile: Path, folder: Path | None) -> bool:
-    """Return whether make has tests to run, and has them in `folder` if that is given."""
-    found = ask_make(makefile, folder and folder.resolve(), None, None, Progress())
-    return bool(found and found.tests)
+def _is_for(makefile: Path, folder: Path, selection: Selection) -> bool:
+    """Return whether the Makefile is to name the tests, and not a list of those in `folder`."""
+    found = ask_make(makefile, selection.suite and folder.resolve(), None, None, Progress())
+    return bool(found and (found.tests or not find_tests(folder)))
 
 
 def _test_folder(root: Path) -> Path:

@@ -197,6 +197,21 @@ def test_a_temporary_instance():
         assert "ready to accept connections" in project.read("log/postmaster.log")
 
 
+def test_a_temporary_instance_is_in_its_folder_and_stays_after_a_failure(project, bindir):
+    words = "compat", f"--bindir={bindir}", "--temp-instance=tmp", "t"
+    look = "\\! cat tmp/data/PG_VERSION\n"
+    project.write({"sql/t.sql": look, "expected/t.out": look, "tmp/mine": ""})
+    data = project.root / "tmp/data"
+    assert project.run(*words).code == 1
+    assert (data.is_symlink(), (data / "base/1").is_dir()) == (False, True)
+    assert "include '" not in project.read("tmp/data/postgresql.conf").splitlines()[-1]
+    project.write({"expected/t.out": look + "18\n"})
+    assert project.run(*words).code == 0
+    assert [each.name for each in data.parent.iterdir()] == ["mine"]
+    project.write({"tmp/data/precious": ""})
+    assert (project.run(*words).code, (data / "precious").exists()) == (2, True)
+
+
 def test_accept_and_show_follow_it(compat, project):
     assert compat("--use-existing", "wrong", "new").code == 2
     assert "wrong-result" in project.run("show", "wrong:2").out

@@ -16,9 +16,10 @@ from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.server.admin import Admin, literal
 from pgregress.server.environment import with_session_settings, without_libpq, without_locale_vars
-from pgregress.server.log import LINE_PREFIX, OVER_LIMIT, ServerLog
+from pgregress.server.log import DATA, LINE_PREFIX, OVER_LIMIT, REPORTS, VALGRIND_REPORT, ServerLog
 from pgregress.server.private.archives import Archive
-from pgregress.server.private.postmaster import DATA, LOG, Postmaster
+from pgregress.server.private.debugging import debuggable, sanitizer_options
+from pgregress.server.private.postmaster import LOG, Postmaster
 from pgregress.server.private.temp_folders import TempFolder
 
 STARTUP_TIMEOUT = 60.0
@@ -32,7 +33,7 @@ _SOCKET_ONLY_PORT = 55432
 _PORT_ATTEMPTS = 5
 _C_AND_UTF8 = ("--no-locale", "--encoding=UTF8")
 _SETTINGS_FILE = "pgregress.conf"
-_VALGRIND = "valgrind"
+_INCLUDE = f"include '../{_SETTINGS_FILE}'\n"
 _VALGRIND_SLOWDOWN = 5
 _SUPPRESSIONS = Path(__file__).with_name("valgrind.supp")
 
@@ -44,6 +45,7 @@ class Launch(NamedTuple):
     settings: str = "fsync = off\n"
     port: int | None = None  # If set, it also listens on loopback. 0 picks a free port.
     valgrind: bool = False
+    sanitizer_runtime: str = ""  # A library that must be loaded before all others.
 
 
 class Address(NamedTuple):
@@ -76,9 +78,6 @@ class Address(NamedTuple):
     def admin(self, dbname: str = "postgres") -> Admin:
         return Admin(self.conninfo(dbname), self.env(), STARTUP_TIMEOUT)
 
-    def log_from_now(self) -> ServerLog:
-        return ServerLog.from_now(self.home / LOG, self.home / _VALGRIND)
-
 
 class Cluster:
     def __init__(
@@ -108,7 +107,7 @@ class Cluster:
             )
         (self.data / "pg_hba.conf").write_text(_ACCESS_RULES)
         with (self.data / "postgresql.conf").open("a") as settings:
-            settings.write(f"include '../{_SETTINGS_FILE}'\n")
+            settings.write(_INCLUDE)
 
     def launch(self, archive: Archive | None = None) -> None:
         """Start the server from `archive`, or else on the data that it has, and do not wait."""
@@ -117,7 +116,7 @@ class Cluster:
             self._run(self._command())
             return
         (self.address.home / OVER_LIMIT).unlink(missing_ok=True)
-        self.log = self.address.log_from_now()
+        self.log = ServerLog.from_now(self.address.home / LOG, self._launch.program)
         self._empty()
         with archive.tar:
             self._run(self._command(), archive)
@@ -138,6 +137,16 @@ class Cluster:
     def shut_down(self) -> bool:
         """Stop the server, and return whether its data is fit to be saved."""
         return self.postmaster.shut_down(self._timeout)
+
+    def copy_to(self, folder: Path) -> None:
+        """Stop the server, and copy its data to where the user's own pg_ctl can start it."""
+        self.shut_down()
+        self.postmaster.stop()
+        shutil.copytree(self.data, folder, symlinks=True)
+        (folder / "postmaster.pid").unlink(missing_ok=True)
+        settings = folder / "postgresql.conf"
+        included = os.fsencode(_INCLUDE), os.fsencode(self._launch.settings)
+        settings.write_bytes(settings.read_bytes().replace(*included))
 
     def discard(self) -> None:
         """End the server for good. Most of its files are removed while it goes down."""
@@ -191,25 +200,26 @@ class Cluster:
         server = [str(self._launch.program), "-D", str(self.data)]
         server += (f"--{name}={value}" for name, value in fixed.items())
         if not self._launch.valgrind:
-            return server
+            return debuggable(server, self._launch.sanitizer_runtime)
         return [
             *("valgrind", "--quiet", "--leak-check=no", "--error-limit=no", "--vgdb=no"),
             f"--suppressions={home / _SUPPRESSIONS.name}",
-            f"--log-file={home / _VALGRIND}/%p.log",
+            f"--log-file={home / REPORTS / VALGRIND_REPORT}.%p",
             *server,
         ]
 
     def _run(self, command: list[str], archive: Archive | None = None) -> None:
         home = self.address.home
-        for folder in (home / "socket", home / _VALGRIND):
+        for folder in (home / "socket", home / REPORTS):
             if not folder.exists():
                 self._account.make_folder(folder)
         self._write(_SETTINGS_FILE, self._launch.settings)
         if self._launch.valgrind:
             self._write(_SUPPRESSIONS.name, _SUPPRESSIONS.read_text())
-        self._attempt_log = self.address.log_from_now()
+        self._attempt_log = ServerLog.from_now(home / LOG)
         # dblink, postgres_fdw and COPY's programs inherit this, as they do under pg_regress.
         env = with_session_settings(self.address.env()) | {"TZ": "UTC", "LC_ALL": "C"}
+        env |= sanitizer_options(env, home / REPORTS)
         if self._account.borrowed:
             env["HOME"] = str(home)
         self.postmaster.launch(command, env, archive.tar if archive else None)

@@ -16,9 +16,8 @@ from pgregress.host.account import Account
 from pgregress.host.files import is_locked, try_lock
 from pgregress.host.processes import wait_until
 from pgregress.host.signals import uninterrupted
-from pgregress.server.log import OVER_LIMIT
+from pgregress.server.log import DATA, OVER_LIMIT
 
-DATA = "data"
 LOG = "server.log"
 _PID = "server.pid"
 _STOP_TIMEOUT = 10.0

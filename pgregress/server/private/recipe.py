@@ -15,6 +15,7 @@ from pgregress.model.errors import harness_error
 from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.private.cluster import Launch
+from pgregress.server.private.debugging import sanitizer_runtime
 from pgregress.server.private.extension import binaries
 from pgregress.server.staging import LIBRARY_SUFFIXES
 
@@ -37,7 +38,8 @@ class Recipe(NamedTuple):
         account = server_account()
         found = binaries(installation, options.extension_dir, account, progress)
         settings = _settings_file(options, found.search_paths)
-        launch = Launch(found.program, settings, options.port, options.valgrind)
+        runtime = sanitizer_runtime(found.libraries)
+        launch = Launch(found.program, settings, options.port, options.valgrind, runtime)
         description = ", with ".join([f"private server from {installation.bindir}", *found.tested])
         return cls(options, installation, account, launch, found.libdir, description)
 

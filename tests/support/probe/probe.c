@@ -1,7 +1,5 @@
 #include "postgres.h"
 
-#include <signal.h>
-
 #include "fmgr.h"
 
 PG_MODULE_MAGIC;
@@ -9,6 +7,7 @@ PG_MODULE_MAGIC;
 PG_FUNCTION_INFO_V1(probe_double);
 PG_FUNCTION_INFO_V1(probe_read_freed);
 PG_FUNCTION_INFO_V1(probe_crash);
+PG_FUNCTION_INFO_V1(probe_shift);
 
 Datum
 probe_double(PG_FUNCTION_ARGS)
@@ -17,8 +16,9 @@ probe_double(PG_FUNCTION_ARGS)
 }
 
 /*
- * Only Memcheck can tell that this is wrong.  It uses malloc, as a server that
- * was not built for Valgrind hides the bounds of palloc's chunks.
+ * Only Memcheck and AddressSanitizer can tell that this is wrong.  It uses
+ * malloc, as a server that was not built for them hides
+ * the bounds of palloc's chunks.
  */
 Datum
 probe_read_freed(PG_FUNCTION_ARGS)
@@ -34,6 +34,15 @@ probe_read_freed(PG_FUNCTION_ARGS)
 Datum
 probe_crash(PG_FUNCTION_ARGS)
 {
-	raise(SIGSEGV);
+	volatile int *volatile nowhere = NULL;
+
+	*nowhere = 1;
 	PG_RETURN_VOID();
+}
+
+/* Only UBSan can tell that a shift by 32 or more is wrong. */
+Datum
+probe_shift(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32(1 << PG_GETARG_INT32(0));
 }

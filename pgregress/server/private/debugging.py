@@ -1,0 +1,45 @@
+"""This module starts a server so that a crash leaves a core file, and a sanitizer a report."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pgregress.host.processes import run_briefly
+from pgregress.server.log import CORE_MEGABYTES, SANITIZER_REPORT, core_pattern
+
+_ADDRESS_SANITIZER = re.compile(rb"(?m)^\s*lib(?:asan|clang_rt\.asan)\S* => (/.*) \(0x")
+# A server frees little before it exits, and it measures its stack by its variables' addresses.
+_ASAN_DEFAULTS = "detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
+_UBSAN_DEFAULTS = "print_stacktrace=1:print_summary=1:report_error_type=1"
+# These bits of /proc/PID/coredump_filter leave shared memory out, which is most of a backend.
+_PRIVATE_MEMORY = "0x31"
+
+
+def sanitizer_runtime(libraries: Iterable[Path]) -> str:
+    """Return AddressSanitizer's library if one of these needs it, since it must be loaded first."""
+    for library in libraries if sys.platform == "linux" else ():
+        if b"__asan_init" in library.read_bytes():
+            with suppress(OSError):
+                if found := _ADDRESS_SANITIZER.search(run_briefly(["ldd", library]).stdout):
+                    return os.fsdecode(found[1])
+    return ""
+
+
+def sanitizer_options(env: Mapping[str, str], reports: Path) -> dict[str, str]:
+    """Return the variables that send reports to that folder. The user's other options stay."""
+    place = f'log_path="{reports / SANITIZER_REPORT}":log_exe_name=0'
+    defaults = {"ASAN_OPTIONS": _ASAN_DEFAULTS, "UBSAN_OPTIONS": _UBSAN_DEFAULTS}
+    return {name: f"{own}:{env.get(name, '')}:{place}" for name, own in defaults.items()}
+
+
+def debuggable(command: list[str], runtime: str) -> list[str]:
+    """Return the command, changed to dump core in its own folder and to load `runtime` first."""
+    steps = [f'export LD_PRELOAD={shlex.quote(runtime)}" $LD_PRELOAD"'] if runtime else []
+    if core_pattern()[:1] not in ("", "/", "|", "@"):  # Elsewhere we could not clear cores away.
+        limit = f"ulimit -S -c {CORE_MEGABYTES * 2048} || ulimit -S -c $(ulimit -H -c)"
+        steps.append(f"{{ {limit}; echo {_PRIVATE_MEMORY} >/proc/self/coredump_filter; }} 2>&-")
+    return ["/bin/sh", "-c", "; ".join([*steps, 'exec "$@"']), "sh", *command] if steps else command
