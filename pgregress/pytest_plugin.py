@@ -4,12 +4,12 @@ from __future__ import annotations  # An old pytest lacks the types that are nam
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import chdir
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, chdir, contextmanager
+from dataclasses import dataclass, field, replace
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import psycopg
 
     from pgregress.model.options import Options, Selection
+    from pgregress.server.base import Template
 
 # Each is a flag, --pgregress-NAME, and a key of the configuration file, pgregress_NAME.
 _SETTINGS = {
@@ -39,6 +40,14 @@ class PrivateDatabase:
     env: dict[str, str] = field(repr=False)
     version: str
     bindir: Path
+
+    def connect(self, **keywords: Any) -> psycopg.Connection:
+        """Return a new psycopg connection. The keywords are those of `psycopg.connect`."""
+        import psycopg
+
+        from pgregress.wire.sockets import with_libpq_variables
+
+        return with_libpq_variables(self.env, lambda: psycopg.connect(self.dsn, **keywords))
 
 
 class _AsCompiled:
@@ -96,44 +105,78 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 @pytest.fixture(scope="session")
-def pgregress_server(request: pytest.FixtureRequest) -> Iterator[PrivateDatabase]:
-    """Give the session a private PostgreSQL, set up as the suite's is, even if there is a DSN."""
+def _pgregress_template(request: pytest.FixtureRequest) -> Iterator[Template]:
     from pgregress.model.errors import HarnessError
-    from pgregress.model.options import Heading, Options, option_rows
     from pgregress.model.progress import Progress
-    from pgregress.server.base import LeaseRequest
-    from pgregress.server.factory import open_server
-    from pgregress.wire.dsn import format_dsn
+    from pgregress.suite.planning import plan_with_no_tests
+    from pgregress.workflows.databases import migrated_template
 
-    suite = request.config.pluginmanager.get_plugin("pgregress-suite")
     try:
-        flags = _parse_settings(request.config)[1]
-        for_dsn = {row.name for row in option_rows() if row.option.heading is Heading.DSN}
-        flags = Options(**{name: v for name, v in flags.given().items() if name not in for_dsn})
-        opening = open_server(flags, Progress(), suite and suite.campaign_options)
-        with opening as server, server.lease(LeaseRequest()) as lease:
-            database = lease.database
-            assert database.bindir
-            conninfo = dict(database.conninfo)
-            env = {**database.env, "PGDATABASE": database.name}
-            yield PrivateDatabase(
-                format_dsn(conninfo), conninfo, env, database.server_version, database.bindir
-            )
+        selection, flags = _parse_settings(request.config)
+        if not (selection.campaign or selection.suite or (selection.cwd / "schedules").is_dir()):
+            selection = replace(selection, cwd=request.config.rootpath)
+        plan = plan_with_no_tests(selection, Progress())
+        with migrated_template(plan, flags, Progress()) as template:
+            yield template
     except HarnessError as error:
         raise pytest.fail.Exception(f"pgregress: {error}", pytrace=False) from None
+
+
+@contextmanager
+def _copy_of(template: Template) -> Iterator[PrivateDatabase]:
+    from pgregress.wire.dsn import format_dsn
+
+    with template.lease() as lease:
+        database = lease.database
+        assert database.bindir
+        conninfo, env = dict(database.conninfo), {**database.env, "PGDATABASE": database.name}
+        yield PrivateDatabase(
+            format_dsn(conninfo), conninfo, env, database.server_version, database.bindir
+        )
+
+
+@pytest.fixture(scope="session")
+def pgregress_server(_pgregress_template: Template) -> Iterator[PrivateDatabase]:
+    """Give the session a private PostgreSQL with the migrated schema, even if there is a DSN."""
+    with _copy_of(_pgregress_template) as database:
+        yield database
+
+
+@pytest.fixture
+def pgregress_database(_pgregress_template: Template) -> Iterator[PrivateDatabase]:
+    """Give the test its own copy of the migrated database, which it may commit to."""
+    with _copy_of(_pgregress_template) as database:
+        yield database
 
 
 @pytest.fixture
 def pgregress_connection(pgregress_server: PrivateDatabase) -> Iterator[psycopg.Connection]:
     """Give a psycopg connection to that server, in a transaction that is always rolled back."""
+    with pgregress_server.connect() as connection, _rolled_back(connection):
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def pgregress_transaction(
+    pgregress_server: PrivateDatabase,
+) -> Iterator[Callable[[], AbstractContextManager[psycopg.Connection]]]:
+    """Give a function for `with`, whose block is rolled back. Hypothesis needs one per example."""
+    connections = [pgregress_server.connect()]
+
+    def transaction() -> AbstractContextManager[psycopg.Connection]:
+        if connections[-1].closed:
+            connections.append(pgregress_server.connect())
+        return _rolled_back(connections[-1])
+
+    yield transaction
+    connections[-1].close()
+
+
+@contextmanager
+def _rolled_back(connection: psycopg.Connection) -> Iterator[psycopg.Connection]:
     import psycopg
 
-    from pgregress.wire.sockets import with_libpq_variables
-
-    database = pgregress_server
-    connection = with_libpq_variables(database.env, lambda: psycopg.connect(database.dsn))
-    # Within this block psycopg refuses `commit()`.
-    with connection, connection.transaction(force_rollback=True):
+    with connection.transaction(force_rollback=True):  # Within it, psycopg refuses `commit()`.
         connection.execute("SAVEPOINT pgregress")
         yield connection
         try:

@@ -55,7 +55,6 @@ class SuitePlugin:
         self._by_flag = by_flag
         self._suite = open_suite(selection, Progress())
         plan = plan_for(self._suite, selection)
-        self.campaign_options = plan.options
         self._warnings = plan.warnings
         running = [test for test in plan.tests() if test.selected and test.occurrence == 1]
         self._shard_of = {test.name: at % shards for at, test in enumerate(running)}

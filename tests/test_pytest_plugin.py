@@ -164,3 +164,40 @@ def test_escapes(pgregress_connection):
     items = session(options, env=elsewhere).items
     assert "may not have been rolled back" in items.pop("test_escapes")
     assert items == {"test_creates[1]": "passed", "test_creates[2]": "passed"}
+
+
+FIXTURE_TESTS = """
+from hypothesis import given, settings, strategies
+import pytest
+
+@pytest.mark.parametrize("turn", [1, 2])
+def test_copy(pgregress_database, turn):
+    with pgregress_database.connect() as db:
+        db.execute("CREATE ROLE mine")
+        assert db.execute("INSERT INTO orders DEFAULT VALUES RETURNING id").fetchone() == (1,)
+        db.commit()
+
+def test_connection(pgregress_connection):
+    assert pgregress_connection.execute("TABLE orders").fetchall() == []
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(strategies.integers(0, 10_000))
+def test_halves(pgregress_transaction, cents):
+    with pgregress_transaction() as db:
+        db.execute("INSERT INTO orders DEFAULT VALUES")
+        assert db.execute("SELECT count(*) FROM orders").fetchone() == (1,)
+        assert db.execute("SELECT 2 * half(%s)", [cents]).fetchone() == (cents,)
+"""
+
+
+def test_fixtures_have_the_migrated_schema_and_serve_hypothesis(project):
+    half = "CREATE FUNCTION half(cents int) RETURNS int RETURN cents / 2;"
+    project.write(
+        {"m.sql": f"CREATE TABLE orders (id serial); {half}", "test_it.py": FIXTURE_TESTS}
+    )
+    project.write({"schedules/default.yaml": "migrations: m.sql\npg: 18.3\n", "sql/.keep": ""})
+    result = project.pytest("-p", "_hypothesis_pytestplugin", "test_it.py")
+    assert "1 failed, 3 passed" in result.out
+    assert "cents=1," in result.out and "HealthCheck" not in result.out
+    project.write({"m.sql": "SELECT 1 / 0;"})
+    assert "m.sql:1: ERROR:  division by zero" in project.pytest("-k", "test_connection").out

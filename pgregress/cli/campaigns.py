@@ -6,12 +6,19 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import click
 
 from pgregress.cli.messages import print_problems, print_written
-from pgregress.cli.options import campaign_option, dry_run_option, source_option, suite_options
+from pgregress.cli.options import (
+    FOLDER,
+    campaign_option,
+    dry_run_option,
+    source_option,
+    suite_options,
+)
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
@@ -122,14 +129,19 @@ def _gaps(found: CampaignStatus) -> str:
     "Add --kind isolation for its specs.",
 )
 @source_option
-def init_command(selection: Selection, tag: str | None, source: str) -> None:
+@click.option(
+    "--migrations", type=FOLDER, metavar="DIR", help="Start tests of the database that these make."
+)
+def init_command(
+    selection: Selection, tag: str | None, source: str, migrations: Path | None
+) -> None:
     """Start a suite or a campaign: schedules/default.yaml, or the one that -c names.
 
     Beside a PGXS Makefile, each run asks make for the tests and builds the extension.
     """
     if source and not tag:
         raise click.UsageError("--from needs --upstream TAG")
-    done = init(selection, tag, source, progress_display())
+    done = init(selection, tag, source, progress_display(), migrations)
     print_written(done.written)
     modes = Counter(entry.mode for entry in done.campaign.entries.values())
     counts = ", ".join(f"{count} {mode}" for mode, count in modes.items())
@@ -137,6 +149,7 @@ def init_command(selection: Selection, tag: str | None, source: str) -> None:
     print_problems("note", done.remarks)
     which = f" -c {shlex.quote(selection.campaign)}" if selection.campaign else ""
     then = f", then `pgregress admit{which} --all`" if tag else ""
+    then = ", then `pgregress accept --new`" if migrations else then
     echo(paint(f"Next: `pgregress run{which}`{then}"))
     if done.extension:
         echo("Add `--extension-dir .` to test the extension without installing it.")

@@ -22,12 +22,12 @@ from pgregress.reference.compare import compare, plan_comparison
 from pgregress.reference.functions import check_functions
 from pgregress.reference.fuzz import Sampling, fuzz
 from pgregress.reference.reduce import reduce
-from pgregress.reference.servers import plan_with_no_tests
 from pgregress.render import words
 from pgregress.render.console.progress import progress_display
 from pgregress.render.console.reference import fuzz_notes, print_functions, print_reduction
 from pgregress.render.console.summary import print_outcome
 from pgregress.render.style import echo, paint
+from pgregress.suite.planning import plan_with_no_tests
 from pgregress.workflows.past_runs import open_run
 
 _HEADING = "The reference; the flags below name the target"

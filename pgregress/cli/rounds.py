@@ -51,7 +51,7 @@ def run_in_rounds(
     if not watching:
         return once(first).report.exit_code
     with ExitStack() as stack:
-        server, watcher = ReusedServer(stack, options, progress), Watcher(selection, first)
+        server, watcher = ReusedServer(stack, options, progress), Watcher(selection, first, options)
         report = watcher.learn_from(once(first, server.for_plan(first)))
         with suppress(KeyboardInterrupt):
             while INTERRUPTED not in report.problems:

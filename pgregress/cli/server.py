@@ -19,13 +19,11 @@ from pgregress.server.factory import check_platform
 from pgregress.server.private.kept import (
     KeptServer,
     kept_servers,
-    start_kept_server,
     stop_kept_server,
 )
-from pgregress.server.private.recipe import Recipe
 from pgregress.server.private.temp_folders import sweep
-from pgregress.suite.locate import campaign_in
-from pgregress.suite.planning import plan_run
+from pgregress.suite.planning import plan_with_no_tests
+from pgregress.workflows.databases import keep_server
 
 
 @click.group("server")
@@ -70,9 +68,7 @@ def start(selection: Selection, options: Options) -> None:
     """Start a private server that stays, set up as a run's would be, and say how to connect."""
     check_platform()
     progress = progress_display()
-    if selection.campaign is not None or campaign_in(selection.cwd, "default"):
-        options = options.over(plan_run(selection, progress).options)
-    kept = start_kept_server(Recipe.of(options, progress), progress)
+    kept = keep_server(plan_with_no_tests(selection, progress), options, progress)
     address = kept.address
     rows = [["Connect", paint(f"psql '{address.uri(kept.dbname)}'")]]
     if address.listens:
@@ -86,7 +82,7 @@ def start(selection: Selection, options: Options) -> None:
 @server_command.command()
 @click.option("--pg", metavar="VERSION", help="Only this version's.")
 def stop(pg: str | None) -> None:
-    """End the servers that `start` began, and remove their data."""
+    """End the servers that `start` or --keep began, and remove their data."""
     check_platform()
     chosen = [each for each in kept_servers() if not pg or is_version(each.version, pg)]
     for server in chosen:

@@ -1,44 +1,47 @@
 """The executor runs a plan for every command. What differs between commands is the policy."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+import shlex
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pgregress.engine.finish import Run, finish, start_run, weigh_server_logs
+from pgregress.engine.independent import (
+    Task,
+    TaskRunner,
+    in_running_order,
+    plan_tasks,
+    prerequisites_of,
+)
 from pgregress.engine.job import Job, Outcome, do_job
+from pgregress.engine.job_maker import JobMaker
+from pgregress.engine.migrations import as_migration, migration_error
+from pgregress.engine.parts import Groups, Parts, divide
 from pgregress.engine.scheduler import Scheduler
-from pgregress.engine.snapshots import Snapshot, plan_snapshot, restored_transcripts, save_snapshot
+from pgregress.engine.snapshots import Snapshot, restored_transcripts, save_snapshot
 from pgregress.engine.workers import Pool
 from pgregress.host.exceptions import problems_of
 from pgregress.host.processes import usable_cores
 from pgregress.judge.gating import conclude_file
 from pgregress.kinds.judging import judge_test
 from pgregress.kinds.registry import KINDS
-from pgregress.model.errors import INTERRUPTED, HarnessError, Problem, harness_error
+from pgregress.model.errors import INTERRUPTED, HarnessError, Problem, raise_problems
 from pgregress.model.options import Options
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import RUN, Policy
 from pgregress.model.progress import Progress
-from pgregress.model.report import EndpointInfo, Report
-from pgregress.model.transcript import Transcript
-from pgregress.psql.client import ClientOptions, RealPsql, find_psql
-from pgregress.psql.versions import choose_version
+from pgregress.model.report import KeptDatabase, MigrationsInfo, Report
+from pgregress.psql.client import ClientOptions, RealPsql
 from pgregress.server.admin import Admin
 from pgregress.server.base import Database, Lease, LeaseRequest, Server
-from pgregress.server.environment import named_for, regress_environment
 from pgregress.server.factory import open_server
+from pgregress.server.private.kept import kept_server_of, stop_kept_server
 from pgregress.server.remote.scratch_database import refuse_if_named
-from pgregress.server.session_settings import SessionSettings
-from pgregress.suite.expected import ExpectedFiles
 
-NULL = b"[NULL]"  # Where values are compared, psql's empty text for NULL would hide a difference.
-
-# pg_regress sets these so that `\d+` prints the same whatever the server's defaults are.
-_VARIABLES = {"HIDE_TABLEAM": "on", "HIDE_TOAST_COMPRESSION": "on"}
 _FEW_WORKERS = 4
-
-Groups = Sequence[Sequence[PlannedTest]]
 
 
 def execute(
@@ -50,12 +53,14 @@ def execute(
 ) -> Run:
     """Run a plan from end to end, and record it in a run folder. `server` is one to use again."""
     options = flags.over(plan.options)
-    snapshot = plan_snapshot(plan, options) if policy.uses_snapshots else None
+    if kept := kept_server_of(plan.root):
+        stop_kept_server(kept)
     with ExitStack() as stack:
-        key = snapshot.key if snapshot else None
+        parts = divide(plan, options, policy)
+        key = parts.snapshot.key if parts.snapshot else None
         server = server or stack.enter_context(open_server(flags, progress, plan.options, key))
         run = stack.enter_context(start_run(plan, policy, options.out))
-        Executor(run, options, server, progress).execute(snapshot)
+        Executor(run, options, server, progress, parts=parts).execute()
         finish(run)
     return run
 
@@ -81,19 +86,6 @@ def raise_if_interrupted(report: Report) -> None:
         raise KeyboardInterrupt
 
 
-def endpoint_info(database: Database, settings: SessionSettings) -> EndpointInfo:
-    return EndpointInfo(
-        description=database.description,
-        private=database.private,
-        server_version=database.server_version,
-        major=database.major,
-        database=database.name,
-        settings=settings.shown,
-        applied_with_set=settings.applied_with_set,
-        not_applied=settings.not_applied,
-    )
-
-
 class Executor:
     """An Executor takes a lease for each part of a plan, runs its tests, and fills in the run."""
 
@@ -105,183 +97,276 @@ class Executor:
         progress: Progress,
         on_outcome: Callable[[Outcome], None] | None = None,
         fallback_psql: RealPsql | None = None,
+        parts: Parts | None = None,
     ) -> None:
-        self._run, self._plan, self._policy = run, run.plan, run.policy
+        self._run, self._plan, self._policy, self._report = run, run.plan, run.policy, run.report
         self._options, self._server, self._progress = options, server, progress
-        self._on_outcome, self._fallback_psql = on_outcome, fallback_psql
-        folders = [*run.plan.expected_dirs, run.plan.suite_dir / "expected"]
-        self._expected = ExpectedFiles.within(folders, run.plan.suite_dir / "resultmap")
+        self._on_outcome = on_outcome
+        self._parts = parts or divide(run.plan, options, run.policy)
+        self._maker = JobMaker(run, options, server, fallback_psql)
         self._pool = Pool(do_job)
         self._display = ExitStack()
-        self._latest: tuple[Database, ClientOptions] | None = None
+        self._first: tuple[Database, ClientOptions] | None = None
         self._outcomes: dict[object, Outcome] = {}
         self._blocked: dict[str, str] = {}
+        self._is_stopped = False  # No further test may start.
+        self._interrupted = threading.Event()
+        self._lock = threading.RLock()  # Independent tests report from several threads.
 
-    def execute(self, snapshot: Snapshot | None = None) -> None:
+    def execute(self) -> None:
         """Run the plan. Once tests have begun, whatever stops them is a problem in the report."""
-        plan, report = self._plan, self._run.report
-        many_workers = any(len(group) > _FEW_WORKERS for group in plan.groups)
-        for kind in {test.kind for test in plan.tests()}:
+        parts = self._parts
+        many_workers = any(len(tests) > _FEW_WORKERS for tests in (parts.apart, *parts.shared))
+        for kind in {test.kind for test in self._plan.tests()}:
             KINDS[kind].preload(many_workers)
-        parts = [(plan.groups, snapshot), *((((each,),), None) for each in plan.standalone)]
         try:
             with self._display, closing(self._pool):
-                for groups, its_snapshot in parts:
-                    if groups and not self._run_on_new_lease(groups, its_snapshot):
-                        break
+                if parts.shared:
+                    self._run_together(parts.shared, parts.snapshot)
+                if parts.apart and self._server.can_copy and not self._is_stopped:
+                    self._run_on_copies(parts.apart, None if parts.shared else parts.snapshot)
+                for test in (*(() if self._server.can_copy else parts.apart), *parts.standalone):
+                    if not self._is_stopped:
+                        self._run_alone(test)
         except (Exception, KeyboardInterrupt) as error:
-            if not self._latest:
+            if not self._first:
                 raise
-            report.problems += problems_of(error)
+            self._report.problems += problems_of(error)
         self._gather()
 
-    def _run_on_new_lease(self, groups: Groups, snapshot: Snapshot | None) -> bool:
-        """Return False if no further test may start."""
-        request = LeaseRequest(self._plan.suite_dir, self._run.folder, snapshot and snapshot.key)
-        with self._server.lease(request) as lease:
+    @contextmanager
+    def migrated_lease(self) -> Iterator[Lease]:
+        """Yield a migrated database for the caller's own use. Raise if a migration fails."""
+        with ExitStack() as stack:
+            with closing(self._pool):
+                snapshot = self._parts.snapshot
+                lease = stack.enter_context(self._lease(snapshot))
+                self._migrate(lease, self._scheduler(lease, self._pool), snapshot)
+            raise_if_interrupted(self._report)
+            raise_problems([*self._report.problems, *filter(None, [self._report.migration_error])])
+            yield lease
+
+    @contextmanager
+    def _lease(self, snapshot: Snapshot | None, any_name: bool = False) -> Iterator[Lease]:
+        folders = self._plan.suite_dir, self._run.folder
+        with self._server.lease(
+            LeaseRequest(*folders, snapshot and snapshot.key, any_name)
+        ) as lease:
             if not self._policy.cleans_up:
                 lease.database = replace(lease.database, journal=None)
-            database = lease.database
-            self._run.logs.setdefault(database.log.file, database.log)
-            for test in self._plan.tests() if database.protected and not self._latest else ():
-                refuse_if_named(test.text or test.source.read_bytes(), database.protected or "")
-            client = self._client_for(database)
-            scheduler = Scheduler(self._pool, lease, self._progress, self._limit(database, groups))
-            jobs = self._jobs(groups, lease, client)
-            try:
-                if snapshot and not lease.restored:
-                    self._schedule(scheduler, jobs[: snapshot.groups])
-                    self._save(snapshot, lease, groups[: snapshot.groups])
-                    del jobs[: snapshot.groups]
-                self._schedule(scheduler, jobs)
-            finally:
-                self._run.report.problems += scheduler.problems
-                self._blocked |= scheduler.blocked
-        return not scheduler.stopped
+            if not self._first:
+                self._begin(lease.database)
+            yield lease
 
-    def _client_for(self, database: Database) -> ClientOptions:
-        plan, options, policy = self._plan, self._options, self._policy
-        env = regress_environment(database, options.env)
-        settings = self._server.session_settings(database, env)
-        sends_files = options.client_copy or options.client_inserts
-        if options.uses_real_psql and sends_files:
-            raise harness_error(
-                "a real psql cannot send the suite's data files for the server",
-                "use the built-in client, or --server-srcdir",
+    def _begin(self, database: Database) -> None:
+        for test in self._plan.tests() if database.protected else ():
+            refuse_if_named(test.text or test.source.read_bytes(), database.protected or "")
+        client = self._maker.client_for(database)
+        self._report.endpoint = self._maker.endpoint(database, client)
+        self._report.warnings += self._parts.warnings
+        self._progress.run_started(self._plan, self._report)
+        self._display.callback(self._progress.run_ended)
+        self._first = database, client
+
+    def _scheduler(self, lease: Lease, pool: Pool, limit: int | None = 1) -> Scheduler:
+        self._run.logs.setdefault(lease.database.log.file, lease.database.log)
+        ends_run = self._ends_run if self._options.stop_at_failure else None
+        return Scheduler(pool, lease, self._progress, limit, ends_run, self._interrupted)
+
+    def _ends_run(self, outcome: Outcome) -> bool:
+        if self._outcomes.get(outcome.test.key) is outcome and not outcome.file.passed:
+            self._report.stopped_by = self._report.stopped_by or outcome.test.name
+        return bool(self._report.stopped_by)
+
+    def _run_together(self, groups: Groups, snapshot: Snapshot | None) -> None:
+        """Run groups of tests in turn, in one database."""
+        with self._lease(snapshot) as lease:
+            scheduler = self._scheduler(lease, self._pool, self._limit(lease.database, groups))
+            jobs = self._jobs(groups, lease)
+            cached = snapshot.groups if snapshot and not lease.restored else 0
+            self._migrate(lease, scheduler, snapshot, jobs[:cached])
+            self._schedule(scheduler, jobs[cached:])
+            self._keep_if_failed(lease, [test for group in groups for test in group])
+
+    def _run_alone(self, test: PlannedTest) -> None:
+        """Run a test on a new lease, after the migrations and its prerequisites."""
+        earlier = prerequisites_of(test, {each.name: each for each in self._plan.tests()})
+        with self._lease(None) as lease:
+            scheduler = self._scheduler(lease, self._pool)
+            self._migrate(lease, scheduler, None)
+            *replays, own = (job for (job,) in self._jobs([[t] for t in (*earlier, test)], lease))
+            self._schedule(scheduler, [[_replayed(job)] for job in replays], is_judged=False)
+            self._schedule(scheduler, [[own]], ran_after=earlier)
+            self._keep_if_failed(lease, [test])
+
+    def _run_on_copies(self, tests: Sequence[PlannedTest], snapshot: Snapshot | None) -> None:
+        with self._lease(snapshot, any_name=True) as lease:
+            self._migrate(lease, self._scheduler(lease, self._pool), snapshot)
+            if self._is_stopped:
+                return
+            jobs = self._job_count(lease.database, tests)
+            root = lease.into_template(changed=bool(self._parts.migrations and not lease.restored))
+
+        def run_task(task: Task, lease: Lease, pool: Pool) -> bool:
+            test = task.test
+            job = self._maker.job(test, lease.database, self._maker.client_for(lease.database))
+            scheduler, jobs = (
+                self._scheduler(lease, pool),
+                [[job if task.is_judged else _replayed(job)]],
             )
-        workdir = plan.workdir or plan.suite_dir
-        client = ClientOptions(
-            database.conninfo,
-            settings.environment(env),
-            workdir,
-            _VARIABLES,
-            choose_version(options.psql_version, plan.upstream_tag, database.server_version),
-            setup_sql=settings.setup_sql,
-            one_connection=options.serial,
-            client_copy_dir=Path(database.folders.srcdir) if sends_files else None,
-            client_copy_inserts=options.client_inserts,
-            null=NULL if policy.against_reference else None,
-            keeps_values=policy.keeps_values,
-            takes_any_bytes=policy.like_pg_regress,
-            results_folders=() if policy.like_pg_regress else _results_folders(plan),
-            is_disposable=not database.journal,
-            fallback_psql=self._fallback_psql,
-        )
-        if options.uses_real_psql:
-            client = replace(
-                client, psql=find_psql(options.psql, database.bindir, options.launcher)
-            )
-        if not self._latest:
-            info = self._run.report.endpoint = endpoint_info(database, settings)
-            info.client = "psql" if client.psql else "builtin"
-            info.psql_version = client.psql.version if client.psql else str(client.version)
-            self._progress.run_started(plan, self._run.report)
-            self._display.callback(self._progress.run_ended)
-        self._latest = database, client
-        return client
+            self._schedule(scheduler, jobs, task.is_judged, task.ancestors())
+            if scheduler.blocked:
+                self._blocked |= dict.fromkeys((t.name for t in task.descendants()), test.name)
+            if self._is_stopped or scheduler.problems:
+                runner.stop()
+            if task.is_judged and (scheduler.blocked or not task.children):
+                self._keep_if_failed(lease, [test], is_copy=True)
+            return not scheduler.blocked
+
+        order = list(in_running_order(plan_tasks(tests, list(self._plan.tests())), _cost))
+        runner = TaskRunner(order, root, run_task)
+        with closing(root):
+            runner.run(jobs, self._progress, self._interrupted.set)
+
+    def _migrate(
+        self,
+        lease: Lease,
+        scheduler: Scheduler,
+        snapshot: Snapshot | None,
+        cached_too: Sequence[Sequence[Job]] = (),
+    ) -> None:
+        """Load the migrations, run the prerequisites that are to be cached, and save the result."""
+        migrations, transcripts = self._parts.migrations, restored_transcripts(lease)
+        info = MigrationsInfo(sum(each.kind == "script" for each in migrations), bool(transcripts))
+        began = time.monotonic()
+        for (job,) in () if transcripts else self._jobs([[each] for each in migrations], lease):
+            for outcome in self._schedule(scheduler, [[as_migration(job)]], is_judged=False):
+                assert outcome.transcript
+                transcripts[job.test.name] = replace(outcome.transcript, output=b"", steps=[])
+                info.error = migration_error(job.test, outcome.transcript)
+                self._report.problems += outcome.problems
+            if info.error or job.test.name not in transcripts:
+                self._is_stopped = scheduler.stopped = True
+                break
+        info.seconds = round(time.monotonic() - began, 3)
+        if migrations and (info.error or not self._report.migrations):
+            self._report.migrations = info
+            self._run.migrations_read = [each.footprint for each in transcripts.values()]
+            self._progress.migrated(info)
+        outcomes = self._schedule(scheduler, cached_too)
+        transcripts |= {each.test.name: each.transcript for each in outcomes if each.transcript}
+        is_whole = len(transcripts) == len(migrations) + sum(map(len, cached_too))
+        if snapshot and is_whole and not (lease.restored or self._is_stopped):
+            self._report.warnings += save_snapshot(snapshot, lease, transcripts)
 
     def _limit(self, database: Database, groups: Groups) -> int | None:
-        """Return the most tests that may run at once."""
+        """Return the most tests that may run at once in one database."""
         if self._options.serial or all(len(group) == 1 for group in groups):
             return 1
-        with Admin(database.conninfo, database.env) as admin:
-            free = admin.free_connections()
-        # Some connections are left spare: for `\c`, for look-ups, and for backends that are ending.
-        room = None if free is None else max(1, free * 3 // 4)
-        return min(filter(None, (self._options.jobs, room)), default=None)
+        return min(filter(None, (self._options.jobs, _room(database))), default=None)
 
-    def _jobs(self, groups: Groups, lease: Lease, client: ClientOptions) -> list[list[Job]]:
-        recorded, cores = restored_transcripts(lease), usable_cores()
-        jobs = []
+    def _job_count(self, database: Database, tests: Sequence[PlannedTest]) -> int:
+        """Return how many independent tests to run at once."""
+        per_core = sum(KINDS[test.kind].tests_per_core for test in tests) / len(tests)
+        wanted = (
+            1 if self._options.serial else self._options.jobs or round(per_core * usable_cores())
+        )
+        return min(wanted, len(tests), (not database.private and _room(database)) or wanted)
+
+    def _jobs(self, groups: Groups, lease: Lease) -> list[list[Job]]:
+        database, recorded, cores = lease.database, restored_transcripts(lease), usable_cores()
+        client, jobs = self._maker.client_for(database), []
         for group in groups:
             # A test takes one core, and its backend another.
             own = replace(client, spare_core=2 * len(group) <= cores)
             jobs.append(
-                [self._job(t, lease.database, own, recorded.pop(t.name, None)) for t in group]
+                [self._maker.job(t, database, own, recorded.pop(t.name, None)) for t in group]
             )
         return jobs
 
-    def _job(
+    def _schedule(
         self,
-        test: PlannedTest,
-        database: Database,
-        client: ClientOptions,
-        recorded: Transcript | None = None,
-    ) -> Job:
-        policy, timeout = self._policy, self._options.timeout
-        major = None if policy.like_pg_regress else database.major
-        expected = self._expected.candidates(test.name, major, database.platform)
-        timeout = test.timeout if timeout is None else timeout
-        silence = self._options.blocked_after
-        client = replace(
-            client,
-            env=named_for(client.env, test.name),
-            timeout=timeout,
-            blocked_after=test.blocked_after if silence is None else silence,
-        )
-        expected = expected if policy.judges else ()
-        return Job(
-            test.masked_by(self._options),
-            expected,
-            database,
-            client,
-            policy,
-            self._run.folder,
-            recorded,
-        )
+        scheduler: Scheduler,
+        jobs: Sequence[Sequence[Job]],
+        is_judged: bool = True,
+        ran_after: Sequence[PlannedTest] | None = None,
+    ) -> list[Outcome]:
+        """Run jobs, and return their outcomes. Those that are judged also go into the run."""
+        outcomes, known = [], len(scheduler.problems)
+        scheduler.announces = is_judged
+        try:
+            for outcome in scheduler.run(jobs):
+                outcomes.append(outcome)
+                if is_judged:
+                    outcome.ran_after = (
+                        None if ran_after is None else tuple(t.name for t in ran_after)
+                    )
+                    self._record(outcome)
+                elif outcome.transcript and outcome.transcript.exit_status:
+                    scheduler.blocked.setdefault(outcome.test.name, outcome.test.name)
+        finally:
+            with self._lock:
+                self._report.problems += scheduler.problems[known:]
+                self._blocked |= scheduler.blocked
+                self._is_stopped |= scheduler.stopped
+        return outcomes
 
-    def _schedule(self, scheduler: Scheduler, jobs: Sequence[Sequence[Job]]) -> None:
-        for outcome in scheduler.run(jobs):
+    def _record(self, outcome: Outcome) -> None:
+        with self._lock:
             self._outcomes[outcome.test.key] = outcome
             conclude_file(outcome.file)
             self._progress.test_judged(outcome.file)
             if self._on_outcome:
                 self._on_outcome(outcome)
 
-    def _save(self, snapshot: Snapshot, lease: Lease, groups: Groups) -> None:
-        outcomes = [self._outcomes.get(test.key) for group in groups for test in group]
-        transcripts = {o.test.name: o.transcript for o in outcomes if o and o.transcript}
-        if len(transcripts) == len(outcomes):
-            self._run.report.warnings += save_snapshot(snapshot, lease, transcripts)
+    def _keep_if_failed(
+        self, lease: Lease, tests: Sequence[PlannedTest], is_copy: bool = False
+    ) -> None:
+        """Under --keep, leave the database of the first test that fails."""
+        outcomes = filter(None, (self._outcomes.get(test.key) for test in tests))
+        failed = next((each.test.name for each in outcomes if not each.file.passed), None)
+        report = self._report
+        with self._lock:
+            if not (self._options.keep and failed) or report.kept or report.problems:
+                return
+            report.kept = KeptDatabase(failed, "")
+        report.kept.command = shlex.join(["psql", lease.keep(self._plan.root)])
+        if not (is_copy or lease.database.private):  # The next lease would clear it away.
+            self._is_stopped, report.stopped_by = True, failed
 
     def _gather(self) -> None:
         """Put the outcomes in the plan's order, with one for each test that never started."""
-        run, report = self._run, self._run.report
+        run, report = self._run, self._report
         for test in self._plan.tests():
             if outcome := self._outcomes.get(test.key):
                 run.outcomes.append(outcome)
                 report.problems += outcome.problems
                 continue
-            if not (report.problems or test.name in self._blocked):
+            if not (report.problems or report.was_cut_short or test.name in self._blocked):
                 report.problems.append(Problem("some tests did not run"))
-            assert self._latest
+            assert self._first
             with suppress(OSError, HarnessError):  # Its job has reported that already.
-                file = judge_test(self._job(test, *self._latest).open(), None).file
+                file = judge_test(self._maker.job(test, *self._first).open(), None).file
                 file.blocked_by = self._blocked.get(test.name)
+                if error := report.migration_error:
+                    file.failures.append(f"it did not run, as a migration failed: {error}")
                 run.outcomes.append(Outcome(test, file))
+        report.problems[:] = dict.fromkeys(report.problems)
         report.warnings += self._server.warnings
         weigh_server_logs(run)
 
 
-def _results_folders(plan: Plan) -> list[Path]:
-    return [folder / "results" for folder in {plan.workdir or plan.suite_dir, plan.suite_dir}]
+def _replayed(job: Job) -> Job:
+    return replace(job, policy=replace(job.policy, judges=False))
+
+
+def _room(database: Database) -> int | None:
+    """Return how many tests the server has connections for, if it tells."""
+    with Admin(database.conninfo, database.env) as admin:
+        free = admin.free_connections()
+    # Some connections are left spare: for `\c`, for look-ups, and for backends that are ending.
+    return None if free is None else max(1, free * 3 // 4)
+
+
+def _cost(test: PlannedTest) -> float:
+    return 1.0

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from pgregress.model.lines import LineSet
 from pgregress.model.plan import Plan
 from pgregress.model.policy import Policy
 from pgregress.model.report import Cause, FileReport, Report, SuiteInfo
+from pgregress.model.transcript import Footprint
 from pgregress.model.verdicts import Verdict
 from pgregress.runs.folder import SERVER_LOG, mark_latest, new_run, write_reports
 from pgregress.server.log import ServerLog
@@ -36,6 +38,7 @@ class Run:
     logs: dict[Path | None, ServerLog] = field(default_factory=dict)  # By their files.
     # By test, the statements that match only because something before them went wrong.
     vacuous: dict[str, LineSet] = field(default_factory=dict)
+    migrations_read: list[Footprint] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
 
 
@@ -110,12 +113,14 @@ def _trace_causes(run: Run) -> None:
         from pgregress.judge.causes import Tracer  # A run in which all matches does without.
         from pgregress.judge.groups import group_errors
 
-        shared = Tracer()
+        shared, by_name = Tracer(), {each.test.name: each for each in traced}
         for each in traced:
+            tracer = shared if each.ran_after is None else Tracer()
+            for earlier in filter(None, map(by_name.get, each.ran_after or ())):
+                tracer.trace(deepcopy(earlier.file), earlier.printouts)
+            vacuous = tracer.trace(each.file, each.printouts)
             if each.file.only is None:
-                run.vacuous[each.file.name] = shared.trace(each.file, each.printouts)
-            else:  # It had a database of its own.
-                Tracer().trace(each.file, each.printouts)
+                run.vacuous[each.file.name] = vacuous
         group_errors([(each.file, each.printouts) for each in traced])
 
 
@@ -125,9 +130,9 @@ def weigh_server_logs(run: Run) -> None:
     crashed = any(map(_crash_line, outcomes))
     errors = (each.sqlstate for outcome in outcomes for each in outcome.file.differences)
     may_lack_space = crashed or _DISK_FULL in errors
+    if crashed:
+        _mark_bystanders(outcomes, {pid for log in run.logs.values() for pid in log.crashed_pids()})
     for log in run.logs.values():
-        if crashed:
-            _mark_bystanders(outcomes, log.crashed_pids())
         if may_lack_space and (full := log.lack_of_space()) and full not in problems:
             problems.append(full)
         if log.faulted_pids():

@@ -1,10 +1,12 @@
 """A job is what a worker does with one test: read its files, run it, save its output, judge it."""
 
 import os
+import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pgregress.engine.touches import SchemaGuard
 from pgregress.engine.workers import Event, WorkerChannel
 from pgregress.host.files import write_atomically
 from pgregress.kinds.base import Kind
@@ -20,11 +22,13 @@ from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.runs.folder import result_name
 from pgregress.script.effects import server_files
 from pgregress.script.output import first_line
+from pgregress.server.admin import Admin, identifier
 from pgregress.server.base import Database
 from pgregress.server.log import ServerLog
 from pgregress.server.remote.scratch_database import refuse_if_named
 
 _LOG_LINES = 40
+_MAY_DROP_SHARED = re.compile(rb"(?i)\bdrop\s*(?:role|user|group|tablespace)\b").search
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,8 @@ class Outcome:
     backend_pids: list[int] = field(default_factory=list)
     footprint: Footprint = field(default_factory=Footprint)
     printouts: list[Printout] = field(default_factory=list)  # For tracing causes.
+    # If it had a database of its own, these are the only tests that had run there.
+    ran_after: tuple[str, ...] | None = None
     transcript: Transcript | None = None  # Only where it is needed, as it can be large.
 
 
@@ -62,13 +68,20 @@ def do_job(message: tuple[Job, bool], channel: WorkerChannel) -> Outcome:
     opened, log = job.open(), job.database.log.from_here()
     supervisor = _JobSupervisor(job, channel, must_wait)
     with channel.interruptible():
-        if job.recorded or not opened.connects_early:
+        if job.recorded or job.test.touches is not None or not opened.connects_early:
             supervisor.wait_for_turn()
+        touches = None if job.recorded or not job.policy.judges else job.test.touches
+        guard = None if touches is None else SchemaGuard(job.database, touches)
         transcript = job.recorded or opened.run(job.client, supervisor)
+        trespasses = guard.failures() if guard and transcript.finished else []
     supervisor.test_ended()
     channel.tell(Event.RAN)
     if job.policy.judges:
         outcome = _judged(job, opened, transcript, log)
+        if job.test.gates:
+            outcome.file.failures += trespasses
+        else:
+            outcome.file.notes += trespasses
     else:
         outcome = Outcome(job.test, blank_report(job.test, Status.NEW))
     outcome.backend_pids, outcome.footprint = transcript.backend_pids, transcript.footprint
@@ -89,7 +102,7 @@ def _judged(job: Job, opened: Kind, transcript: Transcript, log: ServerLog) -> O
         file.result_digest = digest(transcript.output)
         file.server_log = _own_log_lines(log, transcript)
     if job.recorded:
-        file.seconds = 0
+        file.seconds, file.cached = 0, True
         file.notes.append("restored from the cache")
     if policy.enforces_budgets and test.budget and file.seconds > test.budget:
         file.failures.append(f"it took {file.seconds:.2f} s, over its budget of {test.budget:g} s")
@@ -155,6 +168,9 @@ class _JobSupervisor(Supervisor):
     def running_unseen(self, text: bytes) -> None:
         if self._database.protected:
             refuse_if_named(text, self._database.protected)
+        if (template := self._database.template_in_the_way) and _MAY_DROP_SHARED(text):
+            with Admin(self._database.conninfo, self._database.env) as admin:
+                admin.attempt(f"DROP DATABASE IF EXISTS {identifier(template)}")
         if self._database.mirror:
             self._database.mirror.expose(text)
         if self._journal:

@@ -4,9 +4,10 @@ A test may connect as soon as the one before it has closed its connection. It se
 statement only when that test's backend is gone, with its locks and temporary tables.
 """
 
+import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -41,8 +42,12 @@ class Scheduler:
     lease: Lease
     progress: Progress
     most_at_once: int | None = None
+    # It is asked after each test is judged, and before the next group starts, whether to stop.
+    ends_run: Callable[[Outcome], bool] | None = None
+    interrupted: threading.Event = field(default_factory=threading.Event)  # By another thread.
     problems: list[Problem] = field(default_factory=list)
     stopped: bool = False
+    announces: bool = True  # Its tests are the user's, and `progress` is told when they start.
     blocked: dict[str, str] = field(default_factory=dict)  # The prerequisite that stopped each.
     _tasks: dict[Worker, _Task] = field(default_factory=dict)
     _ran: list[Job] = field(default_factory=list)
@@ -69,21 +74,20 @@ class Scheduler:
     def _run_group(self, group: Sequence[Job], signals: Held) -> Iterator[Outcome]:
         if self.stopped:
             return
-        self.progress.group_started(tuple(job.test for job in group))
         waiting, at_once = deque(group), min(len(group), self.most_at_once or len(group))
         while waiting and not self.stopped:
             if self._may_start(waiting[0], at_once):
                 self._start(waiting.popleft())
             else:
                 yield from self._handle_events(signals)
-        while any(task.stage is None for task in self._tasks.values()):
+        while any(task.stage is None or self.ends_run for task in self._tasks.values()):
             yield from self._handle_events(signals)
 
     def _may_start(self, job: Job, at_once: int) -> bool:
         tasks = self._tasks.values()
         connected = (None, Event.LEAVING) if job.client.one_connection else (None,)
         return (
-            sum(task.stage in connected for task in tasks) < at_once
+            sum(task.stage in connected or bool(self.ends_run) for task in tasks) < at_once
             and len(tasks) <= at_once + 1  # Beyond those at work, one leaves and one is judged.
             and not any(task.job.test.name in job.test.requires for task in tasks)
         )
@@ -96,7 +100,8 @@ class Scheduler:
         leaving = {task for task in self._tasks.values() if task.stage is Event.LEAVING}
         worker = self.pool.start((job, bool(leaving)))
         self._tasks[worker] = _Task(job, worker, leaving)
-        self.progress.test_started(test)
+        if self.announces:
+            self.progress.test_started(test)
 
     def _wind_down(self, signals: Held) -> Iterator[Outcome]:
         deadline = time.monotonic() + _GRACE
@@ -123,6 +128,7 @@ class Scheduler:
                 if value.file.stopped_early:
                     self.blocked.setdefault(value.test.name, value.test.name)
                 yield value
+                self.stopped |= bool(self.ends_run and self.ends_run(value))
             elif event is Event.FAILED:
                 name = self._tasks.pop(worker).job.test.name
                 self.blocked.setdefault(name, name)
@@ -130,6 +136,8 @@ class Scheduler:
         for worker in lost:
             worker.send(self._recover(signals))
         signals.deliver()
+        if self.interrupted.is_set() and INTERRUPTED not in self.problems:
+            raise KeyboardInterrupt
         self.progress.tick()
 
     def _release_those_behind(self, gone: _Task) -> None:
@@ -156,7 +164,7 @@ class Scheduler:
                 job, policy=replace(job.policy, judges=False), test=replace(job.test, requires=())
             )
             for job in self._ran
-            if job.test.name in self._required
+            if job.test.name in self._required or not job.test.selected
         ]
         with closing(Pool(do_job)) as pool:
             again = Scheduler(pool, self.lease, Progress())

@@ -1,7 +1,7 @@
-"""A snapshot saves a private server's state after the prerequisites that have `cache: true`.
+"""A snapshot saves a private server's state after the migrations and any cached prerequisites.
 
 Its key is made in two steps. The plan and the options name a list in the cache, of the files and
-variables that those prerequisites were seen to read. Their present values complete the key.
+variables that those scripts were seen to read. Their present values complete the key.
 """
 
 import json
@@ -17,7 +17,8 @@ from pgregress.host.cache import cache_folder, key_of
 from pgregress.host.files import content_digest, write_atomically
 from pgregress.model.errors import Problem
 from pgregress.model.options import Options, option_rows
-from pgregress.model.plan import Plan
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript, stamp
 from pgregress.server.base import Lease
 
@@ -26,19 +27,24 @@ _DIFFERENT_EACH_RUN = {"PG_ABS_BUILDDIR", "PGHOST", "PGPORT", "PGPASSFILE"}
 
 
 class Snapshot(NamedTuple):
-    groups: int  # How many of the plan's first groups it stands for.
+    groups: int  # How many of the plan's first groups it stands for, besides the migrations.
     inputs_file: Path
     key: str | None  # None if those groups have not been saved under this plan yet.
 
 
-def plan_snapshot(plan: Plan, options: Options) -> Snapshot | None:
-    """Return the snapshot for a plan, if any. A test that the user asked for always runs."""
-    groups = list(takewhile(lambda g: all(t.cache and not t.selected for t in g), plan.groups))
-    if options.dsn or not groups:
+def plan_snapshot(
+    plan: Plan,
+    options: Options,
+    migrations: Sequence[PlannedTest],
+    groups: Sequence[Sequence[PlannedTest]],
+) -> Snapshot | None:
+    """Return the snapshot for a lease that runs `groups`. A selected test always runs."""
+    groups = list(takewhile(lambda g: all(t.cache and not t.selected for t in g), groups))
+    if options.dsn or not (groups or migrations):
         return None
     tests = [
-        [(t.name, t.kind, content_digest(t.source), str(t.skipped_lines), t.timeout) for t in group]
-        for group in groups
+        [(t.name, t.kind, _digest(t), str(t.skipped_lines), t.timeout) for t in group]
+        for group in (migrations, *groups)
     ]
     rows = (row for row in option_rows() if row.option.affects_output)
     chosen = [getattr(options, row.name) for row in rows]
@@ -52,6 +58,10 @@ def plan_snapshot(plan: Plan, options: Options) -> Snapshot | None:
     with suppress(OSError, ValueError, TypeError):
         key = _key(inputs_file, *json.loads(inputs_file.read_bytes()))
     return Snapshot(len(groups), inputs_file, key)
+
+
+def _digest(test: PlannedTest) -> str | None:
+    return content_digest(test.source) if test.text is None else digest(test.text)
 
 
 def restored_transcripts(lease: Lease) -> dict[str, Transcript]:

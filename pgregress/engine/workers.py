@@ -107,7 +107,7 @@ class Pool:
         self._workers: list[Worker] = []
 
     def start(self, job: object) -> Worker:
-        worker = next((each for each in self._workers if not each.busy), None) or self._spawn()
+        worker = next((each for each in self._workers if not each.busy), None) or self.add_worker()
         worker.busy = True
         worker.send(job)
         return worker
@@ -135,7 +135,7 @@ class Pool:
         worker.busy = event not in (Event.DONE, Event.FAILED)
         return event, value
 
-    def _spawn(self) -> Worker:
+    def add_worker(self) -> Worker:
         context: Any = multiprocessing.get_context(_START_METHOD)
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(self._work, theirs), daemon=True)

@@ -20,7 +20,8 @@ def conclude(report: Report) -> None:
     """Decide whether each file passed, and what the exit code is."""
     for file in report.files:
         conclude_file(file)
-    report.exit_code = 2 if report.problems else int(not all(f.passed for f in report.files))
+    failed = report.was_cut_short or not all(f.passed for f in report.files)
+    report.exit_code = 2 if report.problems else 1 if failed else 0
 
 
 def conclude_file(file: FileReport) -> None:

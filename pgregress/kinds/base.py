@@ -74,6 +74,10 @@ class Kind(ABC):
     folder: ClassVar[str] = "sql"  # Where a suite keeps its tests of this kind.
     expectation: ClassVar[Expectation] = Expectation.FILE
     has_syntax: ClassVar[bool] = False  # `units` raises if the file breaks the rules of its format.
+    # True if each test must have a database to itself, even in a run that is not independent.
+    needs_own_database: ClassVar[bool] = False
+    # How many independent tests keep one core busy. It is more for a kind that mostly waits.
+    tests_per_core: ClassVar[int] = 1
     # True if `run` calls `supervisor.wait_for_turn()` itself, once it has connected.
     connects_early: ClassVar[bool] = False
 

@@ -144,9 +144,20 @@ class Options:
     roles: tuple[str, ...] = _option(
         (), _DATABASE, "--create-role NAME", "Create this login role, with all privileges on it.",
         in_campaign=True, key="roles")
+    migrations: tuple[Path, ...] = _option(
+        (), _DATABASE, "--migrations GLOB", "SQL files to load before any test, in natural order.",
+        PathType.NEW, in_campaign=True)
 
+    independent: bool = _option(
+        False, _RUN, "--independent", "Give each test its own copy of the database.",
+        in_campaign=True, affects_output=False)
     jobs: int | None = _option(
         None, _RUN, "-j --jobs N", "The most tests to run at once.", parse_count,
+        affects_output=False)
+    stop_at_failure: bool = _option(
+        False, _RUN, "-x --exitfirst", "Stop at the first test that fails.", affects_output=False)
+    keep: bool = _option(
+        False, _RUN, "--keep", "Leave a failed test's database running, for psql.",
         affects_output=False)
     serial: bool = _option(False, _RUN, "--serial", "Never hold two connections at once.")
     timeout: float | None = _option(
@@ -183,6 +194,10 @@ class Options:
         "Send the suite's data files from here when a test has the server read them.")
     client_inserts: bool = _option(
         False, _CLIENT, "--client-inserts", "As --client-copy, but always as INSERTs.")
+
+    # A campaign's `migrations` sets these, where it names a command and not files.
+    migration_command: str | None = None
+    migration_inputs: tuple[Path, ...] = ()
 
     # Only `compat` and a Makefile set these.
     initdb_options: tuple[str, ...] = ()  # They replace those that make the cluster C and UTF8.

@@ -73,6 +73,8 @@ class PlannedTest:
     wave: int | None = None
     tags: tuple[str, ...] = ()
     cache: bool = False
+    touches: tuple[str, ...] | None = None  # Globs for the schema objects that it may change.
+    position: int = 0  # Its place in the whole suite's order, whichever tests are selected.
     occurrence: int = 1  # pg_regress lets a schedule name a test more than once
 
     @property
@@ -102,6 +104,7 @@ class Plan:
     upstream_tag: str | None = None  # set when suite_dir is a pinned checkout, never to be edited
     options: Options = field(default_factory=Options)  # The campaign's keys.
     internal: tuple[str, ...] = ()  # As on each test, for statements that belong to none.
+    timeout: float = DEFAULT_TIMEOUT  # Likewise.
     expected_dirs: tuple[Path, ...] = ()  # Where to look before suite_dir/expected.
     new_expected_dir: Path | None = None  # Where new expected files go, if not there.
     makefile: Path | None = None  # The PGXS Makefile that named the tests.

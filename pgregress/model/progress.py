@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pgregress.model.plan import Plan, PlannedTest
-from pgregress.model.report import FileReport, Report
+from pgregress.model.report import FileReport, MigrationsInfo, Report
 
 
 class Progress:
@@ -24,8 +24,8 @@ class Progress:
     def run_started(self, plan: Plan, report: Report) -> None:
         """Begin a run. `report` has its suite and endpoint, and no files yet."""
 
-    def group_started(self, group: tuple[PlannedTest, ...]) -> None:
-        pass
+    def migrated(self, migrations: MigrationsInfo) -> None:
+        """Say that the migrations have been loaded, or restored, or that one has failed."""
 
     def test_started(self, test: PlannedTest) -> None:
         pass

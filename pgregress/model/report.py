@@ -122,6 +122,7 @@ class FileReport:
     failures: list[str] = field(default_factory=list)  # why not, besides differences that gate
     notes: list[str] = field(default_factory=list)  # for the user: "judged against x_1.out"
     selected: bool = True  # False: it ran only as a prerequisite
+    cached: bool = False  # It did not run, as the database was restored with its work in it.
     prerequisite: bool = False  # another test of this run requires it
     requires: list[str] = field(default_factory=list)
     blocked_by: str | None = None  # The prerequisite that stopped early, so that this did not run.
@@ -218,6 +219,20 @@ class EndpointInfo:
 
 
 @dataclass(slots=True)
+class MigrationsInfo:
+    files: int = 0  # It is 0 for a command.
+    cached: bool = False
+    seconds: float = 0.0
+    error: Problem | None = None  # It stopped the run, and makes the exit code 1.
+
+
+@dataclass(slots=True)
+class KeptDatabase:
+    test: str  # The one that failed.
+    command: str  # The psql command that reaches its database.
+
+
+@dataclass(slots=True)
 class Report:
     format: int = FORMAT
     exit_code: int = 0
@@ -228,6 +243,9 @@ class Report:
     endpoint: EndpointInfo = field(default_factory=EndpointInfo)
     reference: EndpointInfo | None = None  # the server that stood in for expected files
     seed: int | None = None  # of generated statements
+    migrations: MigrationsInfo | None = None
+    stopped_by: str | None = None  # The test whose failure ended the run, under -x.
+    kept: KeptDatabase | None = None
     problems: list[Problem] = field(default_factory=list)  # any makes the run invalid: exit code 2
     warnings: list[Problem] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)
@@ -235,6 +253,15 @@ class Report:
     @property
     def policy(self) -> Policy:
         return POLICIES.get(self.command) or Policy(self.command)
+
+    @property
+    def migration_error(self) -> Problem | None:
+        return self.migrations.error if self.migrations else None
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Return whether a failed migration, or -x, kept the rest of the tests from running."""
+        return bool(self.stopped_by or self.migration_error)
 
     @property
     def anything_gates(self) -> bool:

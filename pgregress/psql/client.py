@@ -52,6 +52,7 @@ class ClientOptions:
     takes_any_bytes: bool = False  # An included file that is saved as UTF-16 is run all the same.
     # Scripts count on pg_regress's results/. These are made once a script may be using them.
     results_folders: Sequence[Path] = ()
+    script_folder: Path | None = None  # Where the script's own `\ir` starts, if not in `cwd`.
     is_disposable: bool = False  # The whole cluster is thrown away after the run.
     psql: RealPsql | None = None  # It runs every script, in place of the built-in client.
     fallback_psql: RealPsql | None = None  # It runs those that the built-in client cannot.

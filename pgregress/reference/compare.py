@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from pgregress.engine.executor import Groups
 from pgregress.engine.finish import Run
 from pgregress.engine.job import Outcome
+from pgregress.engine.parts import Groups
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
 from pgregress.model.errors import Problem, harness_error
@@ -20,13 +20,13 @@ from pgregress.model.report import Difference
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
 from pgregress.reference.agreement import Pairing
-from pgregress.reference.servers import Servers, both_servers, of_reference, plan_with_no_tests
+from pgregress.reference.servers import Servers, both_servers, of_reference
 from pgregress.reference.sqllogictest import SUFFIXES, read_logic_test
 from pgregress.reference.ties import TieQuestion
 from pgregress.runs.folder import RESULTS, result_name
 from pgregress.script.line_endings import clean_sql, refuse_wide_encoding
 from pgregress.suite.locate import campaign_in
-from pgregress.suite.planning import plan_run
+from pgregress.suite.planning import plan_run, plan_with_no_tests
 from pgregress.suite.user_input import is_safe_name
 
 _Questions = list[tuple[Difference, TieQuestion]]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from pgregress.engine.executor import endpoint_info
+from pgregress.engine.job_maker import endpoint_info
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.transcript import Fault
 from pgregress.reference.answers import Answer

@@ -5,12 +5,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from pgregress.engine.executor import NULL, Executor, Groups
+from pgregress.engine.executor import Executor
 from pgregress.engine.finish import Run, finish, start_run, weigh_server_logs
+from pgregress.engine.job_maker import NULL
+from pgregress.engine.parts import Groups
 from pgregress.host.exceptions import problems_of
 from pgregress.host.files import write_atomically
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.options import Options, Selection
+from pgregress.model.options import Options
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
@@ -20,9 +22,6 @@ from pgregress.model.transcript import Transcript
 from pgregress.runs.folder import RESULTS
 from pgregress.server.base import Lease, LeaseRequest, Server
 from pgregress.server.factory import open_server
-from pgregress.suite.loader import open_suite
-from pgregress.suite.locate import campaign_in
-from pgregress.suite.planning import plan_of
 
 SHOW_NULLS = b"\\pset null %b\n" % NULL
 
@@ -139,6 +138,7 @@ def both_servers(
         extensions=flags.extensions,
         roles=flags.roles,
         extension_dir=() if reference.dsn else flags.extension_dir,
+        migrations=flags.migrations,
         dlpath=flags.dlpath,
     )
     with ExitStack() as stack:
@@ -147,17 +147,6 @@ def both_servers(
             other = stack.enter_context(open_server(reference.over(shared), progress, plan.options))
         run = stack.enter_context(start_run(plan, policy, flags.out))
         yield Servers(run, flags.over(plan.options), progress, target, other)
-
-
-def plan_with_no_tests(selection: Selection, progress: Progress) -> Plan:
-    """Return a plan that has only the campaign's keys, if there is a campaign."""
-    cwd = selection.cwd.resolve()
-    if selection.campaign or selection.suite or campaign_in(cwd, "default"):
-        suite = open_suite(selection, progress)
-        if suite.campaign.problems:
-            raise HarnessError(*suite.campaign.problems)
-        return plan_of(suite, [])
-    return Plan(cwd, cwd, ())
 
 
 def of_reference(problem: Problem, fix: str = "") -> Problem:

@@ -55,7 +55,7 @@ def _slowest(report: Report, count: int) -> str:
 
 
 def _failures(report: Report) -> Iterator[str]:
-    failed = [file for file in report.files if not file.passed]
+    failed = triage.failed_files(report)
     if failed:
         yield f"### What failed\n\n{_code(words.some([words.label(each) for each in failed], 20))}"
     for file in failed[:_FILES]:

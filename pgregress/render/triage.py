@@ -123,12 +123,20 @@ def verdict_line(report: Report) -> str:
     """Return why the run passed or failed."""
     if report.exit_code > 1:
         return "the harness could not do its job, so these results are incomplete"
-    if failed := [file for file in report.files if not file.passed]:
+    if error := report.migration_error:
+        return f"a migration failed in {error.file}, so no test ran"
+    if failed := failed_files(report):
         return f"{plural(len(failed), 'file')}: {_names(failed)}"
     if not report.anything_gates:
         return "no file or slice of this run gates, so it could not fail"
     differs = any(file.selected and file.status is not Status.MATCH for file in report.files)
     return "nothing that gates differs" if differs and report.exit_code == 0 else ""
+
+
+def failed_files(report: Report) -> list[FileReport]:
+    """Return the files that failed, but not those that a stop kept from running."""
+    stopped = report.was_cut_short or report.problems
+    return [f for f in report.files if not (f.passed or (stopped and f.status is Status.NOT_RUN))]
 
 
 def slowest_files(report: Report, count: int) -> list[FileReport]:
@@ -233,6 +241,7 @@ def _not_run(report: Report) -> str:
     whole = f"{plural(len(absent), 'file')}: {_names(absent)}" if absent else ""
     blockers = some(list({file.blocked_by: None for file in absent if file.blocked_by}))
     why = blockers and f"the prerequisite {blockers} stopped early"
+    why = why or (f"the run stopped at {report.stopped_by}" if absent and report.stopped_by else "")
     return "; ".join(filter(None, [_count(unreached, "in files that ran"), whole, why]))
 
 

@@ -4,7 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pgregress.model.report import Difference, EndpointInfo, FileReport, Report, Status
+from pgregress.model.report import (
+    Difference,
+    EndpointInfo,
+    FileReport,
+    MigrationsInfo,
+    Report,
+    Status,
+)
 from pgregress.model.verdicts import TOLERABLE, Verdict
 from pgregress.render.style import plural
 
@@ -41,6 +48,13 @@ def label(file: FileReport) -> str:
 
 def place(file: FileReport, difference: Difference) -> str:
     return f"{file.name}:{difference.line}"
+
+
+def migrations_line(migrations: MigrationsInfo) -> str:
+    what = plural(migrations.files, "migration") if migrations.files else "the migrations"
+    if migrations.cached:
+        return f"Restored {what} from the cache."
+    return f"Loaded {what} in {duration(migrations.seconds)}."
 
 
 def how_it_went(file: FileReport) -> str:

@@ -9,6 +9,7 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,7 @@ class Draft:
 
     def set_mode(self, name: str, mode: Mode) -> None:
         """Set a test's mode. One that is not listed yet is added at the end."""
-        files = self._files()
+        files = self._files(name)
         if isinstance(files.get(name), dict):
             files[name]["mode"] = mode.value
         else:
@@ -150,14 +151,20 @@ class Draft:
         if len(path) > 1 and not any(holder):
             del entry[str(path[0])]
 
-    def _files(self) -> dict[str, Any]:
+    def _files(self, name: str) -> dict[str, Any]:
+        """Return the `files` mapping. A test that a glob stood for gets a copy of its entry."""
         files: dict[str, Any] = self._data.get("files") or BlockMapping()
         self._data["files"] = files
+        entry = self._suite.campaign.entry(name)
+        if entry.glob and name not in files:
+            files[name] = deepcopy(files[entry.glob])
+            if isinstance(files[name], dict) and "requires" in files[name]:
+                files[name]["requires"] = list(entry.requires)
         return files
 
     def _entry(self, name: str) -> dict[str, Any]:
         """Return a test's entry, after turning `name: strict` into `name: {mode: strict}`."""
-        files = self._files()
+        files = self._files(name)
         if not isinstance(files.get(name), dict):
             files[name] = {"mode": files[name]} if files.get(name) else {}
         entry: dict[str, Any] = files[name]

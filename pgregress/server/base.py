@@ -21,6 +21,7 @@ class LeaseRequest(NamedTuple):
     srcdir: Path | None = None  # Tests are to see this folder as PG_ABS_SRCDIR.
     builddir: Path | None = None  # Tests are to see this folder as PG_ABS_BUILDDIR.
     snapshot: str | None = None  # Start from the state saved under this key, if there is one.
+    any_name: bool = False  # On a shared server, it gets a name that no other run has.
 
 
 class Folders(NamedTuple):
@@ -48,6 +49,8 @@ class Database:
     mirror: Mirror | None = None  # It stands in for a suite's folder that the server cannot read.
     journal: Journal | None = None  # Tests report to it what must be cleaned up.
     protected: str | None = None  # The tests may name this database, but it is somebody else's.
+    # The database that this one is a copy of, if that would keep a test from dropping a role.
+    template_in_the_way: str | None = None
     not_applied: Sequence[str] = ()  # The server refused these settings of pg_regress's.
     log: ServerLog = field(default_factory=ServerLog)
 
@@ -75,9 +78,34 @@ class Lease(ABC):
     def save_snapshot(self, key: str, blob: bytes) -> None:  # noqa: B027
         """Save the present state, if the server is ours to save. No test may be connected."""
 
+    def into_template(self, changed: bool) -> "Template":
+        """Give the database up as a template. `changed` says whether anything has run on it."""
+        raise NotImplementedError
+
+    def keep(self, owner: Path) -> str:
+        """Have the database outlive this process, and return how psql reaches it.
+
+        The lease is of no further use. `owner` is the folder whose next run removes the database.
+        """
+        raise NotImplementedError
+
+
+class Template(ABC):
+    """A Template is a database as it was at some point. Any thread may take a copy of it."""
+
+    @abstractmethod
+    def lease(self) -> AbstractContextManager[Lease]:
+        """Return a context that holds a copy, and then removes it with all that tests made."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Remove the template. The first of a family is closed last, as the others rest on it."""
+
 
 class Server(ABC):
     """A Server hands out databases. Any number of its leases may be held at once."""
+
+    can_copy = False  # Its leases can become templates.
 
     def __init__(self, options: Options, progress: Progress) -> None:
         self.options = options

@@ -150,9 +150,11 @@ class Journal:
 class JournalFile:
     """A JournalFile is a journal that this process has locked: its own, or a dead run's."""
 
-    def __init__(self, path: Path, lock: int, alive: bool) -> None:
+    def __init__(self, path: Path, lock: int, alive: bool, server: str = "") -> None:
         self.path = path
         self.alive = alive
+        self.server = server
+        self.is_kept = False  # Its objects stay, for the next run to remove.
         self._lock = lock
 
     @property
@@ -167,7 +169,7 @@ class JournalFile:
         try_lock(lock)  # Nobody else takes the lock of an empty journal.
         before = [(each.noun, each.oid) for each in existing]
         _append(path, {"format": FORMAT, "server": server, "before": before})
-        return cls(path, lock, alive=True)
+        return cls(path, lock, alive=True, server=server)
 
     @classmethod
     def of_dead_runs(cls, server: str) -> Iterator["JournalFile"]:
@@ -209,6 +211,10 @@ class JournalFile:
         """Return the settings that tests changed, each with "system", "role" or "database"."""
         records = (each for each in _read(self.path) if each.get("event") == "configured")
         return {(str(each.get("kind")), str(each.get("name"))) for each in records}
+
+    def add_configured(self, settings: Iterable[Name]) -> None:
+        for noun, name in settings:
+            _append(self.path, {"event": "configured", "kind": noun, "name": name})
 
     def close(self, cleaned_up: bool) -> None:
         """Unlock the journal. Unless its objects were cleaned up, leave it for the next run."""

@@ -3,7 +3,10 @@
 A plain folder is treated as a campaign that has no file and whose tests are all strict.
 """
 
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pgregress.model.errors import Problem
@@ -16,6 +19,8 @@ from pgregress.suite.lock import Range
 from pgregress.suite.upstream import Upstream
 
 FORMAT = 1
+
+_WILDCARDS = re.compile(r"[*?]|\[.*?\]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +69,8 @@ class Entry:
     wave: int | None = None
     tags: tuple[str, ...] = ()
     cache: bool = False
+    touches: tuple[str, ...] | None = None
+    glob: str = ""  # The key that stands for it, if it is not listed by name.
     line: int = 0  # Its line in the campaign.
     names_mode: bool = False  # The campaign gives its mode, and does not leave it to the default.
 
@@ -81,6 +88,7 @@ class Campaign:
     file: Path | None = None
     text: str = ""
     entries: dict[str, Entry] = field(default_factory=dict)
+    written: tuple[Entry, ...] = ()  # The entries as the file has them, globs and all.
     defaults: Entry = Entry("")  # This stands for a test that is not listed.
     upstream: Upstream | None = None
     suite: str = ""
@@ -95,5 +103,39 @@ class Campaign:
     def entry(self, name: str) -> Entry:
         return self.entries.get(name) or replace(self.defaults, name=name)
 
+    def with_globs_expanded(self, tests: Collection[str]) -> "Campaign":
+        """Return the campaign with an entry for each of `tests` that a glob stands for.
+
+        An exact name wins over a glob, and a glob with more literal characters over one with fewer.
+        A test runs at the place of the first key that covers it.
+        """
+        globs = [each for each in self.written if is_glob(each.name) and each.name not in tests]
+        if not globs:
+            return self
+        exact = {each.name: each for each in self.written if each not in globs}
+        by_precedence = sorted(globs, key=lambda each: -len(_WILDCARDS.sub("", each.name)))
+        entries: dict[str, Entry] = {}
+        for key in self.written:
+            names = [n for n in tests if fnmatchcase(n, key.name)] if key in globs else [key.name]
+            for name in names:
+                entries[name] = exact.get(name) or _from_glob(name, by_precedence)
+        fix = "list the test by its name"
+        faults = [
+            self.problem(each.line, f'"{each.name}" is a glob, so it cannot name lines', fix)
+            for each in globs
+            if each.line_refs
+        ]
+        return replace(self, entries=entries, problems=(*self.problems, *faults))
+
     def problem(self, line: int, cause: str, fix: str = "") -> Problem:
         return Problem(cause, fix, str(self.file or ""), line)
+
+
+def is_glob(name: str) -> bool:
+    return bool(_WILDCARDS.search(name))
+
+
+def _from_glob(name: str, globs: Iterable[Entry]) -> Entry:
+    model = next(each for each in globs if fnmatchcase(name, each.name))
+    requires = tuple(each for each in model.requires if each != name)
+    return replace(model, name=name, glob=model.name, requires=requires, line_refs=())

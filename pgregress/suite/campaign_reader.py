@@ -31,7 +31,7 @@ _CAMPAIGN_KEYS = (
     *(row.key for row in option_rows() if row.key),
 )
 _FILE_KEYS = (
-    *("mode", "reason", "issue", "requires", "cache", "wave", "tags", "budget"),
+    *("mode", "reason", "issue", "requires", "cache", "wave", "tags", "budget", "touches"),
     *("slices", "known", "skip", *_SHARED_KEYS),
 )
 
@@ -62,6 +62,7 @@ def parse_campaign(text: str, file: Path) -> Campaign:
         file=file,
         text=text,
         entries=entries,
+        written=tuple(entries.values()),
         defaults=defaults,
         upstream=_upstream(top),
         suite=top.text("suite"),
@@ -96,7 +97,11 @@ def _options(top: Fields) -> Options:
     values: dict[str, Any] = {}
     for row in option_rows():
         parse = Path if isinstance(row.option.parse, PathType) else row.option.parse
-        if row.key and parse is parse_assignment:
+        if row.key == "migrations" and row.key in top.nodes and top.nodes[row.key].pairs:
+            fields = Fields(top.nodes[row.key], '"migrations"', ("command", "inputs"), top.report)
+            values["migration_command"] = fields.need("command", str)
+            values["migration_inputs"] = fields.all("inputs", Path)
+        elif row.key and parse is parse_assignment:
             values[row.name] = top.assignments(row.key)
         elif row.key and row.metavar is None:
             values[row.name] = bool(top.get(row.key, _boolean))
@@ -169,6 +174,7 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog
         wave=fields.get("wave", parse_number),
         tags=tuple(dict.fromkeys(fields.all("tags", str))),
         cache=bool(fields.get("cache", _boolean)),
+        touches=fields.all("touches", str) if "touches" in fields.nodes else None,
         line=line,
     )
 

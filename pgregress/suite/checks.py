@@ -1,5 +1,6 @@
 """This module finds everything that can be wrong with a suite before it runs."""
 
+import fnmatch
 import glob
 import re
 from collections.abc import Collection, Iterator, Sized
@@ -11,6 +12,7 @@ from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite
 from pgregress.suite.lock import lock_file
+from pgregress.suite.migrations import migration_files
 from pgregress.suite.ranges import range_problems
 from pgregress.suite.schedule import cycles
 from pgregress.suite.upstream import lock_mismatches
@@ -48,6 +50,10 @@ def absent_paths(suite: Suite) -> Iterator[Problem]:
         if not exists(suite.location.base / path):
             cause, fix = f'there is no {key} "{path}"', "give its path from the project root"
             yield campaign.problem(campaign.key_lines[key], cause, fix)
+    try:
+        migration_files(suite.location.base / each for each in campaign.options.migrations)
+    except HarnessError as error:
+        yield from error.problems
 
 
 def unread_files(suite: Suite, names: Collection[str] | None = None) -> Iterator[Problem]:
@@ -87,6 +93,10 @@ def remarks(suite: Suite) -> Iterator[Problem]:
         yield Problem(
             "no test uses this expected file", "delete it, or restore its test", str(path)
         )
+    used = {entry.glob or entry.name for entry in suite.campaign.entries.values()}
+    for glob_entry in suite.campaign.written if suite.present else ():
+        if glob_entry.name not in used and not fnmatch.filter(suite.present, glob_entry.name):
+            yield suite.campaign.problem(glob_entry.line, f'"{glob_entry.name}" matches no test')
     for name in () if suite.campaign.upstream else suite.present:
         if len(suite.expected.every(name)) > 1:
             yield from outdated_expected(suite.source(name).opened)

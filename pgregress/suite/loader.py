@@ -12,7 +12,7 @@ from pgregress.model.errors import HarnessError, Problem, harness_error, raise_p
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
-from pgregress.suite.campaign import Campaign, Entry
+from pgregress.suite.campaign import Campaign, Entry, is_glob
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
@@ -109,13 +109,17 @@ def open_suite(selection: Selection, progress: Progress) -> Suite:
     Faults in the campaign are not raised: they are left in its `problems`.
     """
     location = locate(selection)
+    schedules = [selection.cwd / path for path in selection.schedules]
+    groups = read_schedules(schedules)
+    if schedules and not groups:
+        raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
     if location.campaign_file is None:
-        schedules = [selection.cwd / path for path in selection.schedules]
         plain = Suite(location, Campaign(), Lock(), location.base, [], flags=selection.flags)
         of_make = None if schedules or location.flat_kind else _with_make(plain, progress)
-        return of_make if of_make and of_make.make else _plain_suite(of_make or plain, schedules)
+        return of_make if of_make and of_make.make else _plain_suite(of_make or plain, groups)
     campaign, lock = read_campaign(location.campaign_file)
-    return suite_of_campaign(location, campaign, lock, progress, selection.flags)
+    suite = suite_of_campaign(location, campaign, lock, progress, selection.flags)
+    return replace(suite, scheduled=groups) if groups else suite
 
 
 def read_campaign(file: Path) -> tuple[Campaign, Lock]:
@@ -152,7 +156,13 @@ def suite_of_campaign(
         line = campaign.key_lines.get("suite", 0)
         problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
         raise HarnessError(*campaign.problems, problem)
-    return replace(suite, scheduled=_schedule(location, campaign, directory))
+    return _with_globs(replace(suite, scheduled=_schedule(location, campaign, directory)))
+
+
+def _with_globs(suite: Suite) -> Suite:
+    if any(is_glob(each.name) for each in suite.campaign.written):
+        return replace(suite, campaign=suite.campaign.with_globs_expanded(suite.present))
+    return suite
 
 
 def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[ParallelGroup]:
@@ -168,10 +178,7 @@ def _schedule(location: Location, campaign: Campaign, directory: Path) -> list[P
     return read_schedules([file])
 
 
-def _plain_suite(bare: Suite, schedules: list[Path]) -> Suite:
-    groups = read_schedules(schedules)
-    if schedules and not groups:
-        raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
+def _plain_suite(bare: Suite, groups: list[ParallelGroup]) -> Suite:
     names = [name for group in groups for name in group.names] or bare.present
     return replace(bare, campaign=Campaign(entries={n: Entry(n) for n in names}), scheduled=groups)
 
@@ -196,7 +203,8 @@ def _with_make(suite: Suite, progress: Progress) -> Suite:
         return suite
     if not make.tests and (suite.directory / "expected").is_dir():  # They are not make's tests.
         return replace(suite, warnings=tuple(make.warnings))
-    suite = replace(suite, directory=make.directory, scheduled=make.groups, make=make)
+    suite = _with_globs(replace(suite, directory=make.directory, scheduled=make.groups, make=make))
+    campaign = suite.campaign
     entries = {name: campaign.entry(name) for name in suite.present} | campaign.entries
     for name, entry in campaign.entries.items():
         if name not in suite.present and not entry.names_mode:

@@ -36,11 +36,11 @@ def package_base() -> Path:
 def locate(selection: Selection) -> Location:
     cwd = selection.cwd.resolve()
     if selection.campaign is not None:
-        if selection.suite or selection.schedules:
-            fix = 'a campaign names its own "suite" and "schedule"; leave out one or the other'
-            raise harness_error("-c cannot be combined with --suite or --schedule", fix)
+        if selection.suite:
+            fix = 'a campaign names its own "suite"; leave out one or the other'
+            raise harness_error("-c cannot be combined with --suite", fix)
         return _named_campaign(selection.campaign, cwd)
-    if selection.suite or selection.schedules:
+    if selection.suite or (selection.schedules and not campaign_in(cwd, "default")):
         folder = (cwd / (selection.suite or "")).resolve()
         if selection.suite and len(selection.kinds) == 1 and not has_test_folder(folder):
             return Location(cwd, folder, flat_kind=selection.kinds[0])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from pgregress.model.text import digest
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.loader import Suite, open_suite
-from pgregress.suite.locate import BUNDLED
+from pgregress.suite.locate import BUNDLED, campaign_in
 from pgregress.suite.lock import WHOLE_FILE, lock_file
+from pgregress.suite.migrations import migration_files
 from pgregress.suite.ranges import count_statements, range_problems
 from pgregress.suite.schedule import extension_creators, in_order
 from pgregress.suite.selection import choose, with_repeats
@@ -24,6 +26,16 @@ from pgregress.suite.selection import choose, with_repeats
 
 def plan_run(selection: Selection, progress: Progress) -> Plan:
     return plan_for(open_suite(selection, progress), selection)
+
+
+def plan_with_no_tests(selection: Selection, progress: Progress) -> Plan:
+    """Return a plan that has only the campaign's keys, if there is a campaign."""
+    cwd = selection.cwd.resolve()
+    if selection.campaign or selection.suite or campaign_in(cwd, "default"):
+        suite = open_suite(selection, progress)
+        raise_problems(suite.campaign.problems)
+        return plan_of(suite, [])
+    return Plan(cwd, cwd, ())
 
 
 def plan_for(suite: Suite, selection: Selection) -> Plan:
@@ -80,7 +92,9 @@ def _without_standalone_slices(test: PlannedTest) -> PlannedTest:
 
 
 def _standalone_slices(test: PlannedTest) -> Iterator[PlannedTest]:
-    bare = replace(test, gates=False, requires=(), known=(), admitted_on="", cache=False)
+    bare = replace(
+        test, gates=False, requires=(), known=(), admitted_on="", cache=False, touches=None
+    )
     for each in test.slices:
         if each.needs is not None:
             only = each.lines | each.needs
@@ -102,12 +116,14 @@ def plan_of(
     if order:
         rest = [name for group in listed for name in group if name not in order]
         listed = [(name,) for name in (*order, *rest)]
+    positions = {name: at for at, name in enumerate(chain(*_groups(suite, ())))}
     seen: Counter[str] = Counter()
 
     def next_occurrence(name: str) -> PlannedTest:
         seen[name] += 1
         test = planned(suite, campaign.entry(name), name in selected, strict)
-        return replace(test, requires=requires.get(name, ()), occurrence=seen[name])
+        test = replace(test, requires=requires.get(name, ()))
+        return replace(test, occurrence=seen[name], position=positions.get(name, 0))
 
     groups = tuple(tuple(map(next_occurrence, g)) for g in in_order(listed, names, requires))
     plan = Plan(
@@ -119,6 +135,7 @@ def plan_of(
         upstream_tag=campaign.upstream.tag if campaign.upstream else None,
         options=_options(suite),
         internal=campaign.internal,
+        timeout=campaign.defaults.timeout,
         built_in=suite.location.built_in,
     )
     if make := suite.make:
@@ -163,6 +180,7 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
         wave=entry.wave,
         tags=entry.tags,
         cache=entry.cache,
+        touches=entry.touches,
     )
 
 
@@ -195,6 +213,7 @@ def _as_shard(suite: Suite, plan: Plan, whole: Plan, selection: Selection) -> Pl
     """Add a digest that is equal wherever the files are, whatever their line ends."""
     tests = {test.name: test for test in whole.tests()}
     files = [file for t in tests.values() for file in (t.source, *suite.expected.every(t.name))]
+    files += migration_files(plan.options.migrations)
     if campaign := suite.campaign.file:
         files += filter(Path.exists, (campaign, lock_file(campaign)))
     contents = [(f.name, digest(f.read_bytes().replace(b"\r\n", b"\n"))) for f in files]
@@ -211,7 +230,7 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
     yield from _installed_copy(suite)
     if selection.tests:
         return
-    if suite.campaign.file:
+    if suite.campaign.file and not selection.schedules:
         yield from checks.omissions(suite)
     yield from checks.left_out(suite)
 

@@ -10,12 +10,11 @@ from pathlib import Path
 from pgregress.model.errors import HarnessError, Problem, harness_error, raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
-from pgregress.suite.campaign import Entry
+from pgregress.suite.campaign import Entry, is_glob
 from pgregress.suite.checks import refuse_empty, unlisted
 from pgregress.suite.loader import Suite
 from pgregress.suite.user_input import did_you_mean, is_safe_name, unsafe_name
 
-_GLOB = re.compile(r"[*?\[]").search
 _DSN = re.compile(r"(?i)://|\b(?:host|dbname|user|password)\s*=").search
 
 
@@ -26,6 +25,9 @@ def choose(suite: Suite, selection: Selection) -> list[Entry]:
     entries = [suite.campaign.entry(name) for name in names]
     if selection.tests:
         entries = entries_named(suite, selection.tests)
+    elif selection.schedules and suite.campaign.file:
+        scheduled = map(suite.campaign.entry, dict.fromkeys(suite.scheduled_names))
+        entries = [entry for entry in scheduled if entry.mode is not Mode.OUT_OF_SCOPE]
     elif selection.modes:
         entries = [entry for entry in entries if entry.mode is not Mode.OUT_OF_SCOPE]
     else:
@@ -64,7 +66,7 @@ def entries_named(suite: Suite, patterns: Iterable[str]) -> list[Entry]:
 def with_repeats(suite: Suite, patterns: Sequence[str]) -> list[str] | None:
     """Return the tests in the order given, if a name (not a glob) is given twice. Else None."""
     matches = [[entry.name for entry in _matching(suite, each)] for each in patterns]
-    literal = [names[0] for each, names in zip(patterns, matches, strict=True) if not _GLOB(each)]
+    literal = [names[0] for each, names in zip(patterns, matches, strict=True) if not is_glob(each)]
     return list(chain(*matches)) if len(set(literal)) < len(literal) else None
 
 
@@ -82,7 +84,7 @@ def _matching(suite: Suite, pattern: str) -> list[Entry]:
             raise HarnessError(suite.campaign.problem(entry.line, cause, fix))
         return [entry]
     names = [*entries, *unlisted(suite)]
-    if _GLOB(name):
+    if is_glob(name):
         matched = (suite.campaign.entry(each) for each in names if fnmatchcase(each, name))
         if in_scope := [entry for entry in matched if entry.mode is not Mode.OUT_OF_SCOPE]:
             return in_scope

@@ -24,6 +24,7 @@ from pgregress.suite.installcheck import ask_make
 from pgregress.suite.loader import find_tests, read_campaign, suite_of_campaign
 from pgregress.suite.locate import KNOWN_UPSTREAM, Location, campaign_in, named_file, package_base
 from pgregress.suite.lock import Lock
+from pgregress.suite.migrations import migration_files
 from pgregress.suite.schedule import read_schedules
 from pgregress.suite.upstream import SUITES, Upstream, version_of
 
@@ -42,6 +43,14 @@ _MAKE_HEADER = """\
 
 # Projects whose sql/ holds the product keep their tests here. The second is pgrx's.
 _TEST_FOLDERS = ("test", "tests/pg_regress", "pg_regress", "tests", "test/regress", "regress")
+_APPLICATION_HEADER = """\
+# Each file in sql/ is a test. It runs on its own copy of the migrated database, and must print
+# what its file in expected/ holds. `pgregress accept` records a change."""
+_FIRST_TEST = """\
+-- This lists the tables that the migrations made.
+SELECT table_schema, table_name FROM information_schema.tables
+ WHERE table_schema NOT IN ('pg_catalog', 'information_schema') ORDER BY 1, 2;
+"""
 
 
 @dataclass(slots=True)
@@ -54,14 +63,24 @@ class InitResult:
     )
 
 
-def init(selection: Selection, tag: str | None, source: str, progress: Progress) -> InitResult:
+def init(
+    selection: Selection,
+    tag: str | None,
+    source: str,
+    progress: Progress,
+    migrations: Path | None = None,
+) -> InitResult:
     """Write a campaign and its lock, and an example test if there is none. Overwrite nothing."""
     location = _new_location(selection)
     assert location.campaign_file
     result = InitResult(extension=any(location.root.glob("*.control")))
     if tag and (selection.suite or selection.schedules):
         raise harness_error("--upstream cannot be combined with --suite or --schedule")
-    if tag:
+    if migrations and (tag or selection.schedules):
+        raise harness_error("--migrations cannot be combined with --upstream or --schedule")
+    if migrations:
+        text = _application_text(location.root, migrations, selection, result)
+    elif tag:
         text = _upstream_text(location.root, Upstream(tag, source, _kind(selection)), progress)
     else:
         text = _own_text(location.root, selection, result)
@@ -75,7 +94,8 @@ def init(selection: Selection, tag: str | None, source: str, progress: Progress)
     for each in reversed([*changes(nothing, suite)]):
         write_atomically(each.path, each.new)
         result.written.insert(0, each.path)
-    result.remarks += [*checks.all_problems(suite), *checks.left_out(suite)]
+    if not migrations:  # Its first test is meant to be new.
+        result.remarks += [*checks.all_problems(suite), *checks.left_out(suite)]
     return result
 
 
@@ -112,6 +132,27 @@ def _upstream_text(root: Path, upstream: Upstream, progress: Progress) -> str:
         keys["upstream"]["kind"], keys["dbname"], known = upstream.kind, suite.dbname, Campaign()
     files = _upstream_files(scheduled, list(find_tests(directory)), known)
     return _campaign_text(keys, files)
+
+
+def _application_text(
+    root: Path, migrations: Path, selection: Selection, result: InitResult
+) -> str:
+    """Return a campaign of independent tests, and write a first test if there is none."""
+    files, folder = migration_files([migrations]), root / (selection.suite or "")
+    if any(file.is_relative_to(folder / "sql") for file in files):
+        fix = "keep the tests elsewhere, with --suite DIR"
+        raise harness_error("these migrations would also be taken for tests", fix, migrations)
+    if not find_tests(folder):
+        write_atomically(folder / "sql/tables.sql", _FIRST_TEST)
+        result.written.append(folder / "sql/tables.sql")
+    keys = {
+        "suite": _relative(folder, root),
+        "migrations": _relative(migrations, root),
+        "independent": "true",
+        "env": {"PGTZ": "UTC", "PGDATESTYLE": "ISO, MDY", "PGOPTIONS": "-c intervalstyle=postgres"},
+    }
+    campaign = {"format": str(FORMAT), **keys, "files": BlockMapping({"*": Mode.STRICT.value})}
+    return f"{_APPLICATION_HEADER}{block(campaign)}\n"
 
 
 def _fit_to_commit(source: str, root: Path) -> str:

@@ -38,7 +38,10 @@ def repeat(
     server: Server | None,
 ) -> Run:
     """Return one run, which has each test's worst round. `progress` follows the first round."""
-    options, policy = flags.over(plan.options), replace(policy, keeps_transcripts=True)
+    options, policy = (
+        flags.over(plan.options),
+        replace(policy, keeps_transcripts=True, uses_snapshots=False),
+    )
     records = {test.key: _Record() for test in plan.tests()}
     with ExitStack() as stack:
         server = server or stack.enter_context(open_server(flags, progress, plan.options))
@@ -55,6 +58,8 @@ def repeat(
                     raise
                 report.problems += problems_of(error)  # What has been found is still worth having.
                 break
+            report.migrations, report.stopped_by = this.report.migrations, this.report.stopped_by
+            report.kept, run.migrations_read = this.report.kept, this.migrations_read
             report.endpoint, run.logs = this.report.endpoint, this.logs | run.logs
             report.problems += this.report.problems
             if number > 1 and INTERRUPTED in report.problems:
@@ -62,7 +67,7 @@ def repeat(
             for outcome in this.outcomes:
                 conclude_file(outcome.file)
                 records[outcome.test.key].add(outcome)
-            if report.problems:
+            if report.problems or report.kept or report.was_cut_short:
                 break
             on_round(number, Report(files=[outcome.file for outcome in this.outcomes]))
         report.warnings += server.warnings

@@ -4,12 +4,13 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pgregress.engine.finish import Run
 from pgregress.host.build import source_files
+from pgregress.model.errors import HarnessError
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan
 from pgregress.model.progress import Progress
@@ -19,6 +20,7 @@ from pgregress.server.base import Server
 from pgregress.server.factory import open_server
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.lock import lock_file
+from pgregress.suite.migrations import migration_files, migration_inputs
 from pgregress.suite.planning import plan_run
 
 _PAUSE = 0.15  # Seconds between looks. Polling works on every file system, and needs no library.
@@ -51,8 +53,9 @@ class ReusedServer:
 class Watcher:
     """A Watcher knows the files that a selection depends on, and notices when they change."""
 
-    def __init__(self, selection: Selection, plan: Plan) -> None:
-        self._selection, self._plan = selection, plan
+    def __init__(self, selection: Selection, plan: Plan, flags: Options) -> None:
+        self._selection, self._plan, self._flags = selection, plan, flags
+        self._migrations: set[Path] = set()  # They stay here after they are deleted.
         self._pending: set[Path] = set()  # Changes that no run has followed yet.
         self._footprints: dict[str, Footprint] = {}
         self._built_from: set[Path] = set()  # All the sources so far, as one may be deleted.
@@ -63,6 +66,10 @@ class Watcher:
         """Return the files that concern every test."""
         campaign = self._plan.campaign_file
         files = [self._plan.suite_dir / "resultmap", *self._selection.schedules]
+        options = self._flags.over(self._plan.options)
+        with suppress(HarnessError):  # The next run will say that there is none.
+            self._migrations.update(migration_files(options.migrations), migration_inputs(options))
+        files += self._migrations
         return files + ([campaign, lock_file(campaign)] if campaign else [])
 
     def _sources(self) -> set[Path]:
@@ -82,6 +89,7 @@ class Watcher:
         """Watch what the run's tests read. What they wrote must not set them off again."""
         self._footprints |= {each.test.name: each.footprint for each in run.outcomes}
         footprints = [each.footprint for each in run.outcomes]
+        self._migrations.update(path for each in run.migrations_read for path in each.files)
         written = {path for each in footprints for path in each.written}
         # An edit to these during the run counts, so they keep the stamps that they had then.
         read = {path: was for each in footprints for path, was in each.files.items()}
@@ -123,12 +131,13 @@ class Watcher:
         tests, expected = list(self._plan.tests()), ExpectedFiles.of_suite(self._plan.suite_dir)
         own = {test.source for test in tests} | set(self._files_in("expected"))
         touched: set[str] = set()
+        concerns_all = self.concerns_server(changed - own) or changed.intersection(self._settings)
         for test in tests:  # Prerequisites come first.
             used = self._footprints.get(test.name, Footprint())
             stem = re.escape(str(self._plan.suite_dir / "expected" / test.name))
             if (
-                changed.intersection([*self._settings, test.source, *used.files])
-                or self.concerns_server(changed - own)
+                concerns_all
+                or changed.intersection([test.source, *used.files])
                 or changed.intersection(expected.every(test.name))
                 or any(re.fullmatch(rf"{stem}(_[0-9]|\.pg[0-9]+)?\.out", str(p)) for p in changed)
                 or (used.untracked and changed - own)

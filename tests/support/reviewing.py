@@ -57,7 +57,7 @@ def desk(project, conninfo, monkeypatch):
     monkeypatch.chdir(project.root)
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
     desk = Desk(project.root)
-    desk.dsn = format_dsn(conninfo)
+    desk.conninfo, desk.dsn = conninfo, format_dsn(conninfo)
     handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
     yield desk
     for number, handler in handlers.items():

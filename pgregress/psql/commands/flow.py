@@ -31,8 +31,11 @@ def include(reader: Reader, arguments: Arguments) -> None:
         file = Input(session.stdin.take_rest(), b"<stdin>")
     else:
         name = session.system.expand_home(name)
-        if arguments.name in ("ir", "include_relative") and reader.file.name:
-            name = os.path.join(os.path.dirname(reader.file.name), name)
+        if arguments.name in ("ir", "include_relative"):
+            own = os.path.dirname(reader.file.name) if reader.file.name else None
+            name = os.path.join(
+                os.fsencode(session.options.script_folder or "") if own is None else own, name
+            )
         file = _read_script(session, os.path.normpath(name) if name else name)
     if not reader.include(file):
         raise CommandError

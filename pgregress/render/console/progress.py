@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.progress import Progress
-from pgregress.model.report import NEWLY_PASSING, FileReport, Report, Status
+from pgregress.model.report import NEWLY_PASSING, FileReport, MigrationsInfo, Report, Status
 from pgregress.render import words
 from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
@@ -55,6 +55,10 @@ class PlainProgress(Progress):
         widest = max((len(test.name) for test in plan.tests()), default=0)
         self._name_width = min(widest, _WIDEST_NAME)
         self._print(origin(report) + "\n")
+
+    def migrated(self, migrations: MigrationsInfo) -> None:
+        if not migrations.error:
+            self._print(paint(words.migrations_line(migrations), "dim"))
 
     def test_judged(self, file: FileReport) -> None:
         self._print(file_line(file, self._name_width))
@@ -162,7 +166,7 @@ def file_line(file: FileReport, name_width: int) -> str:
     if judged and not (file.expectation_is_inline or f"/{file.name}.out".endswith(f"/{judged}")):
         details.append(f"against {judged}")
     if not file.selected:
-        details.append("prerequisite")
+        details.append("prerequisite, restored from the cache" if file.cached else "prerequisite")
     took = "" if file.status is Status.NOT_RUN else words.duration(file.seconds)
     name = pad(one_line(words.label(file)), name_width)
     rest = paint(f"{took:>7}  {', '.join(details)}", "dim")

@@ -51,7 +51,7 @@ def print_outcome(report: Report, folder: Path, slowest: int = 0) -> None:
 
 
 def summary_view(report: Report, folder: Path, slowest: int = 0) -> str:
-    """Return the summary of a past run, _headed by its suite and endpoint."""
+    """Return the summary of a past run, headed by its suite and endpoint."""
     width = terminal_width()
     top = f"{origin(report)}\n\n{validity(report, width)}"
     return f"{top}\n{_after_validity(report, folder, width, slowest)}"
@@ -155,6 +155,8 @@ def _slowest(report: Report, count: int) -> str:
 
 def _after_validity(report: Report, folder: Path, width: int, slowest: int) -> str:
     lines = [_findings(report, width, slowest), _headed("Run", words.nearby(folder))]
+    if report.kept:
+        lines.append(_headed("Database", f"{report.kept.command}  # after {report.kept.test}"))
     if step := _next_step(report):
         is_latest = Path(".internal/pg-regress/latest").resolve() == folder.resolve()
         run = [] if is_latest else ["--run", words.nearby(folder)]
@@ -179,12 +181,10 @@ def _next_step(report: Report) -> list[str]:
 
 def _failures(report: Report, width: int) -> Iterator[str]:
     # The summary names the files that did not run, which can be all of them.
-    failed = [
-        file
-        for file in report.files
-        if not file.passed
-        and not (file.blocked_by or (report.problems and file.status is Status.NOT_RUN))
-    ]
+    failed = [file for file in triage.failed_files(report) if not file.blocked_by]
+    if error := report.migration_error:
+        title = f"{paint(error.place, 'bold cyan')}  {paint('migration failed', 'bold red')}"
+        yield f"{rule(title, width)}\n{paint(error.cause)}"
     each = min(STATEMENTS, _STATEMENTS // len(failed[:_FILES])) if failed else 0
     beside, colour = report.policy.side_by_side, has_colour(sys.stdout)
     for file in failed[:_FILES]:

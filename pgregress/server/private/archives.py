@@ -7,13 +7,17 @@ place atomically, and stays whole for whoever has it open when it is pruned.
 import json
 import os
 import shutil
+import subprocess
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pgregress.host.cache import cache_folder
+from pgregress.model.errors import harness_error
+from pgregress.model.text import shown
 
 FORMAT = 3
 MAX_BYTES = 2 << 30  # All archives together may take this much.
@@ -27,7 +31,7 @@ class Archive(NamedTuple):
     key: str
     tar: BinaryIO  # It is positioned at the tar's start.
     facts: Facts
-    blob: bytes | None  # A template has None.
+    blob: bytes | None  # An empty cluster has None.
 
 
 def archive_path(key: str) -> Path:
@@ -52,6 +56,20 @@ def open_archive(key: str) -> Archive | None:
                 return Archive(key, file, (server_version, platform), blob)
     file.close()
     return None
+
+
+def reopen_archive(key: str) -> Archive:
+    if archive := open_archive(key):
+        return archive
+    raise harness_error("a cached cluster was removed during the run", "run it again")
+
+
+def save_briefly(file: Path, data: Path, facts: Facts) -> Callable[[], Archive]:
+    """Save a cluster in a file that only this run uses. Return a function that opens it."""
+    done = subprocess.run(["tar", "-cf", file, "-C", data, "."], capture_output=True)
+    if done.returncode:
+        raise harness_error(f"cannot copy the private cluster: {shown(done.stderr).strip()}")
+    return lambda: Archive("", file.open("rb", buffering=0), facts, b"")
 
 
 def save_archive(key: str, data: Path, facts: Facts, blob: bytes | None = None) -> None:

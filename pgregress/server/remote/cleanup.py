@@ -1,6 +1,5 @@
 """This module removes what a journal says that tests created, and puts settings back."""
 
-import csv
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +7,7 @@ from pgregress.host.processes import wait_until
 from pgregress.host.signals import uninterrupted
 from pgregress.model.errors import Problem
 from pgregress.server.admin import Admin, identifier, literal
+from pgregress.server.databases import set_clause
 from pgregress.server.journal import ClusterObject, JournalFile, cluster_objects
 from pgregress.wire.errors import QueryError, WireError
 
@@ -36,8 +36,6 @@ _OTHERS = (
     UNION ALL SELECT 'replication slot ' || slot_name, '' FROM pg_catalog.pg_replication_slots""",
     "SELECT 'privileges on ' || parname, paracl::text FROM pg_catalog.pg_parameter_acl",
 )
-# The server quotes each item of these lists.
-_LISTS = ("search_path", "temp_tablespaces", "_preload_libraries", "unix_socket_directories")
 
 Key = tuple[str | None, ...]
 
@@ -79,13 +77,7 @@ class ClusterState:
         scope, role, database, setting = key
         target = "SYSTEM" if scope == "system" else f"ROLE {identifier(role) if role else 'ALL'}"
         target += f" IN DATABASE {identifier(database)}" if database else ""
-        name = ".".join(map(identifier, str(setting).split(".")))
-        if (value := self._settings.get(key)) is None:
-            change = f"RESET {name}"
-        else:
-            is_list = value and str(setting).endswith(_LISTS)
-            items = next(csv.reader([value], skipinitialspace=True)) if is_list else [value]
-            change = f"SET {name} = {', '.join(map(literal, items))}"
+        change = set_clause(str(setting), self._settings.get(key))
         done = self._admin.attempt(f"ALTER {target} {change}") is not None
         if scope == "system":
             self._admin.attempt("SELECT pg_catalog.pg_reload_conf()")
@@ -120,13 +112,26 @@ def journalled(admin: Admin, warn: Warn) -> Iterator[JournalFile]:
             _clean_up(own, admin, warn, before)
 
 
+@contextmanager
+def journalled_within(parent: JournalFile, admin: Admin, warn: Warn) -> Iterator[JournalFile]:
+    """Yield a journal for one of many copies. Its parent puts the settings back, in the end."""
+    own = JournalFile.begin(parent.server, cluster_objects(admin))
+    try:
+        yield own
+    finally:
+        with uninterrupted(_SIGNAL_DELAY):
+            parent.add_configured(own.configured())
+            admin.close()
+            _clean_up(own, admin, warn)
+
+
 def _clean_up(
     journal: JournalFile, admin: Admin, warn: Warn, before: ClusterState | None = None
 ) -> None:
     problems = []
     cleaned_up = False
     try:
-        for each in journal.created(admin):
+        for each in () if journal.is_kept else journal.created(admin):
             try:
                 _drop(admin, each)
             except QueryError as error:
@@ -134,11 +139,12 @@ def _clean_up(
                 problems.append(Problem(cause, _LATER))
         cleaned_up = not problems
         if before and cleaned_up:
-            problems += before.restore(journal.configured())
+            left = list(before.restore(journal.configured()))
+            problems += () if journal.is_kept else left
     except WireError as error:
         problems.append(Problem(f"cannot remove what the tests created: {error}", _LATER))
     finally:
-        journal.close(cleaned_up)
+        journal.close(cleaned_up and not journal.is_kept)
     for problem in problems:
         warn(problem)
 

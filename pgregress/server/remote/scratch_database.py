@@ -53,12 +53,14 @@ def name_taken(name: str, named_by_tests: bool) -> HarnessError:
 
 
 @uninterrupted(patience=5)  # If interrupted, it could appear after the clean-up had looked.
-def create(admin: Admin, journal: Journal, name: str, options: Options) -> bool:
+def create(admin: Admin, journal: Journal, name: str, options: Options, template: str = "") -> bool:
     """Create and journal the database. Return False if it could not be made C and UTF8."""
     major = next(iter(version_numbers(admin.server_version())), 0)
     exact = create_database_sql(name, options.encoding, options.locale, major)
     attempts = [exact]
-    if not (options.encoding or options.locale):
+    if template:
+        attempts = [exact := f"CREATE DATABASE {identifier(name)} TEMPLATE {identifier(template)}"]
+    elif not (options.encoding or options.locale):
         attempts.append(f"CREATE DATABASE {identifier(name)}")
     if major >= 15:
         # With an OID of our choice it is journalled before it exists: no SIGKILL can orphan it.

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pgregress.host.processes import wait_until
@@ -16,13 +16,18 @@ from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.model.text import shown
 from pgregress.server.admin import TIMEOUT, Admin
-from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server
-from pgregress.server.databases import apply_settings, create_extensions, create_roles
+from pgregress.server.base import Database, Lease, LeaseRequest, Recovery, Server, Template
+from pgregress.server.databases import (
+    apply_settings,
+    create_extensions,
+    create_roles,
+    properties_sql,
+)
 from pgregress.server.environment import with_client_encoding, without_locale_vars
-from pgregress.server.journal import Journal
+from pgregress.server.journal import Journal, JournalFile
 from pgregress.server.remote import scratch_database
-from pgregress.server.remote.cleanup import journalled
-from pgregress.wire.dsn import parse_dsn
+from pgregress.server.remote.cleanup import journalled, journalled_within
+from pgregress.wire.dsn import SECRET_KEYWORDS, format_dsn, parse_dsn
 from pgregress.wire.errors import ConnectError, WireError
 
 RECOVERY_TIMEOUT = 30.0
@@ -48,6 +53,7 @@ class RemoteServer(Server):
         if startup_options := self.conninfo.pop("options", None):
             self._env["PGOPTIONS"] = startup_options
         self._leased: set[str] = set()
+        self.can_copy = not options.use_existing
         if options.settings or options.preload or options.config_files or options.extension_dir:
             cause = "`settings`, `preload`, `config` and `extension-dir` are for a private server"
             self.warn(Problem(cause, "make sure that the endpoint has them"))
@@ -56,29 +62,32 @@ class RemoteServer(Server):
     def lease(self, request: LeaseRequest) -> Iterator[Lease]:
         if self._leased and self.options.use_existing:
             raise harness_error("--use-existing gives one database, and this needs another")
-        name = f"{self.dbname[:40]}_{os.urandom(4).hex()}" if self._leased else self.dbname
-        self._leased.add(name)
-        try:
-            with self._connect() as admin, journalled(admin, self.warn) as journal_file:
-                journal = Journal(journal_file.path, admin.conninfo, admin.env)
-                conninfo = self._with_password_file(admin, journal_file.password_file)
-                user, own_name = map(shown, (admin.connect().pg.user, admin.connect().pg.db))
-                facts = f"{user}@{admin.address()}", admin.server_version(), admin.platform()
-                conninfo["dbname"] = own_name if self.options.use_existing else name
-                database = Database(
-                    conninfo,
-                    with_client_encoding(_pointing_at(conninfo, self._env), self.options),
-                    conninfo["dbname"],
-                    *facts,
-                    folders=self.folders(request),
-                    journal=journal,
-                    protected=self._protected(admin, name),
-                    not_applied=self.prepare(admin, name, journal),
-                )
-                admin.close()  # The endpoint may take only one connection.
-                yield _RemoteLease(database, self)
-        finally:
-            self._leased.remove(name)
+        name = self.unique_name() if self._leased or request.any_name else self.dbname
+        with ExitStack() as stack:
+            self._leased.add(name)
+            stack.callback(self._leased.remove, name)
+            admin = stack.enter_context(self._connect())
+            journal_file = stack.enter_context(journalled(admin, self.warn))
+            journal = Journal(journal_file.path, admin.conninfo, admin.env)
+            conninfo = self._with_password_file(admin, journal_file.password_file)
+            user, own_name = map(shown, (admin.connect().pg.user, admin.connect().pg.db))
+            facts = f"{user}@{admin.address()}", admin.server_version(), admin.platform()
+            conninfo["dbname"] = own_name if self.options.use_existing else name
+            database = Database(
+                conninfo,
+                with_client_encoding(_pointing_at(conninfo, self._env), self.options),
+                conninfo["dbname"],
+                *facts,
+                folders=self.folders(request),
+                journal=journal,
+                protected=self._protected(admin, name),
+                not_applied=self.prepare(admin, name, journal),
+            )
+            admin.close()  # The endpoint may take only one connection.
+            yield _RemoteLease(database, self, stack, (journal_file,))
+
+    def unique_name(self) -> str:
+        return f"{self.dbname[:40]}_{os.urandom(4).hex()}"
 
     def admin(self, timeout: float = _PROBE_TIMEOUT) -> Admin:
         return Admin(self.conninfo, _pointing_at(self.conninfo, self._env), timeout)
@@ -156,6 +165,22 @@ class RemoteServer(Server):
 @dataclass
 class _RemoteLease(Lease):
     server: RemoteServer
+    cleanups: ExitStack
+    journals: tuple[JournalFile, ...]  # Those of the templates that it comes from, then its own.
+    is_empty: bool = True  # No template has put anything in it.
+
+    def into_template(self, changed: bool) -> Template:
+        options = self.server.options
+        is_empty = self.is_empty and not (changed or options.extensions or options.roles)
+        return _RemoteTemplate(replace(self, cleanups=self.cleanups.pop_all(), is_empty=is_empty))
+
+    def keep(self, owner: Path) -> str:
+        for journal in self.journals:  # Theirs are the roles that the database uses.
+            journal.is_kept = True
+        keywords = {k: v for k, v in self.database.conninfo.items() if k not in SECRET_KEYWORDS}
+        if keywords.get("passfile") == str(self.journals[0].password_file):
+            del keywords["passfile"]
+        return format_dsn(keywords)
 
     def recover(self) -> Recovery:
         time.sleep(0.05)  # A server takes a moment to notice a death, and to take a new client.
@@ -210,6 +235,34 @@ class _RemoteLease(Lease):
                     Problem(f"--restart-command exited with {process.returncode}: {said}")
                 )
         return not process.returncode
+
+
+class _RemoteTemplate(Template):
+    def __init__(self, original: _RemoteLease) -> None:
+        self._original = original
+
+    @contextmanager
+    def lease(self) -> Iterator[Lease]:
+        original, server = self._original, self._original.server
+        name, source = server.unique_name(), original.database.name
+        with ExitStack() as stack:
+            admin = stack.enter_context(server.admin(TIMEOUT))
+            file = stack.enter_context(journalled_within(original.journals[0], admin, server.warn))
+            journal = Journal(file.path, admin.conninfo, admin.env)
+            if original.is_empty:  # An engine may be able to create databases, and not to copy one.
+                server.prepare(admin, name, journal)
+            else:
+                scratch_database.create(admin, journal, name, server.options, template=source)
+                if properties := properties_sql(admin, source, name):
+                    admin.query(properties)
+            admin.close()
+            conninfo = {**original.database.conninfo, "dbname": name}
+            database = replace(original.database, conninfo=conninfo, name=name, journal=journal)
+            journals = (*original.journals, file)
+            yield replace(original, database=database, cleanups=stack, journals=journals)
+
+    def close(self) -> None:
+        self._original.cleanups.close()
 
 
 def _pointing_at(conninfo: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:

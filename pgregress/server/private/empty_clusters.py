@@ -1,4 +1,4 @@
-"""This module caches clusters that hold the test database, so that a run only unpacks one."""
+"""This module caches clusters with an empty test database, so that a run only unpacks one."""
 
 from pgregress.host.cache import key_of
 from pgregress.host.files import exclusively
@@ -19,7 +19,7 @@ from pgregress.server.private.recipe import Recipe
 from pgregress.wire.errors import QueryError
 
 
-def open_template(recipe: Recipe, progress: Progress) -> Archive:
+def open_empty_cluster(recipe: Recipe, progress: Progress) -> Archive:
     installation, options = recipe.installation, recipe.options
     database = options.dbname or DEFAULT_DBNAME, options.encoding, options.locale
     key = key_of(installation.fingerprint, *database, *options.initdb_options)
@@ -42,7 +42,7 @@ def open_template(recipe: Recipe, progress: Progress) -> Archive:
 
 
 def _build(key: str, recipe: Recipe) -> None:
-    """Build and save a template. It has none of the user's settings, so it serves them all."""
+    """Build and save a cluster. It has none of the user's settings, so it serves them all."""
     installation = recipe.installation
     with temporary_cluster(recipe.account, Launch(installation.bindir / "postgres")) as cluster:
         _start_bare(cluster, installation, recipe.options.initdb_options)
@@ -55,7 +55,7 @@ def _build(key: str, recipe: Recipe) -> None:
 
 
 def _start_bare(cluster: Cluster, installation: Installation, options: tuple[str, ...]) -> None:
-    """Start a cluster as initdb leaves it. That state is cached too, for other templates."""
+    """Start a cluster as initdb leaves it. That state is cached too, for other databases."""
     key = key_of(installation.fingerprint, *options)
     discard_if_damaged(key)
     if not (bare := open_archive(key)):

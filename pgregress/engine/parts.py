@@ -1,0 +1,56 @@
+"""This module decides which of a plan's tests share a database, and which have their own."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pgregress.engine.migrations import planned_migrations
+from pgregress.engine.snapshots import Snapshot, plan_snapshot
+from pgregress.kinds.registry import KINDS
+from pgregress.model.errors import Problem, harness_error
+from pgregress.model.options import Options
+from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.policy import Policy
+from pgregress.suite.schedule import with_prerequisites
+
+Groups = Sequence[Sequence[PlannedTest]]
+
+
+class Parts(NamedTuple):
+    """These are the parts of a run, in order. Every database begins with the migrations."""
+
+    migrations: Sequence[PlannedTest]
+    shared: Groups  # These run in turn, in one database.
+    apart: Sequence[PlannedTest]  # Each of these runs on a copy, after its own prerequisites.
+    standalone: Sequence[PlannedTest]  # Each of these slices runs in a new database.
+    snapshot: Snapshot | None  # The first database may start from this.
+    warnings: Sequence[Problem]
+
+
+def divide(plan: Plan, options: Options, policy: Policy) -> Parts:
+    if options.independent and options.use_existing:
+        fix = "leave out --use-existing, so that pgregress can make copies"
+        raise harness_error("independent tests cannot share the DSN's own database", fix)
+    tests = [test for group in plan.groups for test in group]
+    sharing = (
+        t.name for t in tests if not (options.independent or KINDS[t.kind].needs_own_database)
+    )
+    together = with_prerequisites(sharing, {test.name: test.requires for test in tests})
+    kept = ([test for test in group if test.name in together] for group in plan.groups)
+    shared = [part for group in kept for part in _around_schema_checks(group)]
+    apart, standalone = [test for test in tests if test.name not in together], plan.standalone
+    if options.independent:
+        apart, standalone = [*apart, *standalone], ()
+    migrations = planned_migrations(plan, options)
+    snapshot = plan_snapshot(plan, options, migrations, shared) if policy.uses_snapshots else None
+    warnings = []
+    if (options.jobs or 1) > 1 and not apart and all(len(group) == 1 for group in shared):
+        cause = f"-j {options.jobs} did nothing, as these tests run in turn in one database"
+        warnings.append(Problem(cause, "add --independent to give each a copy of its own"))
+    return Parts(migrations, shared, apart, standalone, snapshot, warnings)
+
+
+def _around_schema_checks(group: Sequence[PlannedTest]) -> Iterator[Sequence[PlannedTest]]:
+    """Have each test with `touches` run alone, or it would be blamed for its neighbours' work."""
+    if others := [test for test in group if test.touches is None]:
+        yield others
+    yield from ([test] for test in group if test.touches is not None)
