@@ -142,7 +142,7 @@ def fuzz_command(
 @reference_options
 @run_options
 def functions_command(selection: Selection, reference: Options, options: Options) -> None:
-    """Call the reference's immutable built-in functions on both servers.
+    """Call the reference's built-in functions and aggregates on both servers.
 
     Lists the missing and the wrong, with counts by type. It does not gate.
     """

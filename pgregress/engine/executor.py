@@ -28,8 +28,8 @@ from pgregress.host.processes import usable_cores
 from pgregress.judge.gating import conclude_file
 from pgregress.kinds.judging import judge_test
 from pgregress.kinds.registry import KINDS
-from pgregress.model.errors import INTERRUPTED, HarnessError, Problem, raise_problems
-from pgregress.model.options import Options
+from pgregress.model.errors import INTERRUPTED, HarnessError, Problem, harness_error, raise_problems
+from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import RUN, Policy
 from pgregress.model.progress import Progress
@@ -52,6 +52,9 @@ def execute(
     server: Server | None = None,
 ) -> Run:
     """Run a plan from end to end, and record it in a run folder. `server` is one to use again."""
+    if flags.protocol is Protocol.BINARY:
+        cause = "expected files hold text, so --protocol binary is for `compare` and `fuzz`"
+        raise harness_error(cause, "use --protocol extended")
     options = flags.over(plan.options)
     if kept := kept_server_of(plan.root):
         stop_kept_server(kept)

@@ -7,7 +7,7 @@ from pathlib import Path
 from pgregress.engine.finish import Run
 from pgregress.engine.job import Job
 from pgregress.model.errors import harness_error
-from pgregress.model.options import Options
+from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.report import EndpointInfo
 from pgregress.model.transcript import Transcript
@@ -57,6 +57,13 @@ class JobMaker:
                 "a real psql cannot send the suite's data files for the server",
                 "use the built-in client, or --server-srcdir",
             )
+        # A generated script says in its own text how each statement is to be sent.
+        protocol = Protocol.SIMPLE if policy.generated else options.protocol or Protocol.SIMPLE
+        if protocol is Protocol.BINARY and not policy.keeps_values:
+            protocol = Protocol.EXTENDED
+        if options.uses_real_psql and protocol is not Protocol.SIMPLE:
+            cause = f"a real psql cannot send scripts by the {protocol} protocol"
+            raise harness_error(cause, "use the built-in client, or --protocol simple")
         workdir = plan.workdir or plan.suite_dir
         client = ClientOptions(
             database.conninfo,
@@ -68,6 +75,7 @@ class JobMaker:
             one_connection=options.serial,
             client_copy_dir=Path(database.folders.srcdir) if sends_files else None,
             client_copy_inserts=options.client_inserts,
+            protocol=protocol,
             null=NULL if policy.against_reference else None,
             keeps_values=policy.keeps_values,
             takes_any_bytes=policy.like_pg_regress,
@@ -82,7 +90,7 @@ class JobMaker:
     def endpoint(self, database: Database, client: ClientOptions) -> EndpointInfo:
         env = regress_environment(database, self._options.env)
         info = endpoint_info(database, self._server.session_settings(database, env))
-        info.client = "psql" if client.psql else "builtin"
+        info.client, info.protocol = "psql" if client.psql else "builtin", client.protocol.value
         info.psql_version = client.psql.version if client.psql else str(client.version)
         return info
 

@@ -1,6 +1,7 @@
 """This module judges one test of any kind, and makes its entry in the report."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from pgregress.kinds.base import Comparison, ExpectedFile, Kind
 from pgregress.model.lines import LineSet, Unit, units_within
 from pgregress.model.masks import with_nulls
 from pgregress.model.plan import PlannedTest
-from pgregress.model.report import Difference, FileReport, Printed, SliceResult, Status
+from pgregress.model.report import SENT_AS, Difference, FileReport, Printed, SliceResult, Status
 from pgregress.model.text import digest, shortened
 from pgregress.model.transcript import Printout, Transcript
 from pgregress.model.verdicts import Verdict
@@ -143,6 +144,9 @@ def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None)
         file.record_masks(with_nulls(opened.test.masks, transcript.null_texts))
         file.finished, file.skipped_itself = transcript.finished, comparison.skipped_itself
         file.printed = list(_printed(opened, file, transcript)) if opened.is_new else []
+        file.counts |= Counter(
+            SENT_AS + each for step in transcript.steps for each in step.fallbacks
+        )
     file.notes += comparison.notes
     return file
 

@@ -60,6 +60,18 @@ def _parse_client(text: str) -> str:
     return text
 
 
+class Protocol(StrEnum):
+    SIMPLE = "simple"
+    EXTENDED = "extended"  # Statements go by Parse, Bind and Execute.
+    BINARY = "binary"  # They do, and their results come in binary.
+
+
+def _parse_protocol(text: str) -> Protocol:
+    if text.lower() not in list(Protocol):
+        raise ValueError(f'"{text}" is not simple, extended or binary')
+    return Protocol(text.lower())
+
+
 class Heading(StrEnum):
     """A Heading groups flags in --help. The first two also say which server a flag is for."""
 
@@ -189,6 +201,10 @@ class Options:
         None, _CLIENT, "--psql FILE", "The psql for --client psql.", PathType.FILE)
     psql_version: str | None = _option(
         None, _CLIENT, "--psql-version VERSION", "The psql whose output to reproduce.")
+    protocol: Protocol | None = _option(
+        None, _CLIENT, "--protocol NAME",
+        "simple, as psql; extended, as drivers; or binary, for compare and fuzz.", _parse_protocol,
+        in_campaign=True)
     client_copy: bool = _option(
         False, _CLIENT, "--client-copy",
         "Send the suite's data files from here when a test has the server read them.")

@@ -105,6 +105,7 @@ class Plan:
     options: Options = field(default_factory=Options)  # The campaign's keys.
     internal: tuple[str, ...] = ()  # As on each test, for statements that belong to none.
     timeout: float = DEFAULT_TIMEOUT  # Likewise.
+    tolerate: frozenset[Verdict] = frozenset()  # Likewise.
     expected_dirs: tuple[Path, ...] = ()  # Where to look before suite_dir/expected.
     new_expected_dir: Path | None = None  # Where new expected files go, if not there.
     makefile: Path | None = None  # The PGXS Makefile that named the tests.

@@ -13,6 +13,7 @@ from pgregress.model.verdicts import Verdict
 
 FORMAT = 1
 FAILED_ON_BOTH = "failed on both"  # A key of `counts` after `compare`.
+SENT_AS = "sent as "  # With a protocol, a key of `counts`: the chosen one could not be used.
 NEWLY_PASSING = "newly passing"  # A key of `counts`: the cases that pass and are not admitted yet.
 
 
@@ -213,6 +214,7 @@ class EndpointInfo:
     database: str = ""
     client: str = ""  # "builtin" or "psql"
     psql_version: str = ""
+    protocol: str = "simple"
     settings: dict[str, str] = field(default_factory=dict)  # as the session showed them
     applied_with_set: list[str] = field(default_factory=list)  # startup values that did not take
     not_applied: list[str] = field(default_factory=list)  # nor did SET

@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 Row = Sequence[bytes | None]  # None is NULL.
 Stamp = tuple[int, ...]
+ColumnType = tuple[int, int]  # This is an OID and a type modifier.
+
+FIRST_USER_OID = 10_000  # Types below it have the same OID on every PostgreSQL.
 
 
 class Fault(StrEnum):
@@ -28,9 +31,10 @@ class PrintedResult(NamedTuple):
     tag: bytes  # The server's command tag.
     row_count: int
     bare: bool  # Its format lets a value begin a line, where it could pass for a message.
-    # The column names and the values as the server sent them, if they were asked for.
+    # The column names, values and types as the server sent them, if they were asked for.
     names: Sequence[bytes] = ()
     values: Sequence[Row] = ()
+    types: Sequence[ColumnType] = ()
 
 
 @dataclass(slots=True)
@@ -49,6 +53,8 @@ class Step:
     detail: str = ""  # About the fault, for the user.
     results: tuple[PrintedResult, ...] = ()
     name: str = ""  # In a spec, that of the step which met the error or the fault.
+    tags: tuple[bytes, ...] = ()  # Of its commands that gave no rows, if values were asked for.
+    fallbacks: tuple[str, ...] = ()  # The protocols that it used in place of the chosen one.
 
 
 @dataclass(slots=True)

@@ -13,6 +13,7 @@ class Verdict(StrEnum):
     MISSING_ERROR = "missing-error"
     UNEXPECTED_ERROR = "unexpected-error"
     OTHER_ERROR = "other-error"
+    TYPE = "type"
     HEADER = "header"
     ORDER = "order"
     PLAN = "plan"
@@ -28,5 +29,5 @@ RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
 TOLERABLE = frozenset(
     verdict
     for verdict in Verdict
-    if RANK[Verdict.HEADER] <= RANK[verdict] <= RANK[Verdict.WHITESPACE]
+    if RANK[Verdict.TYPE] <= RANK[verdict] <= RANK[Verdict.WHITESPACE]
 )

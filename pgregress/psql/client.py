@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pgregress.host.processes import run_briefly
 from pgregress.model.errors import harness_error
+from pgregress.model.options import Protocol
 from pgregress.model.text import shown
 from pgregress.model.transcript import Footprint
 from pgregress.psql.versions import NEWEST, Version
@@ -47,6 +48,7 @@ class ClientOptions:
     # as COPY FROM STDIN, or as INSERTs if the engine lacks that or `client_copy_inserts` is set.
     client_copy_dir: Path | None = None
     client_copy_inserts: bool = False
+    protocol: Protocol = Protocol.SIMPLE
     null: bytes | None = None  # It is set as by psql's -P null=.
     keeps_values: bool = False  # The transcript gets the values of each printed result.
     takes_any_bytes: bool = False  # An included file that is saved as UTF-16 is run all the same.

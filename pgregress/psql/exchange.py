@@ -2,10 +2,12 @@
 
 from psycopg.pq import ExecStatus
 
+from pgregress.model.options import Protocol
 from pgregress.psql import copy_data
 from pgregress.psql.client import CLUSTER_TAGS
 from pgregress.psql.errors import EXIT_BAD_CONNECTION, Exit
 from pgregress.psql.presenter import Presenter
+from pgregress.psql.protocol import BIND_VARIABLE, send_bound, send_statement
 from pgregress.psql.request import Request, Send
 from pgregress.psql.session import Session
 from pgregress.script.tokens import count_copies_from_stdin
@@ -41,7 +43,7 @@ class Exchange:
         connection.allowance = session.console.room
         try:
             with session.supervisor.sending(self._sql):
-                if not _send(session, presenter.request, self._sql):
+                if not _send(presenter, self._sql):
                     presenter.succeeded = False
                 elif not connection.pg.pipeline_status:
                     self._read_results()
@@ -196,21 +198,39 @@ class Exchange:
                 session.console.input.take_copy_data()
 
 
-def _send(session: Session, request: Request, sql: bytes) -> bool:
+def _send(presenter: Presenter, sql: bytes) -> bool:
     """Send the request and return True, or else print why that failed."""
+    session, request = presenter.session, presenter.request
     connection = session.connection
     try:
         if request.send is _QUERY and not connection.pg.pipeline_status:
-            connection.call(connection.pg.send_query, sql)
+            _send_query(presenter, sql)
+        elif request.send is Send.BIND and not connection.pg.pipeline_status:
+            wishes = session.variables.values.pop(BIND_VARIABLE, b"")
+            presenter.as_hex = send_bound(connection, sql, request.parameters, wishes)
         else:
             _send_extended(session, request, sql)
         return True
     except QueryError as error:
-        session.report(error)
+        if error.result:  # The server refused to parse it.
+            presenter.show_failure(error.result)
+        else:
+            session.report(error)
         return False
     finally:
         if connection.pg.pipeline_status:
             session.pipeline.publish(session.variables)
+
+
+def _send_query(presenter: Presenter, sql: bytes) -> None:
+    session = presenter.session
+    chosen = wanted = session.options.protocol
+    if chosen is Protocol.BINARY and not presenter.request.prints_rows:
+        wanted = Protocol.EXTENDED  # \gset and the like read the values as text.
+    used = send_statement(session.connection, sql, wanted)
+    presenter.as_hex = used is Protocol.BINARY
+    if used is not chosen and (step := session.recorder.step):
+        step.fallbacks += (used,)
 
 
 def _send_extended(session: Session, request: Request, sql: bytes) -> None:

@@ -14,7 +14,7 @@ from pgregress.psql.formats.table import NUMERIC_TYPES, WHOLE, Chunk, Table
 from pgregress.psql.request import Request
 from pgregress.psql.session import Session
 from pgregress.wire.errors import QueryError
-from pgregress.wire.result import Result
+from pgregress.wire.result import Result, in_hex
 
 _COMMAND, _ROWS = ExecStatus.COMMAND_OK.value, ExecStatus.TUPLES_OK.value
 _SAVEPOINT_TAGS = frozenset({b"COMMIT", b"SAVEPOINT", b"RELEASE", b"ROLLBACK"})
@@ -34,6 +34,7 @@ class Presenter:
     succeeded = True
     moved_savepoints = False  # If so, ON_ERROR_ROLLBACK must not release its savepoint.
     rolled_back = False
+    as_hex = False  # The results are binary at our own wish, and every byte is to be printed.
     generated: Sequence[bytes] = ()  # \gexec is to run these statements.
     row_count: int | None = None  # \watch checks this count of the last result set.
     _rows_printed = 0  # This counts the rows in the chunks so far.
@@ -48,6 +49,7 @@ class Presenter:
         tag = result.tag
         visible = last or self.session.variables.show_all_results
         if result.status == _ROWS:
+            result.rows = in_hex(result.rows) if self.as_hex else result.rows
             try:
                 self._use_rows(result, last, visible)
             except CommandError as error:
@@ -58,6 +60,8 @@ class Presenter:
             if visible and tag.startswith(_RETURNING_TAGS):
                 self._print_tag(tag)
         elif result.status == _COMMAND:
+            if self.session.options.keeps_values and (step := self.session.recorder.step):
+                step.tags += (tag,)
             if visible:
                 self._print_tag(tag)
             if tag in _SAVEPOINT_TAGS:
@@ -76,6 +80,7 @@ class Presenter:
     def show_chunk(self, result: Result, last: bool) -> None:
         """Print one chunk of a result that FETCH_COUNT has split."""
         before = self._rows_printed
+        result.rows = in_hex(result.rows) if self.as_hex else result.rows
         self._rows_printed += len(result.rows)
         self._last_tag = result.tag or self._last_tag
         to_stdout = self.request.target is None and self.session.output is self.session.console
@@ -183,7 +188,7 @@ class Presenter:
             bare = settings.format != "aligned" or not settings.border
             printed = PrintedResult(tag, len(rows), bare)
             if session.options.keeps_values:
-                printed = printed._replace(names=result.names, values=rows)
+                printed = printed._replace(names=result.names, values=rows, types=result.columns)
             step.results += (printed,)
 
     def _print_tag(self, tag: bytes) -> None:

@@ -126,10 +126,10 @@ def _describe(presenter: Presenter, sql: bytes) -> None:
 
 
 def _type_names_query(session: Session, described: Result) -> bytes:
-    columns = zip(described.names, described.types, described.type_modifiers, strict=True)
+    columns = zip(described.names, described.columns, strict=True)
     rows = b", ".join(
         b"(%b, pg_catalog.format_type(%d, %d))" % (session.connection.quoted(name), oid, modifier)
-        for name, oid, modifier in columns
+        for name, (oid, modifier) in columns
     )
     return b'SELECT * FROM (VALUES %b) AS described ("Column", "Type")' % rows
 

@@ -21,6 +21,7 @@ from pgregress.model.plan import PlannedTest
 from pgregress.model.report import FAILED_ON_BOTH, Difference, FileReport
 from pgregress.model.transcript import PrintedResult, Row, Step, Transcript
 from pgregress.model.verdicts import TOLERABLE, Verdict
+from pgregress.reference.metadata import add_mismatches
 from pgregress.reference.ties import TieQuestion, tie_question
 from pgregress.script.output import message_lines
 
@@ -58,6 +59,7 @@ class Pairing:
             edits = [(*each.expected_span, output[slice(*each.actual_span)]) for each in agreed]
             judgement = self._judged(_edited(judgement.expected.text, edits), path)
         file = judgement.file
+        add_mismatches(file, self.script, list(self._steps.values()))
         counts = {
             "errors worded otherwise": reworded,
             "results arranged otherwise": len(agreed),
@@ -66,7 +68,7 @@ class Pairing:
                 for at, steps in self._steps.items()
             ),
         }
-        file.counts = {what: count for what, count in counts.items() if count}
+        file.counts |= {what: count for what, count in counts.items() if count}
         self._excuse(file)
         return judgement
 

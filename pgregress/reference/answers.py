@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pgregress.judge.diff import unified
 from pgregress.judge.features import error_name
@@ -11,8 +11,9 @@ from pgregress.judge.order_by import order_by
 from pgregress.judge.rows import same_rows
 from pgregress.model.report import Difference
 from pgregress.model.text import shown
-from pgregress.model.transcript import Fault, Row
+from pgregress.model.transcript import ColumnType, Fault, Row
 from pgregress.model.verdicts import Verdict
+from pgregress.reference.metadata import type_mismatch
 from pgregress.script.output import first_line
 from pgregress.script.tokens import tokens
 
@@ -29,6 +30,7 @@ class Answer:
     error: bytes = b""
     fault: Fault | None = None
     table: "Answer | None" = None  # This is the table's content after a write.
+    types: Sequence[ColumnType] = field(default=(), compare=False)
 
     @property
     def succeeded(self) -> bool:
@@ -71,6 +73,16 @@ def symptom_of(
     return None
 
 
+def with_types(
+    symptom: Symptom | None, reference: Answer, target: Answer, binary: bool
+) -> Symptom | None:
+    """Return the symptom once the types are compared too. In binary, they explain other bytes."""
+    mismatch = type_mismatch(reference.types, target.types)
+    if mismatch and binary and symptom == OTHER_VALUES:
+        return Symptom(Verdict.WRONG_RESULT, f"other bytes, of {mismatch.name}", True)
+    return Symptom(Verdict.TYPE, mismatch.name, True) if mismatch and not symptom else symptom
+
+
 def nearly_equal(reference: Answer, target: Answer) -> bool:
     """Return whether two floats differ only as much as two maths libraries may."""
     try:
@@ -87,6 +99,9 @@ def describe(sql: str, symptom: Symptom, reference: Answer, target: Answer) -> D
     if not symptom.in_table:
         reference, target = replace(reference, table=None), replace(target, table=None)
     expected, actual = _text(reference, ordered), _text(target, ordered)
+    if mismatch := type_mismatch(reference.types, target.types):
+        expected += f"{mismatch.what}: {mismatch.expected}\n".encode()
+        actual += f"{mismatch.what}: {mismatch.actual}\n".encode()
     return Difference(
         0,
         0,

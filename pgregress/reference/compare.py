@@ -48,7 +48,9 @@ def plan_comparison(selection: Selection, progress: Progress) -> Plan:
     else:
         plan = plan_with_no_tests(selection, progress)
     loose = [
-        PlannedTest(_name_of(path, cwd, folder), path, internal=plan.internal)
+        PlannedTest(
+            _name_of(path, cwd, folder), path, internal=plan.internal, tolerate=plan.tolerate
+        )
         for path in dict.fromkeys(paths)
     ]
     plan = replace(

@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from pgregress.model.errors import BadValue, HarnessError
+from pgregress.model.options import Protocol
 from pgregress.model.verdicts import Verdict
 from pgregress.reference.generate.samples import BoundStatement
 from pgregress.reference.generate.types import OIDS
@@ -18,7 +19,7 @@ from pgregress.suite.yaml_tree import Node, parse_yaml
 FORMAT = 1
 FILE_NAME = "divergences.yaml"
 
-_KEYS = ("verdict", "group", "match", "sql", "parameters", "types", "reason")
+_KEYS = ("verdict", "group", "match", "sql", "parameters", "types", "protocol", "reason")
 _NULL = "\\N"  # A NULL parameter is written as it is in COPY.
 
 
@@ -55,12 +56,14 @@ def format_divergences(entries: Iterable[Divergence]) -> str:
     """Return the text of a file with these entries. A person must fill in the reasons."""
     listed = []
     for each in entries:
-        sql, parameters, types = astuple(each.example)
+        sql, parameters, types, protocol = astuple(each.example)
         entry = {"verdict": each.verdict.value, "group": each.group, "sql": sql}
         if parameters:
             entry["parameters"] = [_NULL if value is None else value for value in parameters]
         if types:
             entry["types"] = list(types)
+        if protocol != Protocol.SIMPLE:
+            entry["protocol"] = protocol.value
         listed.append(entry | {"reason": ""})
     document = {"format": FORMAT, "divergences": listed}
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1 << 20)
@@ -77,10 +80,11 @@ def _entry(node: Node, report: ProblemLog) -> Divergence | None:
     declared = fields.all("types", one_of("a parameter's type", list(OIDS)))
     if declared and len(declared) != len(parameters):
         report(node, '"types" and "parameters" differ in length', "give each parameter a type")
+    protocol = fields.get("protocol", one_of("a protocol", list(Protocol))) or Protocol.SIMPLE
     match = fields.get("match", _pattern)
     if not (verdict and group and sql):
         return None
-    example = BoundStatement(sql.strip(), parameters, declared)
+    example = BoundStatement(sql.strip(), parameters, declared, protocol)
     features = frozenset(filter(None, group.partition(": ")[2].split("; ")))
     return Divergence(verdict, group, example, features, match, f"{report.file}:{node.line}")
 

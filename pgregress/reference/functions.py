@@ -1,4 +1,4 @@
-"""This module implements `functions`, which calls immutable built-in functions on both servers."""
+"""This module implements `functions`, which calls the built-in functions on both servers."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from pathlib import Path
 from pgregress.engine.finish import Run
 from pgregress.judge.features import missing_object
 from pgregress.model.errors import Problem, harness_error
-from pgregress.model.options import Options
+from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.policy import FUNCTIONS
 from pgregress.model.progress import Progress
@@ -31,6 +31,8 @@ def check_functions(plan: Plan, options: Options, reference: Options, progress: 
     # Each family of types has an item for each overload, which is None if the servers agree on it.
     families: dict[str, list[Difference | None]] = {}
     read_an_argument = False
+    if options.over(plan.options).protocol is Protocol.BINARY:  # Floats are compared as numbers.
+        options = replace(options, protocol=Protocol.EXTENDED)
     with both_servers(FUNCTIONS, plan, options, reference, progress) as servers:
         with connected(servers) as sessions:
             overloads, test = _overloads(sessions), PlannedTest("functions", Path())
@@ -39,7 +41,7 @@ def check_functions(plan: Plan, options: Options, reference: Options, progress: 
                 progress.test_started(test)
                 for overload in overloads:
                     untested = _untested(overload, type_failure)
-                    difference = untested or _worst_difference(overload, sessions, plan)
+                    difference = untested or _worst_difference(overload, sessions, servers)
                     families.setdefault(overload.family, []).append(difference)
                     read_an_argument |= bool(overload.arguments) and not untested
                     progress.tick()
@@ -77,13 +79,15 @@ def _untested(overload: Overload, type_failure: Callable[[str], str]) -> Differe
     return None
 
 
-def _worst_difference(overload: Overload, sessions: SessionPair, plan: Plan) -> Difference | None:
+def _worst_difference(
+    overload: Overload, sessions: SessionPair, servers: Servers
+) -> Difference | None:
     """Make each of the overload's calls on both servers, and return the one that differs most."""
     differences, signature = [], overload.signature
     has_answered = False
     for sql in overload.calls():
-        reference, target = sessions.ask(BoundStatement(sql))
-        symptom = symptom_of(sql, reference, target, plan.internal)
+        reference, target = sessions.ask(BoundStatement(sql, protocol=servers.protocol))
+        symptom = symptom_of(sql, reference, target, servers.plan.internal)
         if symptom == OTHER_VALUES and overload.result in _FLOATS:
             symptom = None if nearly_equal(reference, target) else symptom
         if symptom:

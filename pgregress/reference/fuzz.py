@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -72,7 +72,8 @@ def fuzz(
             with own_schema(sessions.target, servers.target) if shared else nullcontext():
                 fuzzer.run()
         captured = None
-        if new := [each for each in fuzzer.findings.worst_first() if not each.known]:
+        unlisted = (each for each in fuzzer.findings.worst_first() if not each.known)
+        if new := [each for each in unlisted if each.symptom.verdict not in plan.tolerate]:
             entries = (Divergence(f.symptom.verdict, f.group, f.example.statement) for f in new)
             servers.save(FILE_NAME, format_divergences(entries).encode())
             if destination and not servers.report.problems:
@@ -112,7 +113,7 @@ class _Fuzzer:
         self._servers, self._report = servers, servers.report
         self._sampling, self._schema, self._known = sampling, schema, known
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)  # They are kept by surface.
-        self.findings = Findings(schema.try_out, known)
+        self.findings = Findings(schema.try_out, known, servers.protocol)
 
     def run(self) -> None:
         progress = self._servers.progress
@@ -154,6 +155,8 @@ class _Fuzzer:
                 stale.append(f"{entry.place}: this now agrees, so remove it: {entry.example.sql}")
             elif symptom.verdict is not entry.verdict:
                 stale.append(f"{entry.place}: this is now {symptom.verdict}, not {entry.verdict}")
+            elif symptom.names_cause:  # The error may have been reworded since it was listed.
+                self.findings.known.append(replace(entry, group=symptom.text))
         if stale:
             file = FileReport("known", Mode.STRICT, Status.DIFFERS, gates=True, failures=stale)
             self._report.files.append(file)
@@ -182,17 +185,18 @@ class _Fuzzer:
             if tree is None or self.findings.avoids(tree):
                 self._counts[surface]["left out"] += 1
             else:
-                yield index + 1, tree, statement_of(tree)
+                yield index + 1, tree, statement_of(tree, self._servers.protocol)
 
     def _add_file(self, name: str, seconds: float = 0) -> FileReport:
         """Add a surface's entry to the report, with a script that repeats each finding."""
         file = FileReport(name, Mode.STRICT, Status.MATCH, gates=True, seconds=round(seconds, 4))
         lines: list[str] = []
-        for each in (each for each in self.findings.worst_first() if each.samples[name]):
+        tolerate = self._servers.plan.tolerate
+        for each in (each for each in self.findings.for_report() if each.samples[name]):
             first = f" (first in sample {each.first[name]})" if name in each.first else ""
             lines.append(" ".join(f"-- {each.symptom.verdict}: {each.group}{first}".split()))
             script, start = each.script()
-            file.differences.append(each.difference(name, len(lines) + start + 1))
+            file.differences.append(each.difference(name, len(lines) + start + 1, tolerate))
             lines += [*script, ""]
         file.counts, file.matched = dict(self._counts[name]), self._counts[name]["agreed"]
         file.statements = file.matched + sum(each.statements for each in file.differences)

@@ -1,10 +1,12 @@
 """This module creates the generated tables on both servers, and resets them for every sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgregress.model.errors import harness_error
-from pgregress.reference.answers import Answer, Symptom, symptom_of
+from pgregress.model.options import Protocol
+from pgregress.model.verdicts import Verdict
+from pgregress.reference.answers import Answer, Symptom, symptom_of, with_types
 from pgregress.reference.generate.samples import BoundStatement
 from pgregress.reference.generate.schema import STOCK, TABLES, FuzzColumn, FuzzTable
 from pgregress.reference.raw_session import RawSession, SessionPair
@@ -60,7 +62,9 @@ class FuzzSchema:
                 self._restore(session)
             if statement.writes:
                 self._reset(session, answer)
-        return self._trial(statement, reference, target)
+        trial = self._trial(statement, reference, target)
+        is_binary = statement.protocol is Protocol.BINARY
+        return replace(trial, symptom=with_types(trial.symptom, reference, target, is_binary))
 
     def _trial(self, statement: BoundStatement, reference: Answer, target: Answer) -> Trial:
         symptom = symptom_of(statement.sql, reference, target, self._internal)
@@ -97,7 +101,7 @@ class FuzzSchema:
         for column in stock.columns:
             table = stock.only([column])
             trial = self.try_out(BoundStatement(table.read()))
-            if not trial.symptom:
+            if not trial.symptom or trial.symptom.verdict is Verdict.TYPE:
                 self._comparable.append(column)
                 continue
             self.failures.append((table, trial))

@@ -7,17 +7,20 @@ from typing import NamedTuple
 
 from pgregress.engine.job_maker import endpoint_info
 from pgregress.model.errors import HarnessError, Problem, harness_error
+from pgregress.model.options import Protocol
 from pgregress.model.transcript import Fault
 from pgregress.reference.answers import Answer
 from pgregress.reference.generate.samples import BoundStatement
 from pgregress.reference.generate.schema import qualified
 from pgregress.reference.generate.types import OIDS
+from pgregress.reference.metadata import miscounts
 from pgregress.reference.servers import Servers
 from pgregress.script.output import first_line
 from pgregress.server.admin import Admin
 from pgregress.server.base import Lease, Server
 from pgregress.wire.connection import Connection
 from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive, WireError
+from pgregress.wire.result import in_hex
 
 _TIMEOUT = 10.0  # These seconds are ample, as a generated statement takes about a millisecond.
 _ANSWER_BYTES = 64 << 20
@@ -64,10 +67,13 @@ class RawSession:
         connection.start_clock()
         connection.allowance = _ANSWER_BYTES
         try:
-            if statement.parameters:
+            if not statement.is_simple:
                 values = [None if each is None else each.encode() for each in statement.parameters]
                 types = [OIDS[each] for each in statement.types] or None
-                connection.call(connection.pg.send_query_params, sql, values, types)
+                is_binary = int(statement.protocol is Protocol.BINARY)
+                connection.call(
+                    connection.pg.send_query_params, sql, values, types, None, is_binary
+                )
                 connection.gather_rows()
             else:
                 connection.send(sql)
@@ -75,7 +81,7 @@ class RawSession:
             self._send_error = error
 
     def receive(self, statement: BoundStatement) -> Answer:
-        answer = self._answer(statement.writes)
+        answer = self._answer(statement)
         if answer.sqlstate is not None and not answer.fault and statement is not _PING:
             # Some engines hang up after an error, and the next statement must not get the blame.
             answer.fault = self.ask(_PING).fault
@@ -114,14 +120,17 @@ class RawSession:
         connection.timeout = self._timeout
         return connection
 
-    def _answer(self, writes: bool) -> Answer:
+    def _answer(self, statement: BoundStatement) -> Answer:
         connection = self.connection
         send_error, self._send_error = self._send_error, None
         try:
             if send_error:
                 raise send_error
             result = connection.last_result()
-            answer = Answer(result.rows, result.tag.rpartition(b" ")[2] if writes else None)
+            rows = in_hex(result.rows) if statement.protocol is Protocol.BINARY else result.rows
+            is_counted = statement.writes or (rows and miscounts(result.tag, len(rows)))
+            count = result.tag.rpartition(b" ")[2] if is_counted else None
+            answer = Answer(rows, count, types=result.columns)
         except QueryError as error:
             prefix = f"{self.schema}.".encode()
             text = error.text.replace(prefix, b"") if self.schema else error.text
@@ -161,6 +170,7 @@ def connected(servers: Servers) -> Iterator[SessionPair]:
 
         target = connect("target", servers.target, timeout)
         reference = connect("reference", servers.reference, max(timeout, _TIMEOUT))
+        target.info.protocol = reference.info.protocol = servers.protocol.value
         servers.report.endpoint, servers.report.reference = target.info, reference.info
         if servers.target.options.use_existing:
             _check_encoding(reference, target)

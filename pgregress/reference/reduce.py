@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pgregress.engine.finish import Run
 from pgregress.kinds.judging import Judgement
 from pgregress.model.errors import harness_error
-from pgregress.model.options import Options
+from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.policy import REDUCE
 from pgregress.model.progress import Progress
@@ -48,6 +48,9 @@ def reduce(
         )
     failure = failure_in(past.report, place)
     plan, test = plan_behind(past, failure.file.name, progress)
+    options = replace(options, protocol=options.protocol or Protocol(past.report.endpoint.protocol))
+    if capture and options.protocol is Protocol.BINARY:
+        raise harness_error("a test cannot expect binary results", "add --protocol extended")
     destination = Destination(capture, plan) if capture else None
     with both_servers(REDUCE, plan, options, reference, progress) as servers:
         reducer = _Reducer(servers, test, failure, past.report, seconds)

@@ -12,7 +12,7 @@ from pgregress.engine.parts import Groups
 from pgregress.host.exceptions import problems_of
 from pgregress.host.files import write_atomically
 from pgregress.model.errors import HarnessError, Problem, harness_error
-from pgregress.model.options import Options
+from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import Policy
 from pgregress.model.progress import Progress
@@ -40,6 +40,10 @@ class Servers:
         self.run, self.plan, self.report = run, run.plan, run.report
         self.options = options  # These are the target's, but they say how scripts run on both.
         self.progress, self.target, self.reference = progress, target, reference
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.options.protocol or Protocol.SIMPLE
 
     def lease(self, server: Server, stack: ExitStack) -> Lease:
         """Take a fresh database, and keep it until `stack` is closed."""

@@ -4,7 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from pgregress.model.report import FAILED_ON_BOTH, Difference, Excuse, FileReport, Report, Status
+from pgregress.model.options import Protocol
+from pgregress.model.report import (
+    FAILED_ON_BOTH,
+    SENT_AS,
+    Difference,
+    Excuse,
+    FileReport,
+    Report,
+    Status,
+)
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
 from pgregress.render.style import plural
 from pgregress.render.words import GRAVE, label, share, some
@@ -67,6 +76,7 @@ def sections(report: Report) -> list[Section]:
         Section("Crashes, timeouts and internal failures", grave, grave=True),
         Section("Failed fixtures", _groups(fixtures, lambda root: root.file.name, _feature)),
         Section("Wrong results and missing errors", wrong),
+        Section("Other column types", _groups(having(Verdict.TYPE), _feature, _feature)),
         Section("Unsupported features", _groups(lacking, _feature, _feature)),
         Section("Other unexpected errors", _groups(others, _feature, _feature)),
     ]
@@ -87,11 +97,12 @@ def tallies(report: Report) -> list[tuple[str, str]]:
     both = sum(file.counts.get(FAILED_ON_BOTH, 0) for file in files)
     lines = {
         "Other errors": _count(verdicts[Verdict.OTHER_ERROR], "failed with another message"),
-        "Cosmetic": _by_verdict({each: verdicts[each] for each in TOLERABLE}),
+        "Cosmetic": _by_verdict({each: verdicts[each] for each in TOLERABLE - {Verdict.TYPE}}),
         "Not run": _not_run(report),
         "Left early": early and f"{early} (skipped by \\quit)",
         "New": new and f"{new}: no expected file; record with `pgregress accept`",
         "Set aside": _set_aside(report),
+        "Protocol": _protocol(report),
         "Slices": f"{sum(slices):,} of {len(slices):,} passed" if slices else "",
         "Matched": matched_line(report),
         "Of these": f"{both:,} {FAILED_ON_BOTH} servers, and agree only in that" if both else "",
@@ -227,6 +238,13 @@ def _by_verdict(counts: dict[Verdict, int]) -> str:
 
 def _names(files: Iterable[FileReport]) -> str:
     return some([label(file) for file in files])
+
+
+def _protocol(report: Report) -> str:
+    chosen = report.endpoint.protocol
+    counts = {each: sum(f.counts.get(SENT_AS + each, 0) for f in report.files) for each in Protocol}
+    others = [_count(count, SENT_AS + each) for each, count in counts.items() if count]
+    return "" if chosen == Protocol.SIMPLE else "; ".join([chosen, *others])
 
 
 def _not_run(report: Report) -> str:

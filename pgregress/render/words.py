@@ -23,6 +23,7 @@ MEANINGS = {
     Verdict.MISSING_ERROR: "it should have failed and did not",
     Verdict.UNEXPECTED_ERROR: "it should have worked and failed",
     Verdict.OTHER_ERROR: "it failed with another message",
+    Verdict.TYPE: "a column has another type",
     Verdict.HEADER: "only column names differ",
     Verdict.ORDER: "the same rows in another order",
     Verdict.PLAN: "EXPLAIN output differs",

@@ -136,6 +136,7 @@ def plan_of(
         options=_options(suite),
         internal=campaign.internal,
         timeout=campaign.defaults.timeout,
+        tolerate=campaign.defaults.tolerate,
         built_in=suite.location.built_in,
     )
     if make := suite.make:

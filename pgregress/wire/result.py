@@ -8,7 +8,7 @@ from itertools import repeat
 from psycopg.pq import DiagnosticField
 from psycopg.pq.abc import PGresult
 
-from pgregress.model.transcript import Row
+from pgregress.model.transcript import ColumnType, Row
 from pgregress.wire import libpq
 
 _ROW_OVERHEAD, _CELL_OVERHEAD = 48, 24
@@ -30,8 +30,8 @@ class Result:
         return list(map(self._raw.ftype, range(self._raw.nfields)))
 
     @property
-    def type_modifiers(self) -> list[int]:
-        return list(map(self._raw.fmod, range(self._raw.nfields)))
+    def columns(self) -> list[ColumnType]:
+        return [(self._raw.ftype(at), self._raw.fmod(at)) for at in range(self._raw.nfields)]
 
     @property
     def binary(self) -> bool:
@@ -75,6 +75,11 @@ def rows_of(raw: PGresult) -> list[Row]:
     if not columns:
         return [()] * count
     return list(zip(*[map(value, range(count), repeat(c)) for c in columns], strict=True))
+
+
+def in_hex(rows: Sequence[Row]) -> list[Row]:
+    """Return rows of binary values as text, written as bytea is."""
+    return [tuple(c if c is None else b"\\x" + c.hex().encode() for c in row) for row in rows]
 
 
 def memory_of(raw: PGresult) -> int:

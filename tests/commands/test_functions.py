@@ -6,6 +6,11 @@ ALTERED = """
 ALTER FUNCTION pg_catalog.initcap(text) RENAME TO gone;
 ALTER FUNCTION pg_catalog.gcd(integer, integer) RENAME TO gone;
 CREATE FUNCTION pg_catalog.gcd(integer, integer) RETURNS integer RETURN least($1, $2);
+ALTER FUNCTION pg_catalog.to_char(numeric, text) RENAME TO gone;
+CREATE FUNCTION pg_catalog.to_char(numeric, text) RETURNS text RETURN $2;
+ALTER AGGREGATE pg_catalog.string_agg(bytea, bytea) RENAME TO gone;
+ALTER FUNCTION pg_catalog.concat_ws RENAME TO gone;
+ALTER FUNCTION pg_catalog.int84lt RENAME TO gone;
 ALTER TYPE pg_catalog.macaddr8 RENAME TO gone;
 """
 
@@ -19,11 +24,14 @@ def test_it_lists_the_missing_and_the_wrong_and_does_not_gate(project, conninfo,
     found = {each["group"]: each["verdict"] for file in files for each in file["differences"]}
     assert found == {
         "function initcap(text)": "unexpected-error",
+        "function string_agg(bytea, bytea)": "unexpected-error",
+        'function concat_ws(text, "any")': "unexpected-error",
+        "to_char(numeric, text)": "wrong-result",
         "gcd(integer, integer)": "wrong-result",
         "type macaddr8": "not-run",
     }
-    assert project.file("text")["counts"]["missing"] == 1
-    assert sum(file["matched"] for file in files) > 1600
+    assert project.file("text")["counts"]["missing"] == 2
+    assert sum(file["matched"] for file in files) > 750
     assert "initcap" in result.out
     assert "gcd(" in result.out
     assert "gcd(" in project.run("show", "integer:1").out

@@ -19,6 +19,9 @@ class Fault:
         """What the server gets. Raising ConnectionError hangs up."""
         return sql
 
+    def request(self, kind, body):
+        """Sees each message of the client's. Raising ConnectionError hangs up."""
+
     def answer(self, sql, messages):
         """What the client gets, of all the (kind, body) pairs that answer one query."""
         return messages
@@ -69,9 +72,22 @@ class HangUp(Fault):
         return sql
 
 
+class HangUpAt(Fault):
+    """Hangs up at a message of one kind, such as B for Bind, whose body matches."""
+
+    def __init__(self, kind, pattern=b""):
+        self._kind, self._pattern = kind, pattern
+
+    def request(self, kind, body):
+        if kind == self._kind and re.search(self._pattern, body):
+            raise ConnectionError
+
+
 WRONG_NULL_RULE = Rewrite(rb"IS NOT DISTINCT FROM", b"=")
 WRONG_SQLSTATE = Replace(b"E", rb"\0C22012\0", b"\0C22003\0")
 LOST_ROW = Rows(rb"LEFT JOIN", lambda rows: rows[:-1])
+# A row description gives each column's type and size.
+INT8_FOR_INT4 = Replace(b"T", rb"\0\0\0\x17\0\x04", b"\0\0\0\x14\0\x08")
 WRONG_COUNT = Replace(b"C", rb"^DELETE [1-9]\d*", b"DELETE 0")
 
 
@@ -118,6 +134,8 @@ class _Session:
     def _forward(self, messages):
         sql, sent = b"", []
         for kind, body in messages:
+            for fault in self._faults:
+                fault.request(kind, body)
             if kind in b"QP":  # a Parse begins with the empty name of its statement
                 start = int(kind == b"P")
                 sql, _, rest = body[start:].partition(b"\0")

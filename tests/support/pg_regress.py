@@ -89,11 +89,11 @@ def pg_regress_results(suite, version):
         return _results(suite, out)
 
 
-def pgregress_results(suite, version):
+def pgregress_results(suite, version, *more_flags):
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "run")
         flags = ["--suite", suite.folder, "--schedule", suite.schedule, "--pg", version]
-        flags += ["--dlpath", DLPATH, "--dbname", suite.dbname, "--out", out]
+        flags += ["--dlpath", DLPATH, "--dbname", suite.dbname, "--out", out, *more_flags]
         flags += [word for file in suite.config_files for word in ("--config", file)]
         done = subprocess.run([*COMMAND, "run", *flags], cwd=scratch, capture_output=True)
         assert done.returncode in (0, 1), (done.stdout + done.stderr)[-2000:].decode()

@@ -5,18 +5,31 @@ from random import Random
 
 from pgregress.reference.generate.types import quoted
 
-# Immutable functions promise to have no side effects and to depend on their arguments alone.
-# The query leaves out those that still reveal the cluster's roles, OIDs or timeline.
-CATALOG = """
+# Immutable functions promise to have no side effects and to depend on their arguments alone. Of
+# the stable ones, these depend only on settings that both sessions share.
+_STABLE = (
+    "to_(char|date|timestamp|number|jsonb?)|concat(_ws)?|format|quote_(literal|nullable)|pg_typeof"
+    "|array_to_(string|json)|row_to_json|jsonb?_build_(array|object)|jsonb_path_.*_tz|extract"
+    "|date_(trunc|part|add|subtract)|make_timestamptz|generate_series|convert_(from|to)"
+)
+# The query leaves out the functions that reveal the cluster's roles, OIDs or timeline, and those
+# that exist only to serve an operator, a type, an index or an aggregate.
+CATALOG = f"""
 SELECT p.proname,
        p.proname IN (SELECT word FROM pg_catalog.pg_get_keywords() WHERE catcode IN ('C', 'R')),
        pg_catalog.oidvectortypes(p.proargtypes), p.provariadic <> 0,
-       pg_catalog.format_type(p.prorettype, NULL), p.proretset
-FROM pg_catalog.pg_proc AS p
-WHERE p.pronamespace = 'pg_catalog'::regnamespace AND p.provolatile = 'i' AND p.prokind = 'f'
+       pg_catalog.format_type(p.prorettype, NULL), p.proretset,
+       p.prokind = 'a', CASE a.aggkind WHEN 'o' THEN a.aggnumdirectargs END
+FROM pg_catalog.pg_proc AS p LEFT JOIN pg_catalog.pg_aggregate AS a ON a.aggfnoid = p.oid
+WHERE p.pronamespace = 'pg_catalog'::regnamespace AND p.oid < 16384
+  AND (a.aggkind IN ('n', 'o') OR p.prokind = 'f'
+       AND (p.provolatile = 'i' OR p.provolatile = 's' AND p.proname ~ '^({_STABLE})$'))
   AND p.prorettype NOT IN ('internal'::regtype, 'aclitem'::regtype, 'aclitem[]'::regtype)
-  AND p.proname !~ 'walfile|^regconfigsend$'
-  AND p.oid < 16384  -- built in
+  AND p.proname !~ 'walfile|^any_value$|^numeric_|^int[48](inc|dec)|^satisfies_'
+  AND p.proname !~ '(larger|smaller|cmp|_subdiff|_canonical|_transfn|_validator)$'
+  AND p.oid NOT IN (SELECT amproc FROM pg_catalog.pg_amproc)
+  AND (p.proname IN ('array_cat', 'starts_with') OR pg_catalog.obj_description(p.oid, 'pg_proc')
+       !~ '^(implementation of .* operator|deprecated|I/O|aggregate .*function)' IS NOT FALSE)
 """
 
 _RANDOM_CALLS = 5
@@ -78,9 +91,12 @@ _LIMITS = {
 }
 _FIXED_SIZE = {*_LIMITS, "boolean", "real", "double precision", "date"}
 # Some arguments take only certain values. _KEYWORDS lists them by function and position.
-_KEYWORD_TYPES = ("text", "text[]", "real[]", "jsonb")
+_KEYWORD_TYPES = ("text", "text[]", "real[]", "jsonb", "name")
 _UNITS = ("hour", "year", "epoch", "day", "second")
 _PATHS = ("{be,0}", "{e}", "{0}")
+_DATES = ("2024-02-29 13:05", "29 Feb 2024", "2024-060")
+_DATE_FORMATS = ("YYYY-MM-DD HH24:MI", "DD Mon YYYY", "YYYY-DDD", "FMDay, FMDDth FMMonth IW")
+_NUMBER_FORMATS = ("9,999.99", "S99", "000", "FM990.0")
 _KEYWORDS = {
     ("date_part", 0): _UNITS, ("extract", 0): _UNITS, ("date_trunc", 0): _UNITS,
     ("date_trunc", 2): ("UTC",), ("timezone", 0): ("UTC",), ("date_add", 2): ("UTC",),
@@ -96,6 +112,11 @@ _KEYWORDS = {
     ("jsonb_delete_path", 1): _PATHS, ("jsonb_set_lax", 4): ("use_json_null", "delete_key"),
     ("json_to_tsvector", 2): ('"all"',), ("jsonb_to_tsvector", 2): ('"all"',),
     ("ts_rank", 0): ("{0.1,0.2,0.5,1}",), ("ts_rank_cd", 0): ("{0.1,0.2,0.5,1}",),
+    ("format", 0): ("%s and %L", "%2$s, %1$I", "%5s|%-5s|", "100%%"),
+    ("to_date", 0): _DATES, ("to_date", 1): _DATE_FORMATS, ("to_timestamp", 0): _DATES,
+    ("to_timestamp", 1): _DATE_FORMATS, ("to_number", 0): ("1,234.50", "-12", "007"),
+    ("to_number", 1): _NUMBER_FORMATS, ("make_timestamptz", 6): ("UTC",),
+    ("convert_from", 1): ("UTF8", "LATIN1"), ("convert_to", 1): ("UTF8", "LATIN1"),
     **{(f"{kind}range", 2): ("[]", "(]") for kind in ("int4", "int8", "num", "date", "ts", "tstz")},
 }
 # fmt: on
@@ -113,12 +134,15 @@ class Overload:
     keyword: bool = False
     variadic: bool = False
     returns_set: bool = False
+    aggregate: bool = False
+    direct: int = -1  # An ordered-set aggregate has this many arguments before WITHIN GROUP.
 
     @classmethod
     def from_catalog(cls, row: list[str]) -> "Overload":
-        name, keyword, arguments, variadic, result, returns_set = row
+        name, keyword, arguments, variadic, result, returns_set, aggregate, direct = row
         types = tuple(arguments.split(", ")) if arguments else ()
-        return cls(name, types, result, keyword == "t", variadic == "t", returns_set == "t")
+        flags = keyword == "t", variadic == "t", returns_set == "t", aggregate == "t"
+        return cls(name, types, result, *flags, int(direct or -1))
 
     @property
     def signature(self) -> str:
@@ -129,7 +153,8 @@ class Overload:
         """Return the argument types, with polymorphic and variadic ones made concrete."""
         types = [_POLYMORPHIC.get(each, each) for each in self.arguments]
         if self.variadic:
-            types[-1:] = [types[-1].removesuffix("[]")] * 2
+            element = types.pop().removesuffix("[]")
+            types += [element, "integer" if self.arguments[-1] == '"any"' else element]
         return types
 
     @property
@@ -156,11 +181,18 @@ class Overload:
         rows += [[pool[-turn % len(pool)] for pool in pools] for turn in (1, 2)]
         if types:
             rows.append([*rows[0][:-1], None])
+        if self.aggregate:
+            groups = [rows[:3], rows[3:8], rows[-4:], rows[-1:]]
+            queries = [self._aggregate_query(types, group) for group in groups if group]
+            return list(dict.fromkeys([*queries, f"{queries[0]} WHERE n = 0"]))
         return list(dict.fromkeys(self._query(types, row) for row in rows))
 
     def _values(self, position: int, kind: str) -> tuple[str, ...]:
         if kind in _KEYWORD_TYPES and (self.name, position) in _KEYWORDS:
             return _KEYWORDS[self.name, position]
+        if (self.name, position) == ("to_char", 1):
+            is_time = self.arguments[0].startswith(("time", "interval"))
+            return _DATE_FORMATS if is_time else _NUMBER_FORMATS
         bounded = self.result in _FIXED_SIZE and not self.returns_set
         return _values_of(kind) + (_LIMITS.get(kind, ()) if bounded else ())
 
@@ -168,9 +200,20 @@ class Overload:
         needs_quotes = self.keyword and self.name not in _CALLABLE_KEYWORDS
         name = f'"{self.name}"' if needs_quotes else self.name
         call = f"{name}({', '.join(map(_literal, types, values))})"
-        if "cmp" in self.name and self.result == "integer":
-            call = f"sign({call})"  # A comparison function promises only the sign.
         return f"SELECT {call} LIMIT {_MOST_ROWS}" if self.returns_set else f"SELECT {call}"
+
+    def _aggregate_query(self, types: list[str], rows: list[list[str | None]]) -> str:
+        """Return a query that aggregates `rows`, in their order where the result shows it."""
+        names = [f"c{number}" for number in range(len(types))]
+        numbered = ([str(n), *map(_literal, types, row)] for n, row in enumerate(rows, 1))
+        values = ", ".join(f"({', '.join(row)})" for row in numbered)
+        if self.direct >= 0:
+            direct = ", ".join(map(_literal, types[: self.direct], rows[0]))
+            call = f"({direct}) WITHIN GROUP (ORDER BY {names[-1]})"
+        else:
+            order = " ORDER BY n" if "agg" in self.name else ""
+            call = f"({', '.join(names) or '*'}{order})"
+        return f"SELECT {self.name}{call} FROM (VALUES {values}) AS v ({', '.join(['n', *names])})"
 
 
 def type_probe(kind: str) -> str:

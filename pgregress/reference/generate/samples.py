@@ -1,15 +1,17 @@
 """This module generates statement number N of a seed, and the psql script that repeats it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from random import Random
 
+from pgregress.model.options import Protocol
 from pgregress.reference.generate.dml import DmlBuilder
 from pgregress.reference.generate.schema import STOCK, FuzzColumn, FuzzTable
 from pgregress.reference.generate.selects import QueryBuilder
 from pgregress.reference.generate.tree import Output, Parameter, Reference, Scan, Tree
-from pgregress.reference.generate.types import quoted
+from pgregress.reference.generate.types import OIDS, quoted
 
 _ATTEMPTS = 100
 
@@ -27,24 +29,43 @@ class BoundStatement:
     sql: str
     parameters: tuple[str | None, ...] = ()
     types: tuple[str, ...] = ()  # These are the parameters' types, if they are declared.
+    protocol: Protocol = Protocol.SIMPLE  # This is the least that it is sent with.
 
     @property
     def writes(self) -> bool:
         return self.sql.lstrip().upper().startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))
 
+    @property
+    def is_simple(self) -> bool:
+        return self.protocol is Protocol.SIMPLE and not self.parameters
+
     def script(self) -> list[str]:
-        """Return the lines for psql. \\bind cannot declare a type or pass NULL, so PREPARE does."""
-        if not self.parameters:
+        """Return the lines that send it in the same way. The first may be beyond a real psql."""
+        if self.is_simple:
             return [f"{self.sql};"]
-        values = [quoted(each) for each in self.parameters]
-        if not self.types and None not in self.parameters:
-            return [f"{self.sql} \\bind {' '.join(values)} \\g"]
-        types = f"({', '.join(self.types)})" if self.types else ""
-        return [
-            f"PREPARE sample{types} AS {self.sql};",
-            f"EXECUTE sample({', '.join(values)});",
-            "DEALLOCATE sample;",
-        ]
+        types = ",".join(str(OIDS[each]) for each in self.types)
+        nulls = ",".join(str(n) for n, each in enumerate(self.parameters, 1) if each is None)
+        wishes = [f"{name}={each}" for name, each in (("types", types), ("nulls", nulls)) if each]
+        wishes += ["binary"] if self.protocol is Protocol.BINARY else []
+        values = (quoted(each or "").replace("\\", "\\\\") for each in self.parameters)
+        line = " ".join([self.sql, "\\bind", *values, "\\g"])
+        return [f"\\set PGREGRESS_BIND '{' '.join(wishes)}'", line] if wishes else [line]
+
+    def for_psql(self) -> "BoundStatement":
+        """Return the nearest statement that psql can bind: with casts, and NULLs in its text."""
+        kept: list[str | None] = []
+
+        def written(parameter: re.Match[str]) -> str:
+            at = int(parameter[1]) - 1
+            cast = f"::{self.types[at]}" if self.types else ""
+            if self.parameters[at] is None:
+                return f"NULL{cast}"
+            kept.append(self.parameters[at])
+            return f"${len(kept)}{cast}"
+
+        sql = re.sub(r"\$(\d+)", written, self.sql) if self.parameters else self.sql
+        protocol = Protocol.SIMPLE if self.is_simple or kept else Protocol.EXTENDED
+        return BoundStatement(sql, tuple(kept), (), protocol)
 
 
 def sample(
@@ -67,13 +88,14 @@ def sample(
     return None
 
 
-def statement_of(tree: Tree) -> BoundStatement:
+def statement_of(tree: Tree, protocol: Protocol = Protocol.SIMPLE) -> BoundStatement:
     parameters: list[Parameter] = []
     sql = tree.sql(parameters)
     return BoundStatement(
         sql,
         tuple(each.value for each in parameters),
         tuple(each.kind.sql for each in parameters if each.declared),
+        protocol,
     )
 
 
@@ -88,7 +110,23 @@ def columns_of(tree: Tree) -> list[FuzzColumn]:
     return columns
 
 
-def features_of(tree: Tree, ignored: tuple[type[Tree], ...] = ()) -> frozenset[str]:
+def features_of(tree: Tree) -> frozenset[str]:
+    """Return every name under which a finding in this tree could be reported."""
+    parameters = (each for each in tree.walk() if isinstance(each, Parameter))
+    return _constructs(tree).union(*(parameter_traits(each) for each in parameters))
+
+
+def parameter_traits(parameter: Parameter) -> dict[str, tuple[str | None, bool]]:
+    """Return what it shares with parameters of any type, each with a value and declaration."""
+    traits: dict[str, tuple[str | None, bool]] = {"any parameter": ("0", False)}
+    if parameter.declared:
+        traits["any declared parameter"] = "0", True
+    if parameter.value is None:
+        traits["any NULL parameter"] = None, parameter.declared
+    return traits
+
+
+def _constructs(tree: Tree, ignored: tuple[type[Tree], ...] = ()) -> frozenset[str]:
     return frozenset(n.feature for n in tree.walk() if n.feature and not isinstance(n, ignored))
 
 
@@ -97,8 +135,8 @@ def reported_features(tree: Tree, values_differ: bool) -> frozenset[str]:
 
     Most samples read a table and all have output, so those features count only if no other is left.
     """
-    constructs = features_of(tree, ignored=(Output, Scan))
-    return constructs or features_of(tree, ignored=() if values_differ else (Output,))
+    constructs = _constructs(tree, ignored=(Output, Scan))
+    return constructs or _constructs(tree, ignored=() if values_differ else (Output,))
 
 
 def script_for(statement: BoundStatement, tables: Sequence[FuzzTable]) -> tuple[list[str], int]:
