@@ -9,9 +9,11 @@ from dataclasses import replace
 from psycopg.errors import OperationalError
 from psycopg.pq import ExecStatus
 
+from pgregress.model.options import Protocol
 from pgregress.model.transcript import Fault, Row
 from pgregress.psql.client import CLUSTER_TAGS, ClientOptions, Supervisor
 from pgregress.psql.errors import Abandoned
+from pgregress.psql.protocol import send_statement
 from pgregress.wire.connection import connect
 from pgregress.wire.errors import QueryError
 from pgregress.wire.result import Result
@@ -51,14 +53,16 @@ class Backend:
         with suppress(QueryError, ValueError, IndexError):  # A pooler makes libpq's pid up.
             self.pid = int(self.connection.execute(_INTRODUCE, [name]).rows[0][0] or b"")
 
-    def send(self, sql: bytes, room: int) -> None:
-        """Start a query, whose answer may take `room` bytes. Raise ConnectionLost if it cannot."""
+    def send(self, sql: bytes, room: int) -> Protocol:
+        """Start a query, whose answer may take `room` bytes, and return the protocol used."""
         self.connection.allowance = room
         self.connection.start_clock()
-        self.connection.send(sql)
+        used = send_statement(self.connection, sql, self._options.protocol)
+        self.connection.gather_rows()
         self.connection.flush()
         self.is_running, self.has_answered = True, False
         self._sql, self.heard_at = sql, time.monotonic()
+        return used
 
     def listen(self, deadline: float) -> bool:
         """Wait for more of the answer, and take it in. Return False if none came in time."""

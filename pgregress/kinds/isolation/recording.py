@@ -47,7 +47,9 @@ class Recording:
         self.steps.append(Step(*self.span, fault=fault, detail=detail, name=self._step_name))
 
     def send(self, backend: Backend, sql: bytes) -> None:
-        backend.send(sql, self.options.output_limit - len(self.output))
+        used = backend.send(sql, self.options.output_limit - len(self.output))
+        if used is not self.options.protocol and self.steps:
+            self.steps[-1].fallbacks += (used,)
 
     def run_block(self, what: bytes, backend: Backend, sql: bytes | None) -> bool:
         """Run a setup or a teardown, print its last result, and return whether it succeeded."""
