@@ -256,7 +256,7 @@ files:
   create_index_spgist: {mode: out-of-scope, reason: access methods}
   index_including_gist: {mode: out-of-scope, reason: access methods}
   vacuum: {mode: out-of-scope, reason: storage and maintenance}
-  create_am: {mode: out-of-scope, reason: access methods}
+  create_am: {mode: out-of-scope, reason: access methods, requires: [create_index]}
   hash_func: {mode: out-of-scope, reason: access methods}
   infinite_recurse: {mode: out-of-scope, reason: the server's stack limit}
   sanity_check: {mode: out-of-scope, reason: consistency of the system catalogs}

@@ -30,6 +30,7 @@ from pgregress.workflows.past_runs import (
     PastRun,
     files_named,
     open_run,
+    record_durations,
     runs_root,
     statements_at,
     timelines_at,
@@ -96,6 +97,7 @@ def _format_options(command: Command) -> Command:
 @slowest_option
 @_format_options
 @click.option("--against", metavar="RUN", help="List regressions and progress since that run.")
+@click.option("--durations", is_flag=True, help="Record the tests' times, for even shards.")
 @click.option("--merge", is_flag=True, help="Join the RUNs, the shards of one plan, into one run.")
 @click.option("--out", type=NEW_PATH, metavar="DIR", help="Where to write the merged run.")
 def report_command(
@@ -104,6 +106,7 @@ def report_command(
     run_name: str | None,
     slowest: int,
     against: str | None,
+    durations: bool,
     merge: bool,
     out: Path | None,
     **formats: str | None,
@@ -123,7 +126,7 @@ def report_command(
     if against:
         before = open_run(selection, against).report
         echo(changes_view(changes_between(before, report), before, report))
-    elif not targets or (merge and not printed):
+    elif not (targets or durations) or (merge and not printed):
         echo(summary_view(report, folder, slowest))
     for name, file in targets.items():
         content = _rendered(name, report, slowest).encode()
@@ -134,6 +137,9 @@ def report_command(
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
             echo(f"Wrote {for_terminal(words.nearby(path))}", err=bool(printed))
+    if durations:
+        written = record_durations(report, selection)
+        echo(f"Wrote {for_terminal(words.nearby(written))}", err=bool(printed))
     if merge:
         sys.exit(report.exit_code)
 

@@ -226,7 +226,9 @@ class Executor:
                 self._keep_if_failed(lease, [test], is_copy=True)
             return not scheduler.blocked
 
-        order = list(in_running_order(plan_tasks(tests, list(self._plan.tests())), _cost))
+        order = list(
+            in_running_order(plan_tasks(tests, list(self._plan.tests())), self._plan.durations)
+        )
         runner = TaskRunner(order, root, run_task)
         with closing(root):
             runner.run(jobs, self._progress, self._interrupted.set)
@@ -369,7 +371,3 @@ def _room(database: Database) -> int | None:
         free = admin.free_connections()
     # Some connections are left spare: for `\c`, for look-ups, and for backends that are ending.
     return None if free is None else max(1, free * 3 // 4)
-
-
-def _cost(test: PlannedTest) -> float:
-    return 1.0

@@ -5,7 +5,7 @@ migrated database. Each is made once, kept as a template while tests need it, an
 """
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -39,9 +39,10 @@ class Task:
             yield child.test
             yield from child.descendants()
 
-    def chain_cost(self, cost: Callable[[PlannedTest], float]) -> float:
-        """Return the cost of the longest chain of tests that begins with this one."""
-        return cost(self.test) + max((each.chain_cost(cost) for each in self.children), default=0)
+    def longest_chain(self, durations: Mapping[str, int]) -> int:
+        """Return the time of the longest chain of tests that begins with this one."""
+        rest = max((each.longest_chain(durations) for each in self.children), default=0)
+        return durations.get(self.test.name, 1) + rest
 
 
 def prerequisites_of(test: PlannedTest, by_name: dict[str, PlannedTest]) -> list[PlannedTest]:
@@ -76,11 +77,11 @@ def plan_tasks(judged: Sequence[PlannedTest], everything: Collection[PlannedTest
     return [task for task in tasks.values() if not task.parent]
 
 
-def in_running_order(tasks: list[Task], cost: Callable[[PlannedTest], float]) -> Iterator[Task]:
+def in_running_order(tasks: list[Task], durations: Mapping[str, int]) -> Iterator[Task]:
     """Yield the longest chains first, and depth first, so that few templates exist at a time."""
-    for task in sorted(tasks, key=lambda each: -each.chain_cost(cost)):
+    for task in sorted(tasks, key=lambda each: -each.longest_chain(durations)):
         yield task
-        yield from in_running_order(task.children, cost)
+        yield from in_running_order(task.children, durations)
 
 
 # It runs a task on a lease with a pool's worker, and returns whether its children may start.

@@ -1,6 +1,6 @@
 """A plan says which tests to run, in which order, and what gates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -106,6 +106,7 @@ class Plan:
     internal: tuple[str, ...] = ()  # As on each test, for statements that belong to none.
     timeout: float = DEFAULT_TIMEOUT  # Likewise.
     tolerate: frozenset[Verdict] = frozenset()  # Likewise.
+    durations: Mapping[str, int] = field(default_factory=dict)  # As recorded, in milliseconds.
     expected_dirs: tuple[Path, ...] = ()  # Where to look before suite_dir/expected.
     new_expected_dir: Path | None = None  # Where new expected files go, if not there.
     makefile: Path | None = None  # The PGXS Makefile that named the tests.

@@ -13,6 +13,7 @@ from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.suite.campaign import Campaign, Entry, is_glob
+from pgregress.suite.durations import Durations, durations_file, read_durations
 from pgregress.suite.expected import ExpectedFiles
 from pgregress.suite.locate import Location, locate
 from pgregress.suite.lock import Lock, lock_file, read_lock
@@ -62,6 +63,10 @@ class Suite:
             return self.on_disk
         others = {n: test for n, test in self.on_disk.items() if test.kind not in _KINDS_OF_MAKE}
         return self.make.tests | others
+
+    @cached_property
+    def durations(self) -> Durations:
+        return read_durations(durations_file(self.campaign.file, self.location.base))
 
     @cached_property
     def scheduled_names(self) -> list[str]:

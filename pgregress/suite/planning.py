@@ -15,6 +15,7 @@ from pgregress.model.progress import Progress
 from pgregress.model.text import digest
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry, slice_owner
+from pgregress.suite.durations import even_shards
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.locate import BUNDLED, campaign_in
 from pgregress.suite.lock import WHOLE_FILE, lock_file
@@ -108,7 +109,8 @@ def plan_of(
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
     listed = _groups(suite, names)
-    if suite.make and not selected.issuperset(suite.make.tests):
+    independent = campaign.options.independent or (suite.flags and suite.flags.independent)
+    if suite.make and (independent or not selected.issuperset(suite.make.tests)):
         scheduled = (group.names for group in suite.scheduled)
         for name, creators in extension_creators(scheduled, suite.make.tests).items():
             usable = [each for each in creators if campaign.entry(each).runs_by_default]
@@ -137,6 +139,7 @@ def plan_of(
         internal=campaign.internal,
         timeout=campaign.defaults.timeout,
         tolerate=campaign.defaults.tolerate,
+        durations=suite.durations,
         built_in=suite.location.built_in,
     )
     if make := suite.make:
@@ -198,7 +201,7 @@ def _options(suite: Suite) -> Options:
 
 
 def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
-    """Return this shard's tests. They are dealt out in running order, as times vary by machine."""
+    """Return this shard's tests. Without recorded durations, they are dealt out in turn."""
     if selection.shard is None:
         return names
     index, count = selection.shard
@@ -207,7 +210,11 @@ def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
     if index > len(ordered):
         cause = f"shard {index}/{count} is empty: only {len(ordered)} tests are selected"
         raise harness_error(cause, "use fewer shards")
-    return ordered[index - 1 :: count]
+    if not suite.durations:
+        return ordered[index - 1 :: count]
+    requires = {name: entry.requires for name, entry in suite.campaign.entries.items()}
+    mine = set(even_shards(ordered, count, requires, suite.durations)[index - 1])
+    return [name for name in ordered if name in mine]
 
 
 def _as_shard(suite: Suite, plan: Plan, whole: Plan, selection: Selection) -> Plan:
@@ -219,7 +226,7 @@ def _as_shard(suite: Suite, plan: Plan, whole: Plan, selection: Selection) -> Pl
         files += filter(Path.exists, (campaign, lock_file(campaign)))
     contents = [(f.name, digest(f.read_bytes().replace(b"\r\n", b"\n"))) for f in files]
     gating = [(test.name, test.gates) for test in whole.tests()]
-    fingerprint = digest(repr((gating, contents)).encode())
+    fingerprint = digest(repr((gating, contents, sorted(suite.durations.items()))).encode())
     return replace(plan, shard=selection.shard, whole=tuple(tests), digest=fingerprint)
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pgregress.host.files import write_atomically
 from pgregress.kinds.registry import reopen_unchanged
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.lines import LineSet
@@ -13,6 +14,7 @@ from pgregress.model.plan import Plan
 from pgregress.model.report import Difference, FileReport, Report, Status
 from pgregress.model.transcript import Printout, Timeline
 from pgregress.runs.folder import RUNS, find_run, load_report
+from pgregress.suite.durations import durations_file, durations_text, read_durations
 from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate, package_base
 from pgregress.suite.user_input import did_you_mean
 
@@ -137,3 +139,19 @@ def only_failed(selection: Selection, plan: Plan) -> Selection:
 
 def _went_wrong(file: FileReport) -> bool:
     return not file.passed or (not file.gates and file.status is not Status.MATCH)
+
+
+def record_durations(report: Report, selection: Selection) -> Path:
+    """Write a run's times beside the selected campaign or suite, and return the file."""
+    location = locate(selection)
+    if location.built_in:
+        cause = "this campaign belongs to the pgregress installation"
+        raise harness_error(cause, "start your own with `pgregress init`", location.campaign_file)
+    ran = report.suite.campaign and Path(report.suite.campaign).name
+    if ran != (location.campaign_file and location.campaign_file.name):
+        raise harness_error(
+            f"this run is of {ran or 'a plain folder'}", "name it with -c or --suite"
+        )
+    file = durations_file(location.campaign_file, location.base)
+    write_atomically(file, durations_text(report, read_durations(file)))
+    return file

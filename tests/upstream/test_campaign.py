@@ -28,7 +28,14 @@ def test_files_run_by_name_with_their_prerequisites(fetched):
     assert names == ["test_setup", "int4", "expressions", "jsonb"]
 
 
-def test_its_gate_is_green_on_a_stock_server(fetched):
-    result = fetched.run("gate", *BUILT_IN)
-    assert result.code == 0, result.text
-    assert sum(file["matched"] for file in fetched.report()["files"]) > 40_000
+def test_its_gate_is_green_on_a_stock_server_and_the_same_with_independent_tests(fetched):
+    verdicts = []
+    for flags in ([], ["--independent"]):
+        result = fetched.run("gate", *BUILT_IN, *flags)
+        assert result.code == 0, result.text
+        files = fetched.report()["files"]
+        assert sum(file["matched"] for file in files) > 40_000
+        verdicts.append(
+            {file["name"]: fetched.verdicts(file["name"]) for file in files if file["differences"]}
+        )
+    assert verdicts[0] == verdicts[1]

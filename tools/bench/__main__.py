@@ -11,10 +11,10 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tools.bench import scripts
+from tools.bench import applications, scripts
 from tools.bench.harness import Bench
 
-GROUPS = {"scripts": scripts}
+GROUPS = {"scripts": scripts, "applications": applications}
 
 
 def main() -> None:
@@ -40,7 +40,7 @@ def main() -> None:
                 )
                 contrib += [ratio] if race.name.startswith("contrib") else []
     if contrib:
-        print(f"{'contrib, geometric mean':<58}{statistics.geometric_mean(contrib):7.2f}{1.7:>8}")
+        print(f"{'contrib, geometric mean':<58}{statistics.geometric_mean(contrib):7.2f}{3:>8}")
 
 
 main()

@@ -24,6 +24,7 @@ class Race:
     ours: list
     env: dict | None = None  # more for pg_regress
     failing: bool = False  # some of its tests need PostgreSQL's C test library
+    as_server: bool = True  # The other tool runs under the server's account.
 
 
 class Bench:
@@ -76,7 +77,7 @@ class Bench:
         """Median seconds of each, and the median ratio. A first round warms the caches."""
         pairs = [
             (
-                self.time(race.theirs, race.failing, True, race.env),
+                self.time(race.theirs, race.failing, race.as_server, race.env),
                 self.time(race.ours, race.failing),
             )
             for _ in range(rounds + 1)

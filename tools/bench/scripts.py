@@ -1,19 +1,28 @@
 """These races are against pg_regress and psql."""
 
 from collections.abc import Iterator
+from random import Random
 
 from pgregress.wire.dsn import format_dsn
 from tests.support.pg_regress import DLPATH
 from tests.support.postgres import VERSION, private_server
 from tools.bench.harness import PGREGRESS, Race
 
-FIVE_STATEMENTS = """\
-SELECT {0} AS n;
-SELECT 'test ' || {0} AS label, {0} % 2 = 0 AS even;
-SELECT sum(i) FROM generate_series(1, {0}) i;
-SELECT 1 / 0;
-SELECT upper('abc'), length('abc');
-"""
+# A small test is two to four of these, drawn with a seed. {0} is the test's number.
+SHAPES = [
+    "SELECT {0} AS n, 'test ' || {0} AS label, {0} % 2 = 0 AS even;",
+    "SELECT sum(i), avg(i) FROM generate_series(1, {0}) i;",
+    "SELECT 1 / 0;",
+    "SELECT 'open' AS status, upper('abc'), date '2020-01-01' + {0} AS due;",
+    "CREATE TEMP TABLE t (id int, note text);\nINSERT INTO t VALUES ({0}, 'x');\nTABLE t;",
+    "CREATE TABLE t{0} (id int PRIMARY KEY);\nINSERT INTO t{0} VALUES (1), (1);\nDROP TABLE t{0};",
+    "BEGIN;\nCREATE TABLE r AS SELECT {0} AS n;\nUPDATE r SET n = -n RETURNING *;\nROLLBACK;",
+    "DO $$ BEGIN RAISE NOTICE 'test %', {0}; END $$;",
+    "\\set n {0}\nSELECT :n * 2 AS twice \\gset\n\\echo :twice",
+    "SELECT jsonb_build_object('n', {0}) AS j, ARRAY[1, {0}] AS a \\gx",
+    "SET work_mem = '8MB';\nSHOW work_mem;",
+    "SELECT i, md5(i::text) FROM generate_series(1, 40) i;",
+]
 
 MANY_ROWS = (
     "SELECT i, md5(i::text), i * 1.5 AS n, i % 2 = 0 AS even FROM generate_series(1, 500000) i;\n"
@@ -32,7 +41,7 @@ def races(bench) -> Iterator[Race]:
     run = [*PGREGRESS, "run", "--pg", VERSION]
     tiny = bench.suite("tiny", {"one": "SELECT 7 AS n;\n"})
     theirs, ours = bench.on_new_servers(tiny, "one"), [*run, "--suite", tiny]
-    yield Race("tiny test, private server", 2, theirs, ours)
+    yield Race("tiny test, private server", 4, theirs, ours)
     theirs = [each for each in theirs if each != "--no-locale"]  # with it, pg_regress runs initdb
     yield Race("tiny test, INITDB_TEMPLATE", None, theirs, ours, initdb_template(bench))
 
@@ -62,17 +71,22 @@ def races(bench) -> Iterator[Race]:
         yield Race(f"upstream {name}", target, theirs, ours, failing=True)
     schedule = f"--schedule={core}/parallel_schedule"
     ours = [*run, "--suite", core, schedule, f"--dlpath={DLPATH}"]
-    yield Race("upstream schedule", 1.1, bench.on_new_servers(core, schedule), ours, failing=True)
+    yield Race("upstream schedule", 1.15, bench.on_new_servers(core, schedule), ours, failing=True)
+    ours = [*run, "-c", "postgres-18", f"--dlpath={DLPATH}", "--independent"]
+    theirs = bench.on_new_servers(core, schedule)
+    yield Race("postgres-18, --independent", None, theirs, ours, failing=True)
 
 
 def on_a_running_server(bench, tiny) -> Iterator[Race]:
-    small = {f"t{number:03}": FIVE_STATEMENTS.format(number) for number in range(1, 301)}
+    random = Random(1)
+    scripts = ("\n".join(random.sample(SHAPES, random.randint(2, 4))) for _ in range(300))
+    small = {f"t{number:03}": sql.format(number) + "\n" for number, sql in enumerate(scripts, 1)}
     many, large = bench.suite("many", small), bench.suite("large", {"rows": MANY_ROWS})
     with private_server(dbname="shared") as server:
         where = [f"--{key}={server.conninfo[key]}" for key in ("host", "port", "user")]
         run = [*PGREGRESS, "run", "--dsn", format_dsn(server.conninfo), "--dbname=ours"]
         for name, target, suite, tests in (
-            ("300 small tests", 2, many, small),
+            ("300 mixed tests", 2, many, small),
             ("tiny test", None, tiny, ["one"]),
         ):
             theirs = bench.pg_regress(suite, *where, *tests)
@@ -81,7 +95,7 @@ def on_a_running_server(bench, tiny) -> Iterator[Race]:
         psql = [bench.bindir / "psql", "-Xaq", "-d", format_dsn(server.conninfo)]
         psql += ["-f", large / "sql/rows.sql", "-o", bench.out / "rows.out"]
         ours = [*PGREGRESS, "run", "--dsn", format_dsn(server.conninfo), "--use-existing"]
-        yield Race("500,000 rows, against psql", 0.9, psql, [*ours, "--suite", large])
+        yield Race("500,000 rows, against psql", 1, psql, [*ours, "--suite", large])
 
 
 def initdb_template(bench):
