@@ -63,7 +63,13 @@ def execute(
         key = parts.snapshot.key if parts.snapshot else None
         server = server or stack.enter_context(open_server(flags, progress, plan.options, key))
         run = stack.enter_context(start_run(plan, policy, options.out))
-        Executor(run, options, server, progress, parts=parts).execute()
+
+        def open_second() -> Server:
+            # The first server still has the port that was asked for.
+            own = replace(flags, port=0) if options.port and not flags.dsn else flags
+            return stack.enter_context(open_server(own, progress, plan.second_options))
+
+        Executor(run, options, server, progress, parts=parts).execute(open_second)
         finish(run)
     return run
 
@@ -116,7 +122,7 @@ class Executor:
         self._interrupted = threading.Event()
         self._lock = threading.RLock()  # Independent tests report from several threads.
 
-    def execute(self) -> None:
+    def execute(self, open_second: Callable[[], Server] | None = None) -> None:
         """Run the plan. Once tests have begun, whatever stops them is a problem in the report."""
         parts = self._parts
         many_workers = any(len(tests) > _FEW_WORKERS for tests in (parts.apart, *parts.shared))
@@ -131,6 +137,10 @@ class Executor:
                 for test in (*(() if self._server.can_copy else parts.apart), *parts.standalone):
                     if not self._is_stopped:
                         self._run_alone(test)
+                if parts.second and not self._is_stopped:
+                    if open_second:
+                        self._move_to(open_second())
+                    self._run_together(parts.second, None)
         except (Exception, KeyboardInterrupt) as error:
             if not self._first:
                 raise
@@ -160,6 +170,12 @@ class Executor:
             if not self._first:
                 self._begin(lease.database)
             yield lease
+
+    def _move_to(self, server: Server) -> None:
+        self._report.warnings += (
+            each for each in self._server.warnings if each not in server.warnings
+        )
+        self._server, self._maker = server, JobMaker(self._run, server.options, server, None)
 
     def _begin(self, database: Database) -> None:
         for test in self._plan.tests() if database.protected else ():
@@ -345,6 +361,7 @@ class Executor:
         for test in self._plan.tests():
             if outcome := self._outcomes.get(test.key):
                 run.outcomes.append(outcome)
+                report.warnings += outcome.warnings
                 report.problems += outcome.problems
                 continue
             if not (report.problems or report.was_cut_short or test.name in self._blocked):

@@ -54,6 +54,7 @@ class Outcome:
     file: FileReport
     hunks: bytes = b""  # From the expected file to the result.
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list, kw_only=True)
     backend_pids: list[int] = field(default_factory=list)
     footprint: Footprint = field(default_factory=Footprint)
     printouts: list[Printout] = field(default_factory=list)  # For tracing causes.
@@ -85,6 +86,7 @@ def do_job(message: tuple[Job, bool], channel: WorkerChannel) -> Outcome:
     else:
         outcome = Outcome(job.test, blank_report(job.test, Status.NEW))
     outcome.backend_pids, outcome.footprint = transcript.backend_pids, transcript.footprint
+    outcome.warnings += (Problem(f"{job.test.name}: {text}") for text in transcript.warnings)
     outcome.problems += _harness_problems(job, transcript)
     if job.policy.keeps_transcripts or job.test.cache or not job.policy.judges:
         outcome.transcript = transcript

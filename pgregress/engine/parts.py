@@ -22,6 +22,7 @@ class Parts(NamedTuple):
     shared: Groups  # These run in turn, in one database.
     apart: Sequence[PlannedTest]  # Each of these runs on a copy, after its own prerequisites.
     standalone: Sequence[PlannedTest]  # Each of these slices runs in a new database.
+    second: Groups  # These run in turn, in a database that has other options.
     snapshot: Snapshot | None  # The first database may start from this.
     warnings: Sequence[Problem]
 
@@ -30,7 +31,8 @@ def divide(plan: Plan, options: Options, policy: Policy) -> Parts:
     if options.independent and options.use_existing:
         fix = "leave out --use-existing, so that pgregress can make copies"
         raise harness_error("independent tests cannot share the DSN's own database", fix)
-    tests = [test for group in plan.groups for test in group]
+    tests = [test for group in plan.groups for test in group if not test.in_second_database]
+    second = [group for group in plan.groups if group and group[0].in_second_database]
     sharing = (
         t.name for t in tests if not (options.independent or KINDS[t.kind].needs_own_database)
     )
@@ -43,10 +45,15 @@ def divide(plan: Plan, options: Options, policy: Policy) -> Parts:
     migrations = planned_migrations(plan, options)
     snapshot = plan_snapshot(plan, options, migrations, shared) if policy.uses_snapshots else None
     warnings = []
-    if (options.jobs or 1) > 1 and not apart and all(len(group) == 1 for group in shared):
+    if (
+        (options.jobs or 1) > 1
+        and options.jobs != plan.options.jobs
+        and not apart
+        and all(len(group) == 1 for group in shared)
+    ):
         cause = f"-j {options.jobs} did nothing, as these tests run in turn in one database"
         warnings.append(Problem(cause, "add --independent to give each a copy of its own"))
-    return Parts(migrations, shared, apart, standalone, snapshot, warnings)
+    return Parts(migrations, shared, apart, standalone, second, snapshot, warnings)
 
 
 def _around_schema_checks(group: Sequence[PlannedTest]) -> Iterator[Sequence[PlannedTest]]:

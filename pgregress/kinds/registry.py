@@ -5,12 +5,19 @@ from pathlib import Path
 from pgregress.kinds.base import Kind
 from pgregress.kinds.isolation.kind import IsolationTest
 from pgregress.kinds.script.kind import ScriptTest
+from pgregress.kinds.verify.kind import Verification
 from pgregress.model.errors import harness_error
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import FileReport, Report
 from pgregress.model.text import digest
 
-KINDS: dict[str, type[Kind]] = {each.name: each for each in (ScriptTest, IsolationTest)}
+KINDS: dict[str, type[Kind]] = {
+    each.name: each for each in (ScriptTest, IsolationTest, Verification)
+}
+
+
+def built_in_test(check: str, *arguments: str) -> PlannedTest:
+    return Verification.planned(check, *arguments)
 
 
 def has_test_folder(directory: Path) -> bool:

@@ -16,6 +16,7 @@ from pgregress.model.masks import Mask, parse_digits, parse_mask
 DEFAULT_DBNAME = "regression"
 ISOLATION_DBNAME = "isolation_regression"
 DEFAULT_TIMEOUT = 60.0
+CHECKS = ("upgrade", "dump")  # --verify adds a test for each, which is called verify-NAME.
 
 _DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(ms|s|m|min|h|)\s*", re.IGNORECASE | re.ASCII)
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -70,6 +71,12 @@ def _parse_protocol(text: str) -> Protocol:
     if text.lower() not in list(Protocol):
         raise ValueError(f'"{text}" is not simple, extended or binary')
     return Protocol(text.lower())
+
+
+def _parse_check(text: str) -> str:
+    if text.lower() not in CHECKS:
+        raise ValueError(f'"{text}" is neither {" nor ".join(CHECKS)}')
+    return text.lower()
 
 
 class Heading(StrEnum):
@@ -171,6 +178,9 @@ class Options:
     keep: bool = _option(
         False, _RUN, "--keep", "Leave a failed test's database running, for psql.",
         affects_output=False)
+    verify: tuple[str, ...] = _option(
+        (), _RUN, "--verify upgrade|dump", "Also check the update scripts, or a dump and restore.",
+        _parse_check, in_campaign=True, affects_output=False)
     serial: bool = _option(False, _RUN, "--serial", "Never hold two connections at once.")
     timeout: float | None = _option(
         None, _RUN, "--timeout DURATION", "Each statement's deadline; 0 for none.  [default: 60s]",
@@ -217,6 +227,7 @@ class Options:
 
     # Only `compat` and a Makefile set these.
     initdb_options: tuple[str, ...] = ()  # They replace those that make the cluster C and UTF8.
+    log_line_prefix: str | None = None  # Like pg_regress's, it must start with %m and have [%p].
     launcher: str | None = None  # A shell command that is put before each psql.
     # fmt: on
 

@@ -75,6 +75,7 @@ class PlannedTest:
     cache: bool = False
     touches: tuple[str, ...] | None = None  # Globs for the schema objects that it may change.
     position: int = 0  # Its place in the whole suite's order, whichever tests are selected.
+    in_second_database: bool = False  # It runs under the plan's `second_options`.
     occurrence: int = 1  # pg_regress lets a schedule name a test more than once
 
     @property
@@ -111,6 +112,8 @@ class Plan:
     new_expected_dir: Path | None = None  # Where new expected files go, if not there.
     makefile: Path | None = None  # The PGXS Makefile that named the tests.
     makefile_major: int | None = None  # The version of PostgreSQL for which it did.
+    # make gives its ISOLATION tests another database. These are `options` as they are for that one.
+    second_options: Options | None = None
     shard: tuple[int, int] | None = None
     whole: tuple[str, ...] = ()  # with `shard`: the tests of all shards together, in order
     digest: str = ""  # With `shard`: the same for all shards of one plan.

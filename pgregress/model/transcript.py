@@ -99,6 +99,7 @@ class Transcript:
     messages: list[tuple[int, int]] = field(default_factory=list)  # Their byte ranges in `output`.
     footprint: Footprint = field(default_factory=Footprint)
     null_texts: set[bytes] | None = field(default_factory=set)  # Of `\pset null`; None: unknown.
+    warnings: list[str] = field(default_factory=list, kw_only=True)  # Shown even if it passes.
     exact: bool = True  # False if it was read back from text, which lacks most of these facts.
 
     @property

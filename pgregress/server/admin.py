@@ -80,10 +80,12 @@ class Admin(AbstractContextManager["Admin"]):
             time.sleep(pause)
         return connect(self.conninfo, self.env, self.timeout)
 
-    def query(self, sql: str, timeout: float | None = None) -> Rows:
+    def query(
+        self, sql: str, timeout: float | None = None, allowance: int = _LONGEST_ANSWER
+    ) -> Rows:
         connection = self.connect()
         connection.timeout = timeout or self.timeout
-        connection.allowance = _LONGEST_ANSWER
+        connection.allowance = allowance
         try:
             return connection.query(sql)
         except Unresponsive as error:

@@ -32,8 +32,7 @@ _PATIENCE = 120  # Seconds.
 class DriverCommand:
     """A DriverCommand is one run of pg_regress or pg_isolation_regress."""
 
-    is_isolation: bool
-    words: list[str]
+    words: list[str]  # As `compat` takes them.
     env: dict[str, str]  # The variables that are set before the program's name.
 
 
@@ -93,7 +92,7 @@ def _command(make: Make, assignments: str, program: str, arguments: str) -> Driv
     given = words(arguments)
     env = dict(word.partition("=")[::2] for word in (assignments and words(assignments)))
     env = {name: value for name, value in env.items() if not NOT_PASSED_ON(name)}
-    return DriverCommand("isolation" in program or "--isolation" in given, given, env)
+    return DriverCommand(["--isolation", *given] if "isolation" in program else given, env)
 
 
 def _short(command: str) -> str:

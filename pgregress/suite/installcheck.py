@@ -8,7 +8,7 @@ from pathlib import Path
 from pgregress.host.build import Build
 from pgregress.host.installations import Installation, choose_installation, existing_installation
 from pgregress.host.make import Make, MakeUnavailable, last_words
-from pgregress.model.errors import HarnessError, Problem
+from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import Options
 from pgregress.model.plan import PlannedTest
 from pgregress.model.progress import Progress
@@ -16,7 +16,11 @@ from pgregress.model.regress_flags import RegressFlags
 from pgregress.suite.dry_run import DriverCommand, dry_run
 from pgregress.suite.regress_command import regress_flags, split_command
 from pgregress.suite.schedule import ParallelGroup, read_schedules
-from pgregress.suite.user_input import is_safe_name, script_file, unsafe_name
+from pgregress.suite.user_input import is_safe_name, script_file, spec_file, unsafe_name
+
+_STOCK_PREFIX = (
+    "%m [%p] "  # Under `make installcheck`, tests that show it see PostgreSQL's default.
+)
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Installcheck:
     groups: list[ParallelGroup] = field(default_factory=list)
     tests: dict[str, PlannedTest] = field(default_factory=dict)
     options: Options = field(default_factory=Options)
+    second_options: Options | None = None  # For ISOLATION tests that follow REGRESS ones.
     expected_dirs: tuple[Path, ...] = ()
     warnings: list[Problem] = field(default_factory=list)
 
@@ -59,30 +64,38 @@ def ask_make(
     make.check()
     planned, folder = dry_run(make), makefile.parent
     parsed = [(each, _parse(each, makefile)) for each in planned.commands]
-    parsed.sort(key=lambda pair: pair[0].is_isolation)
+    parsed.sort(key=lambda pair: pair[1].isolation)
     directory = parsed[0][1].inputdir.resolve() if parsed else suite_dir or folder
     if suite_dir not in (None, folder, directory):
         return None
     found = Installcheck(makefile, make.installation.major, directory, folder)
     for what in planned.left_out:
         found.leave_out(what)
-    for command, its_flags in parsed[:]:
-        if command.is_isolation or command is not parsed[0][0]:
-            found.leave_out(f"the tests {' '.join((*its_flags.schedules, *its_flags.tests))}")
-            parsed.remove((command, its_flags))
+    build = None
+    if planned.prerequisites and any(flags or _lacks_files(each) for _, each in parsed):
+        build = _prepare(found, Build(make), planned.prerequisites, progress)
     for command, its_flags in parsed:
-        build = None
-        if planned.prerequisites and (flags or _lacks_files(its_flags)):
-            build = Build(make)
-            with progress.waiting("Making the files that the tests need"):
-                made = build.prepare(planned.prerequisites)
-            found.workdir = build.copy
-            if made.returncode:
-                cause = f"not all that `installcheck` needs could be made:{last_words(made)}"
-                found.warnings.append(Problem(cause, file=str(makefile)))
-        _add_tests(found, its_flags, build)
-        found.options = _options(found, its_flags, planned.exported | command.env, build)
+        is_second = its_flags is not parsed[0][1]
+        if is_second and (found.second_options or its_flags.isolation == parsed[0][1].isolation):
+            found.leave_out(f"the tests {' '.join((*its_flags.schedules, *its_flags.tests))}")
+            continue
+        _add_tests(found, its_flags, build, is_second)
+        options = _options(found, its_flags, planned.exported | command.env, build)
+        if is_second:
+            found.second_options = options
+        else:
+            found.options = options
     return found
+
+
+def _prepare(found: Installcheck, build: Build, targets: list[str], progress: Progress) -> Build:
+    with progress.waiting("Making the files that the tests need"):
+        made = build.prepare(targets)
+    found.workdir = build.copy
+    if made.returncode:
+        cause = f"not all that `installcheck` needs could be made:{last_words(made)}"
+        found.warnings.append(Problem(cause, file=str(found.makefile)))
+    return build
 
 
 def _installation(
@@ -105,7 +118,8 @@ def _parse(command: DriverCommand, makefile: Path) -> RegressFlags:
 
 
 def _lacks_files(flags: RegressFlags) -> bool:
-    scripts = (script_file(flags.inputdir, name) for name in flags.tests)
+    file_of = spec_file if flags.isolation else script_file
+    scripts = (file_of(flags.inputdir, name) for name in flags.tests)
     return bool(flags.schedules) or not all(map(os.path.exists, scripts))
 
 
@@ -113,19 +127,28 @@ def _latest(path: Path, build: Build | None) -> Path:
     return build.latest(path) if build else path
 
 
-def _add_tests(found: Installcheck, flags: RegressFlags, build: Build | None) -> None:
-    found.groups += read_schedules(_latest(flags.cwd / name, build) for name in flags.schedules)
-    found.groups += (ParallelGroup((name,), str(found.makefile)) for name in flags.tests)
-    for name in (name for group in found.groups for name in group.names):
+def _add_tests(
+    found: Installcheck, flags: RegressFlags, build: Build | None, is_second: bool
+) -> None:
+    groups = read_schedules(_latest(flags.cwd / name, build) for name in flags.schedules)
+    groups += (ParallelGroup((name,), str(found.makefile)) for name in flags.tests)
+    kind, file_of = ("isolation", spec_file) if flags.isolation else ("script", script_file)
+    inputdir = flags.inputdir.resolve()
+    for name in dict.fromkeys(name for group in groups for name in group.names):
         if not is_safe_name(name):
             raise HarnessError(unsafe_name(name, found.makefile))
-        files = [_latest(script_file(at, name), build) for at in (flags.outputdir, found.directory)]
-        found.tests[name] = PlannedTest(name, next(filter(Path.is_file, files), files[-1]))
+        if name in found.tests:
+            cause = f'"{name}" is in both REGRESS and ISOLATION'
+            raise harness_error(cause, "rename one of the two", found.makefile)
+        files = [_latest(file_of(folder, name), build) for folder in (flags.outputdir, inputdir)]
+        source = next(filter(Path.is_file, files), files[-1])
+        found.tests[name] = PlannedTest(name, source, kind, in_second_database=is_second)
+    found.groups += groups
     # pg_regress gained --expecteddir in 16. Before that it looked in the output folder first.
     first = flags.outputdir if found.major < 16 else flags.expecteddir or flags.cwd
-    folders = [first / "expected", found.directory / "expected"]
+    folders = [first / "expected", inputdir / "expected"]
     folders += [build.latest(each) for each in folders] if build else []
-    found.expected_dirs = tuple(dict.fromkeys(folders))
+    found.expected_dirs = tuple(dict.fromkeys([*found.expected_dirs, *folders]))
 
 
 def _options(
@@ -145,6 +168,7 @@ def _options(
         dlpath=flags.dlpath,
         client="psql" if flags.real_psql else None,
         launcher=flags.launcher,
+        log_line_prefix=None if flags.temp_instance else _STOCK_PREFIX,
     )
 
 

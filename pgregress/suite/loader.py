@@ -12,6 +12,7 @@ from pgregress.model.errors import HarnessError, Problem, harness_error, raise_p
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Mode, PlannedTest
 from pgregress.model.progress import Progress
+from pgregress.suite.built_in import BUILT_IN, plan_check
 from pgregress.suite.campaign import Campaign, Entry, is_glob
 from pgregress.suite.durations import Durations, durations_file, read_durations
 from pgregress.suite.expected import ExpectedFiles
@@ -45,6 +46,11 @@ class Suite:
         return ExpectedFiles.within(folders, self.directory / "resultmap")
 
     @property
+    def options(self) -> Options:
+        """Return the flags on top of the campaign's keys, whose paths are still relative."""
+        return (self.flags or Options()).over(self.campaign.options)
+
+    @property
     def workdir(self) -> Path:
         named = self.campaign.workdir
         folder = (self.location.base / named).resolve()
@@ -75,6 +81,9 @@ class Suite:
     def test(self, name: str) -> PlannedTest:
         """Return a test's name, kind and file. One that was not found is taken for a script."""
         found = self.present.get(name) or self.on_disk.get(name)
+        if not found and name in BUILT_IN:
+            folders = [self.location.base / each for each in self.options.extension_dir]
+            return plan_check(name, folders or ([self.make.makefile.parent] if self.make else []))
         return found or PlannedTest(name, script_file(self.directory, name))
 
     def admitted_cases(self, entry: Entry) -> frozenset[str]:
@@ -120,8 +129,9 @@ def open_suite(selection: Selection, progress: Progress) -> Suite:
         raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
     if location.campaign_file is None:
         plain = Suite(location, Campaign(), Lock(), location.base, [], flags=selection.flags)
-        of_make = None if schedules or location.flat_kind else _with_make(plain, progress)
-        return of_make if of_make and of_make.make else _plain_suite(of_make or plain, groups)
+        if not (schedules or location.flat_kind):
+            plain = _with_make(plain, progress)
+        return _with_checks(plain if plain.make else _plain_suite(plain, groups))
     campaign, lock = read_campaign(location.campaign_file)
     suite = suite_of_campaign(location, campaign, lock, progress, selection.flags)
     return replace(suite, scheduled=groups) if groups else suite
@@ -153,15 +163,27 @@ def suite_of_campaign(
     if not (upstream or campaign.schedule or location.built_in):
         suite = _with_make(suite, progress)
     if suite.make:
-        return suite
-    if not has_test_folder(directory):
+        return _with_checks(suite)
+    if not (has_test_folder(directory) or suite.options.verify):
         fix = 'set "suite" to the folder that holds sql/, starting from the project root'
         if campaign.upstream:
             fix = "run `pgregress setup`"
         line = campaign.key_lines.get("suite", 0)
         problem = campaign.problem(line, f"there is no folder {directory / 'sql'}", fix)
         raise HarnessError(*campaign.problems, problem)
-    return _with_globs(replace(suite, scheduled=_schedule(location, campaign, directory)))
+    suite = replace(suite, scheduled=_schedule(location, campaign, directory))
+    return _with_checks(_with_globs(suite))
+
+
+def _with_checks(suite: Suite) -> Suite:
+    """Add the tests that `verify` asks for. No glob stands for them, so they gate by default."""
+    if not (names := [name for name, check in BUILT_IN.items() if check in suite.options.verify]):
+        return suite
+    campaign, written = suite.campaign, {each.name: each for each in suite.campaign.written}
+    if taken := next(filter(None, map(suite.on_disk.get, names)), None):
+        raise harness_error("--verify adds a test of this name", "rename this one", taken.source)
+    added = {name: written.get(name) or replace(campaign.defaults, name=name) for name in names}
+    return replace(suite, campaign=replace(campaign, entries=campaign.entries | added))
 
 
 def _with_globs(suite: Suite) -> Suite:

@@ -47,6 +47,8 @@ def locate(selection: Selection) -> Location:
         return _plain(cwd, folder)
     if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
+    if selection.flags and selection.flags.verify and not enclosing_project(cwd):
+        return Location(cwd, cwd)  # The built-in tests need no suite.
     if not (_is_project(cwd) or enclosing_project(cwd)) and _are_bundled(selection.tests):
         bundled = campaign_in(package_base(), "default")
         return Location(cwd, package_base(), bundled, is_fallback=True)

@@ -14,6 +14,7 @@ from pgregress.model.plan import Mode, Plan, PlannedTest
 from pgregress.model.progress import Progress
 from pgregress.model.text import digest
 from pgregress.suite import checks
+from pgregress.suite.built_in import BUILT_IN, needs_the_tests
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.durations import even_shards
 from pgregress.suite.loader import Suite, open_suite
@@ -108,11 +109,12 @@ def plan_of(
     """Plan these tests and their prerequisites, and check nothing."""
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
-    listed = _groups(suite, names)
-    independent = campaign.options.independent or (suite.flags and suite.flags.independent)
-    if suite.make and (independent or not selected.issuperset(suite.make.tests)):
-        scheduled = (group.names for group in suite.scheduled)
-        for name, creators in extension_creators(scheduled, suite.make.tests).items():
+    wanted = [*names, *_for_built_in_tests(suite, names)]
+    listed = _groups(suite, wanted)
+    if suite.make and (suite.options.independent or not selected.issuperset(suite.make.tests)):
+        tests = {n: test for n, test in suite.make.tests.items() if not test.in_second_database}
+        scheduled = (group.names for group in suite.make.groups if group.names[0] in tests)
+        for name, creators in extension_creators(scheduled, tests).items():
             usable = [each for each in creators if campaign.entry(each).runs_by_default]
             requires[name] = tuple(dict.fromkeys([*requires[name], *usable]))
     if order:
@@ -127,7 +129,7 @@ def plan_of(
         test = replace(test, requires=requires.get(name, ()))
         return replace(test, occurrence=seen[name], position=positions.get(name, 0))
 
-    groups = tuple(tuple(map(next_occurrence, g)) for g in in_order(listed, names, requires))
+    groups = tuple(tuple(map(next_occurrence, g)) for g in in_order(listed, wanted, requires))
     plan = Plan(
         root=suite.location.root,
         suite_dir=suite.directory,
@@ -135,7 +137,7 @@ def plan_of(
         workdir=suite.workdir,
         campaign_file=campaign.file,
         upstream_tag=campaign.upstream.tag if campaign.upstream else None,
-        options=_options(suite),
+        options=_options(suite, suite.make.options if suite.make else Options()),
         internal=campaign.internal,
         timeout=campaign.defaults.timeout,
         tolerate=campaign.defaults.tolerate,
@@ -144,17 +146,33 @@ def plan_of(
     )
     if make := suite.make:
         plan = replace(plan, makefile=make.makefile, makefile_major=make.major)
+        if make.second_options:
+            own = replace(_options(suite, Options()), dbname=None)
+            plan = replace(plan, second_options=own.over(make.second_options))
         return replace(
             plan, expected_dirs=make.expected_dirs, new_expected_dir=make.new_expected_dir
         )
     return plan
 
 
+def _for_built_in_tests(suite: Suite, names: Collection[str]) -> list[str]:
+    """Return the tests that must run so that a built-in one has something to look at.
+
+    A user who names tests and gives --verify wants to check what just those leave.
+    """
+    built_in = [suite.test(name) for name in names if name in BUILT_IN]
+    is_narrowed = suite.flags and suite.flags.verify and len(built_in) < len(names)
+    if not any(map(needs_the_tests, built_in)) or is_narrowed or suite.options.independent:
+        return []
+    tests = (suite.test(e.name) for e in suite.campaign.entries.values() if e.runs_by_default)
+    return [test.name for test in tests if not (test.name in BUILT_IN or test.in_second_database)]
+
+
 def _groups(suite: Suite, names: Collection[str]) -> list[tuple[str, ...]]:
     """Return the schedule's groups, then each other test alone: the campaign's, then `names`."""
     others = dict.fromkeys([*suite.campaign.entries, *names] if suite.campaign.file else names)
     scheduled = set(suite.scheduled_names)
-    alone = [(name,) for name in others if name not in scheduled]
+    alone = [(name,) for name in sorted(others, key=BUILT_IN.__contains__) if name not in scheduled]
     return [group.names for group in suite.scheduled] + alone
 
 
@@ -188,8 +206,8 @@ def planned(suite: Suite, entry: Entry, selected: bool = True, strict: bool = Fa
     )
 
 
-def _options(suite: Suite) -> Options:
-    """Return the campaign's options, with their paths made absolute."""
+def _options(suite: Suite, base: Options) -> Options:
+    """Return the campaign's options on top of `base`, with their paths made absolute."""
 
     def absolute(value: Any) -> Any:
         if isinstance(value, tuple):
@@ -197,7 +215,7 @@ def _options(suite: Suite) -> Options:
         return suite.location.base / value if isinstance(value, Path) else value
 
     own = Options(**{name: absolute(v) for name, v in suite.campaign.options.given().items()})
-    return own.over(suite.make.options) if suite.make else own
+    return own.over(base)
 
 
 def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:
@@ -244,8 +262,7 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
 
 
 def _installed_copy(suite: Suite) -> Iterator[Problem]:
-    flags = suite.flags and suite.flags.over(suite.campaign.options)
-    if suite.make and flags and not (flags.dsn or flags.extension_dir):
+    if suite.make and suite.flags and not (suite.options.dsn or suite.options.extension_dir):
         cause = "this run tests the copy that is installed, and not the folder's source"
         fix = "add `--extension-dir .`, or run `pgregress init`"
         yield Problem(cause, fix, str(suite.make.makefile))

@@ -24,7 +24,8 @@ def choose(suite: Suite, selection: Selection) -> list[Entry]:
     names = [*suite.campaign.entries, *(unlisted(suite) if suite.campaign.file else ())]
     entries = [suite.campaign.entry(name) for name in names]
     if selection.tests:
-        entries = entries_named(suite, selection.tests)
+        asked = (f"verify-{check}" for check in (suite.flags.verify if suite.flags else ()))
+        entries = entries_named(suite, [*selection.tests, *asked])
     elif selection.schedules and suite.campaign.file:
         scheduled = map(suite.campaign.entry, dict.fromkeys(suite.scheduled_names))
         entries = [entry for entry in scheduled if entry.mode is not Mode.OUT_OF_SCOPE]

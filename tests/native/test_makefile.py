@@ -85,6 +85,7 @@ def test_the_options_are_those_that_make_would_give(project):
         "extensions": ("cube",),
         "roles": ("x", "y"),
         "jobs": 3,
+        "log_line_prefix": "%m [%p] ",
         "config_files": (project.root / "thing.conf",),
         "env": (("PGTZ", "UTC"),),
     }
@@ -196,3 +197,17 @@ def test_with_no_pgxs_it_says_so(project, bindir, scratch_place):
         os.symlink(bindir / program, scratch_place / program)
     project.write(goldens("a") | makefile("REGRESS = a"))
     assert "needs PGXS" in refusal(plan, project, flags=Options(bindir=scratch_place))
+
+
+@pytest.mark.parametrize("on_dsn", [False, True])
+def test_isolation_tests_run_afterwards_in_their_own_database(desk, dsn, on_dsn):
+    sql = "SELECT current_database(), to_regclass('t'), (SELECT max(extname) FROM pg_extension)"
+    desk.write(
+        golden("t", "CREATE TABLE t ();") | {"specs/s.spec": f"session a\nstep q {{ {sql} }}\n"}
+    )
+    options = "REGRESS_OPTS = --load-extension=tcn\nISOLATION_OPTS = --load-extension=seg"
+    desk.write(makefile(f"REGRESS = t\nISOLATION = s\n{options}"))
+    result = desk.command("run", *(("--dsn", dsn) if on_dsn else ("--port", "0")))
+    assert (result.code, ran(desk)) == (1, [("t", True), ("s", False)]), result.text
+    row = (desk.latest / "results/s.out").read_text().splitlines()[-3]
+    assert row.replace(" ", "") == "isolation_regression||seg"

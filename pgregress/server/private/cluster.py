@@ -45,6 +45,7 @@ class Launch(NamedTuple):
     settings: str = "fsync = off\n"
     port: int | None = None  # If set, it also listens on loopback. 0 picks a free port.
     valgrind: bool = False
+    log_line_prefix: str | None = None
     sanitizer_runtime: str = ""  # A library that must be loaded before all others.
 
 
@@ -194,7 +195,7 @@ class Cluster:
             "hba_file": self.data / "pg_hba.conf",
             "data_directory": self.data,
             "log_destination": "stderr",
-            "log_line_prefix": LINE_PREFIX,
+            "log_line_prefix": self._launch.log_line_prefix or LINE_PREFIX,
             "logging_collector": "off",
         }
         server = [str(self._launch.program), "-D", str(self.data)]

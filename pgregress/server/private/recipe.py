@@ -39,7 +39,14 @@ class Recipe(NamedTuple):
         found = binaries(installation, options.extension_dir, account, progress)
         settings = _settings_file(options, found.search_paths)
         runtime = sanitizer_runtime(found.libraries)
-        launch = Launch(found.program, settings, options.port, options.valgrind, runtime)
+        launch = Launch(
+            found.program,
+            settings,
+            options.port,
+            options.valgrind,
+            options.log_line_prefix,
+            runtime,
+        )
         description = ", with ".join([f"private server from {installation.bindir}", *found.tested])
         return cls(options, installation, account, launch, found.libdir, description)
 

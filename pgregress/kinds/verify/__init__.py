@@ -1,0 +1,1 @@
+"""This package has the built-in tests that `--verify` adds."""
