@@ -58,7 +58,9 @@ class SuitePlugin:
         self._warnings = plan.warnings
         running = [test for test in plan.tests() if test.selected and test.occurrence == 1]
         self._shard_of = {test.name: at % shards for at, test in enumerate(running)}
-        self._tests = {test.source: test for test in (*running, *self._left_out())}
+        self._tests: dict[Path, list[PlannedTest]] = {}  # A campaign's commands share its file.
+        for test in (*running, *self._left_out()):
+            self._tests.setdefault(test.source, []).append(test)
         self._outcomes: dict[int, dict[str, Case] | str] = {}  # By shard. An invalid run has text.
 
     def _left_out(self) -> Iterator[PlannedTest]:
@@ -85,17 +87,17 @@ class SuitePlugin:
     ) -> Any:
         """Add the files here, as a suite has an order and may lie where pytest does not look."""
         named = {item.path for item in items if isinstance(item, SqlItem)}
-        for test in self._asked_for():
-            if test.source not in named:
-                items += session.genitems(self._collector(test, session))
+        for tests in self._asked_for():
+            if tests[0].source not in named:
+                items += session.genitems(self._collector(tests, session))
         return (yield)
 
-    def _asked_for(self) -> list[PlannedTest]:
+    def _asked_for(self) -> list[list[PlannedTest]]:
         """Return the tests that pytest's arguments cover, or all if only a flag asks for them."""
         config = self._config
         start = config.invocation_params.dir
         paths = {(start / word.partition("::")[0]).resolve() for word in config.args}
-        within = [test for file, test in self._tests.items() if not paths.isdisjoint(file.parents)]
+        within = [its for file, its in self._tests.items() if not paths.isdisjoint(file.parents)]
         whole = (
             config.args_source is pytest.Config.ArgsSource.TESTPATHS
             or any(map(self._suite.location.root.is_relative_to, paths))
@@ -103,19 +105,23 @@ class SuitePlugin:
         )
         return list(self._tests.values()) if whole else within
 
-    def _collector(self, test: PlannedTest, parent: pytest.Collector) -> "SqlFile":
-        path, root = test.source, self._config.rootpath
+    def _collector(self, tests: list[PlannedTest], parent: pytest.Collector) -> "SqlFile":
+        path, root = tests[0].source, self._config.rootpath
         nodeid = path.relative_to(root if path.is_relative_to(root) else self._suite.directory)
         file = SqlFile.from_parent(parent, path=path, nodeid=nodeid.as_posix())
-        file.plugin, file.test = self, test
+        file.plugin, file.tests = self, tests
         file.add_marker("pgregress")
-        file.extra_keyword_matches.update(test.tags)
+        return file
+
+    def mark(self, item: "SqlItem", test: PlannedTest) -> "SqlItem":
+        item.test = test
+        item.extra_keyword_matches.update(test.tags)
         if test.name not in self._shard_of:
             reason = self._suite.campaign.entry(test.name).reason
-            file.add_marker(pytest.mark.skip(reason=f"{test.mode}: {reason}".removesuffix(": ")))
+            item.add_marker(pytest.mark.skip(reason=f"{test.mode}: {reason}".removesuffix(": ")))
         elif self._config.pluginmanager.has_plugin("xdist"):
-            file.add_marker(pytest.mark.xdist_group(f"pgregress{self._shard_of[test.name] + 1}"))
-        return file
+            item.add_marker(pytest.mark.xdist_group(f"pgregress{self._shard_of[test.name] + 1}"))
+        return item
 
     def outcome(self, test: PlannedTest, session: pytest.Session) -> dict[str, Case] | str:
         shard = self._shard_of[test.name]
@@ -177,10 +183,12 @@ def _run_once(plan: Plan, options: Options, note: Path) -> Report:
 
 class SqlFile(pytest.File):
     plugin: SuitePlugin
-    test: PlannedTest
+    tests: list[PlannedTest]
 
     def collect(self) -> Iterator["SqlItem"]:
-        test = self.test
+        return (self.plugin.mark(item, test) for test in self.tests for item in self._items(test))
+
+    def _items(self, test: PlannedTest) -> Iterator["SqlItem"]:
         whole = SqlItem.from_parent(self, name=test.name)
         if test.mode is not Mode.STRICT and not test.gates:
             whole.add_marker(pytest.mark.xfail(reason=str(test.mode), raises=Excused, strict=False))
@@ -203,12 +211,9 @@ class Excused(Differs):
 
 class SqlItem(pytest.Item):
     parent: SqlFile
+    test: PlannedTest
     line = 1
     _case: Case
-
-    @property
-    def test(self) -> PlannedTest:
-        return self.parent.test
 
     def setup(self) -> None:
         """Run the suite here, so that a harness problem is an error, which no xfail excuses."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pgregress.engine.finish import Run
 from pgregress.engine.job import Job
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Plan, PlannedTest
@@ -105,6 +106,9 @@ class JobMaker:
         major = None if policy.like_pg_regress else database.major
         expected = self._expected.candidates(test.name, major, database.platform)
         timeout = test.timeout if timeout is None else timeout
+        if not KINDS[test.kind].has_regress_settings:
+            env = regress_environment(database, self._options.env, with_settings=False)
+            client = replace(client, env=env, setup_sql=())
         silence = self._options.blocked_after
         silence = test.blocked_after if silence is None else silence
         env = named_for(client.env, test.name)

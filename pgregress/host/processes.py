@@ -45,6 +45,24 @@ def kill_group(process: "subprocess.Popen[bytes]") -> None:
         process.wait()
 
 
+def end_group(process: "subprocess.Popen[bytes]", grace: float = 0.5) -> None:
+    """End a process that leads its own session, and all of its group that has outlived it."""
+
+    def is_gone(number: int = 0) -> bool:
+        process.poll()
+        try:
+            os.killpg(process.pid, number)
+        except (ProcessLookupError, PermissionError):
+            return True
+        return False
+
+    if not hasattr(os, "killpg"):
+        process.kill()
+    elif not is_gone(signal.SIGTERM) and not wait_until(is_gone, grace):
+        is_gone(signal.SIGKILL)
+    process.wait()
+
+
 def run_briefly(command: Sequence[str | Path], **how: Any) -> "subprocess.CompletedProcess[bytes]":
     """Run a program that should answer at once, with no input, and capture its output."""
     how = {"timeout": 60, "stdin": subprocess.DEVNULL, "capture_output": True} | how

@@ -41,6 +41,11 @@ def apply_campaign(test: PlannedTest, file: FileReport) -> None:
         for verdict in {known.verdict for known in test.known}
     }
     skipped = test.skipped_lines
+    # What is wrong with the test as a whole is then shown, as it is why admitted cases are absent.
+    lacks_cases = any(
+        d.verdict is Verdict.NOT_RUN and d.case in test.admitted_cases and not _is_known(test, d)
+        for d in file.differences
+    )
     for each in file.differences:
         span = each.line, each.end_line
         listed = (known_lines.get(verdict, LineSet()) for verdict in (each.verdict, None))
@@ -50,7 +55,8 @@ def apply_campaign(test: PlannedTest, file: FileReport) -> None:
             each.excuse = Excuse.KNOWN
         elif _is_tolerated(test, each):
             each.excuse = Excuse.TOLERATED
-        each.gates = (test.gates or each.case in test.admitted_cases) and each.excuse is None
+        is_held = each.case in test.admitted_cases if each.case else lacks_cases
+        each.gates = (test.gates or is_held) and each.excuse is None
 
 
 def _is_known(test: PlannedTest, difference: Difference) -> bool:

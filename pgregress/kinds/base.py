@@ -12,8 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
-from pgregress.host.files import read_file
+from pgregress.host.files import files_under, read_file
 from pgregress.model.cases import Case
+from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet, Unit
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import Difference
@@ -32,6 +33,24 @@ class SuiteFolder(NamedTuple):
 
     def place_of(self, kind: "type[Kind]") -> Path:
         return self.directory if self.is_flat else self.directory / kind.folder
+
+    def files_of(self, kind: "type[Kind]", *suffixes: str) -> dict[str, Path]:
+        """Return the files in a kind's folder that have these suffixes.
+
+        A hidden file is left out, unless it has an expected file.
+        """
+        found: dict[str, Path] = {}
+        top = self.place_of(kind)
+        for file in files_under(top):
+            name = file.rpartition(".")[0]
+            if file.lower().endswith(suffixes) and (
+                "/." not in f"/{file}" or self.has_expected(name)
+            ):
+                if name in found:
+                    cause = f'"{name}" is also the name of {found[name]}'
+                    raise harness_error(cause, "rename one of the two", top / file)
+                found[name] = top / file
+        return found
 
 
 class Expectation(Enum):
@@ -65,6 +84,7 @@ class Comparison:
     # Given if the units are known by their names: all that the test has, failed ones included.
     # They are then counted, listed as `known` and admitted by name, and not by `Kind.units`.
     cases: list[Case] | None = None
+    matched: int | None = None  # Given if units can share their lines, which then cannot tell.
 
 
 class Kind(ABC):
@@ -78,6 +98,10 @@ class Kind(ABC):
     needs_own_database: ClassVar[bool] = False
     # How many independent tests keep one core busy. It is more for a kind that mostly waits.
     tests_per_core: ClassVar[int] = 1
+    # The kind whose files are taken for this kind's where a campaign or --kind says so.
+    looks_like: ClassVar[str] = ""
+    # False if its tests were written for the server's own DateStyle, IntervalStyle and TimeZone.
+    has_regress_settings: ClassVar[bool] = True
     # True if `run` calls `supervisor.wait_for_turn()` itself, once it has connected.
     connects_early: ClassVar[bool] = False
 

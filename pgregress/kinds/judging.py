@@ -127,14 +127,16 @@ def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None)
     differs = differences or (transcript and transcript.exit_status)
     status = Status.NEW if opened.is_new else Status.DIFFERS if differs else Status.MATCH
     file = blank_report(opened.test, status if transcript else Status.NOT_RUN)
-    units = _counted_units(opened)
+    units = _counted_units(opened) if comparison.cases is None else ()
     file.statements, file.sql_digest = len(units), digest(opened.source)
     file.differences, file.masked = differences, comparison.masked
     if expected:
         file.expected_file, file.expected_digest = expected.path, digest(expected.raw)
         if expected is not opened.expected_files[0]:
             file.notes.append(f"judged against {expected.name}")
-    if file.was_judged and transcript:
+    if comparison.matched is not None:
+        file.matched = comparison.matched
+    elif file.was_judged and transcript and comparison.cases is None:
         differing = LineSet.of((d.line, d.end_line) for d in file.differences if d.statements)
         ran = _split_by_running(units, transcript)[0]
         # Where the expected file passes over a unit too, it neither differs nor matches.

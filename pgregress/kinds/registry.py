@@ -3,8 +3,11 @@
 from pathlib import Path
 
 from pgregress.kinds.base import Kind
+from pgregress.kinds.command.kind import CommandTest
 from pgregress.kinds.isolation.kind import IsolationTest
 from pgregress.kinds.script.kind import ScriptTest
+from pgregress.kinds.sqllogictest.kind import LogicTest
+from pgregress.kinds.tap.kind import TapTest
 from pgregress.kinds.verify.kind import Verification
 from pgregress.model.errors import harness_error
 from pgregress.model.plan import PlannedTest
@@ -12,7 +15,8 @@ from pgregress.model.report import FileReport, Report
 from pgregress.model.text import digest
 
 KINDS: dict[str, type[Kind]] = {
-    each.name: each for each in (ScriptTest, IsolationTest, Verification)
+    each.name: each
+    for each in (ScriptTest, IsolationTest, LogicTest, TapTest, CommandTest, Verification)
 }
 
 

@@ -67,6 +67,7 @@ class Difference:
     unsupported: bool | None = None  # For an error with a group: whether a feature is missing.
     step: str = ""  # In a permutation, the name of the step that differs.
     missing: str = ""  # After `functions`, this is the signature of an overload that is missing.
+    sql_line: int = 0  # Where `sql` begins, if the unit has a line of its own before it.
     case: str = ""  # The unit's name, if it is known by one.
     obstacle: str = ""  # Why `accept` cannot record it, if the test's kind knows of a reason.
     # Text for display, cut where very long. Outputs are without the echoed SQL, and masked.

@@ -50,6 +50,7 @@ class ClientOptions:
     client_copy_inserts: bool = False
     protocol: Protocol = Protocol.SIMPLE
     null: bytes | None = None  # It is set as by psql's -P null=.
+    prints_bare: bool = False  # Rows are printed as by psql's -A -t.
     keeps_values: bool = False  # The transcript gets the values of each printed result.
     takes_any_bytes: bool = False  # An included file that is saved as UTF-16 is run all the same.
     # Scripts count on pg_regress's results/. These are made once a script may be using them.

@@ -38,6 +38,8 @@ class Session:
         self.recorder = Recorder()
         self.variables = Variables(options.version)
         self.settings = PrintSettings(self.behaviour, options.env, null=options.null)
+        if options.prints_bare:
+            self.settings.format, self.settings.tuples_only = "unaligned", True
         self.system = System(options, supervisor, self.console, self.variables.note_shell_exit)
         self.request = PLAIN
         self.pipeline = Pipeline()

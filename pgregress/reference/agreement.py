@@ -6,10 +6,9 @@ they disagree is made to differ. The ordinary judge then finds exactly the disag
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 from pgregress.judge.gating import apply_campaign, conclude_file
 from pgregress.judge.masks import Masker
@@ -25,8 +24,6 @@ from pgregress.reference.metadata import add_mismatches
 from pgregress.reference.ties import TieQuestion, tie_question
 from pgregress.script.output import message_lines
 
-_IGNORED_BY_SQLLOGICTEST = {Verdict.HEADER, Verdict.NOTICE}
-
 _Edit = tuple[int, int, bytes]  # An edit is a byte range and the text to put in its place.
 
 
@@ -38,7 +35,6 @@ class Pairing:
     script: bytes
     reference: Transcript
     target: Transcript | None  # It is None if the test never started there.
-    sort_modes: Mapping[int, str] = field(default_factory=dict)  # sqllogictest sets these, by line.
 
     def as_printed(self) -> Judgement:
         """Judge the target as if the reference's output were the expected file."""
@@ -53,7 +49,7 @@ class Pairing:
         judgement = self._judged(_edited(self.reference.output, edits), path)
         if unseen := list(self._unseen_differences(judgement.file)):
             judgement = self._judged(_edited(self.reference.output, sorted(edits + unseen)), path)
-        agreed = [d for d in judgement.file.differences if d.line in tied or self._rows_agree(d)]
+        agreed = [d for d in judgement.file.differences if d.line in tied or _is_only_order(d)]
         if self.target and judgement.expected and agreed:
             output = self.target.output
             edits = [(*each.expected_span, output[slice(*each.actual_span)]) for each in agreed]
@@ -76,7 +72,7 @@ class Pairing:
         """Return a question for each wrong result that may prove to differ only in ties."""
         questions = []
         for each in self.as_printed().file.differences:
-            if each.verdict is Verdict.WRONG_RESULT and each.line not in self.sort_modes:
+            if each.verdict is Verdict.WRONG_RESULT:
                 match self._only_results(each):
                     case [(expected, actual)] if _same_messages(each):
                         if question := tie_question(each.sql.encode(), expected, actual):
@@ -101,7 +97,7 @@ class Pairing:
     def _excuse(self, file: FileReport) -> None:
         """Apply the campaign. Unlike in `run`, a `known` entry that matches is no failure."""
         test = self.test
-        tolerate = test.tolerate if self.sort_modes else test.tolerate | {Verdict.ORDER}
+        tolerate = test.tolerate | {Verdict.ORDER}
         apply_campaign(replace(test, skips=(), tolerate=tolerate), file)
         conclude_file(file)
 
@@ -156,21 +152,9 @@ class Pairing:
             return []
         return list(zip(expected.results, actual.results, strict=True))
 
-    def _rows_agree(self, difference: Difference) -> bool:
-        verdicts = {difference.verdict, *difference.also}
-        mode = self.sort_modes.get(difference.line)
-        if mode is None:
-            return verdicts == {Verdict.ORDER}
-        pairs = [(self._masked(a), self._masked(b)) for a, b in self._only_results(difference)]
-        values_agree = bool(pairs) and all(_agree(*each, mode) for each in pairs)
-        return values_agree or verdicts <= _IGNORED_BY_SQLLOGICTEST
 
-
-def _agree(expected: Sequence[Row], actual: Sequence[Row], mode: str) -> bool:
-    """Return whether two results agree under one of sqllogictest's sort modes."""
-    if mode == "valuesort":
-        return Counter(chain(*expected)) == Counter(chain(*actual))
-    return expected == actual if mode == "nosort" else same_rows(expected, actual)
+def _is_only_order(difference: Difference) -> bool:
+    return difference.verdict is Verdict.ORDER and not difference.also
 
 
 def _same_messages(difference: Difference) -> bool:

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from pgregress.engine.finish import Run
 from pgregress.engine.job import Outcome
 from pgregress.engine.parts import Groups
+from pgregress.kinds.base import Kind
+from pgregress.kinds.registry import KINDS
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
+from pgregress.kinds.sqllogictest.kind import SUFFIXES, LogicTest
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, PlannedTest
@@ -20,60 +23,68 @@ from pgregress.model.report import Difference
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
 from pgregress.reference.agreement import Pairing
+from pgregress.reference.records import judge_records
 from pgregress.reference.servers import Servers, both_servers, of_reference
-from pgregress.reference.sqllogictest import SUFFIXES, read_logic_test
 from pgregress.reference.ties import TieQuestion
+from pgregress.render.words import some
 from pgregress.runs.folder import RESULTS, result_name
-from pgregress.script.line_endings import clean_sql, refuse_wide_encoding
-from pgregress.suite.locate import campaign_in
 from pgregress.suite.planning import plan_run, plan_with_no_tests
-from pgregress.suite.user_input import is_safe_name
+from pgregress.suite.schedule import with_prerequisites
+
+_COMPARABLE = (ScriptTest.name, LogicTest.name)
 
 _Questions = list[tuple[Difference, TieQuestion]]
 
 
 def plan_comparison(selection: Selection, progress: Progress) -> Plan:
-    """Plan the suite's tests, then files named by path. A sqllogictest file runs by itself."""
+    """Plan the suite's tests, then files named by path."""
     cwd = selection.cwd.resolve()
     folder = (cwd / (selection.suite or "")) / "sql"
     files = {name: _loose_file(name, cwd, folder) for name in selection.tests}
     paths = [path for path in files.values() if path]
     named = tuple(name for name, path in files.items() if not path)
-    whole = not (selection.tests or selection.waves or selection.modes or selection.shard)
-    if whole and not selection.campaign:
-        paths = sorted(path for path in folder.glob("*") if path.suffix in SUFFIXES)
-    has_suite = any(folder.glob("*.sql")) or (not selection.suite and campaign_in(cwd, "default"))
-    if named or not paths or (whole and has_suite):
-        plan = plan_run(replace(selection, tests=named, strict=True), progress)
+    if named or not paths:
+        plan = _only_comparable(plan_run(replace(selection, tests=named, strict=True), progress))
     else:
         plan = plan_with_no_tests(selection, progress)
     loose = [
         PlannedTest(
-            _name_of(path, cwd, folder), path, internal=plan.internal, tolerate=plan.tolerate
+            _name_of(path, cwd, folder),
+            path,
+            _kind_of(path),
+            internal=plan.internal,
+            tolerate=plan.tolerate,
         )
         for path in dict.fromkeys(paths)
     ]
-    plan = replace(
-        plan,
-        groups=plan.groups + tuple((each,) for each in loose if not _is_logic_test(each)),
-        standalone=tuple(filter(_is_logic_test, loose)),
-    )
+    plan = replace(plan, groups=plan.groups + tuple((each,) for each in loose))
     names = Counter(test.name for test in plan.tests())
     if twice := next((each for each in loose if names[each.name] > 1), None):
         raise harness_error(f'two files are called "{twice.name}"', "compare them one at a time")
     return plan
 
 
+def _only_comparable(plan: Plan) -> Plan:
+    """Leave out the tests of other kinds, but for those that the rest require."""
+    tests = list(plan.tests())
+    others = [test.name for test in tests if test.kind not in _COMPARABLE]
+    if not others:
+        return plan
+    wanted = (test.name for test in tests if test.selected and test.kind in _COMPARABLE)
+    kept = with_prerequisites(wanted, {test.name: test.requires for test in tests})
+    groups = (tuple(test for test in group if test.name in kept) for group in plan.groups)
+    warning = Problem(f"only scripts and sqllogictest files are compared, and not {some(others)}")
+    return replace(plan, groups=tuple(filter(None, groups)), warnings=(*plan.warnings, warning))
+
+
 def _loose_file(name: str, cwd: Path, folder: Path) -> Path | None:
     """Return the file that `name` refers to, or None if it is a test of the suite."""
     path = cwd / name
-    if path.suffix.lower() in SUFFIXES and path.is_file():
+    if path.suffix.lower() in SUFFIXES and path.is_file() and path.resolve().parent != folder:
         return path.resolve()
     if path.suffix.lower() == ".sql" and path.is_file() and path.resolve().parent.name != "sql":
         return path.resolve()
-    if (folder / f"{name}.sql").exists() or not is_safe_name(name):
-        return None
-    return next(filter(Path.is_file, (folder / (name + each) for each in SUFFIXES)), None)
+    return None
 
 
 def _name_of(path: Path, cwd: Path, folder: Path) -> str:
@@ -81,18 +92,20 @@ def _name_of(path: Path, cwd: Path, folder: Path) -> str:
     return path.relative_to(start).with_suffix("").as_posix()
 
 
-def _is_logic_test(test: PlannedTest) -> bool:
-    return test.source.suffix.lower() in SUFFIXES
+def _kind_of(path: Path) -> str:
+    return (LogicTest if path.suffix.lower() in SUFFIXES else ScriptTest).name
 
 
 def compare(plan: Plan, options: Options, reference: Options, progress: Progress) -> Run:
-    sources = {test.name: _read(test) for test in plan.tests()}
+    opened = {t.name: KINDS[t.kind].read(t, ()) for t in plan.tests() if t.kind in _COMPARABLE}
+    for each in opened.values():
+        if isinstance(each, LogicTest):
+            each.units(None)  # A record that cannot be read is refused before any server starts.
     with both_servers(COMPARE, plan, options, reference, progress) as servers:
         report, outcomes = servers.report, servers.run.outcomes
         try:
-            for groups in filter(None, [plan.groups, *([(each,)] for each in plan.standalone)]):
-                if not report.problems:
-                    _compare_in_one_database(servers, groups, sources)
+            if opened:
+                _compare_all(servers, plan.groups, opened)
         finally:
             if outcomes:
                 progress.run_ended()
@@ -101,41 +114,30 @@ def compare(plan: Plan, options: Options, reference: Options, progress: Progress
         return servers.record()
 
 
-@dataclass(frozen=True, slots=True)
-class _ComparedFile:
-    raw: bytes  # This is the file as it is on disk.
-    script: bytes  # This is what runs.
-    sort_modes: dict[int, str] = field(default_factory=dict)
-
-
-def _read(test: PlannedTest) -> _ComparedFile:
-    raw = test.source.read_bytes()
-    refuse_wide_encoding(raw, test.source)
-    if not _is_logic_test(test):
-        return _ComparedFile(raw, ScriptTest(test, raw).script())
-    logic_test = read_logic_test(clean_sql(raw, ()), test.source)
-    return _ComparedFile(logic_test.script, logic_test.script, logic_test.sort_modes)
-
-
-def _compare_in_one_database(
-    servers: Servers, groups: Groups, sources: Mapping[str, _ComparedFile]
-) -> None:
-    scripts = {name: source.script for name, source in sources.items()}
+def _compare_all(servers: Servers, groups: Groups, opened: Mapping[str, Kind]) -> None:
+    scripts = {name: each.script() for name, each in opened.items() if isinstance(each, ScriptTest)}
     reference, problems = servers.transcripts(servers.reference, groups, scripts)
     servers.report.problems += problems
     if problems:
         return
     target, problems = servers.transcripts(servers.target, groups, scripts)
     servers.report.problems += problems
-    pairings = [
-        Pairing(t, scripts[t.name], reference[t.key], target.get(t.key), sources[t.name].sort_modes)
-        for t in (each.masked_by(servers.options) for each in chain(*groups))
-    ]
-    tied = {} if problems else _prove_ties(servers, groups, pairings)
-    if not servers.run.outcomes:
-        servers.progress.run_started(servers.plan, servers.report)
-    for each in pairings:
-        _judge(servers, each, sources[each.test.name].raw, tied.get(each.test.key, ()))
+    tests = [each.masked_by(servers.options) for each in chain(*groups) if each.name in opened]
+    pairings = {
+        test.key: Pairing(test, scripts[test.name], reference[test.key], target.get(test.key))
+        for test in tests
+        if test.name in scripts
+    }
+    tied = {} if problems else _prove_ties(servers, groups, list(pairings.values()))
+    servers.progress.run_started(servers.plan, servers.report)
+    for test in tests:
+        theirs, ours = reference[test.key], target.get(test.key)
+        if pairing := pairings.get(test.key):
+            outcome = _judge_script(servers, pairing, tied.get(test.key, ()))
+        else:
+            outcome = _judge_logic_test(servers, test, theirs, ours)
+        outcome.file.sql_digest = digest(opened[test.name].source)
+        _record(servers, outcome, theirs, ours)
 
 
 def _prove_ties(
@@ -146,7 +148,7 @@ def _prove_ties(
     The tests run on the reference again, with each doubtful query replaced by one that ranks rows.
     """
     asked = {each.test.name: each.tie_questions() for each in reversed(pairings)}
-    wanted = [i for i, group in enumerate(groups) if any(asked[test.name] for test in group)]
+    wanted = [i for i, group in enumerate(groups) if any(asked.get(t.name) for t in group)]
     if not wanted:
         return {}
     scripts = {
@@ -158,25 +160,40 @@ def _prove_ties(
     return {t.key: _proved_lines(asked[t.name], answers[t.key]) for t in tests if t.key in answers}
 
 
-def _judge(servers: Servers, pairing: Pairing, source: bytes, tied: Collection[int]) -> None:
-    """Judge one test, save its files, and add its outcome to the run."""
-    test = pairing.test
-    name = result_name(test).removeprefix(f"{RESULTS}/")
-    expected_path = servers.run.folder / RESULTS / "reference" / name
-    file, expected, patch = pairing.by_agreement(tied, str(expected_path))
-    servers.save(f"reference/{name}", expected.text if expected else b"")
-    file.sql_digest = digest(source)
-    if _is_logic_test(test):
-        file.sql_file = str(servers.save(name.removesuffix(".out") + ".sql", pairing.script))
-    if test.skips:
-        file.notes.append(f"lines {test.skipped_lines} were skipped")
-    outcome = Outcome(test, file)
-    if pairing.target:
-        servers.save(name, pairing.target.output)
-        file.result_file, outcome.hunks = result_name(test), patch.text
+def _judge_script(servers: Servers, pairing: Pairing, tied: Collection[int]) -> Outcome:
+    name = _reference_name(pairing.test)
+    file, expected, patch = pairing.by_agreement(tied, str(servers.run.folder / RESULTS / name))
+    servers.save(name, expected.text if expected else b"")
+    outcome = Outcome(pairing.test, file, patch.text)
     if expected and file.differences:
         outcome.printouts = layout(pairing.script, expected.text).printouts()
-    for step in pairing.reference.steps:
+    return outcome
+
+
+def _judge_logic_test(
+    servers: Servers, test: PlannedTest, reference: Transcript, target: Transcript | None
+) -> Outcome:
+    file, printouts = judge_records(test, reference, target)
+    servers.save(_reference_name(test), reference.output)
+    hunks = "".join(each.diff for each in file.differences).encode()
+    return Outcome(test, file, hunks, printouts=printouts)
+
+
+def _reference_name(test: PlannedTest) -> str:
+    return result_name(test).replace(RESULTS, "reference", 1)
+
+
+def _record(
+    servers: Servers, outcome: Outcome, reference: Transcript, target: Transcript | None
+) -> None:
+    """Save the target's output, and add the outcome to the run."""
+    test, file = outcome.test, outcome.file
+    if test.skips:
+        file.notes.append(f"lines {test.skipped_lines} were skipped")
+    if target:
+        file.result_file = result_name(test)
+        servers.save(file.result_file.removeprefix(f"{RESULTS}/"), target.output)
+    for step in reference.steps:
         if step.fault:  # The reference gave no answer that the target could agree with.
             lost = Problem(step.detail or "its connection was lost", "", file.sql_file, step.line)
             servers.report.problems.append(of_reference(lost))

@@ -46,7 +46,7 @@ def add_mismatches(file: FileReport, script: bytes, steps: Sequence[tuple[Step, 
     for expected, actual in steps:
         if (expected.sqlstate is None) != (actual.sqlstate is None):
             continue
-        if not (mismatch := _count_mismatch(expected, actual) or _any_type(expected, actual)):
+        if not (mismatch := metadata_mismatch(expected, actual)):
             continue
         old, new = (f"{mismatch.what}: {each}\n" for each in mismatch[2:])
         diff = shown(unified(old.encode(), new.encode()))
@@ -65,6 +65,10 @@ def add_mismatches(file: FileReport, script: bytes, steps: Sequence[tuple[Step, 
             verdicts = {found.verdict, difference.verdict, *difference.also}
             difference.verdict, *difference.also = sorted(verdicts, key=RANK.__getitem__)
             difference.group = group
+
+
+def metadata_mismatch(expected: Step, actual: Step) -> Mismatch | None:
+    return _count_mismatch(expected, actual) or _any_type(expected, actual)
 
 
 def _any_type(expected: Step, actual: Step) -> Mismatch | None:

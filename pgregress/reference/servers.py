@@ -59,9 +59,13 @@ class Servers:
     ) -> tuple[dict[object, Transcript], list[Problem]]:
         """Run these scripts in the place of the tests' files, in a fresh database.
 
+        A test that has none here runs as it is.
         Return the transcripts by test key, and any problems. Call this for the reference first.
         """
-        tests = [[replace(t, text=scripts[t.name], skips=()) for t in group] for group in groups]
+        tests = [
+            [replace(t, text=scripts[t.name], skips=()) if t.name in scripts else t for t in group]
+            for group in groups
+        ]
         plan = replace(self.plan, groups=tuple(map(tuple, tests)), standalone=())
         run, is_target = Run(plan, self.run.policy, self.run.folder), server is self.target
         with ExitStack() if is_target else _blaming_the_reference():

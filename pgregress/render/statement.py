@@ -74,7 +74,9 @@ def statement_body(
 
     `beside` asks for two columns, and `limit` bounds the lines of the diff and of the SQL.
     """
-    parts = [numbered_sql(difference.sql, (difference.line, difference.end_line), limit, highlight)]
+    span = difference.sql_line or difference.line, difference.end_line
+    parts = [numbered_sql(difference.sql, span, limit, highlight)]
+    beside &= bool(difference.expected or not difference.case)  # A failed case has only one side.
     said = textwrap.wrap(change_in_words(difference), width - _GUTTER, break_on_hyphens=False)
     parts += (_margin("" if at else "=") + paint(line, "bold") for at, line in enumerate(said))
     if difference.verdict is not Verdict.NOT_RUN or difference.edit:

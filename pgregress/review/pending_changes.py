@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pgregress.kinds.tap.protocol import new_failures
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
@@ -67,8 +68,28 @@ class PendingChanges:
             return []
         destination = (self._pinned and self._campaign.file) or self._destinations.of(judged)
         if indexes == [WHOLE]:
-            return [self._whole_item(judged, target, destination)]
-        return list(self._difference_items(file, indexes, target, destination))
+            items = [self._whole_item(judged, target, destination)]
+        else:
+            items = list(self._difference_items(file, indexes, target, destination))
+        for item in items if b"not ok" in judged.result else ():
+            self._hold_back_failed_assertions(item, judged, target)
+        return items
+
+    def _hold_back_failed_assertions(self, item: Item, judged: JudgedFiles, target: Target) -> None:
+        """Warn of each new `not ok`, which TAP's readers take for a failure and psql does not."""
+        if difference := item.difference:
+            old, new = difference.expected.encode(), judged.result[slice(*difference.actual_span)]
+            failures = [NewError(difference.line, each) for each in new_failures(old, new)]
+        else:
+            failures = [
+                NewError(p.line, each)
+                for p in item.printouts
+                for each in new_failures(b"", p.output)
+            ]
+        item.errors += failures
+        is_named = item.line_named if difference else target
+        if failures and not (is_named or self._options.errors):
+            item.caution = item.caution or 'it has a new "not ok", which is a failed assertion'
 
     def _asked_for(self, file: FileReport, target: Target) -> list[int] | None:
         """Return the indexes of the differences asked about, or None to leave the test alone."""

@@ -40,10 +40,10 @@ def with_session_settings(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def regress_environment(
-    database: Database, overrides: Iterable[tuple[str, str]] = ()
+    database: Database, overrides: Iterable[tuple[str, str]] = (), with_settings: bool = True
 ) -> dict[str, str]:
     """Return the environment of a run's tests. PGOPTIONS in `overrides` adds to pg_regress's."""
-    env = with_session_settings(database.env) | {
+    env = (with_session_settings(database.env) if with_settings else dict(database.env)) | {
         "PG_ABS_SRCDIR": database.folders.srcdir,
         "PG_ABS_BUILDDIR": database.folders.builddir,
         "PG_LIBDIR": database.folders.libdir,
@@ -54,7 +54,7 @@ def regress_environment(
         env["PATH"] = f"{database.bindir}{os.pathsep}{env.get('PATH', os.defpath)}"
     chosen = dict(overrides)
     if "PGOPTIONS" in chosen:
-        chosen["PGOPTIONS"] = f"{env['PGOPTIONS']} {chosen['PGOPTIONS']}"
+        chosen["PGOPTIONS"] = f"{env.get('PGOPTIONS', '')} {chosen['PGOPTIONS']}".strip()
     return env | chosen
 
 

@@ -54,6 +54,8 @@ class Entry:
 
     name: str
     mode: Mode = Mode.STRICT
+    kind: str = ""  # Given where the test's file does not tell it.
+    command: str = ""  # A test that has one has no file.
     reason: str = ""
     requires: tuple[str, ...] = ()
     slices: tuple[Slice, ...] = ()

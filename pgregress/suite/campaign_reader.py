@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pgregress.kinds.command.kind import CommandTest
+from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import BadValue, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.masks import Mask, MaskKind, checked_pattern, parse_digits, parse_preset
@@ -32,7 +34,7 @@ _CAMPAIGN_KEYS = (
 )
 _FILE_KEYS = (
     *("mode", "reason", "issue", "requires", "cache", "wave", "tags", "budget", "touches"),
-    *("slices", "known", "skip", *_SHARED_KEYS),
+    *("kind", "command", "slices", "known", "skip", *_SHARED_KEYS),
 )
 
 _ANY = "any"
@@ -164,6 +166,8 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog
         name=name,
         mode=mode,
         names_mode="mode" in fields.nodes,
+        kind=_kind(fields),
+        command=fields.text("command"),
         reason=fields.text("reason"),
         requires=tuple(dict.fromkeys(fields.all("requires", str))),
         slices=tuple(ranges.slices()),
@@ -177,6 +181,17 @@ def _entry(name: str, line: int, node: Node, defaults: Entry, report: ProblemLog
         touches=fields.all("touches", str) if "touches" in fields.nodes else None,
         line=line,
     )
+
+
+def _kind(fields: Fields) -> str:
+    has_command = "command" in fields.nodes
+    kind = fields.get("kind", one_of("a kind", KINDS)) or (CommandTest.name if has_command else "")
+    if has_command != (kind == CommandTest.name):
+        cause = (
+            f"{fields.what} is of the kind {kind}, and has {'a' if has_command else 'no'} command"
+        )
+        fields.report(fields.node, cause, 'give it either "kind" or "command"')
+    return kind
 
 
 class _LineReader:
@@ -220,6 +235,9 @@ class _LineReader:
             yield fields, LineSet() if by_name else self._lines(fields, "lines", key, path)
 
     def _lines(self, fields: Fields, key: str, owner: str, path: tuple[str | int, ...]) -> LineSet:
+        if "command" in self._entry.nodes:
+            self._report(fields.node, "a command has no lines", "list a known case as {case: NAME}")
+            return LineSet()
         if not fields.items(key):
             self._report(fields.node, f"{fields.what} has no lines", "add lines: 210-240, say")
             return LineSet()

@@ -168,7 +168,7 @@ def _syntax_faults(suite: Suite, entry: Entry) -> tuple[Problem, ...]:
     """Return what cannot be read in a test whose file has a format of its own."""
     kind = KINDS[suite.test(entry.name).kind]
     try:
-        if entry.runs_by_default and (kind.has_syntax or kind.expectation is Expectation.INLINE):
+        if entry.runs_by_default and kind.has_syntax:
             suite.source(entry.name).units()
     except HarnessError as error:
         return error.problems

@@ -52,6 +52,8 @@ class Suite:
 
     @property
     def workdir(self) -> Path:
+        if self.location.kind:  # Other runners of such files run them where they are started.
+            return self.location.root
         named = self.campaign.workdir
         folder = (self.location.base / named).resolve()
         if self.make and (not named or folder == self.make.makefile.parent):
@@ -60,15 +62,20 @@ class Suite:
 
     @cached_property
     def on_disk(self) -> dict[str, PlannedTest]:
-        return find_tests(self.directory, self.workdir, self.expected, self.location.flat_kind)
+        return find_tests(self.directory, self.workdir, self.expected, self.location.kind)
 
     @cached_property
     def present(self) -> dict[str, PlannedTest]:
         """Return the tests that run even if the campaign omits them."""
-        if not self.make:
-            return self.on_disk
-        others = {n: test for n, test in self.on_disk.items() if test.kind not in _KINDS_OF_MAKE}
-        return self.make.tests | others
+        found = dict(self.on_disk)
+        if self.make:
+            others = {name: test for name, test in found.items() if test.kind not in _KINDS_OF_MAKE}
+            found = self.make.tests | others
+        for entry in (each for each in self.campaign.entries.values() if each.kind):
+            file = found.get(entry.name) or self.on_disk.get(entry.name)
+            if test := _as_declared(self.campaign, entry, file):
+                found[entry.name] = test
+        return found
 
     @cached_property
     def durations(self) -> Durations:
@@ -96,24 +103,41 @@ class Suite:
         return TestSource(self.test(name), self.expected.every(name))
 
 
+def _as_declared(campaign: Campaign, entry: Entry, found: PlannedTest | None) -> PlannedTest | None:
+    """Return the test with the kind or the command that its entry gives it."""
+    if found and found.kind not in (entry.kind, KINDS[entry.kind].looks_like):
+        cause = f'"{entry.name}" cannot be of the kind {entry.kind}: {found.source} has that name'
+        raise HarnessError(campaign.problem(entry.line, cause, "rename one, or correct the entry"))
+    if entry.command and campaign.file:
+        return PlannedTest(
+            entry.name, campaign.file, entry.kind, entry.command.encode(), entry.line
+        )
+    return found and replace(found, kind=entry.kind)
+
+
 def find_tests(
     directory: Path,
     workdir: Path | None = None,
     expected: ExpectedFiles | None = None,
-    flat_kind: str | None = None,
+    only_kind: str | None = None,
 ) -> dict[str, PlannedTest]:
-    """Return the tests of every kind in a suite's folder, sorted by name."""
+    """Return the tests of every kind in a suite's folder, sorted by name.
+
+    With `only_kind`, the folder may be flat, and files that look like that kind's are taken for it.
+    """
     listed = expected or ExpectedFiles.of_suite(directory)
+    is_flat = bool(only_kind) and not has_test_folder(directory)
     folder = SuiteFolder(
-        directory, workdir or directory, lambda name: bool(listed.every(name)), bool(flat_kind)
+        directory, workdir or directory, lambda name: bool(listed.every(name)), is_flat
     )
     found: dict[str, PlannedTest] = {}
-    for kind in [KINDS[flat_kind]] if flat_kind else KINDS.values():
+    wanted = (only_kind, KINDS[only_kind].looks_like) if only_kind else KINDS
+    for kind in (each for each in KINDS.values() if each.name in wanted):
         for name, path in kind.find(folder).items():
             if name in found:
                 cause = f'"{name}" is also the name of {found[name].source}'
                 raise harness_error(cause, "rename one of the two", path)
-            found[name] = PlannedTest(name, path, kind.name)
+            found[name] = PlannedTest(name, path, only_kind or kind.name)
     return dict(sorted(found.items()))
 
 
@@ -129,7 +153,7 @@ def open_suite(selection: Selection, progress: Progress) -> Suite:
         raise harness_error("the schedule names no test", 'add "test: NAME"', schedules[0])
     if location.campaign_file is None:
         plain = Suite(location, Campaign(), Lock(), location.base, [], flags=selection.flags)
-        if not (schedules or location.flat_kind):
+        if not (schedules or location.kind):
             plain = _with_make(plain, progress)
         return _with_checks(plain if plain.make else _plain_suite(plain, groups))
     campaign, lock = read_campaign(location.campaign_file)
@@ -164,7 +188,8 @@ def suite_of_campaign(
         suite = _with_make(suite, progress)
     if suite.make:
         return _with_checks(suite)
-    if not (has_test_folder(directory) or suite.options.verify):
+    has_commands = directory.is_dir() and any(each.command for each in campaign.entries.values())
+    if not (has_test_folder(directory) or has_commands or suite.options.verify):
         fix = 'set "suite" to the folder that holds sql/, starting from the project root'
         if campaign.upstream:
             fix = "run `pgregress setup`"

@@ -20,7 +20,8 @@ class Location:
     base: Path  # The folder where a campaign's paths start, or else the plain folder.
     campaign_file: Path | None = None
     is_fallback: bool = False  # The bundled suite stands in for a missing one.
-    flat_kind: str | None = None  # `base` has no sql/, but holds tests of this kind itself.
+    # --kind says how to read a plain folder: one with no sql/, or files that look like another's.
+    kind: str | None = None
 
     @property
     def built_in(self) -> bool:
@@ -43,8 +44,8 @@ def locate(selection: Selection) -> Location:
     if selection.suite or (selection.schedules and not campaign_in(cwd, "default")):
         folder = (cwd / (selection.suite or "")).resolve()
         if selection.suite and len(selection.kinds) == 1 and not has_test_folder(folder):
-            return Location(cwd, folder, flat_kind=selection.kinds[0])
-        return _plain(cwd, folder)
+            return Location(cwd, folder, kind=selection.kinds[0])
+        return _plain(cwd, folder, selection.kinds)
     if default := campaign_in(cwd, "default"):
         return Location(cwd, cwd, default)
     if selection.flags and selection.flags.verify and not enclosing_project(cwd):
@@ -52,7 +53,7 @@ def locate(selection: Selection) -> Location:
     if not (_is_project(cwd) or enclosing_project(cwd)) and _are_bundled(selection.tests):
         bundled = campaign_in(package_base(), "default")
         return Location(cwd, package_base(), bundled, is_fallback=True)
-    return _plain(cwd, cwd)
+    return _plain(cwd, cwd, selection.kinds)
 
 
 def enclosing_project(here: Path) -> Path | None:
@@ -101,9 +102,10 @@ def named_file(path: Path, cwd: Path) -> Location:
     return Location(root, root, folder / path.name)
 
 
-def _plain(cwd: Path, folder: Path) -> Location:
+def _plain(cwd: Path, folder: Path, kinds: tuple[str, ...]) -> Location:
     if has_test_folder(folder) or pgxs_makefile(folder):
-        return Location(cwd, folder)
+        is_declared = len(kinds) == 1 and KINDS[kinds[0]].looks_like
+        return Location(cwd, folder, kind=kinds[0] if is_declared else None)
     if names := campaign_names(cwd):
         fix = f"pick a campaign with -c: {', '.join(names)}"
     elif (folder / "test/sql").is_dir():

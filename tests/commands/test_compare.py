@@ -82,9 +82,25 @@ def test_sqllogictest_files_honour_their_sort_modes(project, compare):
     project.write({"logic/a.slt": text.replace("\n", "\r\n"), "b.test": records[0]})
     result = compare("logic/a.slt", "b.test", faults=[REVERSES, Rewrite(rb"1, 2", b"2, 1")])
     assert result.code == 1
-    assert project.verdicts("logic/a") == {13: "order", 21: "wrong-result"}
+    assert project.verdicts("logic/a") == {12: "order", 20: "wrong-result"}
     assert project.file("b")["status"] == "match"
     assert "ann" in project.run("show", "logic/a:8").out
+
+
+def test_sqllogictest_records_agree_by_their_answers(project, compare):
+    records = [
+        "let n\nSELECT 7",
+        "control substitution on\nconnection other\nquery I\nSELECT $n",
+        "statement ok\nSELECT absent()",
+        "query I\nSELECT 1::int2",
+        "statement error\nSELECT 1 / 0",
+    ]
+    campaign = "files:\n  a: strict\n  driver: {command: 'false'}\n"
+    project.write({"sql/a.slt": "\n\n".join(records), "schedules/default.yaml": campaign})
+    result = compare(faults=[Rewrite(rb"int2", b"int8"), Rewrite(rb"1 / 0", b"1 / x")])
+    assert (result.code, project.verdicts("a")) == (1, {12: "type", 15: "other-error"})
+    assert project.file("a")["counts"] == {"failed on both": 1}
+    assert "and not driver" in result.text
 
 
 def test_the_campaign_applies_and_discovery_files_gate(project, compare):

@@ -11,10 +11,10 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tools.bench import applications, scripts
+from tools.bench import applications, kinds, scripts
 from tools.bench.harness import Bench
 
-GROUPS = {"scripts": scripts, "applications": applications}
+GROUPS = {"scripts": scripts, "applications": applications, "kinds": kinds}
 
 
 def main() -> None:

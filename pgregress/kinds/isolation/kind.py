@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pgregress.host.files import files_under
 from pgregress.kinds.base import Comparison, ExpectedFile, Kind, SuiteFolder
 from pgregress.model.lines import LineSet
 from pgregress.model.transcript import Fault, Printout, Step, Timeline, Transcript
@@ -29,13 +28,7 @@ class IsolationTest(Kind):
 
     @classmethod
     def find(cls, folder: SuiteFolder) -> dict[str, Path]:
-        top = folder.place_of(cls)
-        found = {}
-        for file in files_under(top):
-            name, is_hidden = file[: -len(".spec")], "/." in f"/{file}"
-            if file.lower().endswith(".spec") and (not is_hidden or folder.has_expected(name)):
-                found[name] = top / file
-        return found
+        return folder.files_of(cls, ".spec")
 
     @classmethod
     def preload(cls, many_workers: bool) -> None:

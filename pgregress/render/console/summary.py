@@ -131,7 +131,7 @@ def _section(section: triage.Section, shown: int, width: int) -> str:
     room -= max(map(cells, names)) + 2
     rows, below = [], []
     for group, count, place, name in zip(groups, counts, places, names, strict=True):
-        sql = one_line(group.example.difference.sql)
+        sql = one_line(group.example.difference.sql or group.example.difference.case)
         beside = clip(sql, room) if room >= _LEAST_SQL and not stacked else ""
         style = words.verdict_style(group.example.difference.verdict)
         rows.append((count, paint(place, "cyan"), paint(name, style), paint(beside, "dim")))

@@ -44,7 +44,7 @@ def _section(trend: Trend, changes: list[Change], width: int) -> str:
         many = f" ({change.statements:,})" if change.statements > 1 else ""
         place = paint(f"{change.file}:{difference.line}", "cyan")
         rows.append((place, paint(f"{was} -> {now}{many}", colour)))
-        texts.append(one_line(difference.sql))
+        texts.append(one_line(difference.case or difference.sql))
     room = max(20, room_beside(rows, width))
     full = [(*row, paint(clip(sql, room), "dim")) for row, sql in zip(rows, texts, strict=True)]
     extent = paint(plural(_count(changes), "statement"), "dim")

@@ -1,0 +1,1 @@
+"""A command test is any program that reports its cases as JUnit or TAP."""

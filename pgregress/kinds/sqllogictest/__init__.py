@@ -1,0 +1,1 @@
+"""A sqllogictest file is a list of records, each with the result that it expects."""

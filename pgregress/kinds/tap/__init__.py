@@ -1,0 +1,1 @@
+"""A TAP test is a psql script that prints its own verdicts, as pgTAP does."""
