@@ -13,10 +13,11 @@ from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.report import Difference, FileReport, Report
 from pgregress.model.text import shown
-from pgregress.model.trends import changes_between
 from pgregress.render import words
 from pgregress.render.ci_formats import junit_xml, tap
+from pgregress.render.comparison import RunComparison
 from pgregress.render.console.file import file_view
+from pgregress.render.console.groups import all_groups_view, group_view
 from pgregress.render.console.summary import summary_view
 from pgregress.render.console.timeline import timeline_view, with_timeline
 from pgregress.render.console.trends import changes_view
@@ -29,6 +30,7 @@ from pgregress.runs.merge import merge_runs
 from pgregress.workflows.past_runs import (
     PastRun,
     files_named,
+    group_named,
     open_run,
     record_durations,
     runs_root,
@@ -38,17 +40,35 @@ from pgregress.workflows.past_runs import (
 
 
 @click.command("show")
-@click.argument("target", metavar="TEST[:LINE]", shell_complete=complete_results)
+@click.argument("target", metavar="[TEST[:LINE]]", required=False, shell_complete=complete_results)
+@click.option(
+    "--group",
+    is_flag=False,
+    flag_value="",
+    metavar="[NAME]",
+    help="List the statements of this group of the summary; without NAME, every group.",
+)
 @click.option("-y", "--side-by-side", "beside", is_flag=True, help="Put expected beside actual.")
 @past_run_options
-def show_command(target: str, beside: bool, selection: Selection, run_name: str | None) -> None:
-    """Show a file's differences in a run, or the statement at a line, matching or not.
+def show_command(
+    target: str | None, group: str | None, beside: bool, selection: Selection, run_name: str | None
+) -> None:
+    """Show a file's differences in a run, the statement at a line, or a group of the summary.
 
-    LINE is any line of the statement, or a range such as 210-240.
+    LINE is any line of the statement, matching or not, or a range such as 210-240.
     """
-    run = open_run(selection, run_name)
+    if (target is None) == (group is None):
+        raise click.UsageError("name either a TEST or a --group; quote a name that has spaces")
+    run, width = open_run(selection, run_name), terminal_width()
+    if target is None:
+        report = run.report
+        echo(
+            group_view(report, group_named(report, group), width, beside)
+            if group
+            else all_groups_view(report)
+        )
+        return
     files, lines = files_named(run.report, target)
-    width = terminal_width()
     if lines is None:
         views = [file_view(file, width, beside, timelines_at(run, file)) for file in files]
     else:
@@ -119,17 +139,20 @@ def report_command(
     printed = [
         name for name, file in targets.items() if file == _STDOUT or not (file or name == "html")
     ]
-    if len(printed) + bool(against) > 1:
+    prints_changes = bool(against) and not {"markdown", "html"}.intersection(printed)
+    if len(printed) + prints_changes > 1:
         raise click.UsageError(f"only one output can be printed; give --{printed[-1]} a FILE")
     report, folder = _chosen_run(runs, selection, run_name, merge, out)
 
+    comparison = None
     if against:
-        before = open_run(selection, against).report
-        echo(changes_view(changes_between(before, report), before, report))
+        comparison = RunComparison(open_run(selection, against).report, report, against)
+    if comparison and prints_changes:
+        echo(changes_view(comparison))
     elif not (targets or durations) or (merge and not printed):
         echo(summary_view(report, folder, slowest))
     for name, file in targets.items():
-        content = _rendered(name, report, slowest).encode()
+        content = _rendered(name, report, slowest, comparison).encode()
         if name in printed:
             sys.stdout.buffer.write(content)
         else:
@@ -159,11 +182,11 @@ def _chosen_run(
     return run.report, run.folder
 
 
-def _rendered(name: str, report: Report, slowest: int) -> str:
+def _rendered(name: str, report: Report, slowest: int, comparison: RunComparison | None) -> str:
     if name == "html":
         from pgregress.render.html.page import html_page  # Jinja2 is slow to import.
 
-        return html_page(report)
+        return html_page(report, comparison)
     if name == "markdown":
-        return summary_markdown(report, slowest)
+        return summary_markdown(report, slowest, comparison)
     return {"junit": junit_xml, "tap": tap, "json": report_json}[name](report)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from pgregress.judge.ranking import find_groups
 from pgregress.model.lines import LineSet, Unit, units_within
 from pgregress.model.plan import Known, PlannedTest, Slice
 from pgregress.model.report import (
@@ -17,11 +18,12 @@ from pgregress.model.verdicts import Verdict
 
 
 def conclude(report: Report) -> None:
-    """Decide whether each file passed, and what the exit code is."""
+    """Decide whether each file passed, and what the exit code is. Then find the groups."""
     for file in report.files:
         conclude_file(file)
     failed = report.was_cut_short or not all(f.passed for f in report.files)
     report.exit_code = 2 if report.problems else 1 if failed else 0
+    report.groups = find_groups(report)
 
 
 def conclude_file(file: FileReport) -> None:

@@ -7,11 +7,12 @@ numbers are rounded. Where a step cannot read a table for certain, it leaves the
 import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
+from itertools import filterfalse
 
 from pgregress.judge.substitution import RECORD_RULE, Substitution, is_expanded, paragraphs
 from pgregress.model.masks import MASKED, PRESETS, Mask, MaskKind
 from pgregress.model.transcript import Row
-from pgregress.script.output import ROW_COUNT, Grid, Message, Text, parse_output, rough_width
+from pgregress.script.output import Grid, Message, Text, parse_output, rough_width
 from pgregress.script.result_table import ResultTable, row_count_line
 
 _MASKED = MASKED.encode()
@@ -101,16 +102,15 @@ class Masker:
     def _select_lines(self, part: Message | Text) -> list[bytes]:
         """Drop lines of text, and mask the columns of `\\x`. An error is never dropped whole."""
         is_error = isinstance(part, Message) and part.is_error
-        lines, dropped = part.lines[:1] if is_error else [], 0
+        lines = part.lines[:1] if is_error else []
         for paragraph in paragraphs(part.lines[len(lines) :]):
-            for line in self._select_fields(paragraph) if is_expanded(paragraph) else paragraph:
-                if count := ROW_COUNT.match(line):
-                    lines.append(row_count_line(int(count[1]) - dropped) if dropped else line)
-                    dropped = 0
-                elif self._is_dropped(line):
-                    dropped += isinstance(part, Text)
-                else:
-                    lines.append(line)
+            fields = self._select_fields(paragraph) if is_expanded(paragraph) else paragraph
+            # A value can read like a row count. It is one only at the end of a header and its rows.
+            if len(paragraph) > 1 and paragraph[-1] == row_count_line(len(paragraph) - 2):
+                rows = list(filterfalse(self._is_dropped, paragraph[1:-1]))
+                lines += [paragraph[0], *rows, row_count_line(len(rows))]
+            else:
+                lines += filterfalse(self._is_dropped, fields)
         return lines
 
     def _select_fields(self, lines: list[bytes]) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ It serves review and display. No verdict rests on it.
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
@@ -47,7 +47,8 @@ class TableChange:
     @classmethod
     def of(cls, difference: Difference) -> "TableChange | None":
         """Return the change, if both outputs have one table and its names or values differ."""
-        old, new = _side(difference.expected), _side(difference.actual)
+        new = _side(difference.actual)
+        old = new and _side(difference.expected)
         if not (old and new) or (old.names, old.rows) == (new.names, new.rows):
             return None
         change = cls(old, new)
@@ -184,6 +185,7 @@ def _matched(olds: Sequence[Hashable], news: Sequence[Hashable]) -> list[int | N
     return list(map(indexes.get, numbered(news)))
 
 
+@lru_cache(maxsize=4)  # A statement is put into words, and then drawn.
 def _side(output: str) -> Side | None:
     parts = parse_output(output.encode(errors="backslashreplace"))
     grids = [(at, part) for at, part in enumerate(parts) if isinstance(part, Grid)]

@@ -91,6 +91,7 @@ class Kind(ABC):
     """A subclass is a kind of test. An instance is one test of that kind, with its files read."""
 
     name: ClassVar[str]
+    unit: ClassVar[str] = "statement"  # What reports call one of its units.
     folder: ClassVar[str] = "sql"  # Where a suite keeps its tests of this kind.
     expectation: ClassVar[Expectation] = Expectation.FILE
     has_syntax: ClassVar[bool] = False  # `units` raises if the file breaks the rules of its format.

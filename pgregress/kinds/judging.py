@@ -127,6 +127,7 @@ def _file_report(opened: Kind, attempt: _Attempt, transcript: Transcript | None)
     differs = differences or (transcript and transcript.exit_status)
     status = Status.NEW if opened.is_new else Status.DIFFERS if differs else Status.MATCH
     file = blank_report(opened.test, status if transcript else Status.NOT_RUN)
+    file.unit = opened.unit
     units = _counted_units(opened) if comparison.cases is None else ()
     file.statements, file.sql_digest = len(units), digest(opened.source)
     file.differences, file.masked = differences, comparison.masked

@@ -83,6 +83,11 @@ class PlannedTest:
         """Return what tells it from the plan's other entries, some of which may share its name."""
         return self.name, self.occurrence, None if self.only is None else self.slices[0].id
 
+    @property
+    def label(self) -> str:
+        """Return its name, with the slice's id if it is a slice that runs alone."""
+        return f"{self.name}[{self.slices[0].id}]" if self.only and self.slices else self.name
+
     def masked_by(self, options: Options) -> "PlannedTest":
         """Return the test with the masks that flags add to the campaign's."""
         return replace(self, masks=with_digits(self.masks + options.masks, options.float_digits))

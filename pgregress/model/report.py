@@ -81,6 +81,11 @@ class Difference:
     expected_span: tuple[int, int] = (0, 0)
     actual_span: tuple[int, int] = (0, 0)
 
+    @property
+    def count(self) -> int:
+        """Return what it counts as in every summary. Removed SQL counts as one statement."""
+        return self.statements or 1
+
 
 @dataclass(slots=True)
 class Printed:
@@ -107,6 +112,7 @@ class FileReport:
     mode: Mode
     status: Status
     kind: str = "script"
+    unit: str = "statement"  # what `statements` and `matched` count
     occurrence: int = 1  # A schedule can name a test more than once.
     seconds: float = 0.0
     statements: int = 0
@@ -194,6 +200,34 @@ def differences_at(differences: Sequence[Difference], first: int, last: int) -> 
     return [differences[index] for index in units_touching(differences, first, last)]
 
 
+class Category(StrEnum):
+    """A Category says what sort of trouble a group is. The summary has them in this order."""
+
+    GRAVE = "grave"
+    WRONG = "wrong"
+    TYPE = "type"
+    UNSUPPORTED = "unsupported"
+    ERROR = "error"
+    LESSER = "lesser"
+    NOT_RUN = "not-run"
+
+
+Member = tuple[int, int]  # An index in a report's `files`, and one in that file's `differences`.
+
+
+@dataclass(slots=True)
+class Group:
+    """A Group is the differences that have one thing to fix, with all that follow from them."""
+
+    name: str  # No other group of the run has it.
+    category: Category
+    count: int  # Its statements, or other units.
+    followers: int  # So many of them follow from another difference.
+    gating: int  # So many of them fail the run.
+    example: Member  # The cause that holds back most. It is no member if the campaign excuses it.
+    members: list[Member]  # The causes, by how much they hold back, and then the followers.
+
+
 @dataclass(slots=True)
 class SuiteInfo:
     directory: str = ""
@@ -252,6 +286,11 @@ class Report:
     problems: list[Problem] = field(default_factory=list)  # any makes the run invalid: exit code 2
     warnings: list[Problem] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)
+    groups: list[Group] | None = None  # Read it through `groups_of`, as older reports lack it.
+
+    def at(self, member: Member) -> tuple[FileReport, Difference]:
+        file = self.files[member[0]]
+        return file, file.differences[member[1]]
 
     @property
     def policy(self) -> Policy:

@@ -25,6 +25,13 @@ class Change:
     after: Difference | None
     statements: int
 
+    @property
+    def difference(self) -> Difference:
+        """Return the later difference, or the earlier one if the statement now matches."""
+        difference = self.after or self.before
+        assert difference
+        return difference
+
 
 @dataclass(slots=True)
 class Changes:

@@ -26,6 +26,8 @@ class Verdict(StrEnum):
 
 RANK = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
+GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
+
 TOLERABLE = frozenset(
     verdict
     for verdict in Verdict

@@ -9,7 +9,7 @@ from click import unstyle
 
 from pgregress.model.lines import LineSet
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
-from pgregress.model.verdicts import RANK, Verdict
+from pgregress.model.verdicts import GRAVE, RANK, Verdict
 from pgregress.render import words
 from pgregress.render.escape import escape_ci_commands, one_line
 from pgregress.render.style import LOG_WIDTH, clip, paint, plural, rule
@@ -47,7 +47,7 @@ class Failure:
         for each in self.differences:
             not_run = each.verdict is Verdict.NOT_RUN
             follows = each.cause and (each.cause.file, each.cause.line) in places
-            if each.verdict in words.GRAVE or not (follows or (not_run and after_not_run)):
+            if each.verdict in GRAVE or not (follows or (not_run and after_not_run)):
                 roots.append(each)
             after_not_run = not_run and not each.case
         chosen = set(map(id, sorted(roots, key=lambda each: RANK[each.verdict])[:count]))
@@ -112,7 +112,7 @@ def failure_view(
     closing = [paint(f"{file.name}: {note}", "yellow") for note in notes]
     # A log that only repeats the file's errors, expected ones included, would bury the diffs.
     tells_more = statements >= STATEMENTS and any(map(_ONLY_LOGGED.search, file.server_log))
-    if tells_more or any(each.verdict in words.GRAVE for each in shown):
+    if tells_more or any(each.verdict in GRAVE for each in shown):
         closing += server_log(file, _LOG_LINES)
     return "\n\n".join(filter(None, [*parts, "\n".join(closing)]))
 
@@ -128,7 +128,7 @@ def new_output(file: FileReport, count: int | None, limit: int | None, colour: b
     lines = [line for each in chosen for line in printed_lines(each, limit, colour)]
     if (rest := file.statements - len(chosen)) > 0 and chosen[0].sql:
         where = file.name if count else f"{file.name}:LINES"
-        lines.append(paint(f"{plural(rest, 'more statement')}: `pgregress show {where}`", "dim"))
+        lines.append(paint(f"{plural(rest, f'more {file.unit}')}: `pgregress show {where}`", "dim"))
     errors = [each for each in file.printed if each.error]
     for each in errors[:count]:
         message = clip(one_line(each.error).removeprefix("ERROR: "), 200)
@@ -178,8 +178,9 @@ def _not_shown(failure: Failure, shown: list[Difference]) -> Iterator[str]:
     counts: Counter[str] = Counter()
     for each in rest:
         kind = f"following from {each.cause.file}:{each.cause.line}" if each.cause else each.verdict
-        counts["did not run" if each.verdict is Verdict.NOT_RUN else kind] += each.statements or 1
+        counts["did not run" if each.verdict is Verdict.NOT_RUN else kind] += each.count
     kinds = words.some([f"{count:,} {kind}" for kind, count in counts.most_common()])
-    yield f"{plural(counts.total(), 'more statement')}, from line {rest[0].line}: {kinds}"
+    more = plural(counts.total(), f"more {failure.file.unit}")
+    yield f"{more}, from line {rest[0].line}: {kinds}"
     if slices := dict.fromkeys(one for each in rest for one in failure.slices.get(each.line, ())):
         yield f"they lie in {plural(len(slices), 'slice')}: {words.some(list(slices))}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, zip_longest
 
 from rapidfuzz.distance import Postfix, Prefix
@@ -11,7 +12,7 @@ from unidiff.patch import PatchSet
 from pgregress.judge.table_changes import TableChange, aligned
 from pgregress.model.errors import harness_error
 from pgregress.model.report import Difference
-from pgregress.model.verdicts import Verdict
+from pgregress.model.verdicts import GRAVE, Verdict
 from pgregress.render.marks import (
     GAP,
     Marked,
@@ -24,10 +25,10 @@ from pgregress.render.marks import (
 )
 from pgregress.render.style import LOG_WIDTH
 from pgregress.render.table_diff import table_rows
-from pgregress.render.words import GRAVE
+from pgregress.script.output import ROW_COUNT
 
 _ERROR_ON_ONE_SIDE = (*GRAVE, Verdict.MISSING_ERROR, Verdict.UNEXPECTED_ERROR)
-_SMALL_TABLE = 8  # A table of up to this many lines is shown whole on both sides.
+_ROW_COUNT = re.compile(f"^{ROW_COUNT.pattern.decode()}")
 _TABLE_RULE = re.compile(r"-+(\+-+)*")
 
 
@@ -56,9 +57,14 @@ def _line_rows(difference: Difference) -> list[Row]:
     output = difference.expected.split("\n")
     # The SQL is shown by itself, so its echo is not wanted as context.
     wanted = set(filter(None, output))
-    pair = _unmarked_rows if difference.verdict in _ERROR_ON_ONE_SIDE else _marked_rows
+    hunks = list(_hunks(difference.diff))
+    removed, added = ([text for hunk in hunks for sign, text in hunk if sign == s] for s in "-+")
+    only_spacing = list(map(_unpadded, removed)) == list(map(_unpadded, added))
+    has_moved = not only_spacing and any(map(_TABLE_RULE.fullmatch, removed))
+    marked_rows = partial(_marked_rows, has_moved=has_moved)
+    pair = _unmarked_rows if difference.verdict in _ERROR_ON_ONE_SIDE else marked_rows
     rows: list[Row] = []
-    for hunk in _hunks(difference.diff):
+    for hunk in hunks:
         if rows:
             rows.append(GAP)
         for is_context, run in groupby(hunk, key=lambda line: line[0] == " "):
@@ -66,8 +72,9 @@ def _line_rows(difference: Difference) -> list[Row]:
             if is_context:
                 rows += (_same(text) for _, text in lines if text in wanted)
             else:
-                rows += pair(*([text for sign, text in lines if sign == s] for s in "-+"))
-    return _with_header(list(near_changes(rows)), output)
+                old, new = ([text for sign, text in lines if sign == s] for s in "-+")
+                rows += pair(old, new)
+    return _with_header(list(near_changes(rows)), output, difference.actual.split("\n", 2)[:2])
 
 
 def _hunks(diff: str) -> Iterator[list[tuple[str, str]]]:
@@ -95,14 +102,14 @@ def _unmarked_rows(expected: list[str], actual: list[str]) -> Iterator[Row]:
         yield Row(RowKind.CHANGED, _unpaired(left), _unpaired(right))
 
 
-def _marked_rows(expected: list[str], actual: list[str]) -> Iterator[Row]:
-    """Yield rows that mark only real changes, although one wider value moves a whole table."""
+def _marked_rows(expected: list[str], actual: list[str], has_moved: bool = False) -> Iterator[Row]:
+    """Yield rows that mark only real changes. `has_moved` says that a column's width changed."""
     keys = list(map(_unpadded, expected)), list(map(_unpadded, actual))
-    only_spacing = keys[0] == keys[1]
     only_blanks = not "".join(expected + actual).strip()
-    resized = any(map(_TABLE_RULE.fullmatch, expected))
-    fold = resized and min(len(expected), len(actual)) > _SMALL_TABLE
-    for alike, lefts, rights in aligned(*keys):
+    # A row count is paired with a row count, whatever its number, and never with a row.
+    for alike, lefts, rights in aligned(
+        *([_ROW_COUNT.sub("()", k) for k in each] for each in keys)
+    ):
         for left, right in zip_longest(expected[lefts], actual[rights]):
             if left is None or right is None:
                 yield Row(
@@ -110,8 +117,10 @@ def _marked_rows(expected: list[str], actual: list[str]) -> Iterator[Row]:
                 )
             elif left == right:
                 yield _same(left)
-            elif alike and not only_spacing and (resized or left.rstrip() != right.rstrip()):
-                yield Row(RowKind.PADDED if fold else RowKind.CHANGED, (left,), (right,))
+            elif _ROW_COUNT.fullmatch(left) and _ROW_COUNT.fullmatch(right):
+                yield Row(RowKind.CHANGED, (left,), (right,))
+            elif alike and has_moved:
+                yield Row(RowKind.PADDED, (left,), (right,))
             else:
                 yield Row(RowKind.CHANGED, *_marked(left, right))
 
@@ -172,12 +181,17 @@ def _dotted(blanks: str) -> str:
     return escape_invisible(blanks).replace(" ", "·")
 
 
-def _with_header(rows: list[Row], output: list[str]) -> list[Row]:
+def _with_header(rows: list[Row], output: list[str], actual_header: list[str]) -> list[Row]:
+    """Return the rows under their table's header, if that is the same but for its padding."""
     header = output[:2]
     if not (rows and len(header) == 2 and _TABLE_RULE.fullmatch(header[1])):
         return rows
-    shown = {_unpadded("".join(row.expected).replace("·", " ")) for row in rows}
-    missing = [_same(line) for line in header if _unpadded(line) not in shown]
+    shown = {_unpadded("".join(row.expected).replace("·", " ")) for row in rows[:2]}
+    missing = [
+        Row(RowKind.SAME if old == new else RowKind.PADDED, (old,), (new,))
+        for old, new in zip(header, actual_header, strict=False)
+        if _unpadded(old) == _unpadded(new) and _unpadded(old) not in shown
+    ]
     if len(missing) == 2 and rows[0].kind is not RowKind.CHANGED:
         return missing + rows if rows[0].expected == tuple(output[2:3]) else [*missing, GAP, *rows]
-    return missing + rows if missing == [_same(header[0])] and rows[0] == _same(header[1]) else rows
+    return missing + rows if len(missing) == 1 and rows[0].expected == (header[1],) else rows

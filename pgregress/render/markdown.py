@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from pgregress.model.report import Report
 from pgregress.render import triage, words
+from pgregress.render.comparison import RunComparison, transition
 from pgregress.render.escape import markdown_block, markdown_code, one_line
 from pgregress.render.failures import file_failure, plain_text
 from pgregress.render.style import clip, plural
 
-_FIGURES = re.compile(r"(?:[a-z0-9 ,()%-]|\.[0-9])*")  # Text that matches can hold no markup.
+_FIGURES = re.compile(r"(?:[a-z0-9 ,;()%-]|\.[0-9]|: )*")  # Text that matches can hold no markup.
 _ROWS = 10
 _FILES = 10
 _STATEMENTS = 3
@@ -17,33 +18,57 @@ _STATEMENTS = 3
 _LONGEST_BLOCK = 3_500
 
 
-def summary_markdown(report: Report, slowest: int = 0) -> str:
+def summary_markdown(
+    report: Report, slowest: int = 0, comparison: RunComparison | None = None
+) -> str:
     origin = ", ".join(f"{name} {_code(text)}" for name, text in words.origin(report).items())
+    since = f", with {comparison.headline}" if comparison else ""
     parts = [
-        f"## pgregress: {words.outcome(report)}",
+        f"## pgregress: {words.outcome(report)}{since}",
         f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}; {origin}.",
     ]
     if report.problems:
-        parts += ["**The run is not valid.**", _block("\n".join(map(str, report.problems)))]
+        parts += [
+            "**The run is not valid, as pgregress could not do its job.**",
+            _block("\n".join(map(str, report.problems))),
+        ]
     if caveats := triage.caveats(report):
         parts += ["**Warnings**", _block("\n".join(caveats))]
-    parts += map(_section, triage.sections(report))
-    parts.append("\n".join(_tally(*each) for each in triage.tallies(report)))
+    parts += _failures(report)
+    parts += _comparison(comparison) if comparison else ()
+    parts += (_section(report, each) for each in triage.sections(report))
+    parts += ["### Totals", "\n".join(_tally(*each) for each in triage.tallies(report))]
     if slowest:
         parts.append(_slowest(report, slowest))
-    return "\n\n".join([*parts, *_failures(report)]) + "\n"
+    return "\n\n".join(parts) + "\n"
 
 
-def _section(section: triage.Section) -> str:
-    lines = [f"### {section.title}", "", f"{section.extent}.", ""]
-    lines += ["| Statements | What | Example | SQL |", "|--:|---|---|---|"]
+def _section(report: Report, section: triage.Section) -> str:
+    lines = [f"### {section.title}", "", f"{triage.extent(report, section.groups)}.", ""]
+    heading = f"{words.unit_of(report.files).title()}s"
+    lines += [f"| {heading} | Group | Example | Its text |", "|--:|---|---|---|"]
     for group in section.groups[:_ROWS]:
-        file, difference = group.example.file, group.example.difference
-        texts = group.name, words.place(file, difference), difference.sql
-        lines.append(f"| {group.held:,} | {' | '.join(map(_cell, texts))} |")
+        file, difference = report.at(group.example)
+        texts = group.name, words.place(file, difference), words.gist(difference)
+        lines.append(f"| {group.count:,} | {' | '.join(map(_cell, texts))} |")
     if rest := section.groups[_ROWS:]:
-        lines.append(f"| {sum(group.held for group in rest):,} | {len(rest):,} more | | |")
+        count = sum(group.count for group in rest)
+        lines.append(f"| {count:,} | in {plural(len(rest), 'more group')} | | |")
     return "\n".join(lines)
+
+
+def _comparison(comparison: RunComparison) -> Iterator[str]:
+    yield f"### Compared with {_code(comparison.name)}"
+    yield "\n".join(_tally(*each) for each in [*comparison.totals, *comparison.caveats])
+    for section in comparison.sections:
+        lines = [f"**{section.title}:** {section.extent}.", "", "| Place | Change | Its text |"]
+        lines.append("|---|---|---|")
+        for each in section.changes[:_ROWS]:
+            place, text = f"{each.file}:{each.difference.line}", words.gist(each.difference)
+            lines.append(f"| {' | '.join(map(_cell, (place, transition(each), text)))} |")
+        if rest := sum(each.statements for each in section.changes[_ROWS:]):
+            lines.append(f"| and {rest:,} more | | |")
+        yield "\n".join(lines)
 
 
 def _slowest(report: Report, count: int) -> str:
@@ -56,6 +81,8 @@ def _slowest(report: Report, count: int) -> str:
 
 def _failures(report: Report) -> Iterator[str]:
     failed = triage.failed_files(report)
+    if error := report.migration_error:
+        yield f"### A migration failed\n\n{_block(str(error))}"
     if failed:
         yield f"### What failed\n\n{_code(words.some([words.label(each) for each in failed], 20))}"
     for file in failed[:_FILES]:

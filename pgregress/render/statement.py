@@ -1,11 +1,12 @@
 """This module draws one statement for a terminal: its SQL, and how its output differs."""
 
+import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, zip_longest
 
-from pgregress.model.report import Difference, Edit, Excuse, FileReport, Printed
+from pgregress.model.report import Difference, Edit, FileReport, Printed
 from pgregress.model.verdicts import Verdict
 from pgregress.render import words
 from pgregress.render.escape import one_line
@@ -24,7 +25,6 @@ _SQL_STYLES = {
     "number": "magenta",
     "comment": "dim",
 }
-_EXCUSES = {Excuse.TOLERATED: "tolerated", Excuse.KNOWN: "known", Excuse.SKIP: "skipped"}
 _EDITS = {
     Edit.ADDED: "the expected file does not have this statement yet",
     Edit.REMOVED: "the expected file has a statement here that the SQL no longer has",
@@ -57,7 +57,7 @@ def statement_title(file: FileReport, difference: Difference, slices: Sequence[s
         paint(one_line(difference.case), "bold"),
         paint(difference.verdict, f"bold {words.verdict_style(difference.verdict)}"),
         paint(f"slice {words.some(slices)}" if slices else "", "bold"),
-        paint(_EXCUSES[difference.excuse] if difference.excuse else "", "dim"),
+        paint(words.EXCUSES[difference.excuse] if difference.excuse else "", "dim"),
         paint(f"SQLSTATE {difference.sqlstate}" if difference.sqlstate else "", "dim"),
     ]
     return "  ".join(filter(None, parts))
@@ -130,7 +130,7 @@ def highlighted_sql(sql: str) -> str:
     """Return painted SQL. Each line is painted by itself, so it can be split at line ends."""
     return "".join(
         "\n".join(paint(part, _SQL_STYLES[kind]) for part in text.split("\n"))
-        for kind, text in sql_tokens(sql)
+        for kind, text in _sql_tokens(sql)
     )
 
 
@@ -224,7 +224,7 @@ def _painted_pair(row: Row) -> list[str]:
     return [side.replace("\t", "    ") for side in sides]
 
 
-def sql_tokens(sql: str) -> Iterator[tuple[str, str]]:
+def _sql_tokens(sql: str) -> Iterator[tuple[str, str]]:
     """Yield pairs of a kind and a text. The texts add up to `sql`; plain text has the kind ""."""
     data, done = sql.encode(errors="surrogatepass"), 0
     for token in tokens(data):
@@ -232,6 +232,12 @@ def sql_tokens(sql: str) -> Iterator[tuple[str, str]]:
         text, done = token.text.decode(errors="surrogatepass"), token.end
         yield _kind_of_word(text) if token.word else _TOKEN_KINDS.get(token.kind, ""), text
     yield from _between_tokens(data[done:])
+
+
+def word_kinds(texts: Iterable[str]) -> dict[str, str]:
+    """Return the keywords and the names of types among the words of these SQL texts."""
+    found = {word for text in set(texts) for word in re.findall(r"\b[a-z_]\w*", text.lower())}
+    return {word: kind for word in sorted(found) if (kind := _kind_of_word(word))}
 
 
 def _between_tokens(data: bytes) -> Iterator[tuple[str, str]]:

@@ -121,6 +121,14 @@ def room_beside(rows: Sequence[Sequence[str]], width: int) -> int:
     return width - 2 - sum(max(map(cells, column)) + 2 for column in zip(*rows, strict=True))
 
 
+def table_with_text(rows: Sequence[Sequence[str]], texts: Sequence[str], width: int) -> str:
+    """Return a `table` with a last column of unpainted texts, which are cut to fit."""
+    room = max(20, room_beside(rows, width))
+    return table(
+        [(*row, paint(clip(text, room), "dim")) for row, text in zip(rows, texts, strict=True)]
+    )
+
+
 def rule(title: str, width: int) -> str:
     """Return a horizontal line that carries a painted title."""
     tail = "─" * (min(width, 100) - cells(title) - 4)

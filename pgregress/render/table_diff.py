@@ -53,7 +53,9 @@ def _cell_in_words(cell: CellChange) -> str:
         return f"{place} changed"
     if one_line(values[0]) == one_line(values[1]):  # Only white space differs.
         values = [ascii(value).replace(" ", "·") for value in values]
-    old, new = (one_line(value) or "(empty)" for value in values)
+    texts = list(map(one_line, values))
+    quote = '"' if " " in "".join(texts) else ""
+    old, new = (quote + text + quote if text else "(empty)" for text in texts)
     return f"{place} {old} → {new}"
 
 

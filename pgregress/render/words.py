@@ -1,18 +1,20 @@
 """This module has the phrases that all outputs share. The caller must still escape them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pgregress.model.report import (
     Difference,
     EndpointInfo,
+    Excuse,
     FileReport,
     MigrationsInfo,
     Report,
     Status,
 )
-from pgregress.model.verdicts import TOLERABLE, Verdict
+from pgregress.model.verdicts import GRAVE, TOLERABLE, Verdict
+from pgregress.render.escape import one_line
 from pgregress.render.style import plural
 
 MEANINGS = {
@@ -33,7 +35,7 @@ MEANINGS = {
     Verdict.WHITESPACE: "only spaces at line ends differ",
     Verdict.NOT_RUN: "it was skipped or never reached",
 }
-GRAVE = (Verdict.CRASH, Verdict.TIMEOUT, Verdict.INTERNAL)
+EXCUSES = {Excuse.TOLERATED: "tolerated", Excuse.KNOWN: "known", Excuse.SKIP: "skipped"}
 
 
 def verdict_style(verdict: Verdict) -> str:
@@ -51,6 +53,21 @@ def place(file: FileReport, difference: Difference) -> str:
     return f"{file.name}:{difference.line}"
 
 
+def gist(difference: Difference) -> str:
+    """Return one line by which a reader knows the unit: its name, or else its SQL."""
+    return one_line(difference.case or difference.sql[:1000] or difference.message)
+
+
+def unit_of(files: Iterable[FileReport]) -> str:
+    """Return what these files' counts are of. Units of several kinds are called checks."""
+    nouns = {file.unit for file in files} or {"statement"}
+    return nouns.pop() if len(nouns) == 1 else "check"
+
+
+def units(count: int, files: Iterable[FileReport]) -> str:
+    return plural(count, unit_of(files))
+
+
 def migrations_line(migrations: MigrationsInfo) -> str:
     what = plural(migrations.files, "migration") if migrations.files else "the migrations"
     if migrations.cached:
@@ -66,7 +83,7 @@ def how_it_went(file: FileReport) -> str:
     if file.status is Status.NOT_RUN:
         why = f", as it requires {file.blocked_by}" if file.blocked_by else ""
         return f"did not run{why}"
-    everything = plural(file.statements, "statement" if file.passed_cases is None else "case")
+    everything = plural(file.statements, file.unit)
     if file.status is Status.MATCH and file.matched == file.statements:
         return everything
     return f"{file.matched:,} of {everything} matched"

@@ -14,6 +14,7 @@ import msgspec
 
 from pgregress.host.exceptions import problems_of
 from pgregress.host.files import make_ignored_folder, try_lock, write_atomically
+from pgregress.judge.ranking import groups_of
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest
@@ -205,6 +206,7 @@ def _explaining_errors(folder: Path) -> Iterator[None]:
 
 
 def report_json(report: Report) -> str:
+    report.groups = groups_of(report)
     # The standard encoder can write a file's name that is not UTF-8, and msgspec's cannot.
     return json.dumps(msgspec.to_builtins(report), check_circular=False) + "\n"
 
@@ -224,6 +226,9 @@ def load_report(folder: Path) -> Report:
         for file in report.files:
             for lines in filter(None, [file.only, *(each.lines for each in file.slices)]):
                 LineSet.parse(lines)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        for group in report.groups or ():
+            for member in (group.example, *group.members):
+                report.at(member)
+    except (ValueError, IndexError, RecursionError, msgspec.ValidationError) as error:
         raise harness_error(f"this report is damaged: {error}", "run again", path) from error
     return report

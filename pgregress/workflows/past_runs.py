@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pgregress.host.files import write_atomically
+from pgregress.judge.ranking import groups_of
 from pgregress.kinds.registry import reopen_unchanged
 from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.options import Selection
 from pgregress.model.plan import Plan
-from pgregress.model.report import Difference, FileReport, Report, Status
+from pgregress.model.report import Difference, FileReport, Group, Report, Status
 from pgregress.model.transcript import Printout, Timeline
+from pgregress.render.escape import one_line
+from pgregress.render.words import some
 from pgregress.runs.folder import RUNS, find_run, load_report
 from pgregress.suite.durations import durations_file, durations_text, read_durations
 from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate, package_base
@@ -92,6 +95,23 @@ def files_named(report: Report, target: str) -> tuple[list[FileReport], LineSet 
     except ValueError as error:
         raise harness_error(str(error), f"write {name}:LINE") from error
     return [file for file in report.files if file.name == name], lines
+
+
+def group_named(report: Report, name: str) -> Group:
+    """Return the group with this name, or the only one whose name holds it."""
+    wanted = one_line(name).removesuffix("...").strip()  # The summary cuts a long name so.
+    names = [(one_line(group.name), group) for group in groups_of(report)]
+    found = [group for text, group in names if text == one_line(name)][:1]
+    found = found or [group for text, group in names if wanted.lower() in text.lower()]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = some([f'"{group.name}" ({group.count:,})' for group in found], 10)
+        raise harness_error(
+            f'{len(found):,} groups have "{name}" in their names', f"name one of {choices}"
+        )
+    fix = did_you_mean(name, [text for text, _ in names], "`pgregress show --group` lists them")
+    raise harness_error(f'the run has no group "{name}"', fix)
 
 
 def statements_at(run: PastRun, file: FileReport, lines: LineSet) -> list[Difference | Printout]:

@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 
+from tests.support.campaigns import golden
 from tests.support.project import ONE, ONE_OUT, ONE_SQL, Project
+from tests.support.reviewing import wrong
 
 CAMPAIGN = """\
 files:
@@ -106,3 +108,15 @@ def test_a_passing_run_in_a_log_loads_no_display_library(ran, bindir):
     loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     assert (done.code, "click" in loaded) == (0, True)
     assert not loaded & {"rich", "jinja2", "pygments", "unidiff"}
+
+
+def test_markdown_and_html_carry_a_comparison_even_if_the_run_passed(desk):
+    campaign = {"schedules/default.yaml": "files: {t: discovery, u: strict}"}
+    desk.write(golden("t", 1, 2) | golden("u", 1) | campaign)
+    desk.test("--out", "before")
+    desk.tested(golden("t", 1, wrong(2)))
+    comment = desk.command("report", "--against", "before", "--markdown").out
+    assert comment.startswith("## pgregress: passed, with 1 regression\n")
+    assert "| `t:2` | `match -> wrong-result` | `SELECT 2 AS n;` |" in comment
+    assert "Regressions" in desk.command("report", "--against", "before", "--html", "p.html").out
+    assert "1 regression" in desk.read("p.html")

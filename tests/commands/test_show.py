@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.campaigns import golden
 from tests.support.project import ONE_OUT, ONE_SQL, Project
 
 SQL = f"-- a comment\n{ONE_SQL}SELECT 'pear'\n\n  AS fruit;\nSELECT 8 AS n;\n"
@@ -72,3 +73,17 @@ def test_a_new_test_shows_its_output_and_its_errors(desk):
         assert "no expected file, 1 error" in out
     assert "12 more statements: `pgregress show t`" in ran
     assert shown.count("(1 row)") == 31
+
+
+def test_a_group_lists_its_statements_and_their_followers(desk):
+    made = ("CREATE TABLE t (v pear);", "INSERT INTO t VALUES (1);", "CREATE TABLE u (v pear);")
+    desk.tested(golden("a", *made, "CREATE TABLE w (v plum);"))
+    [group, _] = desk.report()["groups"]
+    assert (group["name"], group["count"], group["followers"]) == ("type pear", 3, 1)
+    listed = desk.command("show", "--group", "PEAR").out.split("── type pear")[1].splitlines()[1:]
+    assert [line.split()[0] for line in listed] == ["a:1", "a:3", "a:2", "3"]
+    assert "follows a:1" in listed[2]
+    assert "1  type plum" in desk.command("show", "--group").out
+    assert '"type pear" (3), "type plum" (1)' in desk.command("show", "--group", "type").err
+    assert 'did you mean "type pear"' in desk.command("show", "--group", "type peer").err
+    assert desk.command("show").code == desk.command("show", "a", "--group", "pear").code == 2

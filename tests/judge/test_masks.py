@@ -123,13 +123,30 @@ def test_timings_and_costs_are_masked_in_every_format_of_explain(printed, style)
 ROWS = "(1, 'a', 0.5), (NULL, E'x\\n日本', NULL), (22, NULL, 10)"
 
 
-@pytest.mark.parametrize("setup", ["", r"\C title", r"\pset footer off", r"\pset null -", r"\a"])
+@pytest.mark.parametrize("setup", ["", r"\C title", r"\pset footer off", r"\pset null -"])
 def test_dropped_rows_leave_what_psql_prints_without_them(printed, setup):
     def table(rows):
         return printed(f"{setup}\nSELECT * FROM (VALUES {rows}) t(n, v, f);")
 
     noisy = table(f"(123456, 'a much longer debug row', 0.123456), {ROWS}")
     assert masker("drop=debug").apply(noisy) == table(ROWS)
+
+
+@pytest.mark.parametrize("setup", [r"\a", r"\a \t", r"\t", r"\pset format csv"])
+def test_a_plan_loses_its_lines_in_the_formats_that_have_no_widths(printed, setup):
+    def plan(*lines):
+        return printed(f"{setup}\nSELECT unnest(ARRAY{list(lines)}) AS plan;")
+
+    assert masker("drop=Buffers").apply(plan("Sort", "  Buffers: 1", "Scan")) == plan(
+        "Sort", "Scan"
+    )
+
+
+def test_a_value_that_reads_like_a_row_count_is_not_lowered(printed):
+    def copied(*values):
+        return printed(f"COPY (SELECT unnest(ARRAY{list(values)})) TO STDOUT;")
+
+    assert masker("drop=debug").apply(copied("debug", "(2 rows)")) == copied("(2 rows)")
 
 
 def test_a_line_is_dropped_from_its_own_value_only(printed):

@@ -1,12 +1,15 @@
 import io
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pyte
 import pytest
 
-from pgregress.model.plan import Plan, PlannedTest
+from pgregress.model.lines import LineSet
+from pgregress.model.plan import Plan, PlannedTest, Slice
+from pgregress.model.report import SliceResult
 from pgregress.render.console import progress
 from tests.support.reports import difference, file, report
 
@@ -78,3 +81,15 @@ def test_waiting_ends_its_thread_and_clears_its_line_even_on_an_error(on_termina
         raise KeyboardInterrupt
     assert "Installing PostgreSQL" in terminal.getvalue()
     assert (terminal.lines(), threading.active_count()) == ([], threads)
+
+
+def test_file_lines_align_for_a_slice_that_runs_alone(capsys):
+    whole = PlannedTest("reports", Path())
+    alone = replace(whole, only=LineSet.parse("1"), slices=(Slice("alone", LineSet.parse("1")),))
+    display = progress.PlainProgress()
+    display.run_started(Plan(Path(), Path(), ((whole,),), (alone,)), report())
+    display.test_judged(file("reports"))
+    display.test_judged(file("reports", only="1", slices=[SliceResult("alone", True)]))
+    first, second = capsys.readouterr().out.splitlines()[-2:]
+    assert "reports[alone]" in second
+    assert first.index("0 ms") == second.index("0 ms")

@@ -167,6 +167,14 @@ def test_tables_that_differ_show_a_change(expected, actual, width):
     assert "one:1" in view(width + 10, expected=expected, actual=actual)
 
 
+def test_among_several_tables_row_counts_pair_up_and_each_side_has_its_header():
+    rows = diff_rows(difference(expected=grid(1, 2, 3) + grid(9), actual=grid(1) + grid(9)))
+    assert (("(3 rows)",), ("(1 row)",)) in [row[1:] for row in rows]
+    old, new = (grid(*range(20), last) + grid(9) for last in ("a", "longer"))
+    rows = diff_rows(difference(expected=old, actual=new))
+    assert rows[0][1:] == ((old.split("\n")[0],), (new.split("\n")[0],))
+
+
 def test_a_limit_bounds_rows_sql_and_line_length():
     huge = "".join(f"{'x' * 5000}{n}\n" for n in range(100))
     text = view(limit=10, sql="SELECT\n" * 50 + ";", actual=huge)

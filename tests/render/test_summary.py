@@ -3,12 +3,15 @@ from pathlib import Path
 import pytest
 from click import unstyle
 
+from pgregress.judge.ranking import groups_of
 from pgregress.model.errors import Problem
 from pgregress.model.report import Cause, Excuse, SliceResult, Status
 from pgregress.render import triage
 from pgregress.render.console.matrix import matrix_table
 from pgregress.render.console.summary import print_outcome, summary_view
 from pgregress.render.failures import failure_text
+from pgregress.render.html.page import html_page
+from pgregress.render.markdown import summary_markdown
 from pgregress.render.words import duration
 from tests.support.reports import difference, file, report
 
@@ -19,7 +22,7 @@ def error(line, group="", **more):
 
 def groups(run, title):
     section = next(each for each in triage.sections(run) if each.title.startswith(title))
-    return [(group.name, group.held) for group in section.groups]
+    return [(group.name, group.count) for group in section.groups]
 
 
 def summary(run, slowest=0):
@@ -45,7 +48,7 @@ def young_engine(files):
 
 def test_the_summary_goes_from_validity_to_the_slowest_files():
     text = summary(young_engine(2), slowest=1)
-    order = ["valid", "Crashes", "Failed fixtures", "Wrong results", "Unsupported", "Cosmetic"]
+    order = ["Ran 3 files", "Crashes", "Wrong results", "Unsupported", "Lesser", "Fixtures"]
     places = [text.index(each) for each in [*order, "Matched", "Slowest", "3.0 s  setup"]]
     assert places == sorted(places)
 
@@ -61,9 +64,10 @@ def test_the_summary_fits_a_screen_however_much_differs(monkeypatch, width):
 def test_a_prerequisite_that_differs_is_an_alarm_only_if_a_chosen_test_differs_too():
     setup = file("setup", error(1, "library"), selected=False, prerequisite=True)
     quiet = summary(report(setup, file("chosen")))
-    assert "1 in prerequisites (setup)" in quiet
-    assert "Failed fixtures" not in quiet and "Next" not in quiet
-    assert "Failed fixtures" in summary(report(setup, file("chosen", difference(1))))
+    assert "setup: not as expected, but every chosen test matches" in quiet
+    assert "Unsupported" not in quiet and "Next" not in quiet
+    alarm = summary(report(setup, file("chosen", difference(1))))
+    assert "Unsupported" in alarm and "other tests build on that" in alarm
 
 
 @pytest.mark.parametrize(("level", "shown"), [("ERROR", False), ("LOG", True)])
@@ -78,8 +82,30 @@ def test_groups_rank_by_what_they_hold_back_through_chains_and_across_files():
         file("b", error(1, "table x", cause=Cause("a", 1)), difference(2, cause=Cause("b", 1))),
     )
     assert groups(run, "Unsupported") == [("type t", 3), ("function f", 2)]
-    assert groups(run, "Failed fixtures") == [("type t", 3)]
-    assert len(triage.sections(run)) == 2
+    assert len(triage.sections(run)) == 1
+    assert run.groups[0].members == [(0, 0), (1, 0), (1, 1)]
+
+
+def test_each_statement_is_in_one_group_and_every_report_has_the_same_numbers(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    run = young_engine(3)
+    members = sorted(member for group in groups_of(run) for member in group.members)
+    assert members == [(a, b) for a, f in enumerate(run.files) for b in range(len(f.differences))]
+    reports = summary(run), summary_markdown(run), html_page(run)
+    for heading, text in triage.tallies(run):
+        assert all(text in each for each in reports), heading
+    for section in triage.sections(run):
+        assert all(triage.extent(run, section.groups) in each for each in reports[:2])
+    assert "16 statements in 16 groups" in reports[2]
+    assert "16 statements: 3 internal" in reports[0]
+
+
+def test_units_of_several_kinds_are_named():
+    spec = file("spec", difference(1), unit="permutation", statements=4)
+    assert "3 of 4 permutations" in summary(report(spec))
+    mixed = summary(report(spec, file("script")))
+    for text in ("103 of 104 checks", "4 permutations, 100 statements", "errors  1 permutation"):
+        assert text in mixed
 
 
 def test_no_follower_is_lost_to_a_cause_that_is_excused_absent_or_circular():
@@ -97,10 +123,10 @@ def test_no_follower_is_lost_to_a_cause_that_is_excused_absent_or_circular():
     )
     assert dict(groups(run, "Unsupported")) == {"known": 1, "orphan": 1, "circle": 2}
     assert groups(run, "Crashes") == [("crash", 1)]
-    assert dict(triage.tallies(run))["Cosmetic"] == "1 header"
+    assert groups(run, "Lesser") == [("header differences in a", 1)]
 
 
-def test_what_was_set_aside_or_set_by_hand_is_counted():
+def test_what_was_allowed_or_set_by_hand_is_counted():
     excused = [
         difference(1, "position", excuse=Excuse.TOLERATED),
         error(2, excuse=Excuse.KNOWN),
@@ -109,7 +135,8 @@ def test_what_was_set_aside_or_set_by_hand_is_counted():
     run = report(file("a", *excused, masked=2, mode="strict"), warnings=[Problem("mind this")])
     run.endpoint.applied_with_set = ["IntervalStyle"]
     text = summary(run)
-    assert "1 tolerated (1 position), 1 known, 4 skipped, 2 masked" in text
+    assert "1 tolerated (1 position), 1 known, 4 skipped, by the campaign" in text
+    assert "2 masked" in text
     assert "applied with SET: IntervalStyle" in text
     assert "warning: mind this" in text
 

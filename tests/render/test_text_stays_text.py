@@ -9,9 +9,11 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from pgregress.model.trends import changes_between
+from pgregress.judge.ranking import groups_of
 from pgregress.render.ci_formats import annotations, junit_xml, tap
+from pgregress.render.comparison import RunComparison
 from pgregress.render.console.file import file_view
+from pgregress.render.console.groups import all_groups_view, group_view
 from pgregress.render.console.matrix import matrix_table
 from pgregress.render.console.progress import file_line
 from pgregress.render.console.summary import print_outcome, summary_view
@@ -24,6 +26,7 @@ from tests.support.reports import HOSTILE, difference, file, hostile_report, rep
 
 RUN = hostile_report()
 CLEAN = report(file(HOSTILE))
+COMPARISON = RunComparison(CLEAN, RUN, HOSTILE)
 
 
 def assert_inert_in_a_log(text):
@@ -41,7 +44,9 @@ def test_in_a_terminal_or_a_log(capsys, monkeypatch, colour):
     echo(summary_view(RUN, Path("/run")))
     echo(file_line(RUN.files[0], 0))
     echo(file_view(RUN.files[0], 80, beside=True))
-    echo(changes_view(changes_between(CLEAN, RUN), CLEAN, RUN))
+    echo(changes_view(COMPARISON))
+    echo(all_groups_view(RUN))
+    echo(group_view(RUN, groups_of(RUN)[0], 80, beside=False))
     echo(matrix_table({"17": CLEAN, "18": RUN}))
     assert_inert_in_a_log("".join(capsys.readouterr()))
     assert_inert_in_a_log(failure_text(RUN.files[0]))
@@ -79,12 +84,16 @@ def test_in_xml():
 
 
 def test_in_markdown():
-    blocks = MarkdownIt("commonmark").enable("table").parse(summary_markdown(RUN, slowest=1))
+    blocks = (
+        MarkdownIt("commonmark")
+        .enable("table")
+        .parse(summary_markdown(RUN, slowest=1, comparison=COMPARISON))
+    )
     tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
     holders = {each.type for each in tokens if re.search("onerror|@team|::error", each.content)}
     assert holders == {"inline", "code_inline", "fence"}
     cells = [token.type for token in blocks if token.type in ("tr_open", "td_open")]
-    assert cells[:6] == ["tr_open", "tr_open", *["td_open"] * 4]
+    assert cells[:6] == ["tr_open", "tr_open", *["td_open"] * 3, "tr_open"]
 
 
 def test_in_html():
@@ -97,10 +106,10 @@ def test_in_html():
             texts.append(data)
 
     tags, texts = [], []
-    Page().feed(html_page(RUN))
+    Page().feed(html_page(RUN, COMPARISON))
     assert (tags.count("script"), tags.count("img")) == (2, 0)
-    data = json.loads(next(text for text in texts if text.startswith('{"verdicts"')))
-    assert "</script><!--" in "".join(text for _, text in data["differences"][0]["sql"])
+    data = json.loads(next(text for text in texts if text.startswith('{"files"')))
+    assert "</script><!--" in data["items"][0]["sql"]
 
 
 def test_a_name_that_is_not_utf8_is_written_as_utf8():

@@ -8,6 +8,8 @@ import pytest
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import FORMAT, Cause, Excuse, Status
 from pgregress.model.verdicts import Verdict
+from pgregress.render.html.page import html_page
+from pgregress.render.markdown import summary_markdown
 from pgregress.runs.folder import load_report, write_reports
 from tests.support.reports import difference, file, hostile_report, report
 
@@ -44,6 +46,16 @@ def test_a_report_of_format_1_still_opens():
     assert orders.differences[0].sqlstate == "42704"
     assert orders.differences[1].cause == Cause("orders", 1, "orders was not created")
     assert orders.differences[2].excuse is Excuse.TOLERATED
+    assert stored.groups is None
+    assert all("type hstore" in render(stored) for render in (summary_markdown, html_page))
+
+
+def test_a_group_that_names_no_difference_is_damage(tmp_path):
+    data = json.loads((SAMPLES / "format-1/report.json").read_bytes())
+    counts = dict.fromkeys(("count", "followers", "gating"), 1)
+    group = {"name": "g", "category": "wrong", "example": [0, 0], "members": [[0, 9]], **counts}
+    with pytest.raises(HarnessError, match="damaged"):
+        load(tmp_path, data | {"groups": [group]})
 
 
 def test_a_campaign_lock_and_masked_files_of_format_1_still_gate(project, bindir):

@@ -11,6 +11,7 @@ class CommandTest(Kind):
     """A CommandTest is an entry of a campaign. Its source is the command, on the entry's line."""
 
     name = "command"
+    unit = "case"
     expectation = Expectation.NONE
     has_regress_settings = False
 

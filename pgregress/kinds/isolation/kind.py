@@ -22,6 +22,7 @@ class IsolationTest(Kind):
     """An IsolationTest is a spec, whose permutations each get a verdict."""
 
     name = "isolation"
+    unit = "permutation"
     folder = "specs"
     has_syntax = True
     connects_early = True

@@ -17,6 +17,7 @@ SUFFIXES = (".slt", ".test")
 
 class LogicTest(Kind):
     name = "sqllogictest"
+    unit = "record"
     expectation = Expectation.INLINE
     has_syntax = True
     needs_own_database = True

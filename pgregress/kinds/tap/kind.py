@@ -16,6 +16,7 @@ _VARIABLES = {"ECHO": "none", "ON_ERROR_STOP": "1"}
 
 class TapTest(ScriptTest):
     name = "tap"
+    unit = "assertion"
     expectation = Expectation.NONE
     looks_like = ScriptTest.name
     has_regress_settings = False

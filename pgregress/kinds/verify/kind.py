@@ -12,6 +12,7 @@ class Verification(Kind):
     """A Verification compares schema objects. Its source is a check's name and its arguments."""
 
     name = "verify"
+    unit = "object"
     expectation = Expectation.NONE
 
     @classmethod

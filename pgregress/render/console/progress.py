@@ -13,14 +13,14 @@ from pgregress.model.report import NEWLY_PASSING, FileReport, MigrationsInfo, Re
 from pgregress.render import words
 from pgregress.render.console.summary import origin
 from pgregress.render.escape import one_line
-from pgregress.render.style import echo, is_terminal, pad, paint, plural
+from pgregress.render.style import cells, echo, is_terminal, pad, paint, plural
 
 if TYPE_CHECKING:
     from pgregress.render.console.live import StatusLine
 
 _PATIENCE = 0.5  # Nothing is said about a wait until it has lasted this many seconds.
 _FRAME = 0.1
-_WIDEST_NAME = 28
+_WIDEST_NAME = 48
 
 
 def progress_display() -> Progress:
@@ -52,7 +52,7 @@ class PlainProgress(Progress):
         self._print(f"\n{paint(what, 'bold')}")
 
     def run_started(self, plan: Plan, report: Report) -> None:
-        widest = max((len(test.name) for test in plan.tests()), default=0)
+        widest = max((cells(one_line(test.label)) for test in plan.tests()), default=0)
         self._name_width = min(widest, _WIDEST_NAME)
         self._print(origin(report) + "\n")
 

@@ -104,8 +104,8 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 def _gist(item: Item) -> str:
     if item.difference:
-        return one_line(item.difference.sql[:1000])
-    return plural(item.file.statements, "statement")
+        return words.gist(item.difference)
+    return plural(item.file.statements, item.file.unit)
 
 
 def _closing_lines(review: Review, done: AcceptResult, dry_run: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """This module prints the end of a run: its failures, and a summary that fits on one screen."""
 
 import os
+import re
 import shlex
 import sys
 import textwrap
@@ -8,7 +9,8 @@ from collections.abc import Iterator
 from operator import mul
 from pathlib import Path
 
-from pgregress.model.report import Report, Status
+from pgregress.judge.ranking import urgency
+from pgregress.model.report import Category, Report, Status
 from pgregress.render import triage, words
 from pgregress.render.ci_formats import annotations
 from pgregress.render.escape import one_line
@@ -28,9 +30,10 @@ from pgregress.render.style import (
 
 _HEIGHT = 35  # The sections are cut so that the summary has this many lines.
 _FRAME = 6  # Title, validity, a gap, the run, the next step and the conclusion take these lines.
-_MOST_ROWS, _FEWEST_ROWS = 10, 2  # These bound the rows of one section.
+_MOST_ROWS, _FEWEST_ROWS = 10, 1  # These bound the rows of one section.
 _PROBLEMS = 10
 _LEAST_SQL = 20  # SQL in fewer columns than this would tell nothing.
+_LONGEST_NAME = 36  # A command that names a group must still fit on a line.
 _WIDE = 120
 _HEADING = 14
 _FILES = 40  # The failures of at most this many files are shown.
@@ -66,10 +69,11 @@ def origin(report: Report) -> str:
 def validity(report: Report, width: int) -> str:
     lines = [rule(paint("Summary", "bold"), width)]
     if report.exit_code > 1 or report.problems:
-        lines.append(paint("The run is not valid.", "bold red"))
+        lines.append(paint("The run is not valid, as pgregress could not do its job.", "bold red"))
     else:
-        took = f"{plural(len(report.files), 'file')} in {words.duration(report.seconds)}"
-        lines.append(f"The run is valid: {took}.")
+        ran = sum(file.status is not Status.NOT_RUN for file in report.files)
+        took = f"{plural(ran, 'file')} in {words.duration(report.seconds)}"
+        lines.append(f"Ran {took}.")
     problems = [str(each) for each in report.problems[:_PROBLEMS]]
     if rest := report.problems[_PROBLEMS:]:
         problems.append(f"and {len(rest):,} more, which report.json lists")
@@ -83,17 +87,17 @@ def _findings(report: Report, width: int, slowest: int) -> str:
     tallies = "\n".join(tally(name, text, width) for name, text in triage.tallies(report))
     room = _HEIGHT - _FRAME - len(tallies.split("\n")) - 2 * len(sections)
     shown = zip(sections, _row_counts(sections, width, room), strict=True)
-    parts = [*(_section(section, count, width) for section, count in shown), tallies]
+    parts = [*(_section(report, section, count, width) for section, count in shown), tallies]
     if slowest:
         parts.append(_slowest(report, slowest))
     return "\n" + "\n\n".join(parts) if len(parts) > 1 else tallies
 
 
 def tally(heading: str, text: str, width: int, style: str = "bold") -> str:
-    lines = textwrap.wrap(
-        one_line(text), width - _HEADING, break_long_words=False, break_on_hyphens=False
-    )
-    return _headed(heading, ("\n" + " " * _HEADING).join(lines), style)
+    # A no-break space keeps each number on one line with what it counts.
+    text = re.sub(r"(?<=\d) ", "\xa0", one_line(text))
+    lines = textwrap.wrap(text, width - _HEADING, break_long_words=False, break_on_hyphens=False)
+    return _headed(heading, ("\n" + " " * _HEADING).join(lines).replace("\xa0", " "), style)
 
 
 def _headed(heading: str, text: str, style: str = "bold") -> str:
@@ -103,42 +107,50 @@ def _headed(heading: str, text: str, style: str = "bold") -> str:
 
 def _is_stacked(section: triage.Section, width: int) -> bool:
     """Return whether SQL gets a line of its own. A crash is never listed without its SQL."""
-    return section.grave and width < _WIDE
+    return section.category is Category.GRAVE and width < _WIDE
 
 
 def _row_counts(sections: list[triage.Section], width: int, room: int) -> list[int]:
-    """Return how many rows each section gets. `room` lines are dealt out a row at a time."""
+    """Return how many rows each section gets. Spare lines go to the groups that are most urgent."""
     counts = [min(len(section.groups), _FEWEST_ROWS) for section in sections]
     heights = [1 + _is_stacked(section, width) for section in sections]
     room -= sum(map(mul, counts, heights))
-    for _ in range(_MOST_ROWS - _FEWEST_ROWS):
-        for at, section in enumerate(sections):
-            if counts[at] < len(section.groups) and heights[at] <= room:
-                counts[at] += 1
-                room -= heights[at]
+    further = [
+        (urgency(group), at)
+        for at, section in enumerate(sections)
+        for group in section.groups[_FEWEST_ROWS:_MOST_ROWS]
+    ]
+    for _, at in sorted(further):
+        if heights[at] <= room:
+            counts[at] += 1
+            room -= heights[at]
     return counts
 
 
-def _section(section: triage.Section, shown: int, width: int) -> str:
+def _section(report: Report, section: triage.Section, shown: int, width: int) -> str:
     stacked = _is_stacked(section, width)
     groups = section.groups[:shown]
-    counts = [f"{group.held:>5,}" for group in groups]
-    places = [one_line(words.place(each.example.file, each.example.difference)) for each in groups]
+    counts = [f"{group.count:>5,}" for group in groups]
+    examples = [report.at(group.example) for group in groups]
+    places = [one_line(words.place(*each)) for each in examples]
     indent = 2 + max(map(len, counts)) + 2
     room = max(_LEAST_SQL, width - indent - max(map(cells, places)) - 2)
     name_width = room if width < _WIDE else room * 2 // 3
     names = [clip(one_line(group.name), name_width) for group in groups]
     room -= max(map(cells, names)) + 2
     rows, below = [], []
-    for group, count, place, name in zip(groups, counts, places, names, strict=True):
-        sql = one_line(group.example.difference.sql or group.example.difference.case)
+    for (_, example), count, place, name in zip(examples, counts, places, names, strict=True):
+        sql = words.gist(example)
         beside = clip(sql, room) if room >= _LEAST_SQL and not stacked else ""
-        style = words.verdict_style(group.example.difference.verdict)
+        style = words.verdict_style(example.verdict)
         rows.append((count, paint(place, "cyan"), paint(name, style), paint(beside, "dim")))
         below.append(clip(sql, width - indent) if stacked else "")
 
-    cut = f"; top {shown} of {len(section.groups):,}" if shown < len(section.groups) else ""
-    extent = clip(section.extent + cut, width - len(section.title) - 2)
+    cut = f"; top {shown}" if shown < len(section.groups) else ""
+    extent = triage.extent(report, section.groups)
+    if len(f"{section.title}  {extent}{cut}") > width:
+        extent = extent.partition(" (")[0]
+    extent += cut
     lines = [f"{paint(section.title, 'bold')}  {paint(extent, 'dim')}"]
     for row, sql in zip(table(rows, right={0}).split("\n"), below, strict=True):
         lines += [row, " " * indent + paint(sql, "dim")] if sql else [row]
@@ -174,8 +186,9 @@ def _next_step(report: Report) -> list[str]:
     if any(file.status is Status.NEW for file in failed):
         return ["accept"]
     for section in triage.sections(report):
-        example = section.groups[0].example
-        return ["show", words.place(example.file, example.difference)]
+        name = one_line(section.groups[0].name)
+        place = words.place(*report.at(section.groups[0].example))
+        return ["show", "--group", name] if len(name) <= _LONGEST_NAME else ["show", place]
     return []
 
 
