@@ -106,7 +106,7 @@ def _rows(
     ):
         return [values.hash_line(table), *comments]
     if not (not like_sqlite if by_row is None else by_row):
-        table = [[value] for row in table for value in row]
+        table = [(value,) for row in table for value in row]
     lines = [values.line_of(row) for row in table]
     for index, (line, row) in enumerate(zip(old, table, strict=False)):
         if values.fits(line, row):  # It keeps its own spacing, and any <slt:ignore>.

@@ -19,7 +19,8 @@ from pgregress.model.transcript import Row
 IGNORE = b"<slt:ignore>"
 EMPTY = b"(empty)"
 
-Table = list[list[bytes]]  # Each inner list has the values of one row, or of one line.
+Values = tuple[bytes, ...]  # Those of one row, or of one line.
+Table = list[Values]
 
 _HASH = re.compile(rb"\s*[0-9]+ values hashing to [0-9a-f]{32}\s*")
 _COMMENT = re.compile(rb"#(?:[\s#-]|$)")  # Any other line that starts with # may be a value.
@@ -29,14 +30,18 @@ _PRINTABLE = bytes(byte if 32 <= byte < 127 else ord("@") for byte in range(256)
 
 
 def as_sent(rows: Sequence[Row]) -> Table:
-    return [[b"NULL" if cell is None else cell or EMPTY for cell in row] for row in rows]
+    """Return the rows with a word for each NULL and each empty string."""
+    return [
+        row if all(row) else tuple([b"NULL" if cell is None else cell or EMPTY for cell in row])  # type: ignore[misc]
+        for row in map(tuple, rows)
+    ]
 
 
 def as_typed(table: Table, types: bytes) -> Table:
     """Return the values as SQLite's runner formats them, if each column has a type letter."""
     if not table or len(types) != len(table[0]):
         return table
-    return [list(map(_formatted, row, types)) for row in table]
+    return [tuple(map(_formatted, row, types)) for row in table]
 
 
 def _formatted(value: bytes, letter: int) -> bytes:
@@ -49,7 +54,7 @@ def _formatted(value: bytes, letter: int) -> bytes:
 
 def in_order(table: Table, mode: SortMode) -> Table:
     if mode is SortMode.VALUES:
-        return [[value] for value in sorted(chain.from_iterable(table))]
+        return [(value,) for value in sorted(chain.from_iterable(table))]
     return sorted(table) if mode is SortMode.ROWS else table
 
 
@@ -67,13 +72,13 @@ def is_comment(line: bytes) -> bool:
     return _COMMENT.match(line) is not None
 
 
-def line_of(values: list[bytes]) -> bytes:
+def line_of(values: Values) -> bytes:
     """Return the values on one line, which is never blank, as that would end the record."""
     line = b" ".join(value if value.strip() else EMPTY for value in values)
     return line.replace(b"\n", b" ").replace(b"\r", b" ").rstrip() or EMPTY
 
 
-def fits_loosely(line: bytes, values: list[bytes]) -> bool:
+def fits_loosely(line: bytes, values: Values) -> bool:
     """Return whether a line of the file stands for these values, whatever the white space."""
     text = b" ".join(line_of(values).split())
     first, *later = b" ".join(line.split()).split(IGNORE)
@@ -87,7 +92,7 @@ def fits_loosely(line: bytes, values: list[bytes]) -> bool:
     return position <= end and text.startswith(first) and text.endswith(later[-1])
 
 
-def fits(line: bytes, values: list[bytes]) -> bool:
+def fits(line: bytes, values: Values) -> bool:
     """Return whether a line fits loosely, and also has the spaces that lie inside each value."""
     pieces = (piece.strip() for value in values for piece in value.split(b"\n"))
     return fits_loosely(line, values) and (IGNORE in line or all(each in line for each in pieces))
@@ -99,7 +104,7 @@ class Readings:
     def __init__(self, record: Record, table: Table, columns: int) -> None:
         self._record, self._table, self._columns = record, table, columns
 
-    def match(self, lines: list[bytes], fit: Callable[[bytes, list[bytes]], bool] = fits) -> bool:
+    def match(self, lines: list[bytes], fit: Callable[[bytes, Values], bool] = fits) -> bool:
         hashed = is_hash(lines)
         for table in self._layouts(hashed):
             if hashed:
@@ -136,4 +141,4 @@ class Readings:
             if hashed or controls.row_to_a_line is not False:
                 yield table
             if not hashed and has_letters and not controls.row_to_a_line:
-                yield [[value] for row in table for value in row]
+                yield list(zip(chain.from_iterable(table)))
