@@ -224,11 +224,13 @@ class Executor:
             if self._is_stopped:
                 return
             jobs = self._job_count(lease.database, tests)
+            has_spare_cores = 2 * jobs <= usable_cores()
             root = lease.into_template(changed=bool(self._parts.migrations and not lease.restored))
 
         def run_task(task: Task, lease: Lease, pool: Pool) -> bool:
             test = task.test
-            job = self._maker.job(test, lease.database, self._maker.client_for(lease.database))
+            client = replace(self._maker.client_for(lease.database), spare_core=has_spare_cores)
+            job = self._maker.job(test, lease.database, client)
             scheduler, jobs = (
                 self._scheduler(lease, pool),
                 [[job if task.is_judged else _replayed(job)]],

@@ -5,7 +5,7 @@ Such a test may report other cases in each run, so the lock lists those that mus
 
 from collections.abc import Iterator, Sequence
 
-from pgregress.model.cases import Case
+from pgregress.model.cases import Case, named_by
 from pgregress.model.plan import PlannedTest
 from pgregress.model.report import NEWLY_PASSING, Difference, Excuse, FileReport
 from pgregress.model.verdicts import Verdict
@@ -41,8 +41,8 @@ def count_cases(test: PlannedTest, file: FileReport, cases: Sequence[Case]) -> N
     file.matched = sum(name not in differing for name in ran)
     if skipped := [case.name for case in cases if case.skipped]:
         file.notes.append(f"skipped, or marked as still to do: {_some(skipped)}")
-    unlocked = [name for name in file.passed_cases if name not in test.admitted_cases]
-    new = [name for name in unlocked if not any(known.covers(name) for known in test.known)]
+    unlocked = set(file.passed_cases) - test.admitted_cases
+    new = sorted(unlocked - named_by((glob for k in test.known for glob in k.cases), unlocked))
     if new and test.admitted_cases:
         file.counts[NEWLY_PASSING] = len(new)
         file.notes.append(f"newly passing, for `pgregress admit {test.name}`: {_some(new)}")
@@ -51,14 +51,15 @@ def count_cases(test: PlannedTest, file: FileReport, cases: Sequence[Case]) -> N
 def check_known_cases(test: PlannedTest, file: FileReport, cases: Sequence[Case]) -> None:
     """Fail a test in which a `known` case passes, and point out the entries that name no case."""
     names = test.admitted_cases.union(case.name for case in cases)
+    passed = set(file.passed_cases or ())
     for known in (each for each in test.known if each.cases):
-        passing = list(filter(known.covers, file.passed_cases or ()))
+        passing = sorted(named_by(known.cases, passed))
         if passing and known.must_differ:
             (file.failures if test.gates else file.notes).append(
                 f"listed as known, but now passing: {_some(passing)}; "
                 f"`pgregress admit {test.name}` narrows the entry"
             )
-        elif not any(map(known.covers, names)):
+        elif not named_by(known.cases, names):
             file.notes.append(f"no case has the name of this known entry: {_some(known.cases)}")
 
 

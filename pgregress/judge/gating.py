@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pgregress.judge.ranking import find_groups
+from pgregress.model.cases import named_by
 from pgregress.model.lines import LineSet, Unit, units_within
 from pgregress.model.plan import Known, PlannedTest, Slice
 from pgregress.model.report import (
@@ -42,18 +43,16 @@ def apply_campaign(test: PlannedTest, file: FileReport) -> None:
         verdict: LineSet.union(each.lines for each in test.known if each.verdict is verdict)
         for verdict in {known.verdict for known in test.known}
     }
-    skipped = test.skipped_lines
+    skipped, known_cases = test.skipped_lines, _known_cases(test, file)
     # What is wrong with the test as a whole is then shown, as it is why admitted cases are absent.
-    lacks_cases = any(
-        d.verdict is Verdict.NOT_RUN and d.case in test.admitted_cases and not _is_known(test, d)
-        for d in file.differences
-    )
+    absent = {each.case for each in file.differences if each.verdict is Verdict.NOT_RUN}
+    lacks_cases = bool(absent.intersection(test.admitted_cases) - known_cases)
     for each in file.differences:
         span = each.line, each.end_line
         listed = (known_lines.get(verdict, LineSet()) for verdict in (each.verdict, None))
         if each.verdict is Verdict.NOT_RUN and skipped.holds(*span):
             each.excuse = Excuse.SKIP
-        elif test.known and (any(lines.holds(*span) for lines in listed) or _is_known(test, each)):
+        elif each.case in known_cases or (known_lines and any(s.holds(*span) for s in listed)):
             each.excuse = Excuse.KNOWN
         elif _is_tolerated(test, each):
             each.excuse = Excuse.TOLERATED
@@ -61,10 +60,15 @@ def apply_campaign(test: PlannedTest, file: FileReport) -> None:
         each.gates = (test.gates or is_held) and each.excuse is None
 
 
-def _is_known(test: PlannedTest, difference: Difference) -> bool:
-    """Return whether a `known` entry names the difference's case."""
-    fitting = (known for known in test.known if known.verdict in (difference.verdict, None))
-    return any(known.covers(difference.case) for known in fitting)
+def _known_cases(test: PlannedTest, file: FileReport) -> set[str]:
+    """Return the cases that differ in a way that a `known` entry allows."""
+    verdicts = {each.case: each.verdict for each in file.differences}
+    return {
+        name
+        for known in test.known
+        for name in named_by(known.cases, verdicts.keys())
+        if known.verdict in (verdicts[name], None)
+    }
 
 
 def outdated_known(test: PlannedTest, file: FileReport, units: Sequence[Unit]) -> Iterator[str]:

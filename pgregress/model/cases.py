@@ -1,7 +1,8 @@
 """This module describes units that are known by a name, and not by their lines."""
 
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Iterable, Iterator, Set
+from fnmatch import translate
 from typing import NamedTuple
 
 
@@ -25,8 +26,12 @@ def case_names(labels: Iterable[str]) -> Iterator[str]:
         yield name
 
 
-def fits_glob(name: str, glob: str) -> bool:
-    """Return whether a case's name fits a glob. Names often hold brackets, so those are literal."""
-    if "*" not in glob and "?" not in glob:
-        return name == glob
-    return fnmatchcase(name, glob.replace("[", "[[]"))
+def named_by(globs: Iterable[str], names: Set[str]) -> set[str]:
+    """Return the names that fit any of the globs. Names often hold brackets, which are literal."""
+    found: set[str] = set()
+    for glob in globs:
+        if "*" in glob or "?" in glob:
+            found.update(filter(re.compile(translate(glob.replace("[", "[[]"))).match, names))
+        elif glob in names:
+            found.add(glob)
+    return found - {""}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from pgregress.model.cases import fits_glob
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
 from pgregress.model.masks import Mask, with_digits
@@ -36,9 +35,6 @@ class Known:
     reason: str
     cases: tuple[str, ...] = ()  # Globs over the names of cases, in the place of `lines`.
     must_differ: bool = True  # False for `verdict: any`, which also lets the units match.
-
-    def covers(self, case: str) -> bool:
-        return bool(case) and any(fits_glob(case, glob) for glob in self.cases)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import PurePath
 
 from pgregress.judge.gating import matching_within
-from pgregress.model.cases import fits_glob
+from pgregress.model.cases import named_by
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Known, Mode, Slice
 from pgregress.model.report import Excuse, FileReport, Status
@@ -31,9 +31,8 @@ class CaseGains:
 
     @property
     def new(self) -> set[str]:
-        flaky = [known for known in self.known if not known.must_differ]
-        unlocked = self.passing - self.locked
-        return {name for name in unlocked if not any(known.covers(name) for known in flaky)}
+        flaky = (glob for known in self.known if not known.must_differ for glob in known.cases)
+        return self.passing - self.locked - named_by(flaky, self.passing)
 
     @property
     def narrowed(self) -> dict[int, list[str]]:
@@ -41,13 +40,11 @@ class CaseGains:
         return {
             index: [name for glob in known.cases for name in self._without_passing(glob)]
             for index, known in enumerate(self.known)
-            if known.must_differ and any(map(known.covers, self.passing))
+            if known.must_differ and named_by(known.cases, self.passing)
         }
 
     def _without_passing(self, glob: str) -> list[str]:
-        if any(fits_glob(name, glob) for name in self.passing):
-            return sorted(name for name in self.failing if fits_glob(name, glob))
-        return [glob]
+        return sorted(named_by([glob], self.failing)) if named_by([glob], self.passing) else [glob]
 
 
 @dataclass(slots=True)

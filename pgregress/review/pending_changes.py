@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pgregress.kinds.tap.protocol import new_failures
+from pgregress.model.cases import named_by
 from pgregress.model.errors import harness_error
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
@@ -257,7 +258,7 @@ class _MarkedLines:
         self.flaky = LineSet.of(file.flaky)
         self.skipped = LineSet.union(each.lines for each in entry.skips)
         self.sliced = LineSet.union(each.lines for each in entry.slices)
-        self._known_cases = [each for each in entry.known if each.cases]
+        self._known_cases = [glob for each in entry.known for glob in each.cases]
         self._known = {
             verdict: LineSet.union(k.lines for k in entry.known if k.verdict in (verdict, None))
             for verdict in Verdict
@@ -266,7 +267,7 @@ class _MarkedLines:
     def became_known(self, difference: Difference) -> bool:
         """Return whether the campaign lists the difference as known now, and did not then."""
         listed = self._known[difference.verdict].holds(difference.line, difference.end_line)
-        listed |= any(each.covers(difference.case) for each in self._known_cases)
+        listed |= bool(named_by(self._known_cases, {difference.case}))
         return listed and difference.excuse is None
 
 

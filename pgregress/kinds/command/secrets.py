@@ -31,7 +31,9 @@ def _passwords(conninfo: Mapping[str, str], env: Mapping[str, str]) -> Iterator[
     yield env.get("PGPASSWORD", "")
     with suppress(OSError, RuntimeError):
         file = Path(env.get("PGPASSFILE") or Path.home() / ".pgpass")
-        for written in _PASSFILE_LINE.findall(os.fsdecode(file.read_bytes())):
+        for written in _PASSFILE_LINE.findall(
+            os.fsdecode(file.read_bytes()) if file.is_file() else ""
+        ):
             yield from (written, re.sub(r"\\(.)", r"\1", written))
 
 
