@@ -211,3 +211,8 @@ def test_what_is_not_understood_is_refused_with_its_line(record, tmp_path):
     with pytest.raises(HarnessError) as caught:
         read_logic_file(file.read_bytes(), file)
     assert [each.place for each in caught.value.problems] == [f"{file}:4"]
+
+
+def test_a_comment_does_not_hide_a_file_with_old_mac_line_ends():
+    with pytest.raises(HarnessError, match="CR alone"):
+        read_logic_file(b"# about\rstatement ok\rSELECT 1 / 0\r", Path("a.slt"))

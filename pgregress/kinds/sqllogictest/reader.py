@@ -13,7 +13,7 @@ from pathlib import Path
 from pgregress.host.files import read_file
 from pgregress.kinds.sqllogictest.headers import Unreadable, apply_header, control, duration
 from pgregress.kinds.sqllogictest.records import Action, Controls, ExpectedError, Record
-from pgregress.model.errors import Problem, raise_problems
+from pgregress.model.errors import Problem, harness_error, raise_problems
 from pgregress.model.text import digest, shown
 from pgregress.script.line_endings import clean_expected, refuse_wide_encoding
 
@@ -60,6 +60,8 @@ class _FileReader:
     def __init__(self, shared: _Shared, text: bytes, paths: tuple[Path, ...], at: int) -> None:
         """`paths` leads from the test to this file. `at` is the line of the test's `include`."""
         self._shared, self._paths, self._included_at = shared, paths, at
+        if b"\r" in text.strip() and b"\n" not in text.strip():  # A comment would hide it all.
+            raise harness_error("its lines end in CR alone", "save it with LF or CRLF", paths[-1])
         raw = text.split(b"\n")
         self._lengths = [0, *accumulate(map(len, raw))]  # Of the lines so far, without newlines.
         self._size = len(text)
