@@ -6,13 +6,15 @@ and nothing else.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from pgregress.kinds.registry import reopen_unchanged
+from pgregress.kinds.registry import KINDS, reopen_unchanged
 from pgregress.kinds.script.kind import ScriptTest
+from pgregress.kinds.sqllogictest.kind import LogicTest
+from pgregress.kinds.tap.kind import TapTest
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
 from pgregress.model.plan import Plan, PlannedTest
@@ -25,6 +27,7 @@ from pgregress.suite.loader import open_suite
 from pgregress.suite.planning import plan_of, planned
 from pgregress.workflows.past_runs import PastRun, campaign_flag, files_named
 
+_REDUCIBLE = (ScriptTest.name, LogicTest.name, TapTest.name)
 _NEW_SESSION = b"\\c\n"  # Each file ran in a session of its own.
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _READS = re.compile(rb"\s*(?:[(]|(?:select|explain|values|table|show)\b|\\d)")
@@ -78,8 +81,11 @@ def failure_in(report: Report, place: str) -> ReduceInput:
         fix = f"name one, such as {name}:{(chosen or found)[0][1].line}" if found else ""
         raise harness_error(f"{place} is not one statement that differs in the run", fix)
     file, difference = chosen[0]
+    if file.kind not in _REDUCIBLE:
+        raise harness_error(f"{file.name} is of the kind {file.kind}, which cannot be reduced")
 
     before = [] if file.only else report.files[: report.files.index(file)]
+    before = [each for each in before if each.kind in _REDUCIBLE and _has_run_before(each, file)]
     prerequisites, others = [], []
     for each in before:
         statements = [text for _, text in _statements(report, each)] + [_NEW_SESSION]
@@ -95,18 +101,29 @@ def failure_in(report: Report, place: str) -> ReduceInput:
     return ReduceInput(file, difference, statement, leading, prerequisites, others)
 
 
+def _has_run_before(earlier: FileReport, file: FileReport) -> bool:
+    """Return whether an earlier test has run on the database that `file` had."""
+    is_apart = any(KINDS[each.kind].needs_own_database for each in (earlier, file))
+    return earlier.prerequisite or not is_apart
+
+
 def plan_behind(run: PastRun, name: str, progress: Progress) -> tuple[Plan, PlannedTest]:
     """Return a plan with the keys of the run's campaign, and the test called `name` in it."""
     campaign = campaign_flag(run.report, run.root)
     if not campaign:
         return Plan(run.root, Path(run.report.suite.directory), ()), PlannedTest(name, Path())
     suite = open_suite(Selection(campaign=campaign, cwd=run.root), progress)
-    return plan_of(suite, []), planned(suite, suite.campaign.entry(name))
+    test = planned(suite, suite.campaign.entry(name))
+    return plan_of(suite, []), replace(test, kind=ScriptTest.name, admitted_cases=frozenset())
 
 
 def _statements(report: Report, file: FileReport) -> Iterator[tuple[int, bytes]]:
     """Yield the line and text of each statement that ran. These need no `\\if` around them."""
-    source = reopen_unchanged(report, file).source
+    test = reopen_unchanged(report, file)
+    if isinstance(test, LogicTest):
+        yield from (each for each in test.as_script() if file.was_sent(each[0], each[0]))
+        return
+    source = test.source
     paths = [Path(report.suite.directory, file.expected_file)] if file.expected_file else []
     opened = ScriptTest.read(PlannedTest(file.name, Path(), text=source), paths)
     script = opened.layout(opened.main_file)

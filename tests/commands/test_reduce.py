@@ -94,3 +94,17 @@ def test_a_capture_gets_a_schema_however_it_creates_its_table(
     result = project.run("reduce", "a:2", "--dsn", target, "--reference", dsn, "--capture", "up")
     assert result.code == 0, result.text
     assert project.run("gate", "--dsn", dsn).code == 0
+
+
+def test_a_sqllogictest_record_is_reduced_beside_other_kinds(project, target, dsn):
+    records = [f"statement ok\n{line}" for line in FIXTURE.splitlines() if "ROLE" not in line]
+    records += ["query I\nSELECT ceil(amount) FROM prices -- up\n----\n-2\n"]
+    campaign = "files:\n  driver: {command: 'false'}\n  a: strict\n"
+    project.write({"sql/a.slt": "\n\n".join(records), "schedules/default.yaml": campaign})
+    assert project.run("run", "--dsn", target).code == 1
+    result = project.run("reduce", "a:13", "--dsn", target, "--reference", dsn)
+    assert statements(result)[:3] == [
+        "CREATE TABLE prices (amount numeric);",
+        "INSERT INTO prices VALUES (-2.5);",
+        "SELECT ceil(amount) FROM prices -- up",
+    ]

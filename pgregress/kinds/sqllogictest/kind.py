@@ -63,6 +63,14 @@ class LogicTest(Kind):
             for record, its in zip(self.file.records, written.records, strict=False)
         ]
 
+    def as_script(self) -> list[tuple[int, bytes]]:
+        """Return the line of each record that is SQL, with that SQL as a statement for psql."""
+        return [
+            (each.line, each.sql.rstrip(b"; ") + (b"\n;\n" if b"--" in each.sql else b";\n"))
+            for each in self.file.records
+            if each.action != "system"
+        ]
+
     def _read(self, text: bytes) -> "LogicFile":
         from pgregress.kinds.sqllogictest.reader import read_logic_file
 
