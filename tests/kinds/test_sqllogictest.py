@@ -6,8 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from pgregress.kinds.sqllogictest.checking import Checker
+from pgregress.kinds.sqllogictest.differences import describe_all
 from pgregress.kinds.sqllogictest.reader import read_logic_file
 from pgregress.model.errors import HarnessError
+from pgregress.model.plan import PlannedTest
+from pgregress.model.transcript import PrintedResult, Step
 from tests.support.campaigns import CAMPAIGN, golden, problems
 
 PAIRS = "VALUES (10, 'b'), (9, 'a')"
@@ -216,3 +220,52 @@ def test_what_is_not_understood_is_refused_with_its_line(record, tmp_path):
 def test_a_comment_does_not_hide_a_file_with_old_mac_line_ends():
     with pytest.raises(HarnessError, match="CR alone"):
         read_logic_file(b"# about\rstatement ok\rSELECT 1 / 0\r", Path("a.slt"))
+
+
+def test_any_accepted_rows_match_and_other_rows_do_not():
+    chance = random.Random(16)
+    cells = [
+        None,
+        b"",
+        b" ",
+        b"1",
+        b"-2.5",
+        b"t",
+        b"a  b",
+        b"x\ny",
+        b"\t",
+        b"# c",
+        b"----",
+        b"\xe9",
+    ]
+
+    def checked(text, path, rows, columns):
+        test, file = PlannedTest("t", path), read_logic_file(text, path)
+        step = Step(1, 1, results=(PrintedResult(b"", len(rows), False, [b"c"] * columns, rows),))
+        mismatch = Checker(test, file).check(file.records[0], step)
+        return mismatch and describe_all(test, text, [(file.records[0], step, mismatch)])[0]
+
+    for _ in range(1500):
+        columns, path = chance.randint(1, 3), Path(chance.choice(["t.slt", "t.test"]))
+        rows = [tuple(chance.choices(cells, k=columns)) for _ in range(chance.randint(0, 3))]
+        parts = [
+            [
+                "",
+                "hash-threshold 2|",
+                "control resultmode rowwise|",
+                "control resultmode valuewise|",
+            ],
+            [f"query {''.join(chance.choices('ITR', k=chance.randint(1, 3)))}"],
+            ["", " rowsort", " valuesort label"],
+            [
+                "|SELECT|----|old",
+                "|SELECT|----|old old|# note|",
+                "|SELECT",
+                f"|SELECT|----|{HASH}|",
+            ],
+        ]
+        text = "".join(map(chance.choice, parts)).replace("|", "\n").encode()
+        text = checked(text, path, rows, columns) or text
+        assert not checked(text, path, rows, columns), repr((text, rows))
+        assert checked(text, path, [*rows, (b"7",) * columns], columns), repr((text, rows))
+        assert not rows or checked(text, path, rows[1:], columns), repr((text, rows))

@@ -73,9 +73,10 @@ def is_comment(line: bytes) -> bool:
 
 
 def line_of(values: Values) -> bytes:
-    """Return the values on one line, which is never blank, as that would end the record."""
+    """Return the values on one line, which never reads as a blank line or as a comment."""
     line = b" ".join(value if value.strip() else EMPTY for value in values)
-    return line.replace(b"\n", b" ").replace(b"\r", b" ").rstrip() or EMPTY
+    line = line.replace(b"\n", b" ").replace(b"\r", b" ").rstrip() or EMPTY
+    return b" " + line if is_comment(line) else line
 
 
 def fits_loosely(line: bytes, values: Values) -> bool:
