@@ -107,7 +107,9 @@ class SuitePlugin:
 
     def _collector(self, tests: list[PlannedTest], parent: pytest.Collector) -> "SqlFile":
         path, root = tests[0].source, self._config.rootpath
-        nodeid = path.relative_to(root if path.is_relative_to(root) else self._suite.directory)
+        # A built-in test, or one that make generates, lies outside the project.
+        start = next(filter(path.is_relative_to, (root, self._suite.directory)), None)
+        nodeid = path.relative_to(start) if start else Path(tests[0].name)
         file = SqlFile.from_parent(parent, path=path, nodeid=nodeid.as_posix())
         file.plugin, file.tests = self, tests
         file.add_marker("pgregress")

@@ -52,7 +52,7 @@ def _examine(core: Path, pid: int, log: ServerLog, folder: Path) -> list[str]:
     if taken > CORE_MEGABYTES << 20:
         return [*lines, f"The core file is not kept, as a run keeps {CORE_MEGABYTES} MB of them."]
     kept.parent.mkdir(exist_ok=True)
-    shutil.copyfile(core, kept)
+    shutil.copy(core, kept)  # Only its owner may read it, as it holds the environment.
     return [*lines, f"Open it with: {shlex.join(['gdb', str(log.program), str(kept)])}"]
 
 

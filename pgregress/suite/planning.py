@@ -253,7 +253,7 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
         cause = "there is no suite in this folder, so these tests are pgregress's bundled ones"
         fix = f"ask for them with -c {BUNDLED}, or start yours with `pgregress init`"
         yield Problem(cause, fix)
-    yield from _installed_copy(suite)
+    yield from _source_not_tested(suite)
     if selection.tests:
         return
     if suite.campaign.file and not selection.schedules:
@@ -261,7 +261,7 @@ def _warnings(suite: Suite, selection: Selection) -> Iterator[Problem]:
     yield from checks.left_out(suite)
 
 
-def _installed_copy(suite: Suite) -> Iterator[Problem]:
+def _source_not_tested(suite: Suite) -> Iterator[Problem]:
     if suite.make and suite.flags and not (suite.options.dsn or suite.options.extension_dir):
         cause = "this run tests the copy that is installed, and not the folder's source"
         fix = "add `--extension-dir .`, or run `pgregress init`"

@@ -63,6 +63,9 @@ def test_an_update_must_give_what_a_fresh_install_does(desk):
     desk.write({CAMPAIGN: f"pg: {VERSION}\nextension-dir: x\nverify: upgrade\n{known}"})
     assert desk.command("gate").code == 0
     assert desk.file("verify-upgrade")["matched"] > 8
+    desk.write(extension(3, v1_3=""))
+    under_pytest = desk.pytest("--pgregress")
+    assert (under_pytest.code, "public.added" in under_pytest.out) == (1, True), under_pytest.text
 
 
 def test_a_dump_must_bring_back_the_schema_and_the_rows(desk):

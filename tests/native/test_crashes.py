@@ -7,7 +7,7 @@ import pytest
 from pgregress.engine import backtraces
 from pgregress.server.log import core_pattern
 from tests.support.campaigns import silent
-from tests.support.extension import SOURCE, copy_probe
+from tests.support.extension import SOURCE, copy_probe, make
 from tests.support.project import ONE
 
 pytestmark = pytest.mark.usefixtures("on_path")
@@ -69,6 +69,11 @@ def test_a_sanitizers_report_fails_the_test_that_caused_it(desk, monkeypatch, sa
         if sanitizer in sanitizers:
             assert words in reports[name] and place_of(text) in reports[name]
             assert words in result.out
+
+
+def test_flags_that_only_the_users_own_build_had_are_missed_aloud(desk, bindir):
+    assert make(desk.root, bindir, "COPT=-fsanitize=undefined").returncode == 0
+    assert "the library under test was not" in desk.command("run", *BUILT, "one").text
 
 
 def test_compat_fails_on_a_report_too(desk, monkeypatch):

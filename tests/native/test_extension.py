@@ -99,6 +99,12 @@ def test_several_folders_are_built_and_a_script_finds_its_staged_data(desk):
     assert "--temp-instance" in desk.run("compat", *folders, "t").err
 
 
+def test_tests_find_the_program_that_was_built(desk):
+    desk.write(makefile("SCRIPTS = oid2name\nREGRESS = t") | {"oid2name": "#!/bin/sh\necho mine\n"})
+    desk.write({"sql/t.sql": "\\! oid2name\n", "expected/t.out": "\\! oid2name\nmine\n"})
+    assert desk.command("run", *BUILT).code == 0
+
+
 def test_a_rule_that_ignores_destdir_is_refused(desk):
     rule = "install: more\nmore:\n\t$(INSTALL_DATA) x.control '/nonexistent/x.more'"
     desk.write(plain("x") | golden("t", 1))

@@ -11,10 +11,15 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tools.bench import applications, kinds, scripts
+from tools.bench import applications, extensions, kinds, scripts
 from tools.bench.harness import Bench
 
-GROUPS = {"scripts": scripts, "applications": applications, "kinds": kinds}
+GROUPS = {
+    "scripts": scripts,
+    "applications": applications,
+    "kinds": kinds,
+    "extensions": extensions,
+}
 
 
 def main() -> None:

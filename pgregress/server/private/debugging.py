@@ -4,13 +4,16 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from pgregress.host.processes import run_briefly
+from pgregress.model.errors import Problem
 from pgregress.server.log import CORE_MEGABYTES, SANITIZER_REPORT, core_pattern
 
+_SANITIZED = re.compile(rb"__asan_init|__ubsan_handle").search
 _ADDRESS_SANITIZER = re.compile(rb"(?m)^\s*lib(?:asan|clang_rt\.asan)\S* => (/.*) \(0x")
 # A server frees little before it exits, and it measures its stack by its variables' addresses.
 _ASAN_DEFAULTS = "detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
@@ -27,6 +30,19 @@ def sanitizer_runtime(libraries: Iterable[Path]) -> str:
                 if found := _ADDRESS_SANITIZER.search(run_briefly(["ldd", library]).stdout):
                     return os.fsdecode(found[1])
     return ""
+
+
+def lost_sanitizers(folders: Iterable[Path], libraries: Iterable[Path]) -> Iterator[Problem]:
+    """Warn where the user's own build of a library has a sanitizer, and ours has none."""
+    for folder, ours in product(folders, libraries):
+        theirs = folder / ours.name
+        if (
+            theirs.is_file()
+            and _SANITIZED(theirs.read_bytes())
+            and not _SANITIZED(ours.read_bytes())
+        ):
+            cause = "this was built with a sanitizer, but the library under test was not"
+            yield Problem(cause, "put the -fsanitize flag in COPT or the Makefile", str(theirs))
 
 
 def sanitizer_options(env: Mapping[str, str], reports: Path) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import codecs
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ from pgregress.host.account import Account, server_account
 from pgregress.host.cache import key_of
 from pgregress.host.files import build_stamp
 from pgregress.host.installations import Installation, choose_installation
-from pgregress.model.errors import harness_error
+from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Options
 from pgregress.model.progress import Progress
 from pgregress.server.private.cluster import Launch
-from pgregress.server.private.debugging import sanitizer_runtime
+from pgregress.server.private.debugging import lost_sanitizers, sanitizer_runtime
 from pgregress.server.private.extension import binaries
 from pgregress.server.staging import LIBRARY_SUFFIXES
 
@@ -29,6 +29,7 @@ class Recipe(NamedTuple):
     launch: Launch
     libdir: Path | None
     description: str
+    warnings: Sequence[Problem]
 
     @classmethod
     def of(cls, options: Options, progress: Progress) -> "Recipe":
@@ -47,8 +48,9 @@ class Recipe(NamedTuple):
             options.log_line_prefix,
             runtime,
         )
+        warnings = list(lost_sanitizers(options.extension_dir, found.libraries))
         description = ", with ".join([f"private server from {installation.bindir}", *found.tested])
-        return cls(options, installation, account, launch, found.libdir, description)
+        return cls(options, installation, account, launch, found.libdir, description, warnings)
 
     def process_key(self) -> str:
         """Return a key for all that needs a restart to change, except the port."""

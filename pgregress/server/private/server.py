@@ -43,6 +43,7 @@ class PrivateServer(Server):
     def __init__(self, recipe: Recipe, progress: Progress, stack: ExitStack) -> None:
         super().__init__(recipe.options, progress)
         self.recipe = recipe
+        self.warn(*recipe.warnings)
         self._stack = stack
         self._idle: list[_Slot] = []
         self._has_cluster = False
@@ -73,7 +74,7 @@ class PrivateServer(Server):
     def database_on(
         self, cluster: Cluster, facts: Facts, folders: Folders, mirror: Mirror | None
     ) -> Database:
-        address, bindir = cluster.address, self.recipe.installation.bindir
+        address, bindir = cluster.address, self.recipe.launch.program.parent
         port = f", also on {LOOPBACK}:{address.port}" if address.listens else ""
         return Database(
             address.conninfo(self.dbname),
