@@ -267,11 +267,13 @@ class Connection(AbstractContextManager["Connection"]):
             self.close()
             raise ConnectionLost(result.error)
 
-    def _read(self) -> None:
+    def _read(self, is_sending: bool = False) -> None:
         """Wait until the socket can be read or written, and take in what has arrived."""
         pg = self.pg
         try:
-            if not wait_for(pg.socket, self.deadline, True, pg.flush() == 1, self.eager):
+            if not wait_for(
+                pg.socket, self.deadline, True, is_sending or pg.flush() == 1, self.eager
+            ):
                 self.expire()
             pg.consume_input()
         except OperationalError:
@@ -280,7 +282,7 @@ class Connection(AbstractContextManager["Connection"]):
     def flush(self) -> None:
         with suppress(OperationalError):
             while self.pg.flush():
-                self._read()
+                self._read(is_sending=True)  # During a COPY, the server may have nothing to say.
 
     def put_copy_data(self, data: bytes) -> None:
         with suppress(OperationalError):  # The COPY's result will report the failure.

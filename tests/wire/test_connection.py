@@ -63,3 +63,26 @@ def test_a_bad_dsn_is_refused_without_being_quoted(dsn):
     with pytest.raises(HarnessError, match="the DSN is not valid") as refusal:
         parse_dsn(dsn)
     assert "canary" not in str(refusal.value)
+
+
+def test_a_copy_goes_on_when_the_socket_drains_between_two_looks(conninfo):
+    class FullOnce:
+        """This is libpq's connection, whose socket seems full the first time."""
+
+        def __init__(self, pg):
+            self.pg, self.answers = pg, [1]
+
+        def __getattr__(self, name):
+            return getattr(self.pg, name)
+
+        def flush(self):
+            return self.pg.flush() or (self.answers.pop() if self.answers else 0)
+
+    with connect(conninfo, {}, 5) as connection:
+        connection.query("CREATE TABLE t (n int)")
+        connection.send(b"COPY t FROM STDIN")
+        connection.next_result()
+        connection.pg = FullOnce(connection.pg)
+        connection.put_copy_data(b"1\n")
+        connection.end_copy()
+        assert connection.last_result().tag == b"COPY 1"
