@@ -10,10 +10,11 @@ from pgregress.engine.finish import Run
 from pgregress.engine.job import Outcome
 from pgregress.engine.parts import Groups
 from pgregress.kinds.base import Kind
-from pgregress.kinds.registry import KINDS
+from pgregress.kinds.registry import KINDS, built_in_test
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
 from pgregress.kinds.sqllogictest.kind import SUFFIXES, LogicTest
+from pgregress.kinds.verify.dump import FOR_ANOTHER_SERVER
 from pgregress.model.errors import Problem, harness_error
 from pgregress.model.options import Options, Selection
 from pgregress.model.plan import Plan, PlannedTest
@@ -32,6 +33,8 @@ from pgregress.suite.planning import plan_run, plan_with_no_tests
 from pgregress.suite.schedule import with_prerequisites
 
 _COMPARABLE = (ScriptTest.name, LogicTest.name)
+
+_DUMP = "verify-dump"
 
 _Questions = list[tuple[Difference, TieQuestion]]
 
@@ -73,8 +76,10 @@ def _only_comparable(plan: Plan) -> Plan:
     wanted = (test.name for test in tests if test.selected and test.kind in _COMPARABLE)
     kept = with_prerequisites(wanted, {test.name: test.requires for test in tests})
     groups = (tuple(test for test in group if test.name in kept) for group in plan.groups)
+    others = [name for name in others if name != _DUMP]  # `compare` has its own way with that one.
     warning = Problem(f"only scripts and sqllogictest files are compared, and not {some(others)}")
-    return replace(plan, groups=tuple(filter(None, groups)), warnings=(*plan.warnings, warning))
+    warnings = [warning] if others else []
+    return replace(plan, groups=tuple(filter(None, groups)), warnings=(*plan.warnings, *warnings))
 
 
 def _loose_file(name: str, cwd: Path, folder: Path) -> Path | None:
@@ -101,11 +106,17 @@ def compare(plan: Plan, options: Options, reference: Options, progress: Progress
     for each in opened.values():
         if isinstance(each, LogicTest):
             each.units(None)  # A record that cannot be read is refused before any server starts.
+    checks_dump = "dump" in options.over(plan.options).verify
+    if checks_dump and options.use_existing:
+        fix = "leave out --use-existing"
+        raise harness_error("--verify dump needs an empty database to restore the dump in", fix)
     with both_servers(COMPARE, plan, options, reference, progress) as servers:
         report, outcomes = servers.report, servers.run.outcomes
         try:
             if opened:
                 _compare_all(servers, plan.groups, opened)
+            if checks_dump and not report.problems:
+                _compare_dump(servers)
         finally:
             if outcomes:
                 progress.run_ended()
@@ -138,6 +149,27 @@ def _compare_all(servers: Servers, groups: Groups, opened: Mapping[str, Kind]) -
             outcome = _judge_logic_test(servers, test, theirs, ours)
         outcome.file.sql_digest = digest(opened[test.name].source)
         _record(servers, outcome, theirs, ours)
+
+
+def _compare_dump(servers: Servers) -> None:
+    """Dump what the tests leave on the reference, and compare the script that restores it."""
+    export = built_in_test("dump", FOR_ANOTHER_SERVER)
+    scripts = {
+        t.name: ScriptTest.read(t, ()).script()
+        for t in servers.plan.tests()
+        if t.skips and t.kind == ScriptTest.name
+    }
+    dumped, problems = servers.transcripts(
+        servers.reference, [*servers.plan.groups, [export]], scripts
+    )
+    servers.report.problems += problems
+    if problems:
+        return
+    path = servers.save(f"{_DUMP}.sql", dumped[export.key].output)
+    test = PlannedTest(_DUMP, path, internal=servers.plan.internal, tolerate=servers.plan.tolerate)
+    # The dump has all that the migrations made.
+    servers.options = replace(servers.options, migrations=(), migration_command=None)
+    _compare_all(servers, [[test]], {_DUMP: ScriptTest.read(test, (), verbatim=True)})
 
 
 def _prove_ties(

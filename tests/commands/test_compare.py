@@ -129,3 +129,13 @@ def test_with_nothing_to_agree_with_there_is_no_pass(project, compare, sql, caus
     result = compare("loose.sql", "--timeout", "200ms")
     assert result.code == 2
     assert cause in result.err
+
+
+def test_the_references_dump_is_restored_on_the_target_and_its_rows_compared(project, dsn):
+    project.write({"sql/a.sql": "CREATE TABLE t (f float8); INSERT INTO t VALUES (1 / 3.0), (2);"})
+    words = "compare", "--verify", "dump", "--dbname", "dumped", "--reference", dsn, "--dsn"
+    assert project.run(*words, dsn).code == 0
+    assert project.run(*words, f"{dsn} options=-cextra_float_digits=-9").code == 1
+    [difference] = project.file("verify-dump")["differences"]
+    assert (difference["verdict"], project.file("a")["passed"]) == ("wrong-result", True)
+    assert "FROM public.t" in difference["sql"] and "0.333333\n" in difference["actual"]

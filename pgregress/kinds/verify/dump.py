@@ -16,7 +16,7 @@ from pgregress.psql.client import OUTPUT_LIMIT, Supervisor
 from pgregress.server.admin import LONG_TIMEOUT, Admin
 from pgregress.server.schema import Schema, SchemaObject, read_schema
 from pgregress.wire.dsn import format_dsn
-from pgregress.wire.errors import ConnectionLost, QueryError
+from pgregress.wire.errors import ConnectionLost, QueryError, Unresponsive, WireError
 
 FOR_ANOTHER_SERVER = "export"  # With this argument, the output is a script for `compare` to run.
 
@@ -26,6 +26,10 @@ SET client_encoding = UTF8"""
 _PARENTHESES = re.compile(r"[()\s]")
 _LIST_CAST = re.compile(r"(?<=::charactervarying)::text(?!\[)|(?<=\])::text\[\]")
 _HAS_EXPRESSIONS = ("constraint", "index", "view", "policy", "rule", "trigger", "column")
+_ERRORS: dict[Fault | None, type[WireError]] = {
+    Fault.LOST: ConnectionLost,
+    Fault.TIMEOUT: Unresponsive,
+}
 _ROWS_SHOWN = 10
 _VERBS = {"created": "is new", "changed": "differs", "dropped": "is missing"}
 
@@ -33,14 +37,10 @@ _Rows = Counter[tuple[str | None, ...]]
 
 
 def verify_dump(inspection: Inspection, arguments: list[str]) -> None:
-    with inspection.session() as admin:
-        before, major = read_schema(admin), version_numbers(admin.server_version())[0]
-    queries = {key: query for key, each in before.items() if (query := _contents_query(each))}
-    if FOR_ANOTHER_SERVER in arguments:  # That server may have neither the roles nor ONLY.
-        script = _dump(inspection, major, "--no-owner", "--no-privileges", "--no-tablespaces")
-        selects = (f"{query.replace(' ONLY ', ' ', 1)};\n" for query in queries.values())
-        inspection.output = script + "".join(selects).encode(errors="surrogateescape")
+    if FOR_ANOTHER_SERVER in arguments:
+        _export(inspection)
         return
+    before, major, queries = _survey(inspection)
     script = _dump(inspection, major)
     with inspection.scratch_database() as database:
         _restore(inspection, script, database)
@@ -53,6 +53,25 @@ def verify_dump(inspection: Inspection, arguments: list[str]) -> None:
     _compare_schemas(inspection, before, after)
     for key, new in new_rows.items():
         _compare_rows(inspection, before[key], old_rows[key], new)
+
+
+def _export(inspection: Inspection) -> None:
+    """Put out the dump and its queries, for a server that may have neither our roles nor ONLY."""
+    try:
+        _, major, queries = _survey(inspection)
+        script = _dump(inspection, major, "--no-owner", "--no-privileges", "--no-tablespaces")
+    except WireError as error:
+        raise harness_error(f"cannot dump its database: {error}") from None
+    selects = (f"{query.replace(' ONLY ', ' ', 1)};\n" for query in queries.values())
+    inspection.output = script + "".join(selects).encode(errors="surrogateescape")
+
+
+def _survey(inspection: Inspection) -> tuple[Schema, int, dict[tuple[str, str], str]]:
+    """Return the objects, the server's version, and a query for each object that has contents."""
+    with inspection.session() as admin:
+        schema, major = read_schema(admin), version_numbers(admin.server_version())[0]
+    queries = {key: query for key, each in schema.items() if (query := _contents_query(each))}
+    return schema, major, queries
 
 
 def _contents_query(each: SchemaObject) -> str | None:
@@ -99,7 +118,7 @@ def _restore(inspection: Inspection, script: bytes, database: str) -> None:
             sql = (line for line in lines[step.line - 1 : step.end_line] if line.strip(b"- "))
             start = next((line for line in sql if not line.startswith(b"--")), b"")
             text = step.error or step.detail.encode()
-            error = ConnectionLost(text) if step.fault else QueryError(text)
+            error = _ERRORS.get(step.fault, QueryError)(text)
             inspection.error(f"restoring {shown(start[:100]).rstrip(' (;')}", error)
     if transcript.exit_status and not transcript.steps:
         raise QueryError(transcript.output)
