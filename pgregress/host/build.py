@@ -80,11 +80,15 @@ class Build:
     def stage(self, progress: Progress) -> Path:
         """Build the folder, and return the tree that `make install DESTDIR=...` leaves."""
         new, version = self._home / "new", self._installation.version
-        with progress.waiting(f"Building {self._source.name} for {version}"), self._up_to_date():
+        with (
+            progress.waiting(f"Building {self._source.name} for {version}"),
+            self._up_to_date() as has_changed,
+        ):
             shutil.rmtree(new, ignore_errors=True)
             new.mkdir()
             # If this fails, the install fails too, and its messages are not mixed up.
-            self._run(f"-j{usable_cores()}")
+            if has_changed or not self._stage.exists():
+                self._run(f"-j{usable_cores()}")
             if not self._stage.exists():
                 self._refuse_real_install(new)
             if (done := self._run("install", f"DESTDIR={new}")).returncode:
@@ -126,15 +130,15 @@ class Build:
                 write_atomically(script, text, durable=False)
 
     @contextmanager
-    def _up_to_date(self) -> Iterator[None]:
+    def _up_to_date(self) -> Iterator[bool]:
+        """Lock the copy and bring it up to date. Yield whether any file had to be copied."""
         self._home.mkdir(0o700, exist_ok=True)
         self._account.let_read(self._home)
         self._home.touch()
         with exclusively(self._home / "lock"):
-            self._update()
-            yield
+            yield self._update()
 
-    def _update(self) -> None:
+    def _update(self) -> bool:
         flags = sorted(item for item in self._make.env.items() if _FLAG_VARIABLE.fullmatch(item[0]))
         key = key_of(self._installation.fingerprint, flags)
         now = {name: list(stamp(self._source / name)) for name in source_files(self._source)}
@@ -161,6 +165,7 @@ class Build:
                 self._copy(name)
                 os.utime(self.copy / name, ns=(time.time_ns(),) * 2)  # Its own may be older.
         write_atomically(self._record, json.dumps([key, self._own, cleaned]), durable=False)
+        return bool(changed)
 
     def _copy_afresh(self, names: list[str]) -> None:
         remove_unused(self._home.parent, _UNUSED_FOR)

@@ -14,9 +14,10 @@ from pgregress.model.errors import HarnessError, harness_error
 from pgregress.model.text import shown
 
 _NAMES = ("GNUmakefile", "makefile", "Makefile")
-_USES_PGXS = re.compile(r"(?m)^[^#\n]*(?:\s--pgxs\b|include\s+\S*(?:\bPGXS\b|/pgxs\.mk))").search
-_INCLUDES = re.compile(r"(?m)^ *[-s]?include[ \t]+([^#\0\n]*)").findall
-_ONLY_ASSIGNS = re.compile(r"(?>\s*+(?:#.*|\w+ *[:+?]?=(?>\\\n|[^$\n])*+)$)++\s*", re.M).fullmatch
+# These are compiled on use, as most suites have no Makefile.
+_USES_PGXS = r"(?m)^[^#\n]*(?:\s--pgxs\b|include\s+\S*(?:\bPGXS\b|/pgxs\.mk))"
+_INCLUDE = r"(?m)^ *[-s]?include[ \t]+([^#\0\n]*)"
+_ONLY_ASSIGNMENTS = r"(?m)(?>\s*+(?:#.*|\w+ *[:+?]?=(?>\\\n|[^$\n])*+)$)++\s*"
 # An outer make's flags would apply to ours, and libpq's variables would lead to the user's server.
 NOT_PASSED_ON = re.compile(r"MAKE|MFLAGS|PG(HOST|PORT|USER|DATABASE|SERVICE|PASS|REGRESS_)").match
 _NO_SERVER = "/nonexistent"
@@ -30,7 +31,9 @@ class MakeUnavailable(HarnessError):
 def pgxs_makefile(folder: Path) -> Path | None:
     """Return the folder's Makefile if it is written for PGXS. No other Makefile is ever run."""
     file = next(filter(os.path.isfile, (folder / name for name in _NAMES)), None)
-    if file and (any(map(_USES_PGXS, _texts(file))) or _only_lists_tests(file)):
+    if file and (
+        any(re.search(_USES_PGXS, each) for each in _texts(file)) or _only_lists_tests(file)
+    ):
         return file
     return None
 
@@ -38,7 +41,7 @@ def pgxs_makefile(folder: Path) -> Path | None:
 def _only_lists_tests(file: Path) -> bool:
     """Return whether a Makefile sets REGRESS, and has nothing in it that could be run."""
     text = next(_texts(file))
-    return "REGRESS" in text and bool(_ONLY_ASSIGNS(text))
+    return "REGRESS" in text and bool(re.fullmatch(_ONLY_ASSIGNMENTS, text))
 
 
 def _texts(makefile: Path) -> Iterator[str]:
@@ -46,7 +49,7 @@ def _texts(makefile: Path) -> Iterator[str]:
     files = [makefile]
     for file in files:
         yield (text := file.read_text("utf-8-sig", "replace"))
-        for name in " ".join(_INCLUDES(text)).split():
+        for name in " ".join(re.findall(_INCLUDE, text)).split():
             path = Path(os.path.normpath(makefile.parent / name.removeprefix("$(srcdir)/")))
             if path not in files and os.path.isfile(path):
                 files.append(path)

@@ -24,6 +24,7 @@ _DRIVER = re.compile(
 )
 _SUB_MAKE = re.compile(r"\S*make\[[0-9]+\]: (Entering|Leaving) directory .(.*).")
 _CHATTER = re.compile(r"\S*make(?:\[[0-9]+\])?: |\S+:[0-9]+: |\s*(?:echo\b[^;&|]*|#.*|true)?$")
+_OF_PGXS = ("submake", "submake-generated-headers")  # Outside PostgreSQL's tree these do nothing.
 _SET_BY_THE_SHELL = ("_", "SHLVL", "PWD", "OLDPWD")
 _PATIENCE = 120  # Seconds.
 
@@ -63,7 +64,7 @@ def dry_run(make: Make) -> DryRun:
         elif mark in ("pgregress-tap", "pgregress-needs"):
             others.clear()  # So far make has only read the Makefile, or made prerequisites.
             if mark == "pgregress-needs":
-                found.prerequisites += (each for each in rest.split() if each != "submake")
+                found.prerequisites += (each for each in rest.split() if each not in _OF_PGXS)
             elif rest.strip():
                 found.left_out.append("the TAP_TESTS in t/")
         elif sub_make := _SUB_MAKE.fullmatch(line):

@@ -54,6 +54,11 @@ def test_the_tests_are_those_that_make_would_run(project, files, tests):
     assert order(project) == tests
 
 
+def test_tests_run_in_the_users_folder_when_make_has_nothing_to_write(project):
+    project.write(goldens("a") | makefile("REGRESS = a"))
+    assert plan(project, flags=Options()).workdir == project.root
+
+
 def test_each_run_asks_again_for_its_own_version(desk):
     bindir_of("17")
     desk.write(goldens("a", "b", "old", "v17", "v18") | BY_VERSION)
