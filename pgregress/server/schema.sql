@@ -51,9 +51,10 @@ UNION ALL
         CASE WHEN indisclustered THEN 'clustered' END, CASE WHEN indisreplident THEN 'replica identity' END)
     FROM relations c JOIN pg_index ON indexrelid = c.oid
 UNION ALL
-    -- NOT NULL is part of its column, and a constraint trigger is listed as a trigger.
+    -- NOT NULL is part of its column, and a constraint trigger is listed as a trigger. The server
+    -- copies a foreign key for each partition, under names that a restore does not keep.
     SELECT tableoid, oid, 0, conrelid, 0, NULL, NULL, pg_get_constraintdef(oid) FROM pg_constraint
-    WHERE oid >= 16384 AND contype NOT IN ('n', 't')
+    WHERE oid >= 16384 AND contype NOT IN ('n', 't') AND NOT (contype = 'f' AND conparentid <> 0)
       AND (conrelid = 0 OR conrelid IN (SELECT oid FROM relations))
 UNION ALL
     SELECT tableoid, oid, 0, tgrelid, 0, NULL, NULL,

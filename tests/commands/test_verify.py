@@ -79,6 +79,8 @@ def test_a_dump_must_bring_back_the_schema_and_the_rows(desk):
         "CREATE TABLE own (v varchar CHECK (v IN ('a', 'b')),",
         "  f float8 CHECK (f BETWEEN 0 AND 1 AND f > 0));",
         "INSERT INTO own VALUES ('a', 0.1), (NULL, NULL);",
+        "CREATE TABLE child (c int) INHERITS (own); ALTER TABLE own ADD late int DEFAULT 1;",
+        "INSERT INTO child (c) VALUES (2);",
         "CREATE FUNCTION unqualified() RETURNS bool LANGUAGE sql AS 'SELECT f(1) = 1';",
         "CREATE TABLE checked (n int CHECK (unqualified())); INSERT INTO checked VALUES (1);",
     ]

@@ -25,6 +25,7 @@ SET client_encoding = UTF8"""
 # Once restored, an expression has other parentheses, and a list of varchars has its casts inside.
 _PARENTHESES = re.compile(r"[()\s]")
 _LIST_CAST = re.compile(r"(?<=::charactervarying)::text(?!\[)|(?<=\])::text\[\]")
+_COLUMNS = re.compile(r'^columns ((?:"[^"]*"|[^"\n])*)')
 _HAS_EXPRESSIONS = ("constraint", "index", "view", "policy", "rule", "trigger", "column")
 _ERRORS: dict[Fault | None, type[WireError]] = {
     Fault.LOST: ConnectionLost,
@@ -62,7 +63,7 @@ def _export(inspection: Inspection) -> None:
         script = _dump(inspection, major, "--no-owner", "--no-privileges", "--no-tablespaces")
     except WireError as error:
         raise harness_error(f"cannot dump its database: {error}") from None
-    selects = (f"{query.replace(' ONLY ', ' ', 1)};\n" for query in queries.values())
+    selects = (f"{query.replace(' FROM ONLY ', ' FROM ', 1)};\n" for query in queries.values())
     inspection.output = script + "".join(selects).encode(errors="surrogateescape")
 
 
@@ -77,7 +78,9 @@ def _survey(inspection: Inspection) -> tuple[Schema, int, dict[tuple[str, str], 
 def _contents_query(each: SchemaObject) -> str | None:
     if each.type == "sequence":
         return f"SELECT last_value, is_called FROM {each.name}"
-    return f"SELECT * FROM ONLY {each.name}" if each.type == "table" else None
+    columns = _COLUMNS.match(each.definition)
+    query = f"SELECT {columns[1] if columns else '*'} FROM ONLY {each.name}"
+    return query if each.type == "table" else None
 
 
 def _dump(inspection: Inspection, major: int, *flags: str) -> bytes:
@@ -152,8 +155,11 @@ def _compare_schemas(inspection: Inspection, before: Schema, after: Schema) -> N
 
 
 def _respelled(each: SchemaObject | None) -> SchemaObject | None:
+    """Return the object without what PostgreSQL itself changes in every restore."""
     if each and each.type.endswith(_HAS_EXPRESSIONS):
         return each._replace(definition=_LIST_CAST.sub("", _PARENTHESES.sub("", each.definition)))
+    if each and "\ninherits " in each.definition:  # A restore puts inherited columns first.
+        return each._replace(definition=_COLUMNS.sub("", each.definition))
     return each
 
 
