@@ -32,6 +32,14 @@ class Change:
         assert difference
         return difference
 
+    @property
+    def transition(self) -> str:
+        """Return the verdicts in the two runs, such as "match -> wrong-result"."""
+        unknown = "?" if self.trend is Trend.UNSURE else "match"
+        was = self.before.verdict if self.before else unknown
+        now = self.after.verdict if self.after else "match"
+        return f"{was} -> {now}" + (f" ({self.statements:,})" if self.statements > 1 else "")
+
 
 @dataclass(slots=True)
 class Changes:

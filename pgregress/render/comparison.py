@@ -48,14 +48,6 @@ class RunComparison:
         return plural(self.regressions, "regression") if self.regressions else "no regressions"
 
 
-def transition(change: Change) -> str:
-    """Return a statement's verdicts in the two runs, such as "match -> wrong-result"."""
-    unknown = "?" if change.trend is Trend.UNSURE else "match"
-    was = change.before.verdict if change.before else unknown
-    now = change.after.verdict if change.after else "match"
-    return f"{was} -> {now}" + (f" ({change.statements:,})" if change.statements > 1 else "")
-
-
 def _matched(report: Report) -> str:
     return triage.matched_line(report) + ("; the run was not valid" if report.exit_code > 1 else "")
 

@@ -36,7 +36,8 @@ class Failure:
         worst = min(self.differences, key=lambda each: RANK[each.verdict])
         rest = len(self.differences) - 1
         more = f", and {plural(rest, 'more difference')}" if rest else ""
-        return f"{worst.verdict} at {words.place(self.file, worst)}{more}"
+        name = f" ({worst.case})" if worst.case else ""
+        return f"{worst.verdict} at {words.place(self.file, worst)}{name}{more}"
 
     def worth_showing(self, count: int) -> list[Difference]:
         """Return the worst `count` differences that follow from no other here, in line order."""

@@ -27,7 +27,7 @@ from pgregress.render.style import LOG_WIDTH
 from pgregress.render.table_diff import table_rows
 from pgregress.script.output import ROW_COUNT
 
-_ERROR_ON_ONE_SIDE = (*GRAVE, Verdict.MISSING_ERROR, Verdict.UNEXPECTED_ERROR)
+ERROR_ON_ONE_SIDE = (*GRAVE, Verdict.MISSING_ERROR, Verdict.UNEXPECTED_ERROR)
 _ROW_COUNT = re.compile(f"^{ROW_COUNT.pattern.decode()}")
 _TABLE_RULE = re.compile(r"-+(\+-+)*")
 
@@ -62,7 +62,7 @@ def _line_rows(difference: Difference) -> list[Row]:
     only_spacing = list(map(_unpadded, removed)) == list(map(_unpadded, added))
     has_moved = not only_spacing and any(map(_TABLE_RULE.fullmatch, removed))
     marked_rows = partial(_marked_rows, has_moved=has_moved)
-    pair = _unmarked_rows if difference.verdict in _ERROR_ON_ONE_SIDE else marked_rows
+    pair = _unmarked_rows if difference.verdict in ERROR_ON_ONE_SIDE else marked_rows
     rows: list[Row] = []
     for hunk in hunks:
         if rows:

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from pgregress.model.report import Report
 from pgregress.render import triage, words
-from pgregress.render.comparison import RunComparison, transition
 from pgregress.render.escape import markdown_block, markdown_code, one_line
 from pgregress.render.failures import file_failure, plain_text
 from pgregress.render.style import clip, plural
+
+if TYPE_CHECKING:
+    from pgregress.render.comparison import RunComparison
 
 _FIGURES = re.compile(r"(?:[a-z0-9 ,;()%-]|\.[0-9]|: )*")  # Text that matches can hold no markup.
 _ROWS = 10
@@ -19,7 +22,7 @@ _LONGEST_BLOCK = 3_500
 
 
 def summary_markdown(
-    report: Report, slowest: int = 0, comparison: RunComparison | None = None
+    report: Report, slowest: int = 0, comparison: "RunComparison | None" = None
 ) -> str:
     origin = ", ".join(f"{name} {_code(text)}" for name, text in words.origin(report).items())
     since = f", with {comparison.headline}" if comparison else ""
@@ -45,8 +48,8 @@ def summary_markdown(
 
 def _section(report: Report, section: triage.Section) -> str:
     lines = [f"### {section.title}", "", f"{triage.extent(report, section.groups)}.", ""]
-    heading = f"{words.unit_of(report.files).title()}s"
-    lines += [f"| {heading} | Group | Example | Its text |", "|--:|---|---|---|"]
+    heading = f"{words.unit_of(triage.files_of(report, section.groups)).title()}s"
+    lines += [f"| {heading} | Group | Example | SQL or name |", "|--:|---|---|---|"]
     for group in section.groups[:_ROWS]:
         file, difference = report.at(group.example)
         texts = group.name, words.place(file, difference), words.gist(difference)
@@ -57,15 +60,15 @@ def _section(report: Report, section: triage.Section) -> str:
     return "\n".join(lines)
 
 
-def _comparison(comparison: RunComparison) -> Iterator[str]:
+def _comparison(comparison: "RunComparison") -> Iterator[str]:
     yield f"### Compared with {_code(comparison.name)}"
     yield "\n".join(_tally(*each) for each in [*comparison.totals, *comparison.caveats])
     for section in comparison.sections:
-        lines = [f"**{section.title}:** {section.extent}.", "", "| Place | Change | Its text |"]
+        lines = [f"**{section.title}:** {section.extent}.", "", "| Place | Change | SQL or name |"]
         lines.append("|---|---|---|")
         for each in section.changes[:_ROWS]:
             place, text = f"{each.file}:{each.difference.line}", words.gist(each.difference)
-            lines.append(f"| {' | '.join(map(_cell, (place, transition(each), text)))} |")
+            lines.append(f"| {' | '.join(map(_cell, (place, each.transition, text)))} |")
         if rest := sum(each.statements for each in section.changes[_ROWS:]):
             lines.append(f"| and {rest:,} more | | |")
         yield "\n".join(lines)

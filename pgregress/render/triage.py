@@ -48,10 +48,13 @@ def sections(report: Report) -> list[Section]:
     return [section for section in found if section.groups]
 
 
+def files_of(report: Report, groups: Sequence[Group]) -> Iterable[FileReport]:
+    return (report.files[file] for group in groups for file, _ in group.members)
+
+
 def extent(report: Report, groups: Sequence[Group]) -> str:
     """Return how much these groups hold: "425 statements in 3 groups (12 follow from others)"."""
-    files = (report.files[file] for group in groups for file, _ in group.members)
-    text = units(sum(group.count for group in groups), files)
+    text = units(sum(group.count for group in groups), files_of(report, groups))
     text += "" if len(groups) == 1 else f" in {len(groups):,} groups"
     followers = sum(group.followers for group in groups)
     follow = "follows from another" if followers == 1 else "follow from others"

@@ -208,6 +208,15 @@ def test_search_finds_places_files_deep_text_and_new_tests(page):
     assert page.texts("article pre") == ["SELECT brand_new;", "ERROR:  typo"]
 
 
+def test_cases_that_share_a_line_open_by_name(browser, tmp_path):
+    cases = [difference(1, sql="", expected="", actual="boom\n", case=name) for name in "ab"]
+    (tmp_path / "p.html").write_text(html_page(report(file("driver", *cases, unit="case"))))
+    browser.open(tmp_path / "p.html", "#all")
+    assert (browser.texts("#count"), browser.texts("article pre")) == (["2 cases"], ["boom"] * 2)
+    browser.click(PLACES)
+    assert browser.texts(".name") == ["a"]
+
+
 def test_an_empty_view_says_why(page):
     page.fill("#search", "clean:7")
     assert "clean: 100 statements" in page.texts("#empty")[0]

@@ -2,7 +2,7 @@
 
 from pgregress.model.trends import Trend
 from pgregress.render import words
-from pgregress.render.comparison import RunComparison, TrendSection, transition
+from pgregress.render.comparison import RunComparison, TrendSection
 from pgregress.render.console.summary import tally
 from pgregress.render.style import paint, table_with_text, terminal_width
 
@@ -19,7 +19,7 @@ def changes_view(comparison: RunComparison) -> str:
 def _section(section: TrendSection, width: int) -> str:
     colour = _COLOURS.get(section.trend, "yellow")
     rows = [
-        (paint(f"{each.file}:{each.difference.line}", "cyan"), paint(transition(each), colour))
+        (paint(f"{each.file}:{each.difference.line}", "cyan"), paint(each.transition, colour))
         for each in section.changes
     ]
     texts = [words.gist(each.difference) for each in section.changes]

@@ -106,7 +106,9 @@ function relatives(item, shownGroup) {
 
 function card(item, pattern, shownGroup) {
   const [severity, meaning] = verdicts[item.verdict];
-  const facts = [item.was ?? meaning, item.sqlstate && `SQLSTATE ${item.sqlstate}`];
+  const isOneSided = item.verdict === "new" || (item.name && !item.expected); // A failed case is so too.
+  const hasDiff = item.rows && !isOneSided;
+  const facts = [item.was ?? (!item.name && meaning), item.sqlstate && `SQLSTATE ${item.sqlstate}`];
   const heading = element(
     "h2", "",
     link(placeOf(item), { at: placeOf(item), ...(item.name && { case: item.name }) }, "place"),
@@ -121,13 +123,13 @@ function card(item, pattern, shownGroup) {
     "article", "", heading,
     item.sql && highlighted(item.sql),
     item.change && element("p", "change", item.change),
-    item.rows && diff(JSON.parse(item.rows)),
-    item.verdict === "new" && item.actual && element("pre", "output", item.actual.trimEnd()),
+    hasDiff && diff(JSON.parse(item.rows)),
+    isOneSided && item.actual && element("pre", "output", item.actual.trimEnd()),
     item.notes && element("p", "note", item.notes),
   );
   const links = relatives(item, shownGroup);
   const isHidden = pattern && !pattern.test(node.innerText) && [item.expected, item.actual].some((text) => pattern.test(text ?? ""));
-  if (item.rows) links.push(wholeOutputs(item, Boolean(isHidden)));
+  if (hasDiff) links.push(wholeOutputs(item, Boolean(isHidden)));
   if (links.length) node.append(element("footer", "", ...links));
   return node;
 }

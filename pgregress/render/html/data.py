@@ -8,14 +8,15 @@ from pgregress.judge.ranking import causes_of, groups_of
 from pgregress.model.report import Difference, FileReport, Printed, Report
 from pgregress.model.verdicts import GRAVE, TOLERABLE, Verdict
 from pgregress.render import words
-from pgregress.render.comparison import RunComparison, transition
+from pgregress.render.comparison import RunComparison
 from pgregress.render.escape import escape_controls
-from pgregress.render.hunks import diff_rows
-from pgregress.render.marks import Marked, RowKind
+from pgregress.render.hunks import ERROR_ON_ONE_SIDE, diff_rows
+from pgregress.render.marks import Marked, Row, RowKind
 from pgregress.render.statement import remarks, word_kinds
+from pgregress.render.style import plural
 from pgregress.render.table_diff import change_in_words
 
-_DIFF_ROWS = 200
+_DIFF_ROWS, _ROWS_BESIDE_AN_ERROR = 200, 16
 _WIDTH = 150  # So many characters fit across a wide window.
 
 Item = dict[str, Any]
@@ -34,7 +35,7 @@ def page_data(report: Report, comparison: RunComparison | None) -> str:
     indexes: dict[int, int] = {}  # This has the index of each difference's item, by its id.
     for number, file in enumerate(report.files):
         indexes |= {id(each): at for at, each in enumerate(file.differences, len(items))}
-        items += (_difference(file, each) | {"file": number} for each in file.differences)
+        items += (_difference(each) | {"file": number} for each in file.differences)
         items += (_printed(file, each) | {"file": number} for each in file.printed)
     for member, cause in causes_of(report).items():
         if cause and cause != member:
@@ -67,7 +68,7 @@ def _trends(
     for section in comparison.sections:
         changes = []
         for change in section.changes:
-            each, item = change.difference, {"count": change.statements, "was": transition(change)}
+            each, item = change.difference, {"count": change.statements, "was": change.transition}
             if change.after:
                 changes.append(item | {"item": indexes[id(each)]})
             else:
@@ -76,14 +77,14 @@ def _trends(
         yield section.trend, (section.title, changes)
 
 
-def _difference(file: FileReport, each: Difference) -> Item:
+def _difference(each: Difference) -> Item:
     rows = [] if each.verdict is Verdict.NOT_RUN and not each.edit else diff_rows(each, _WIDTH)
-    notes = list(remarks(each))
-    if len(rows) > _DIFF_ROWS:
-        notes.append(f"`pgregress show {words.place(file, each)}` has the whole diff")
+    most = _ROWS_BESIDE_AN_ERROR if each.verdict in ERROR_ON_ONE_SIDE else _DIFF_ROWS
+    if len(rows) > most:
+        rows[most:] = [Row(RowKind.GAP, (plural(len(rows) - most, "more line"),))]
     shown = [
         (kind, _escaped(old)) if kind is RowKind.SAME else (kind, _escaped(old), _escaped(new))
-        for kind, old, new in rows[:_DIFF_ROWS]
+        for kind, old, new in rows
     ]
     texts = _texts(
         verdict=each.verdict,
@@ -94,7 +95,7 @@ def _difference(file: FileReport, each: Difference) -> Item:
         expected=each.expected,
         actual=each.actual,
         change=change_in_words(each),
-        notes="\n".join(note for note in notes if note != words.MEANINGS[each.verdict]),
+        notes="\n".join(note for note in remarks(each) if note != words.MEANINGS[each.verdict]),
         # The rows stay text until they are drawn, so that a large page opens quickly.
         rows=_json(shown) if shown else "",
     )
@@ -120,4 +121,4 @@ def _escaped(line: Marked) -> list[str]:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return json.dumps(value, separators=(",", ":"))

@@ -94,6 +94,8 @@ function showStatements(query) {
   const isFile = file && scope === items;
   const whole = isFile ? items.filter((item) => files[item.file].name === file) : scope;
   byId("count").textContent = (chosen.length < whole.length ? `${number(total(chosen))} of ` : "") + counted(whole);
+  const fresh = counts.get("new");
+  if (fresh && fresh < total(chosen) && !wanted.length) byId("count").append(`, ${number(fresh)} of them in new tests`);
   byId("reset").hidden = scope === items && chosen.length === items.length;
   byId("empty").hidden = chosen.length > 0;
   if (!chosen.length) explainEmptiness(query, text);

@@ -92,6 +92,8 @@ class _WhatFailed:
         self.drawn_whole = len(counts) <= _WHOLE_FAILURES
         total = sum(count for _, count in counts)
         self.count = total and words.units(total, (file for file, _ in counts))
+        if new := sum(len(file.printed) for file in report.files if file.gates):
+            self.count = f"{self.count}, {new:,} of them in new tests"
 
 
 def _bars(report: Report) -> list[dict[str, object]]:
