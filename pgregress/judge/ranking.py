@@ -32,7 +32,7 @@ def find_groups(report: Report) -> list[Group]:
     by_name: dict[str, dict[Member, list[Member]]] = defaultdict(lambda: defaultdict(list))
     for member, root in _roots(report).items():
         file, difference = report.at(member)
-        if not difference.excuse and id(file) not in harmless:
+        if not (difference.excuse or id(file) in harmless or report.kept_from_running(file)):
             by_name[_name(*report.at(root))][root].append(member)
     groups = [_group(report, name, held) for name, held in by_name.items()]
     groups.sort(key=lambda group: (RANK[report.at(group.example)[1].verdict], -group.count))

@@ -305,6 +305,10 @@ class Report:
         """Return whether a failed migration, or -x, kept the rest of the tests from running."""
         return bool(self.stopped_by or self.migration_error)
 
+    def kept_from_running(self, file: FileReport) -> bool:
+        """Return whether the file never started because the whole run stopped."""
+        return file.status is Status.NOT_RUN and bool(self.was_cut_short or self.problems)
+
     @property
     def anything_gates(self) -> bool:
         return any(file.gates or file.slices or file.admitted_cases for file in self.files)

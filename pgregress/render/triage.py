@@ -121,8 +121,7 @@ def verdict_line(report: Report) -> str:
 
 def failed_files(report: Report) -> list[FileReport]:
     """Return the files that failed, but not those that a stop kept from running."""
-    stopped = report.was_cut_short or report.problems
-    return [f for f in report.files if not (f.passed or (stopped and f.status is Status.NOT_RUN))]
+    return [f for f in report.files if not (f.passed or report.kept_from_running(f))]
 
 
 def slowest_files(report: Report, count: int) -> list[FileReport]:

@@ -141,6 +141,12 @@ def test_what_was_allowed_or_set_by_hand_is_counted():
     assert "warning: mind this" in text
 
 
+def test_files_that_a_stop_kept_from_running_are_nothing_to_fix():
+    idle = file("idle", difference(1, "not-run"), mode="strict", status=Status.NOT_RUN)
+    run = report(file("a", difference(1), mode="strict"), idle, stopped_by="a")
+    assert [group.name for group in groups_of(run)] == ["wrong results in a"]
+
+
 def test_nearly_everything_is_not_100_percent():
     assert "(99.9%)" in summary(report(file("a", difference(), statements=100_000)))
 

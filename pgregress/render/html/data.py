@@ -35,8 +35,9 @@ def page_data(report: Report, comparison: RunComparison | None) -> str:
     indexes: dict[int, int] = {}  # This has the index of each difference's item, by its id.
     for number, file in enumerate(report.files):
         indexes |= {id(each): at for at, each in enumerate(file.differences, len(items))}
-        items += (_difference(each) | {"file": number} for each in file.differences)
-        items += (_printed(file, each) | {"file": number} for each in file.printed)
+        place = {"file": number} | ({"gates": False} if report.kept_from_running(file) else {})
+        items += (_difference(each) | place for each in file.differences)
+        items += (_printed(file, each) | place for each in file.printed)
     for member, cause in causes_of(report).items():
         if cause and cause != member:
             items[indexes[id(report.at(member)[1])]]["cause"] = indexes[id(report.at(cause)[1])]

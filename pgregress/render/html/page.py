@@ -83,7 +83,7 @@ class _WhatFailed:
         self.examples = list(examples.values())[:_FAILURES]
         counts = [
             (file, count)
-            for file in report.files
+            for file in triage.failed_files(report)
             for count in (
                 *(each.count for each in file.differences if each.gates),
                 *(1 for _ in file.printed if file.gates),
