@@ -2,9 +2,10 @@
 #
 #   pgregress run --dsn postgresql://localhost:5433/postgres --wave 1
 #
-# The expected files were recorded by psql, and hold for PostgreSQL 15 to 18. Each file makes what
-# it needs and drops it again, so that any of them can run alone. Waves go in the order in which a
-# new engine tends to grow.
+# The expected files were recorded by psql and isolationtester, and hold for PostgreSQL 15 to 18.
+# Each file makes what it needs and drops it again, so that any of them can run alone. Waves go in
+# the order in which a new engine tends to grow.
+blocked-after: 2s  # For engines that cannot say who is blocked.
 files:
   # Values: little more than SELECT without FROM.
   expressions: {mode: strict, wave: 1, tags: [queries]}
@@ -39,3 +40,10 @@ files:
   catalogs: {mode: strict, wave: 5, tags: [drivers, schema]}
   types: {mode: strict, wave: 5, tags: [types, schema]}
   functions: {mode: strict, wave: 5, tags: [schema]}
+
+  # Concurrent sessions, at each isolation level. These specs need three connections at once.
+  dirty_read: {mode: strict, wave: 6, tags: [concurrency]}
+  lost_update: {mode: strict, wave: 6, tags: [concurrency]}
+  write_skew: {mode: strict, wave: 6, tags: [concurrency]}
+  phantom: {mode: strict, wave: 6, tags: [concurrency]}
+  deadlock: {mode: strict, wave: 6, tags: [concurrency]}

@@ -21,3 +21,14 @@ def test_pg_regress_passes_every_file(rounds, tmp_path):
 
     assert {"jsonb", "expressions"} <= results.keys()
     assert differences(expected, results) == {}
+
+
+def test_pg_isolation_regress_passes_every_spec(tmp_path):
+    names = [path.stem for path in ROOT.glob("specs/*.spec")]
+    (tmp_path / "schedule").write_text("".join(f"test: {name}\n" for name in names))
+    expected = {name: (ROOT / f"expected/{name}.out").read_bytes() for name in names}
+
+    results = pg_regress_results(Suite(ROOT, tmp_path / "schedule", is_isolation=True), VERSION)
+
+    assert "write_skew" in results
+    assert differences(expected, results) == {}

@@ -8,7 +8,7 @@ from pgregress.host.make import pgxs_makefile
 from pgregress.kinds.registry import KINDS, has_test_folder
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Selection
-from pgregress.suite.user_input import did_you_mean, is_safe_name, script_file
+from pgregress.suite.user_input import did_you_mean, is_safe_name, script_file, spec_file
 
 KNOWN_UPSTREAM = "postgres-18"  # The package's campaign over PostgreSQL's own suite.
 BUNDLED = "bundled"  # What -c calls the package's own default campaign.
@@ -131,5 +131,7 @@ def campaign_names(base: Path) -> list[str]:
 def _are_bundled(patterns: tuple[str, ...]) -> bool:
     """Return whether all are names of bundled tests. A job in the wrong folder must not pass."""
     return bool(patterns) and all(
-        is_safe_name(name) and script_file(package_base(), name).is_file() for name in patterns
+        is_safe_name(name)
+        and any(of(package_base(), name).is_file() for of in (script_file, spec_file))
+        for name in patterns
     )

@@ -11,13 +11,14 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tools.bench import applications, extensions, kinds, scripts
+from tools.bench import applications, extensions, isolation, kinds, scripts
 from tools.bench.harness import Bench
 
 GROUPS = {
     "scripts": scripts,
     "applications": applications,
     "kinds": kinds,
+    "isolation": isolation,
     "extensions": extensions,
 }
 
