@@ -25,6 +25,7 @@ class IsolationTest(Kind):
     unit = "permutation"
     folder = "specs"
     has_syntax = True
+    tests_per_core = 2  # A spec mostly waits: for answers, for locks and for timers.
     connects_early = True
 
     @classmethod
