@@ -2,13 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from psycopg.errors import OperationalError
 from psycopg.pq import ExecStatus
 
+from pgregress.kinds.isolation.spec import SpecStep
 from pgregress.model.options import Protocol
 from pgregress.model.transcript import Fault, Row
 from pgregress.psql.client import CLUSTER_TAGS, ClientOptions, Supervisor
@@ -17,7 +17,7 @@ from pgregress.psql.protocol import send_statement
 from pgregress.wire.connection import connect
 from pgregress.wire.errors import QueryError
 from pgregress.wire.result import Result
-from pgregress.wire.sockets import deadline_after, wait_for
+from pgregress.wire.sockets import wait_for
 
 # isolationtester lets a step be silent for this long before it asks whether the step is blocked.
 PATIENCE = 0.01
@@ -94,7 +94,8 @@ class Backend:
         elif result.status in _COPIES:
             raise Abandoned(Fault.UNSUPPORTED, "a spec cannot COPY from STDIN or to STDOUT")
         else:
-            self.inbox.append(replace(result, rows=self._rows) if self._rows else result)
+            result.rows = self._rows or result.rows
+            self.inbox.append(result)
             self._rows, self.has_answered, self._last_tag = [], True, result.tag
             if result.tag in CLUSTER_TAGS:
                 self._changes_cluster = True
@@ -112,13 +113,15 @@ class LockWatch:
     """A LockWatch decides whether a silent step is waiting for another session.
 
     The answer must be the one that isolationtester gets after `PATIENCE`. Once every session is
-    idle or blocked, only a timer or a signal can change that answer. So where a spec has neither,
-    `hurries` is set, and such a standstill is believed at once.
+    idle or blocked, only a timer or a signal can change that answer. So for the steps in `hurried`,
+    which need fear neither, it asks early and believes such a standstill at once.
     """
 
-    def __init__(self, backends: Sequence[Backend], blocked_after: float, hurries: bool) -> None:
+    def __init__(
+        self, backends: Sequence[Backend], blocked_after: float, hurried: Container[SpecStep]
+    ) -> None:
         """The first of `backends` is the control connection, which asks the server."""
-        self._backends, self._blocked_after, self._hurries = backends, blocked_after, hurries
+        self._backends, self._blocked_after, self._hurried = backends, blocked_after, hurried
         self._can_ask, self._is_checked = True, False
 
     def check_server(self) -> None:
@@ -127,18 +130,18 @@ class LockWatch:
             self._is_checked = True
             self._blocked(self._backends[:1])
 
-    def is_waiting(self, backend: Backend, deadline: float, was_waiting: bool) -> bool:
-        """Return True once the backend is seen to wait, or False at its answer or the deadline."""
-        pause = (0 if was_waiting else _FIRST_PAUSE) if self._hurries else PATIENCE
-        began = time.monotonic()
-        while not backend.has_answered and time.monotonic() < deadline:
-            if pause and backend.listen(deadline_after(pause)):
+    def is_waiting(self, step: SpecStep, deadline: float, was_waiting: bool) -> bool:
+        """Return True once the step is seen to wait, or False at its answer or the deadline."""
+        backend, began = self._backends[1 + step.session], time.monotonic()
+        pause = PATIENCE if step not in self._hurried else 0 if was_waiting else _FIRST_PAUSE
+        while not backend.has_answered and (now := time.monotonic()) < deadline:
+            if pause and backend.listen(now + pause):
                 continue
             is_blocked = self._is_blocked(backend, time.monotonic() - began >= PATIENCE)
             backend.receive()  # It may have sent a notice just before it began to wait.
             if is_blocked:
                 return not backend.has_answered
-            pause = min(max(2 * pause, _FIRST_PAUSE), PATIENCE / 2) if self._hurries else PATIENCE
+            pause = min(max(2 * pause, _FIRST_PAUSE), PATIENCE)
         return False
 
     def _is_blocked(self, backend: Backend, is_overdue: bool) -> bool:

@@ -77,13 +77,15 @@ class Interleaving:
         recording, step, backend = self._recording, launched.step, launched.backend
         recording.attend_to(step)
         deadline = deadline_after(recording.options.timeout)
-        is_blocked = not to_the_end and self._watch.is_waiting(backend, deadline, echo is None)
-        if not is_blocked:
+        is_blocked = not to_the_end and self._watch.is_waiting(step, deadline, echo is None)
+        if not (is_blocked or backend.has_answered):
             recording.wait(backend, lambda: backend.has_answered, deadline)
         recording.print_notices(backend)
         if is_blocked or any(self._holds(marker, launched) for marker in launched.markers):
             return False
-        echo = b"<... completed>" if echo is None else echo
+        if echo is None:
+            echo = b"<... completed>"
+            backend.receive()  # A notification may have come since the step ended.
         recording.output += b"step %b: %b\n" % (step.name, echo)
         recording.print_answer(backend)
         del self._active[step.session]

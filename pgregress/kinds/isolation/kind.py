@@ -1,6 +1,5 @@
 """This module ties the parts of the isolation kind together. The rest is imported on use."""
 
-import re
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,10 +11,10 @@ from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.script.line_endings import clean_sql
 
 if TYPE_CHECKING:
-    from pgregress.kinds.isolation.spec import Permutation, Spec
+    from pgregress.kinds.isolation.spec import Permutation, Spec, SpecStep
 
 # Timers and signals end a wait with no further step. These words only choose the pace of asking.
-_MAY_END_BY_ITSELF = re.compile(rb"(?i)timeout|deadlock|cancel|terminat|injection").search
+_TIMERS_AND_SIGNALS = (b"timeout", b"deadlock", b"cancel", b"terminat", b"injection")
 
 
 class IsolationTest(Kind):
@@ -67,14 +66,18 @@ class IsolationTest(Kind):
             why = "a spec needs several connections at once, which --serial rules out"
             steps = [Step(*each[:2], fault=Fault.RULED_OUT, detail=why) for each in chosen]
             return Transcript(b"", [], steps)
-        return SpecRun(self.spec, client, supervisor, self._may_hurry()).run(chosen)
+        return SpecRun(self.spec, client, supervisor, self._hurried_steps()).run(chosen)
 
-    def _may_hurry(self) -> bool:
-        """Return whether the spec's SQL and its known output are free of timers and signals."""
+    def _hurried_steps(self) -> "set[SpecStep]":
+        """Return the steps expected to wait, unless a timer or a signal may end a wait."""
         spec, outputs = self.spec, [each.text for each in self.expected_files]
         blocks = [*spec.setups, *(each.setup or b"" for each in spec.sessions)]
         blocks += (step.sql for step in spec.steps.values())
-        return any(outputs) and not any(map(_MAY_END_BY_ITSELF, [*blocks, *outputs]))
+        text = b" ".join([*blocks, *outputs]).lower()
+        if any(word in text for word in _TIMERS_AND_SIGNALS):
+            return set()
+        known, waits = b"".join(outputs), b"step %b: %b <waiting ...>"
+        return {each for each in spec.steps.values() if waits % (each.name, each.sql) in known}
 
     def judge(self, transcript: Transcript, expected: ExpectedFile | None) -> Comparison:
         ran = {step.line for step in transcript.steps}

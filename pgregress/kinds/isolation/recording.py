@@ -105,8 +105,6 @@ class Recording:
 
     def print_answer(self, backend: Backend) -> None:
         """Wait for the end of a step, and print its results, notices and notifications."""
-        if not backend.is_running:
-            backend.receive()  # A notification may have come since it ended.
         self.wait(backend, lambda: not backend.is_running)
         errors = []
         while backend.inbox:

@@ -1,14 +1,14 @@
 """This module runs a spec: it opens the sessions, and sets up and tears down each permutation."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from pgregress.kinds.isolation.backends import Backend, LockWatch
 from pgregress.kinds.isolation.interleaving import Interleaving
 from pgregress.kinds.isolation.recording import Recording
-from pgregress.kinds.isolation.spec import Permutation, Spec
+from pgregress.kinds.isolation.spec import Permutation, Spec, SpecStep
 from pgregress.model.transcript import Fault, Transcript
 from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.psql.errors import Abandoned, Exit, overflow
@@ -22,12 +22,16 @@ class SpecRun:
     """A SpecRun keeps its connections from one permutation to the next, unless one has a fault."""
 
     def __init__(
-        self, spec: Spec, options: ClientOptions, supervisor: Supervisor, hurries: bool
+        self,
+        spec: Spec,
+        options: ClientOptions,
+        supervisor: Supervisor,
+        hurried: Container[SpecStep],
     ) -> None:
         self._spec, self._options, self._supervisor = spec, options, supervisor
         self._recording = Recording(options, supervisor)
         self._backends = self._recording.backends
-        self._watch = LockWatch(self._backends, options.blocked_after, hurries)
+        self._watch = LockWatch(self._backends, options.blocked_after, hurried)
         self._pids: list[int] = []
         self._line_ends: list[int] = []
         self._is_set_up = False  # The setup has made things that the teardown has yet to remove.
