@@ -53,6 +53,7 @@ class Step:
     detail: str = ""  # About the fault, for the user.
     results: tuple[PrintedResult, ...] = ()
     name: str = ""  # In a spec, that of the step which met the error or the fault.
+    error_at: int = 0  # In a spec, where that error begins in the output.
     tags: tuple[bytes, ...] = ()  # Of its commands that gave no rows, if values were asked for.
     fallbacks: tuple[str, ...] = ()  # The protocols that it used in place of the chosen one.
 

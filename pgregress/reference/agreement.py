@@ -46,14 +46,14 @@ class Pairing:
         `tied` has the first line of each query whose results are proved to differ only in ties.
         """
         edits, reworded = self._error_edits()
-        judgement = self._judged(_edited(self.reference.output, edits), path)
+        judgement = self._judged(edited(self.reference.output, edits), path)
         if unseen := list(self._unseen_differences(judgement.file)):
-            judgement = self._judged(_edited(self.reference.output, sorted(edits + unseen)), path)
-        agreed = [d for d in judgement.file.differences if d.line in tied or _is_only_order(d)]
+            judgement = self._judged(edited(self.reference.output, sorted(edits + unseen)), path)
+        agreed = [d for d in judgement.file.differences if d.line in tied or is_only_order(d)]
         if self.target and judgement.expected and agreed:
             output = self.target.output
             edits = [(*each.expected_span, output[slice(*each.actual_span)]) for each in agreed]
-            judgement = self._judged(_edited(judgement.expected.text, edits), path)
+            judgement = self._judged(edited(judgement.expected.text, edits), path)
         file = judgement.file
         add_mismatches(file, self.script, list(self._steps.values()))
         counts = {
@@ -110,7 +110,7 @@ class Pairing:
         for expected, actual in self._steps.values():
             if expected.sqlstate and actual.sqlstate is not None:
                 agreed = expected.sqlstate == actual.sqlstate
-                text = actual.error if agreed else _with_sqlstate(expected)
+                text = actual.error if agreed else with_sqlstate(expected)
                 found = self.reference.output.find(expected.error, *self._span_of(expected))
                 if text != expected.error and found >= 0:
                     edits.append((found, found + len(expected.error), text))
@@ -153,7 +153,7 @@ class Pairing:
         return list(zip(expected.results, actual.results, strict=True))
 
 
-def _is_only_order(difference: Difference) -> bool:
+def is_only_order(difference: Difference) -> bool:
     return difference.verdict is Verdict.ORDER and not difference.also
 
 
@@ -165,12 +165,12 @@ def _quoted(row: Row) -> bytes:
     return b", ".join(b"NULL" if cell is None else repr(cell[:200])[1:].encode() for cell in row)
 
 
-def _with_sqlstate(step: Step) -> bytes:
+def with_sqlstate(step: Step) -> bytes:
     """Return the step's error with its SQLSTATE, as psql prints it in verbose mode."""
     return step.error.replace(b":  ", b":  %b: " % (step.sqlstate or "").encode(), 1)
 
 
-def _edited(text: bytes, edits: Sequence[_Edit]) -> bytes:
+def edited(text: bytes, edits: Sequence[_Edit]) -> bytes:
     pieces, position = [], 0
     for start, end, replacement in edits:
         pieces += [text[position:start], replacement]

@@ -10,6 +10,7 @@ from pgregress.engine.finish import Run
 from pgregress.engine.job import Outcome
 from pgregress.engine.parts import Groups
 from pgregress.kinds.base import Kind
+from pgregress.kinds.isolation.kind import IsolationTest
 from pgregress.kinds.registry import KINDS, built_in_test
 from pgregress.kinds.script.kind import ScriptTest
 from pgregress.kinds.script.layout import layout
@@ -24,6 +25,7 @@ from pgregress.model.report import Difference
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript
 from pgregress.reference.agreement import Pairing
+from pgregress.reference.permutations import judge_permutations
 from pgregress.reference.records import judge_records
 from pgregress.reference.servers import Servers, both_servers, of_reference
 from pgregress.reference.ties import TieQuestion
@@ -32,7 +34,7 @@ from pgregress.runs.folder import RESULTS, result_name
 from pgregress.suite.planning import plan_run, plan_with_no_tests
 from pgregress.suite.schedule import with_prerequisites
 
-_COMPARABLE = (ScriptTest.name, LogicTest.name)
+_COMPARABLE = (ScriptTest.name, LogicTest.name, IsolationTest.name)
 
 _DUMP = "verify-dump"
 
@@ -77,7 +79,9 @@ def _only_comparable(plan: Plan) -> Plan:
     kept = with_prerequisites(wanted, {test.name: test.requires for test in tests})
     groups = (tuple(test for test in group if test.name in kept) for group in plan.groups)
     others = [name for name in others if name != _DUMP]  # `compare` has its own way with that one.
-    warning = Problem(f"only scripts and sqllogictest files are compared, and not {some(others)}")
+    warning = Problem(
+        f"only scripts, specs and sqllogictest files are compared, and not {some(others)}"
+    )
     warnings = [warning] if others else []
     return replace(plan, groups=tuple(filter(None, groups)), warnings=(*plan.warnings, *warnings))
 
@@ -104,8 +108,8 @@ def _kind_of(path: Path) -> str:
 def compare(plan: Plan, options: Options, reference: Options, progress: Progress) -> Run:
     opened = {t.name: KINDS[t.kind].read(t, ()) for t in plan.tests() if t.kind in _COMPARABLE}
     for each in opened.values():
-        if isinstance(each, LogicTest):
-            each.units(None)  # A record that cannot be read is refused before any server starts.
+        if not isinstance(each, ScriptTest):
+            each.units(None)  # A file that cannot be read is refused before any server starts.
     checks_dump = "dump" in options.over(plan.options).verify
     if checks_dump and options.use_existing:
         fix = "leave out --use-existing"
@@ -145,6 +149,8 @@ def _compare_all(servers: Servers, groups: Groups, opened: Mapping[str, Kind]) -
         theirs, ours = reference[test.key], target.get(test.key)
         if pairing := pairings.get(test.key):
             outcome = _judge_script(servers, pairing, tied.get(test.key, ()))
+        elif test.kind == IsolationTest.name:
+            outcome = _judge_spec(servers, test, opened[test.name], theirs, ours)
         else:
             outcome = _judge_logic_test(servers, test, theirs, ours)
         outcome.file.sql_digest = digest(opened[test.name].source)
@@ -200,6 +206,24 @@ def _judge_script(servers: Servers, pairing: Pairing, tied: Collection[int]) -> 
     if expected and file.differences:
         outcome.printouts = layout(pairing.script, expected.text).printouts()
     return outcome
+
+
+def _judge_spec(
+    servers: Servers,
+    test: PlannedTest,
+    opened: Kind,
+    reference: Transcript,
+    target: Transcript | None,
+) -> Outcome:
+    name = _reference_name(test)
+    path = str(servers.run.folder / RESULTS / name)
+    file, expected, patch = judge_permutations(test, opened.source, reference, target, path)
+    text = expected.text if expected else b""
+    servers.save(name, text)
+    if reference.exit_status and not any(step.fault for step in reference.steps):
+        failed = Problem("a setup failed", f"see {path}", file.sql_file, reference.steps[-1].line)
+        servers.report.problems.append(of_reference(failed))
+    return Outcome(test, file, patch.text, printouts=opened.printouts(text))
 
 
 def _judge_logic_test(

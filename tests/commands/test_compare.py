@@ -139,3 +139,28 @@ def test_the_references_dump_is_restored_on_the_target_and_its_rows_compared(pro
     [difference] = project.file("verify-dump")["differences"]
     assert (difference["verdict"], project.file("a")["passed"]) == ("wrong-result", True)
     assert "FROM public.t" in difference["sql"] and "0.333333\n" in difference["actual"]
+
+
+def test_a_spec_is_compared_by_permutation(project, compare):
+    spec = """\
+session a
+step reworded { SELECT 1 / 0 }
+step recoded { SELECT 'x'::int }
+step unordered { SELECT n AS reversed FROM generate_series(1, 3) n }
+step wrong { SELECT 41 }
+permutation reworded unordered reworded
+permutation reworded recoded
+permutation unordered wrong
+permutation wrong
+"""
+    campaign = "files:\n  t: {skip: [{lines: 9}]}\n"
+    project.write({"specs/t.spec": spec, "schedules/default.yaml": campaign})
+    assert compare().code == 0
+    reworded = Replace(b"E", rb"Mdivision by zero", b"Mnothing to divide by")
+    recoded, wrong = Replace(b"E", rb"C22P02", b"C22000"), Rewrite(rb"SELECT 41", b"SELECT 42")
+    assert compare(faults=(reworded, recoded, wrong, REVERSES)).code == 1
+    assert [(d["line"], d["verdict"], d["step"]) for d in project.file("t")["differences"]] == [
+        (7, "other-error", "recoded"),
+        (8, "wrong-result", "wrong"),
+        (9, "not-run", ""),
+    ]

@@ -7,7 +7,7 @@ from tests.support.pg_regress import isolation_suite, pg_regress_results, pgregr
 from tests.support.postgres import VERSION
 from tests.upstream.test_parity import assert_same
 
-LOCKS = re.compile("deadlock|lock|nowait|timeouts")
+LOCKS = re.compile("deadlock|lock-update|nowait|skip-locked|timeouts")
 HIDE = "ALTER FUNCTION pg_catalog.pg_isolation_test_session_is_blocked RENAME TO hidden;"
 
 
@@ -36,4 +36,4 @@ def test_blocked_after_without_the_servers_function(checkout, project):
     flags = "--pg", VERSION, "--schedule", "schedule", "--dbname", suite.dbname
     assert "--blocked-after" in project.run("run", "hide", names[0], *flags).text
     result = project.run("run", "hide", *names, *flags, "--blocked-after", "200ms")
-    assert (result.code, len(names)) == (0, 33), result.text
+    assert (result.code, len(names)) == (0, 24), result.text

@@ -73,9 +73,9 @@ class Recording:
         backend.inbox.clear()
         errors = [each for each in results if each.status == ExecStatus.FATAL_ERROR]
         if errors or (results and results[-1].status not in _SUCCESSES):
-            self.output += b"%b failed: %b" % (what, b"".join(each.error for each in errors))
-            if errors:
-                self._record_error(errors[0], errors[0].error)
+            self.output += b"%b failed: " % what
+            for each in errors:
+                self._print_error(each, each.error)
             self._check_connection(backend, errors)
             return False
         self.output += b"".join(map(_table, results[-1:]))
@@ -115,8 +115,7 @@ class Recording:
                 errors.append(each)
                 severity, message = each.severity, each.message
                 text = b"%b:  %b" % (severity, message) if severity and message else each.error
-                self.output += text + b"\n"
-                self._record_error(each, text + b"\n")
+                self._print_error(each, text + b"\n")
             elif each.status == ExecStatus.TUPLES_OK:
                 self.output += _table(each)
         self._print_notifications(backend)
@@ -133,9 +132,11 @@ class Recording:
         self.output += b"%b: %b" % (backend.name, notice)
         backend.notices_printed += 1
 
-    def _record_error(self, result: Result, text: bytes) -> None:
-        sqlstate = shown(result.sqlstate or b"")
-        self.steps.append(Step(*self.span, sqlstate=sqlstate, error=text, name=self._step_name))
+    def _print_error(self, result: Result, text: bytes) -> None:
+        step = Step(*self.span, sqlstate=shown(result.sqlstate or b""), error=text)
+        step.name, step.error_at = self._step_name, len(self.output)
+        self.steps.append(step)
+        self.output += text
 
     def _check_connection(self, backend: Backend, errors: list[Result]) -> None:
         """Raise if the connection broke off. A spec may end one of its sessions on purpose."""
