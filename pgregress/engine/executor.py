@@ -18,7 +18,7 @@ from pgregress.engine.independent import (
 )
 from pgregress.engine.job import Job, Outcome, do_job
 from pgregress.engine.job_maker import JobMaker
-from pgregress.engine.migrations import as_migration, migration_error
+from pgregress.engine.migrations import as_migration, command_inputs, migration_error, what_to_keep
 from pgregress.engine.parts import Groups, Parts, divide
 from pgregress.engine.scheduler import Scheduler
 from pgregress.engine.snapshots import Snapshot, restored_transcripts, save_snapshot
@@ -263,9 +263,13 @@ class Executor:
         info = MigrationsInfo(sum(each.kind == "script" for each in migrations), bool(transcripts))
         began = time.monotonic()
         for (job,) in () if transcripts else self._jobs([[each] for each in migrations], lease):
-            for outcome in self._schedule(scheduler, [[as_migration(job)]], is_judged=False):
+            inputs, job = (
+                command_inputs(job.test, self._options),
+                as_migration(job, self._plan.root),
+            )
+            for outcome in self._schedule(scheduler, [[job]], is_judged=False):
                 assert outcome.transcript
-                transcripts[job.test.name] = replace(outcome.transcript, output=b"", steps=[])
+                transcripts[job.test.name] = what_to_keep(outcome.transcript, inputs)
                 info.error = migration_error(job.test, outcome.transcript)
                 self._report.problems += outcome.problems
             if info.error or job.test.name not in transcripts:

@@ -21,6 +21,7 @@ from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.text import digest
 from pgregress.model.transcript import Transcript, stamp
 from pgregress.server.base import Lease
+from pgregress.suite.migrations import migration_inputs
 
 _PACKAGE = Path(__file__).parents[1]
 _DIFFERENT_EACH_RUN = {"PG_ABS_BUILDDIR", "PGHOST", "PGPORT", "PGPASSFILE"}
@@ -46,13 +47,14 @@ def plan_snapshot(
         [(t.name, t.kind, _digest(t), str(t.skipped_lines), t.timeout) for t in group]
         for group in (migrations, *groups)
     ]
+    inputs = migration_inputs(options)  # A new one changes the key too.
     rows = (row for row in option_rows() if row.option.affects_output)
     chosen = [getattr(options, row.name) for row in rows]
     # Transcripts are saved too, so they must come from this very client.
     code = [*_PACKAGE.glob("model/*.py"), *_PACKAGE.glob("psql/**/*.py")]
     libraries = options.dlpath.glob("*") if options.dlpath else ()
     stamps = [stamp(path) for path in sorted([*code, *libraries])]
-    name = key_of(tests, chosen, stamps, plan.suite_dir, plan.workdir, plan.upstream_tag)
+    name = key_of(tests, inputs, chosen, stamps, plan.suite_dir, plan.workdir, plan.upstream_tag)
     inputs_file = cache_folder("clusters") / f"{name}.inputs"
     key = None
     with suppress(OSError, ValueError, TypeError):

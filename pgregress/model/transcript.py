@@ -101,6 +101,7 @@ class Transcript:
     footprint: Footprint = field(default_factory=Footprint)
     null_texts: set[bytes] | None = field(default_factory=set)  # Of `\pset null`; None: unknown.
     warnings: list[str] = field(default_factory=list, kw_only=True)  # Shown even if it passes.
+    command_status: int = 0  # A command's exit status. Its known failures may make it non-zero.
     exact: bool = True  # False if it was read back from text, which lacks most of these facts.
 
     @property

@@ -20,7 +20,7 @@ from pgregress.suite.durations import even_shards
 from pgregress.suite.loader import Suite, open_suite
 from pgregress.suite.locate import BUNDLED, campaign_in
 from pgregress.suite.lock import WHOLE_FILE, lock_file
-from pgregress.suite.migrations import migration_files
+from pgregress.suite.migrations import migration_files, migration_inputs
 from pgregress.suite.ranges import count_statements, range_problems
 from pgregress.suite.schedule import extension_creators, in_order
 from pgregress.suite.selection import choose, with_repeats
@@ -239,7 +239,7 @@ def _as_shard(suite: Suite, plan: Plan, whole: Plan, selection: Selection) -> Pl
     """Add a digest that is equal wherever the files are, whatever their line ends."""
     tests = {test.name: test for test in whole.tests()}
     files = [file for t in tests.values() for file in (t.source, *suite.expected.every(t.name))]
-    files += migration_files(plan.options.migrations)
+    files += (*migration_files(plan.options.migrations), *migration_inputs(plan.options))
     if campaign := suite.campaign.file:
         files += filter(Path.exists, (campaign, lock_file(campaign)))
     contents = [(f.name, digest(f.read_bytes().replace(b"\r\n", b"\n"))) for f in files]

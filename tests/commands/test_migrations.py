@@ -1,5 +1,6 @@
 """Migrations, and the rest of an application team's loop: globs, `touches`, -x and --keep."""
 
+import json
 import shlex
 
 import pytest
@@ -59,6 +60,21 @@ def test_the_first_error_stops_the_run_and_is_shown_once(app, flags):
     assert (result.code, result.text.count("migrations/3_bad.sql:3")) == (1, 1)
     assert (result.text.count('"absent" does not exist'), "division" in result.text) == (1, False)
     assert [file["status"] for file in app.report()["files"]] == ["not-run"] * 2
+
+
+def test_a_command_migrates_and_is_cached_by_its_inputs(app):
+    command = 'cat steps/* | psql -Xq -v ON_ERROR_STOP=1 "$DATABASE_URL"'
+    app.write({"steps/1": "CREATE TABLE t AS SELECT 2 AS id;"})
+    for inputs, is_cached in (([], False), (["steps"], True)):
+        campaign = {"migrations": {"command": command, "inputs": inputs}, "files": {"*": "strict"}}
+        app.write({CAMPAIGN: json.dumps(campaign)})
+        results = [app.private("run") for _ in range(2)]
+        assert [each.code for each in results] == [0, 0]
+        assert ("from the cache" in results[1].out) is is_cached
+        assert ('has no "inputs"' in results[1].out) is not is_cached
+    app.write({"steps/2": "SELECT 1 / 0;"})
+    failed = app.private("run")
+    assert (failed.code, failed.out.count("division by zero")) == (1, 1)
 
 
 def test_a_pattern_that_matches_nothing_is_refused(app):

@@ -9,7 +9,7 @@ from pgregress.model.plan import Known, Mode, Slice
 from pgregress.model.report import Excuse, SliceResult
 from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import Verdict
-from pgregress.review.admission import confirm, one_slice, suite_with, whole_file
+from pgregress.review.admission import CaseGains, confirm, one_slice, suite_with, whole_file
 from pgregress.suite.campaign import Entry, slice_owner
 from pgregress.suite.lock import WHOLE_FILE, Lock
 from pgregress.suite.sources import Units
@@ -87,3 +87,17 @@ def test_a_backlog_file_that_gains_a_slice_joins_the_gate(project):
     suite = opened(project)
     found = candidate(file("t", difference(3)), suite.campaign.entry("t"))
     assert suite_with(suite, [found]).campaign.entry("t").has_something_to_gate
+
+
+def test_cases_are_promoted_only_if_some_pass_and_the_rest_are_excused():
+    assert candidate(file("t", passed_cases=["a"])).promote
+    assert not candidate(file("t", passed_cases=[])).promote
+    assert not candidate(file("t", passed_cases=["a"], exit_status=3)).promote
+    failing = candidate(file("t", difference(1, case="b"), passed_cases=["a"]))
+    assert (bool(failing), failing.promote, failing.cases.new) == (True, False, {"a"})
+
+
+def test_a_case_that_may_do_anything_is_not_locked_and_stays_listed():
+    either = Known(NONE, None, "flaky", cases=("f*",), must_differ=False)
+    gains = CaseGains((either,), passing={"a", "f1"})
+    assert (gains.new, gains.narrowed) == ({"a"}, {})

@@ -64,7 +64,13 @@ def run_command(unit: Printout, client: ClientOptions, supervisor: Supervisor) -
         fault.details = fault.details or "\n".join(last_lines)
     seconds = time.perf_counter() - started
     return CommandTranscript(
-        output, [], [step], seconds=seconds, footprint=supervisor.footprint, results=results
+        output,
+        [],
+        [step],
+        seconds=seconds,
+        footprint=supervisor.footprint,
+        results=results,
+        command_status=status,
     )
 
 
@@ -85,6 +91,8 @@ def _url(place: Mapping[str, str], conninfo: Mapping[str, str]) -> str:
     if "%3A" in host and not host.startswith("%2F"):
         host = f"[{place['PGHOST']}]"
     others = {key: value for key, value in conninfo.items() if key not in _NOT_IN_THE_QUERY}
+    if host.startswith("%2F"):  # Some libraries, such as SQLAlchemy, read a socket only here.
+        others["host"] = place["PGHOST"]
     query = urlencode(others, quote_via=quote, errors="surrogateescape")
     return f"postgresql://{user}@{host}:{port}/{name}?{query}".removesuffix("?")
 
