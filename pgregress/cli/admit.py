@@ -68,6 +68,9 @@ def admit_command(selection: Selection, options: Options, everything: bool, **fl
         _print_patch(done)
     print_written(done.written)
     echo(paint(_total(done, asked.dry_run), "bold"))
+    if not done.confirmed:
+        why = "the first run has used the DSN's database; --reset-command would give a fresh one"
+        echo(paint(f"Not confirmed by a run of the gate: {why}.", "yellow"))
     if not done.stable:
         echo(paint("Every run found more flaky statements: the gate may have some left.", "yellow"))
     if done.failing:

@@ -334,6 +334,8 @@ class Executor:
         finally:
             with self._lock:
                 self._report.problems += scheduler.problems[known:]
+                flaws = scheduler.fixtures.flawed.values()
+                self._report.warnings += (w for w in flaws if w not in self._report.warnings)
                 self._blocked |= scheduler.blocked
                 self._is_stopped |= scheduler.stopped
         return outcomes

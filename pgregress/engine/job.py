@@ -2,9 +2,12 @@
 
 import os
 import re
+import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pgregress.engine.touches import SchemaGuard
 from pgregress.engine.workers import Event, WorkerChannel
@@ -13,11 +16,12 @@ from pgregress.kinds.base import Kind
 from pgregress.kinds.judging import blank_report, judge_test
 from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import Problem
+from pgregress.model.lines import LineSet
 from pgregress.model.plan import PlannedTest
 from pgregress.model.policy import Policy
 from pgregress.model.report import FileReport, Status
 from pgregress.model.text import digest
-from pgregress.model.transcript import Fault, Footprint, Printout, Transcript
+from pgregress.model.transcript import Fault, Footprint, Printout, Step, Transcript
 from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.runs.folder import result_name
 from pgregress.script.effects import server_files
@@ -63,11 +67,34 @@ class Outcome:
     transcript: Transcript | None = None  # Only where it is needed, as it can be large.
 
 
+class Trail(NamedTuple):
+    """A Trail says how a test's statements went, so that it can be run again after a restart."""
+
+    fatal: LineSet  # These crashed or hung.
+    unreached: LineSet
+    failed: frozenset[int]  # The statements that begin on these lines gave errors.
+    found_its_objects: bool  # It was told that a table exists already.
+
+    @classmethod
+    def of(cls, opened: Kind, steps: Sequence[Step], is_finished: bool) -> "Trail":
+        faults = LineSet.of((step.line, step.end_line) for step in steps if step.fault)
+        units = opened.units(opened.main_file) if faults else ()  # They include COPY's data.
+        spans = ((unit.line, unit.end_line) for unit in units)
+        rest = [] if is_finished else [(steps[-1].end_line + 1 if steps else 1, sys.maxsize)]
+        errors = [step for step in steps if step.sqlstate is not None]
+        return cls(
+            LineSet.of(span for span in spans if faults.overlaps(*span)),
+            LineSet.of(rest),
+            frozenset(step.line for step in errors),
+            any(b"already exists" in step.error for step in errors[:1]),
+        )
+
+
 def do_job(message: tuple[Job, bool], channel: WorkerChannel) -> Outcome:
     """Run and judge a test. The flag says whether it must wait for its turn."""
     job, must_wait = message
     opened, log = job.open(), job.database.log.from_here()
-    supervisor = _JobSupervisor(job, channel, must_wait)
+    supervisor = _JobSupervisor(job, opened, channel, must_wait)
     with channel.interruptible():
         if job.recorded or job.test.touches is not None or not opened.connects_early:
             supervisor.wait_for_turn()
@@ -76,7 +103,7 @@ def do_job(message: tuple[Job, bool], channel: WorkerChannel) -> Outcome:
         transcript = job.recorded or opened.run(job.client, supervisor)
         trespasses = guard.failures() if guard and transcript.finished else []
     supervisor.test_ended()
-    channel.tell(Event.RAN)
+    channel.tell(Event.RAN, Trail.of(opened, transcript.steps, is_finished=True))
     if job.policy.judges:
         outcome = _judged(job, opened, transcript, log)
         if job.test.gates:
@@ -138,8 +165,9 @@ def _own_log_lines(log: ServerLog, transcript: Transcript) -> list[str]:
 class _JobSupervisor(Supervisor):
     """This passes what a client does on to the main process, the journal and the footprint."""
 
-    def __init__(self, job: Job, channel: WorkerChannel, must_wait: bool) -> None:
+    def __init__(self, job: Job, opened: Kind, channel: WorkerChannel, must_wait: bool) -> None:
         super().__init__()
+        self._opened = opened
         self._job, self._channel, self._must_wait = job, channel, must_wait
         self._database, self._journal = job.database, job.database.journal
         self._tracks_server_reads = job.test.cache or job.policy.tracks_server_reads
@@ -154,7 +182,7 @@ class _JobSupervisor(Supervisor):
         self._channel.tell(Event.LEAVING)
 
     def recover(self) -> bool:
-        self._channel.tell(Event.LOST_CONNECTION)
+        self._channel.tell(Event.LOST_CONNECTION, Trail.of(self._opened, self.steps, False))
         is_up = self._channel.listen()
         self._database.log.set_cores_aside()
         return is_up and not self._job.policy.like_pg_regress

@@ -35,6 +35,7 @@ def endpoint_info(database: Database, settings: SessionSettings) -> EndpointInfo
         settings=settings.shown,
         applied_with_set=settings.applied_with_set,
         not_applied=settings.not_applied,
+        session_resets=list(settings.reset_sql),
     )
 
 

@@ -28,8 +28,8 @@ class Parts(NamedTuple):
 
 
 def divide(plan: Plan, options: Options, policy: Policy) -> Parts:
-    if options.independent and options.use_existing:
-        fix = "leave out --use-existing, so that pgregress can make copies"
+    if options.independent and options.reuses_database:
+        fix = "give --reset-command, or leave out --use-existing so that pgregress can make copies"
         raise harness_error("independent tests cannot share the DSN's own database", fix)
     tests = [test for group in plan.groups for test in group if not test.in_second_database]
     second = [group for group in plan.groups if group and group[0].in_second_database]

@@ -12,6 +12,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from pgregress.engine.job import Job, Outcome, do_job
+from pgregress.engine.replay import Fixtures
 from pgregress.engine.workers import Event, Pool, Worker
 from pgregress.host.signals import Held, uninterrupted
 from pgregress.model.errors import INTERRUPTED, Problem
@@ -50,12 +51,16 @@ class Scheduler:
     announces: bool = True  # Its tests are the user's, and `progress` is told when they start.
     blocked: dict[str, str] = field(default_factory=dict)  # The prerequisite that stopped each.
     _tasks: dict[Worker, _Task] = field(default_factory=dict)
-    _ran: list[Job] = field(default_factory=list)
+    fixtures: Fixtures = field(default_factory=Fixtures)
+    is_replay: bool = False  # It stops at a restart, which wipes what it has restored.
+    was_wiped: bool = False
+    _unfinished: dict[object, Job] = field(default_factory=dict)
     _required: set[str] = field(default_factory=set)
 
     def run(self, groups: Sequence[Sequence[Job]]) -> Iterator[Outcome]:
         """Yield outcomes as they come. A test that yields none left a problem, or never ran."""
         self._required |= {name for group in groups for job in group for name in job.test.requires}
+        self._unfinished = {job.test.key: job for group in groups for job in group}
         # An interrupt waits for a moment when no message is half read, and no worker half made.
         with uninterrupted() as signals:
             try:
@@ -94,7 +99,8 @@ class Scheduler:
 
     def _start(self, job: Job) -> None:
         test = job.test
-        if cause := next(filter(None, map(self.blocked.get, test.requires)), None):
+        causes = (*map(self.blocked.get, test.requires), self.fixtures.lost_for(job))
+        if cause := next(filter(None, causes), None):
             self.blocked[test.name] = cause
             return
         leaving = {task for task in self._tasks.values() if task.stage is Event.LEAVING}
@@ -116,15 +122,18 @@ class Scheduler:
         for worker, event, value in self.pool.events(_TICK):
             task = self._tasks[worker]
             if event is Event.LOST_CONNECTION:
+                self.fixtures.note(task.job, value)
                 lost.append(worker)
                 continue
             task.stage = event
             if event is not Event.LEAVING:
                 self._release_those_behind(task)
             if event is Event.RAN:
-                self._ran.append(task.job)
+                self.fixtures.note(task.job, value)
+                self._unfinished.pop(task.job.test.key, None)
             elif event is Event.DONE:
                 del self._tasks[worker]
+                value.file.notes += self.fixtures.notes_for(task.job)
                 if value.file.stopped_early:
                     self.blocked.setdefault(value.test.name, value.test.name)
                 yield value
@@ -154,25 +163,26 @@ class Scheduler:
             recovery = self.lease.recover()
         if not recovery.up:
             self._stop(self.lease.database.log.lack_of_space() or _SERVER_GONE)
+        elif recovery.restarted and self.is_replay:
+            self.stopped = self.was_wiped = True
         elif recovery.restarted:
-            self._run_prerequisites_again()
+            self._restore_fixtures()
         return not self.stopped
 
-    def _run_prerequisites_again(self) -> None:
-        jobs = [
-            replace(
-                job, policy=replace(job.policy, judges=False), test=replace(job.test, requires=())
-            )
-            for job in self._ran
-            if job.test.name in self._required or not job.test.selected
-        ]
-        with closing(Pool(do_job)) as pool:
-            again = Scheduler(pool, self.lease, Progress())
-            list(again.run([[job] for job in jobs]))
-        if INTERRUPTED in again.problems:
-            raise KeyboardInterrupt
-        self.problems += again.problems
-        self.stopped = again.stopped
+    def _restore_fixtures(self) -> None:
+        """Run the prerequisites again. If one takes the engine down, start over without that."""
+        while not self.stopped:
+            jobs = self.fixtures.to_replay(self._unfinished.values(), self._required)
+            with closing(Pool(do_job)) as pool:
+                again = Scheduler(pool, self.lease, Progress(), is_replay=True)
+                list(again.run([[job] for job in jobs]))
+            if INTERRUPTED in again.problems:
+                raise KeyboardInterrupt
+            self.problems += again.problems
+            self.fixtures.check(again.fixtures, again.was_wiped)
+            if not again.was_wiped:
+                self.stopped = again.stopped
+                return
 
     def _stop(self, problem: Problem) -> None:
         self.stopped = True

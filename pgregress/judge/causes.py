@@ -112,6 +112,8 @@ class Tracer:
             self._stray_data = because("COPY data read as SQL") if stray else None
         if verdict is Verdict.CRASH:
             self._lose_session(because("lost connection"))
+        elif verdict is Verdict.TIMEOUT and "dropped" in difference.message:
+            self._lose_session(because("dropped connection"))
         elif verdict in (*_FAILED, *_ERRORS) and not _ABORTED.search(difference.message):
             self._aborted = because("aborted transaction")
             self._doomed = self._aborted if verdict in _FAILED else None

@@ -103,6 +103,7 @@ class Option(NamedTuple):
     help: str
     parse: Callable[[str], object] | PathType = str
     in_campaign: bool = False  # It is also a campaign key.
+    of_endpoint: bool = False  # It is a campaign key too, which counts only for a DSN's server.
     key: str = ""  # That key, where it is not the flag's own name.
     variable: str | None = None  # Of the environment, which stands in for the flag.
     affects_output: bool = True  # A snapshot is used only under the same value.
@@ -124,11 +125,17 @@ class Options:
     dsn: str | None = _option(
         None, _DSN, "--dsn DSN", "The endpoint, as a libpq URI or keywords (also PGREGRESS_DSN).",
         variable="PGREGRESS_DSN")
-    use_existing: bool = _option(False, _DSN, "--use-existing", "Run in the DSN's own database.")
+    use_existing: bool = _option(
+        False, _DSN, "--use-existing", "Run in the DSN's own database.", of_endpoint=True)
+    reset_command: str | None = _option(
+        None, _DSN, "--reset-command COMMAND",
+        "Leaves the endpoint up and empty, in place of CREATE DATABASE.", of_endpoint=True)
     restart_command: str | None = _option(
-        None, _DSN, "--restart-command COMMAND", "Restarts the endpoint when it is down.")
+        None, _DSN, "--restart-command COMMAND", "Restarts the endpoint when it is down.",
+        of_endpoint=True)
     server_srcdir: str | None = _option(
-        None, _DSN, "--server-srcdir DIR", "The suite's folder as the server sees it.")
+        None, _DSN, "--server-srcdir DIR", "The suite's folder as the server sees it.",
+        of_endpoint=True)
 
     pg: str | None = _option(
         None, _PRIVATE, "--pg VERSION",
@@ -181,7 +188,8 @@ class Options:
     verify: tuple[str, ...] = _option(
         (), _RUN, "--verify upgrade|dump", "Also check the update scripts, or a dump and restore.",
         _parse_check, in_campaign=True, affects_output=False)
-    serial: bool = _option(False, _RUN, "--serial", "Never hold two connections at once.")
+    serial: bool = _option(
+        False, _RUN, "--serial", "Never hold two connections at once.", of_endpoint=True)
     timeout: float | None = _option(
         None, _RUN, "--timeout DURATION", "Each statement's deadline; 0 for none.  [default: 60s]",
         parse_duration)
@@ -210,20 +218,26 @@ class Options:
     psql: Path | None = _option(
         None, _CLIENT, "--psql FILE", "The psql for --client psql.", PathType.FILE)
     psql_version: str | None = _option(
-        None, _CLIENT, "--psql-version VERSION", "The psql whose output to reproduce.")
+        None, _CLIENT, "--psql-version VERSION", "The psql whose output to reproduce.",
+        in_campaign=True)
     protocol: Protocol | None = _option(
         None, _CLIENT, "--protocol NAME",
         "simple, as psql; extended, as drivers; or binary, for compare and fuzz.", _parse_protocol,
         in_campaign=True)
     client_copy: bool = _option(
         False, _CLIENT, "--client-copy",
-        "Send the suite's data files from here when a test has the server read them.")
+        "Send the suite's data files from here when a test has the server read them.",
+        of_endpoint=True)
     client_inserts: bool = _option(
-        False, _CLIENT, "--client-inserts", "As --client-copy, but always as INSERTs.")
+        False, _CLIENT, "--client-inserts",
+        "Send those files, and the data of COPY FROM STDIN and \\copy, as INSERTs.",
+        of_endpoint=True)
 
     # A campaign's `migrations` sets these, where it names a command and not files.
     migration_command: str | None = None
     migration_inputs: tuple[Path, ...] = ()
+
+    command_folder: Path | None = None  # A campaign's restart and reset commands run here.
 
     # Only `compat` and a Makefile set these.
     initdb_options: tuple[str, ...] = ()  # They replace those that make the cluster C and UTF8.
@@ -235,6 +249,16 @@ class Options:
     def uses_real_psql(self) -> bool:
         return self.client == "psql" or self.psql is not None
 
+    @property
+    def reuses_database(self) -> bool:
+        """Return whether every lease is the DSN's own database, with all that was left in it."""
+        return self.use_existing and not self.reset_command
+
+    def for_another_server(self) -> "Options":
+        """Return these options without those that describe the DSN's endpoint."""
+        names = (row.name for row in option_rows() if row.option.of_endpoint)
+        return replace(self, **{name: getattr(Options(), name) for name in names})
+
     def given(self) -> dict[str, Any]:
         """Return the fields that are not at their defaults."""
         values = ((each, getattr(self, each.name)) for each in fields(self))
@@ -242,6 +266,9 @@ class Options:
 
     def over(self, base: "Options") -> "Options":
         """Return these options on top of `base`: lists add up, and single values win."""
+        base = base if self.dsn or base.dsn else base.for_another_server()
+        if self.restart_command or self.reset_command:
+            base = replace(base, command_folder=None)
         changes = {
             name: getattr(base, name) + value if isinstance(value, tuple) else value
             for name, value in self.given().items()
@@ -265,7 +292,8 @@ def option_rows() -> Iterator[OptionRow]:
         if option := each.metadata.get("option"):
             words = option.usage.split()
             metavar = None if each.default is False else words.pop()
-            key = (option.key or words[-1].removeprefix("--")) if option.in_campaign else None
+            is_key = option.in_campaign or option.of_endpoint
+            key = (option.key or words[-1].removeprefix("--")) if is_key else None
             yield OptionRow(each.name, words, metavar, each.default == (), key, option)
 
 

@@ -253,6 +253,8 @@ class EndpointInfo:
     settings: dict[str, str] = field(default_factory=dict)  # as the session showed them
     applied_with_set: list[str] = field(default_factory=list)  # startup values that did not take
     not_applied: list[str] = field(default_factory=list)  # nor did SET
+    # These are sent after each connect, if a session outlives its connection.
+    session_resets: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from pgregress.host.processes import run_briefly
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Protocol
 from pgregress.model.text import shown
-from pgregress.model.transcript import Footprint
+from pgregress.model.transcript import Footprint, Step
 from pgregress.psql.versions import NEWEST, Version
 
 OUTPUT_LIMIT = 1 << 30
@@ -66,6 +66,7 @@ class Supervisor:
 
     def __init__(self) -> None:
         self.footprint = Footprint()
+        self.steps: list[Step] = []  # A client may keep its steps here as it goes.
 
     def wait_for_turn(self) -> None:
         """Wait until the previous test's backend is gone. The client may connect before that."""

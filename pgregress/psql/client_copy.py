@@ -1,4 +1,4 @@
-"""This module sends a data file from the client when a COPY names one that the server lacks."""
+"""This module sends COPY's data from the client, for a server that lacks the file or COPY."""
 
 import os
 import re
@@ -17,9 +17,9 @@ from pgregress.script.tokens import Token, TokenType, leading_words, statements,
 from pgregress.wire.errors import QueryError
 
 _ROWS_PER_INSERT = 500
+_CHARACTERS = (b"delimiter", b"quote", b"escape")
 _LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implemented)", re.IGNORECASE)
-# These match one piece of a field. `%b` stands for the delimiter.
-_CSV_PART, _TEXT_PART = rb'"[^"]*+"|[^"%b\r\n]', rb"\\.|[^\\%b\r\n]"
+_ANOTHER_COPY = re.compile(rb"(?i)\bfrom\s+stdin\b").search
 
 
 @dataclass(slots=True)
@@ -30,26 +30,48 @@ class _CopyOptions:
     header: bool = False
     delimiter: bytes | None = None
     null: bytes | None = None
+    quote: bytes = b'"'
+    escape: bytes | None = None
 
 
 def copy_from_client(presenter: Presenter, sql: bytes) -> bool:
-    """Run `sql` and return True if it is one COPY FROM a file under `client_copy_dir`."""
+    """Run `sql` and return True if it is one COPY whose data is to go in another way."""
     session = presenter.session
     if leading_words(sql, 1) != [b"copy"]:
         return False
     words, *others = statements(sql)
     at = next((n for n, token in enumerate(words) if token.word == b"from" and not token.depth), 0)
-    if others or not 0 < at < len(words) - 1 or not (path := _local_path(session, words[at + 1])):
+    if others or not 0 < at < len(words) - 1:
         return False
-    options = _copy_options(words[at + 2 :])
+    options, target = _copy_options(words[at + 2 :]), sql[words[0].end : words[at].start].strip()
+    options = None if words[1].word == b"binary" else options
+    if words[at + 1].word == b"stdin" and options and session.options.client_copy_inserts:
+        if (data := _data_for_stdin(presenter)) is not None:
+            _insert(presenter, target, _rows(data, options))
+        return data is not None
+    if not (path := _local_path(session, words[at + 1])):
+        return False
     with session.system.open(bytes(path), "rb") as file:
         if not (options and session.options.client_copy_inserts):
             printed = len(session.console.text)
             started = _copy_from_stdin(presenter, sql, words[at + 1], file)
             if started or not options or not _forget_refusal(presenter, printed):
                 return True
-        _insert(presenter, sql[words[0].end : words[at].start].strip(), _rows(file, options))
+        _insert(presenter, target, _rows(file.read(), options))
     return True
+
+
+def _data_for_stdin(presenter: Presenter) -> bytes | None:
+    """Read the data. Return None if the script has none, as the COPY is meant to be refused."""
+    request, script = presenter.request, presenter.session.console.input
+    if request.copy_source and not request.copy_is_inline:
+        return b"".join(request.copy_source(False))
+    for line in islice(script.lines, script.position, None):
+        if line.rstrip(b"\r") == b"\\.":
+            return script.take_copy_data()[0]
+        if _ANOTHER_COPY(line):
+            break
+    return None
 
 
 def _copy_from_stdin(presenter: Presenter, sql: bytes, name: Token, file: IO[bytes]) -> bool:
@@ -90,8 +112,8 @@ def _copy_options(tokens: list[Token]) -> _CopyOptions | None:
     previous = b""
     for token in rest:
         word = token.word or (token.string or token.text).lower()
-        if word == b"delimiter" and len(value := next(rest, token).string or b"") == 1:
-            options.delimiter = value
+        if word in _CHARACTERS and len(value := next(rest, token).string or b"") == 1:
+            setattr(options, word.decode(), value)
         elif word == b"null" and (null := next(rest, token).string) is not None:
             options.null = null
         elif word == b"csv":
@@ -101,28 +123,36 @@ def _copy_options(tokens: list[Token]) -> _CopyOptions | None:
         elif word not in (b"with", b"format", b"text", b"freeze", b"true", b"on", b"1"):
             return None
         previous = word
-    return options
+    is_refused = not options.csv and (options.escape or options.quote != b'"')
+    return None if is_refused else options
 
 
-def _rows(file: IO[bytes], options: _CopyOptions) -> Iterator[list[bytes | None]]:
+def _rows(data: bytes, options: _CopyOptions) -> Iterator[list[bytes | None]]:
     delimiter = re.escape(options.delimiter or (b"," if options.csv else b"\t"))
     null = options.null if options.null is not None else b"" if options.csv else b"\\N"
-    part, value = (_CSV_PART, _unquoted) if options.csv else (_TEXT_PART, unescaped)
-    field = re.compile(rb"((?>%b)*+)(%b|\r\n?|\n|.|\Z)" % (part % delimiter, delimiter), re.DOTALL)
+    quote, escape = re.escape(options.quote), re.escape(options.escape or options.quote)
+    escaped = rb"%b[%b%b]" % (escape, quote, escape)
+    quoted = rb"%b(?>%b|[^%b])*+%b" % (quote, escaped, quote, quote)
+
+    def unquoted(field: bytes) -> bytes:
+        return re.sub(
+            quoted, lambda text: re.sub(escaped, lambda pair: pair[0][1:], text[0][1:-1]), field
+        )
+
+    part, value = rb"\\.|[^\\%b\r\n]" % delimiter, unescaped
+    if options.csv:
+        part, value = rb"%b|[^%b%b\r\n]" % (quoted, quote, delimiter), unquoted
+    field = re.compile(rb"((?>%b)*+)(?P<end>%b|\r\n?|\n|.|\Z)" % (part, delimiter), re.DOTALL)
     row: list[bytes | None] = []
     skip = options.header
-    for match in field.finditer(file.read()):
+    for match in field.finditer(data):
         if not row and (not match[0] or (match[1] == b"\\." and not options.csv)):
             return
         row.append(None if match[1] == null else value(match[1]))
-        if match[2] in (b"", b"\n", b"\r", b"\r\n"):
+        if match["end"] in (b"", b"\n", b"\r", b"\r\n"):
             if not skip:
                 yield row
             row, skip = [], False
-
-
-def _unquoted(field: bytes) -> bytes:
-    return re.sub(rb'"((?>[^"]|"")*+)"', lambda match: match[1].replace(b'""', b'"'), field)
 
 
 def _insert(presenter: Presenter, target: bytes, rows: Iterator[list[bytes | None]]) -> None:
@@ -132,6 +162,8 @@ def _insert(presenter: Presenter, target: bytes, rows: Iterator[list[bytes | Non
             values = b",\n".join(b"(%b)" % b", ".join(map(_constant, row)) for row in batch)
             session.try_query(b"INSERT INTO %b VALUES\n%b" % (target, values))
             count += len(batch)
+        if not count:  # COPY would still have needed the table.
+            session.try_query(b"SELECT 1 FROM %b WHERE false" % target.partition(b"(")[0])
     except QueryError as error:
         presenter.show_refusal(error)
     else:

@@ -95,8 +95,8 @@ class Console:
 class Recorder:
     """A Recorder notes what each line of the script ran, and where that line's output ends."""
 
-    def __init__(self) -> None:
-        self.steps: list[Step] = []
+    def __init__(self, steps: list[Step]) -> None:
+        self.steps = steps
         self.line_ends: list[int] = []
         self.null_texts: set[bytes] = set()
         self.step: Step | None = None  # The current line has a step once it has run something.

@@ -20,6 +20,7 @@ from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unre
 from pgregress.wire.result import Result
 
 _RETRY_SECONDS = 2.0
+_BRIEF_CONNECT = 3.0
 _RETRY_PAUSE = 0.05
 _VERBOSITIES = ("terse", "default", "verbose", "sqlstate")  # libpq numbers them in this order.
 _CONTEXTS = ("never", "errors", "always")
@@ -35,7 +36,7 @@ class Session:
         self.stdin = Input(script)
         self.console = Console(self.stdin, options.output_limit)
         self.output: Sink = self.console  # \o redirects query output by changing this.
-        self.recorder = Recorder()
+        self.recorder = Recorder(supervisor.steps)
         self.variables = Variables(options.version)
         self.settings = PrintSettings(self.behaviour, options.env, null=options.null)
         if options.prints_bare:
@@ -98,21 +99,23 @@ class Session:
             self.console.log(b"psql: error: " + error.text)
             raise Exit(EXIT_BAD_CONNECTION) from None
 
-    def open(self, conninfo: Mapping[str, str], retry: bool = False) -> Connection:
+    def open(
+        self, conninfo: Mapping[str, str], retry: bool = False, timeout: float | None = None
+    ) -> Connection:
         """Connect, or raise ConnectError. `retry` helps a server that has just lost a client."""
         give_up = time.monotonic() + _RETRY_SECONDS
         while True:
             try:
-                return self._open_once({"fallback_application_name": "psql", **conninfo})
+                return self._open_once({"fallback_application_name": "psql", **conninfo}, timeout)
             except ConnectError:
                 if not retry or time.monotonic() > give_up:
                     raise
             time.sleep(_RETRY_PAUSE)
 
-    def _open_once(self, conninfo: Mapping[str, str]) -> Connection:
+    def _open_once(self, conninfo: Mapping[str, str], timeout: float | None) -> Connection:
         # libpq itself prints warnings at start-up, so they never get a file's name as a prefix.
         connection = connect(
-            conninfo, self.system.env, self.options.timeout, self.console.text.extend
+            conninfo, self.system.env, timeout or self.options.timeout, self.console.text.extend
         )
         connection.on_notice = None
         try:
@@ -122,7 +125,7 @@ class Session:
         except ConnectionLost as error:
             connection.close()
             raise ConnectError(error.text) from None
-        connection.on_notice = self.console.log
+        connection.on_notice, connection.timeout = self.console.log, self.options.timeout
         return connection
 
     def adopt(self, connection: Connection) -> None:
@@ -169,7 +172,8 @@ class Session:
         self.disconnect()
         if isinstance(error, Unresponsive):
             self.recorder.fault(Fault.TIMEOUT, f"{error}, so the connection was dropped")
-            if self.reconnect():
+            # An engine that hangs may still accept a connection, and then say nothing.
+            if self.reconnect(min(self.options.timeout or _BRIEF_CONNECT, _BRIEF_CONNECT)):
                 return
         else:
             step = self.recorder.step
@@ -178,9 +182,9 @@ class Session:
         if not (self.supervisor.recover() and self.reconnect()):
             raise Exit(EXIT_BAD_CONNECTION)
 
-    def reconnect(self) -> bool:
+    def reconnect(self, timeout: float | None = None) -> bool:
         try:
-            self.adopt(self.open(self.conninfo, retry=True))
+            self.adopt(self.open(self.conninfo, retry=True, timeout=timeout))
         except ConnectError:
             return False
         return True

@@ -68,7 +68,7 @@ def fuzz(
         servers.report.seed = sampling.seed
         with connected(servers) as sessions:
             fuzzer = _Fuzzer(servers, sampling, FuzzSchema(sessions, plan.internal), known)
-            shared = options.use_existing
+            shared = servers.options.reuses_database
             with own_schema(sessions.target, servers.target) if shared else nullcontext():
                 fuzzer.run()
         captured = None

@@ -41,13 +41,13 @@ def reduce(
     progress: Progress,
     capture: Capture | None = None,
 ) -> tuple[Run, Captured | None]:
-    if options.use_existing:
-        raise harness_error(
-            "`reduce` runs pieces of tests again and again, which is safe only in fresh databases",
-            "leave out --use-existing",
-        )
     failure = failure_in(past.report, place)
     plan, test = plan_behind(past, failure.file.name, progress)
+    if options.over(plan.options).reuses_database:
+        raise harness_error(
+            "`reduce` runs pieces of tests again and again, which is safe only in fresh databases",
+            "give --reset-command, or leave out --use-existing",
+        )
     options = replace(options, protocol=options.protocol or Protocol(past.report.endpoint.protocol))
     if capture and options.protocol is Protocol.BINARY:
         raise harness_error("a test cannot expect binary results", "add --protocol extended")

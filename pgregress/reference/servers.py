@@ -152,7 +152,8 @@ def both_servers(
     with ExitStack() as stack:
         target = stack.enter_context(open_server(flags, progress, plan.options))
         with _blaming_the_reference():
-            other = stack.enter_context(open_server(reference.over(shared), progress, plan.options))
+            keys = plan.options.for_another_server()
+            other = stack.enter_context(open_server(reference.over(shared), progress, keys))
         run = stack.enter_context(start_run(plan, policy, flags.out))
         yield Servers(run, flags.over(plan.options), progress, target, other)
 

@@ -90,6 +90,9 @@ def caveats(report: Report) -> list[str]:
     endpoint, found = report.endpoint, []
     if endpoint.applied_with_set:
         found.append(f"settings applied with SET: {', '.join(endpoint.applied_with_set)}")
+    if endpoint.session_resets:
+        resets = "; ".join(endpoint.session_resets)
+        found.append(f"sessions outlive their connections, so each began with: {resets}")
     if endpoint.not_applied:
         found.append(f"settings that could not be applied: {', '.join(endpoint.not_applied)}")
     return found + [str(warning) for warning in report.warnings]

@@ -11,9 +11,10 @@ from pgregress.host.installations import version_numbers
 from pgregress.model.errors import Problem
 from pgregress.model.options import DEFAULT_DBNAME, Options
 from pgregress.model.progress import Progress
+from pgregress.server.admin import Admin
 from pgregress.server.journal import Journal
 from pgregress.server.log import ServerLog
-from pgregress.server.session_settings import SessionSettings, check_session
+from pgregress.server.session_settings import SessionSettings, check_session, session_resets
 from pgregress.server.staging import Mirror
 
 
@@ -121,8 +122,11 @@ class Server(ABC):
     def session_settings(self, database: Database, env: Mapping[str, str]) -> SessionSettings:
         """Return how a session gets the settings that `env` asks for. The server is asked once."""
         if not (self._checked and self._checked.is_for(env)):
+            resets = (
+                [] if database.private else session_resets(Admin(database.conninfo, database.env))
+            )
             self._checked = check_session(
-                database.conninfo, env, database.env, database.not_applied
+                database.conninfo, env, database.env, database.not_applied, resets
             )
         return self._checked
 

@@ -1,16 +1,21 @@
 """This module checks and restores pg_regress's session settings, which some endpoints lose."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pgregress.model.errors import harness_error
-from pgregress.server.admin import Admin, literal
+from pgregress.server.admin import Admin, identifier, literal
 from pgregress.wire.errors import ConnectError
 
 STARTUP_VARIABLES = {"PGTZ": "America/Los_Angeles", "PGDATESTYLE": "Postgres, MDY"}
 INTERVAL_STYLE_OPTION = "-c intervalstyle=postgres_verbose"
 
+_PARTS_OF_DISCARD = (
+    "RESET SESSION AUTHORIZATION", "RESET ROLE", "RESET ALL", "CLOSE ALL", "DEALLOCATE ALL",
+    "UNLISTEN *", "DISCARD TEMP",
+)  # fmt: skip
 _SETTING_OF = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle"}
 _OPTION = re.compile(r"(?:^|\s)(?:-c\s*|--)([A-Za-z_][\w.-]*)=((?:\\.|[^\s\\])*)", re.ASCII)
 
@@ -22,6 +27,7 @@ class SessionSettings:
     # The endpoint refuses these libpq variables at start-up. The values are to be used instead.
     instead: Mapping[str, str | None] = field(default_factory=dict)
     setup_sql: tuple[bytes, ...] = ()  # It is to be sent after each connect.
+    reset_sql: Sequence[str] = ()  # It begins with these, if one client's session outlives it.
     applied_with_set: list[str] = field(default_factory=list)
     not_applied: list[str] = field(default_factory=list)
 
@@ -45,11 +51,41 @@ def wanted_settings(env: Mapping[str, str]) -> dict[str, str]:
 PG_REGRESS_SETTINGS = wanted_settings({**STARTUP_VARIABLES, "PGOPTIONS": INTERVAL_STYLE_OPTION})
 
 
+def session_resets(admin: Admin) -> list[str]:
+    """Return what makes a session new, if the endpoint hands one client's session to the next."""
+    mark = f"pgregress_{os.urandom(4).hex()}"
+    with admin:
+        survives = not admin.connect().idle
+        # Few engines know custom settings, and a temporary table would leave a trace in PostgreSQL.
+        knows_settings = admin.attempt(f"SET pgregress.mark = '{mark}'") is not None
+        knows_settings = knows_settings and admin.value("SHOW pgregress.mark") == mark
+        has_table = (
+            not knows_settings and admin.attempt(f"CREATE TEMP TABLE {mark} (n int)") is not None
+        )
+        admin.attempt("BEGIN")
+    with admin:
+        survives |= not admin.connect().idle
+        survives |= knows_settings and admin.value("SHOW pgregress.mark") == mark
+        admin.attempt("ROLLBACK")
+        survives |= has_table and admin.attempt(f"DROP TABLE {mark}") is not None
+        if not survives:
+            return []
+
+        def accepted(*statements: str) -> list[str]:
+            return [sql for sql in statements if admin.attempt(sql) is not None]
+
+        resets = ["ROLLBACK", *(accepted("DISCARD ALL") or accepted(*_PARTS_OF_DISCARD))]
+        # An engine that never ran a log-in has no role to go back to.
+        user = identifier(os.fsdecode(admin.connect().pg.user))
+        return resets + accepted(f"SET SESSION AUTHORIZATION {user}")
+
+
 def check_session(
     conninfo: Mapping[str, str],
     env: Mapping[str, str],
     known_good: Mapping[str, str],
     not_applied: Sequence[str],
+    reset_sql: Sequence[str] = (),
 ) -> SessionSettings:
     """Ask for the settings of `env` at start-up, and with SET for those that have no effect.
 
@@ -63,10 +99,13 @@ def check_session(
     # Each try asks for less at start-up.
     for dropped in ((), ("PGOPTIONS",), ("PGOPTIONS", *_SETTING_OF)):
         instead = {name: known_good.get(name) for name in dropped}
-        offer = SessionSettings(wanted_settings(env), {}, instead, not_applied=list(not_applied))
+        offer = SessionSettings(
+            wanted_settings(env), {}, instead, (), reset_sql, [], list(not_applied)
+        )
         try:
             with Admin(conninfo, offer.environment(env)) as admin:
-                admin.attempt("RESET ALL")  # Some engines hand one client's session to the next.
+                for sql in reset_sql:
+                    admin.attempt(sql)
                 session = _probe(admin, wanted, offer)
         except ConnectError as error:
             refusal = refusal or error
@@ -93,7 +132,8 @@ def _probe(admin: Admin, wanted: Mapping[str, str], offer: SessionSettings) -> S
                 statements[name] = statement.encode(errors="surrogateescape")
         if after:
             offer.shown[name] = after
-    return replace(offer, setup_sql=tuple(statements.values()), applied_with_set=list(statements))
+    setup_sql = (*(sql.encode() for sql in offer.reset_sql), *statements.values())
+    return replace(offer, setup_sql=setup_sql, applied_with_set=list(statements))
 
 
 def _assignment(name: str, value: str) -> str:

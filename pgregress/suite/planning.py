@@ -215,7 +215,9 @@ def _options(suite: Suite, base: Options) -> Options:
         return suite.location.base / value if isinstance(value, Path) else value
 
     own = Options(**{name: absolute(v) for name, v in suite.campaign.options.given().items()})
-    return own.over(base)
+    own = own.over(base)
+    has_command = own.restart_command or own.reset_command
+    return replace(own, command_folder=suite.location.base) if has_command else own
 
 
 def _shard(suite: Suite, names: list[str], selection: Selection) -> list[str]:

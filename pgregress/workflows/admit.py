@@ -46,6 +46,7 @@ class AdmitResult:
     after: Suite
     candidates: list[Candidate]
     stable: bool = True  # False if the last run still found flaky statements.
+    confirmed: bool = True  # False if there was no fresh database in which to run the gate.
     failing: list[str] = field(default_factory=list)  # What fails the gate, and did so before.
     written: list[Path] = field(default_factory=list)
 
@@ -59,9 +60,15 @@ def admit(
     raise_problems(checks.all_problems(suite, needs_lock=False))
     selection, asked = _targets(suite, selection, request)
 
+    can_confirm = not options.over(suite.campaign.options).reuses_database
+    if request.confirmations > 1 and not can_confirm:
+        cause = "--confirm needs a fresh database for each run, and --use-existing gives none"
+        raise harness_error(cause, "give --reset-command")
+
     candidates = _candidates(suite, selection, asked, options, progress)
     outcome = AdmitResult(suite, suite_with(suite, candidates), candidates)
-    if any(candidates):
+    outcome.confirmed = can_confirm or not any(candidates)
+    if can_confirm and any(candidates):
         _confirm(outcome, request.confirmations, options, progress)
     if is_changed(suite, outcome.after) and not request.dry_run:
         outcome.written = save(suite, outcome.after)

@@ -11,6 +11,8 @@ FILES = {
     "(FORMAT csv, HEADER true)": b'n,s\n1,\n2,""\n3,"a,""b""\nc"d\n4,last',
     "CSV DELIMITER E'\\t'": b"1\ta,b\n2\t",
     "(FORMAT csv, QUOTE '~')": b"1,~a,b~\n",
+    "CSV QUOTE '''' ESCAPE '#'": b"1,'a#'b##,#c'\n",
+    "(FORMAT csv, FORCE_NULL (s))": b'1,""\n',
 }
 
 
@@ -30,7 +32,7 @@ def test_the_output_is_that_of_a_plain_copy(conninfo, regress_env, real_psql, tm
         ours + check, conninfo, regress_env, client_copy_dir=tmp_path, client_copy_inserts=inserts
     )
     assert transcript.output == real_psql(theirs + check)
-    assert b"(13 rows)" in transcript.output
+    assert b"(15 rows)" in transcript.output
 
 
 def sent_for(script, folder, refusal, **changes):
@@ -59,6 +61,20 @@ def test_an_engine_with_no_copy_gets_inserts(script, tmp_path):
 def test_inserts_can_be_asked_for(script, tmp_path):
     sent, _ = sent_for(script, tmp_path, b"fatal", client_copy_inserts=True)
     assert sent == [b"INSERT INTO t VALUES ('1', NULL)"]
+
+
+def test_inserts_cover_inline_data_and_the_backslash_command(script, tmp_path):
+    script = b"COPY t (n) FROM stdin;\n1\n\\.\n\\copy t from stdin csv\n2,\n\\.\n"
+    script += b"\\copy t from '%b/t.data'\n" % bytes(tmp_path)
+    script += b"COPY meant_to_fail FROM stdin;\nSELECT 1;\nCOPY empty FROM stdin;\n\\.\n"
+    assert sent_for(script, tmp_path, b"refused", client_copy_inserts=True)[0] == [
+        b"INSERT INTO t (n) VALUES ('1')",
+        b"INSERT INTO t VALUES ('2', NULL)",
+        b"INSERT INTO t VALUES ('1', NULL)",
+        b"COPY meant_to_fail FROM stdin;",
+        b"SELECT 1;",
+        b"SELECT 1 FROM empty WHERE false",
+    ]
 
 
 def test_another_refusal_stands(script, tmp_path):

@@ -113,6 +113,41 @@ def faulty(conninfo, *faults, dbname="postgres"):
             proxy.shutdown()
 
 
+@contextmanager
+def one_session(conninfo):
+    """Yields the DSN of a proxy whose clients all get one backend in turn, as in PGlite."""
+    greeting = []
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            with suppress(OSError, struct.error):
+                startup = _body(self.rfile)
+                if not greeting:
+                    server.sendall(message(b"", startup))
+                    greeting.extend(_until(answered, b"Z"))
+                answer = greeting
+                while True:
+                    self.request.sendall(b"".join(message(*each) for each in answer))
+                    asked = _until(self.rfile, b"QSX")
+                    if asked[-1][0] == b"X":
+                        return
+                    server.sendall(b"".join(message(*each) for each in asked))
+                    answer = _until(answered, b"Z")
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.socket(socket.AF_UNIX) as server,
+        server.makefile("rb") as answered,
+        socketserver.UnixStreamServer(f"{folder}/.s.PGSQL.5432", Handler) as proxy,
+    ):
+        server.connect(f"{conninfo['host']}/.s.PGSQL.{conninfo['port']}")
+        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
+        try:
+            yield format_dsn({**conninfo, "host": folder, "port": "5432"})
+        finally:
+            proxy.shutdown()
+
+
 class _Session:
     """Takes turns, so it serves neither COPY FROM STDIN nor pipelines."""
 

@@ -2,14 +2,13 @@
 
 import os
 import re
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pgregress.host.exceptions import problems_of
 from pgregress.host.processes import wait_until
 from pgregress.model.errors import HarnessError, Problem, harness_error
 from pgregress.model.options import Options
@@ -25,13 +24,13 @@ from pgregress.server.databases import (
 )
 from pgregress.server.environment import with_client_encoding, without_locale_vars
 from pgregress.server.journal import Journal, JournalFile
-from pgregress.server.remote import scratch_database
+from pgregress.server.remote import commands, scratch_database
 from pgregress.server.remote.cleanup import journalled, journalled_within
+from pgregress.server.remote.commands import RECOVERY_TIMEOUT
 from pgregress.wire.dsn import SECRET_KEYWORDS, format_dsn, parse_dsn
 from pgregress.wire.errors import ConnectError, WireError
 
-RECOVERY_TIMEOUT = 30.0
-RESTART_AFTER = 3.0  # --restart-command waits this many seconds for a server to come back.
+RESTART_AFTER = 3.0  # A server gets this many seconds to come back before it is restarted.
 
 _PROBE_TIMEOUT = 3.0
 # These go into the tests' environment, so that `\! psql` reaches the same server. None is a secret.
@@ -41,6 +40,7 @@ _SHARED_KEYWORDS = ("host", "hostaddr", "port", "user", "service", "sslmode", "p
 class RemoteServer(Server):
     def __init__(self, options: Options, progress: Progress, usual_dbname: str) -> None:
         """`usual_dbname` is the database that the tests were written for."""
+        options = replace(options, use_existing=True) if options.reset_command else options
         super().__init__(options, progress)
         self._usual_dbname = usual_dbname
         self.conninfo = parse_dsn(options.dsn or "")
@@ -61,7 +61,8 @@ class RemoteServer(Server):
     @contextmanager
     def lease(self, request: LeaseRequest) -> Iterator[Lease]:
         if self._leased and self.options.use_existing:
-            raise harness_error("--use-existing gives one database, and this needs another")
+            raise harness_error("the DSN's own database is in use, and this needs another")
+        self.reset()
         name = self.unique_name() if self._leased or request.any_name else self.dbname
         with ExitStack() as stack:
             self._leased.add(name)
@@ -84,7 +85,20 @@ class RemoteServer(Server):
                 not_applied=self.prepare(admin, name, journal),
             )
             admin.close()  # The endpoint may take only one connection.
+            stack.callback(self._reset_session, admin)
             yield _RemoteLease(database, self, stack, (journal_file,))
+
+    def reset(self) -> None:
+        """Empty the whole endpoint, if the user has said how."""
+        if command := self.options.reset_command:
+            with self.progress.waiting("Resetting the server"):
+                commands.reset(command, self.options.command_folder, self.admin())
+
+    def _reset_session(self, admin: Admin) -> None:
+        """Keep the last test's role and transaction from getting in the way of the clean-up."""
+        with suppress(WireError):
+            for sql in self._checked.reset_sql if self._checked else ():
+                admin.attempt(sql)
 
     def unique_name(self) -> str:
         return f"{self.dbname[:40]}_{os.urandom(4).hex()}"
@@ -185,12 +199,10 @@ class _RemoteLease(Lease):
     def recover(self) -> Recovery:
         time.sleep(0.05)  # A server takes a moment to notice a death, and to take a new client.
         server, database = self.server, self.database
-        command = server.options.restart_command
-        restarted = False
-        if not self._comes_back(RESTART_AFTER if command else RECOVERY_TIMEOUT):
-            if not (command and self._restart(command) and self._comes_back(RECOVERY_TIMEOUT)):
-                return Recovery(up=False)
-            restarted = True
+        can_restart = server.options.restart_command or server.options.reset_command
+        restarted = not self._comes_back(RESTART_AFTER if can_restart else RECOVERY_TIMEOUT)
+        if restarted and not (can_restart and self._restart()):
+            return Recovery(up=False)
         if server.options.use_existing:
             return Recovery(up=True, restarted=restarted)
         # If our database has survived, so has what is in it, and loading it twice would do harm.
@@ -206,35 +218,31 @@ class _RemoteLease(Lease):
         return Recovery(up=True, restarted=True)
 
     def _comes_back(self, timeout: float) -> bool:
-        probe = self.server.admin()
+        probe, deadline = self.server.admin(), time.monotonic() + timeout
         if probe.answers():
             return True
         with self.server.progress.waiting("Waiting for the server"):
-            return wait_until(probe.answers, timeout, pause=0.1)
+            left = deadline - time.monotonic()
+            return left > 0 and wait_until(probe.answers, left, pause=0.1)
 
-    def _restart(self, command: str) -> bool:
-        # The output goes to a file, because the new server would keep a pipe open.
-        with (
-            self.server.progress.waiting("Restarting the server"),
-            tempfile.TemporaryFile() as output,
-        ):
-            process = subprocess.Popen(
-                command,
-                shell=True,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-            # A command that does not end is taken to be the server itself.
-            wait_until(lambda: process.poll() is not None, RECOVERY_TIMEOUT)
-            if process.returncode:
-                output.seek(0)
-                said = shown(output.read()[-500:]).strip()
-                self.server.warn(
-                    Problem(f"--restart-command exited with {process.returncode}: {said}")
-                )
-        return not process.returncode
+    def _restart(self) -> bool:
+        """Bring the endpoint back. With a reset command, it is sure to be empty afterwards."""
+        server, options = self.server, self.server.options
+        try:
+            if options.restart_command not in (None, options.reset_command):
+                with server.progress.waiting("Restarting the server"):
+                    commands.restart(options.restart_command or "", options.command_folder)
+                if not self._comes_back(RECOVERY_TIMEOUT):
+                    return False
+            if options.reset_command:
+                server.reset()
+                assert self.database.journal
+                with server.admin(TIMEOUT) as admin:
+                    server.prepare(admin, self.database.name, self.database.journal)
+        except (HarnessError, WireError) as error:
+            server.warn(*problems_of(error))
+            return False
+        return True
 
 
 class _RemoteTemplate(Template):
