@@ -8,7 +8,7 @@ from dataclasses import replace
 from pgregress.host.cache import cache_folder, cache_root, is_nearly_full
 from pgregress.model.errors import INTERRUPTED, HarnessError, Problem
 from pgregress.model.text import digest
-from pgregress.wire.errors import WireError
+from pgregress.wire.errors import NeverReady, WireError
 
 
 def problems_of(error: BaseException) -> tuple[Problem, ...]:
@@ -25,6 +25,9 @@ def problems_of(error: BaseException) -> tuple[Problem, ...]:
             return (Problem.of_os_error(error),)
         case MemoryError():
             return (Problem("out of memory"),)
+        case NeverReady():
+            cause = "the endpoint sends no ReadyForQuery after an error, so a client waits for ever"
+            return (Problem(cause, "have it end every answer with ReadyForQuery"),)
         case WireError():
             return (Problem(f"the endpoint failed outside any test: {error}"),)
     return (_unforeseen(error),)

@@ -21,7 +21,7 @@ from pgregress.model.report import Difference, FileReport
 from pgregress.model.text import shown
 from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import TOLERABLE, Verdict
-from pgregress.script.references import calls, statement_names
+from pgregress.script.references import calls, is_catalog, statement_names
 
 _ERRORS = (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR)
 _ANSWERED = {Verdict.WRONG_RESULT, *TOLERABLE}
@@ -37,7 +37,6 @@ _SAYS_LACKING = re.compile(
     r"|(?:\bnot|n't|\bonly)\b.{0,80}\b(?:support|implement)"
 ).search
 _BUILT_IN_NOUNS = ("function", "procedure", "aggregate", "type", "operator", "parameter")
-_CATALOG = re.compile(r"(?:^|\.)(?:pg_|information_schema\.)").search
 # A message that has only these words does not say what is wrong.
 _VAGUE = re.compile(
     r"(?i)a|an|the|this|is|are|not|no|yet|does|exist|found|of|in|to|sql|error|exception|failed"
@@ -110,7 +109,7 @@ class _Error:
             return f"syntax at {token}"
         if not (missing := self.missing):
             return ""
-        if _CATALOG(missing.name):
+        if is_catalog(missing.name):
             return f"{missing.noun} {missing.bare_name}"
         if missing.noun == "type" and re.search(
             rf"(?i){re.escape(missing.name)}\(\d", self.message

@@ -10,6 +10,7 @@ from pgregress.model.report import Difference, FileReport, Status
 from pgregress.model.text import shown
 from pgregress.model.transcript import FIRST_USER_OID, ColumnType, Step
 from pgregress.model.verdicts import RANK, TOLERABLE, Verdict
+from pgregress.script.references import is_catalog, relations
 
 _COUNT = re.compile(rb" (\d+)\Z").search
 _WRITES = (b"INSERT", b"UPDATE", b"DELETE", b"MERGE", b"COPY")
@@ -46,7 +47,8 @@ def add_mismatches(file: FileReport, script: bytes, steps: Sequence[tuple[Step, 
     for expected, actual in steps:
         if (expected.sqlstate is None) != (actual.sqlstate is None):
             continue
-        if not (mismatch := metadata_mismatch(expected, actual)):
+        sql = b"\n".join(lines[expected.line - 1 : expected.end_line])
+        if not (mismatch := metadata_mismatch(expected, actual, sql)):
             continue
         old, new = (f"{mismatch.what}: {each}\n" for each in mismatch[2:])
         diff = shown(unified(old.encode(), new.encode()))
@@ -54,8 +56,8 @@ def add_mismatches(file: FileReport, script: bytes, steps: Sequence[tuple[Step, 
         found = Difference(expected.line, expected.end_line, mismatch.verdict, group=group)
         found.message = f"{mismatch.what} is {mismatch.name}"
         if not (earlier := file.differences_at(found.line, found.end_line)):
-            sql = shown(b"\n".join(lines[found.line - 1 : found.end_line]))
-            file.differences.append(replace(found, sql=sql, expected=old, actual=new, diff=diff))
+            found = replace(found, sql=shown(sql), expected=old, actual=new, diff=diff)
+            file.differences.append(found)
             file.differences.sort(key=lambda each: each.line)
             file.matched, file.status = file.matched - 1, Status.DIFFERS
             continue
@@ -67,8 +69,8 @@ def add_mismatches(file: FileReport, script: bytes, steps: Sequence[tuple[Step, 
             difference.group = group
 
 
-def metadata_mismatch(expected: Step, actual: Step) -> Mismatch | None:
-    return _count_mismatch(expected, actual) or _any_type(expected, actual)
+def metadata_mismatch(expected: Step, actual: Step, sql: bytes = b"") -> Mismatch | None:
+    return _count_mismatch(sql, expected, actual) or _any_type(expected, actual)
 
 
 def _any_type(expected: Step, actual: Step) -> Mismatch | None:
@@ -76,7 +78,7 @@ def _any_type(expected: Step, actual: Step) -> Mismatch | None:
     return next(filter(None, (type_mismatch(one.types, other.types) for one, other in pairs)), None)
 
 
-def _count_mismatch(expected: Step, actual: Step) -> Mismatch | None:
+def _count_mismatch(sql: bytes, expected: Step, actual: Step) -> Mismatch | None:
     """Return a tag with another count. Only the tag of a write must have one."""
     results = zip(expected.results, actual.results, strict=False)
     wrong = [(a.tag, b.tag) for a, b in results if miscounts(b.tag, b.row_count) and a.tag != b.tag]
@@ -85,7 +87,9 @@ def _count_mismatch(expected: Step, actual: Step) -> Mismatch | None:
     for one, other in zip(expected.tags[-count:], actual.tags[-count:], strict=False):
         wanted, given = _COUNT(one), _COUNT(other)
         if wanted and (given[1] != wanted[1] if given else one.startswith(_WRITES)):
-            wrong.append((one, other))
+            # A copy of a catalog has as many rows as the tests beside it happen to have made.
+            copies_catalog = one.startswith(b"SELECT") and any(map(is_catalog, relations(sql)))
+            wrong += [] if copies_catalog else [(one, other)]
     return (
         Mismatch(Verdict.WRONG_RESULT, "the command tag", *map(shown, wrong[0])) if wrong else None
     )

@@ -46,6 +46,10 @@ def statement_names(sql: bytes) -> list[str]:
     return [name.upper() for name in names]
 
 
+def is_catalog(name: str) -> bool:
+    return bool(re.search(r"(?:^|\.)(?:pg_|information_schema\.)", name))
+
+
 def calls(sql: str) -> list[str]:
     """Return each word that stands before a parenthesis, as a function's name does."""
     return _CALL.findall(sql.lower())

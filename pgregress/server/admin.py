@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pgregress.model.text import shown
-from pgregress.wire.errors import ConnectError, ConnectionLost, QueryError, Unresponsive
+from pgregress.wire.errors import ConnectError, ConnectionLost, NeverReady, QueryError, Unresponsive
 
 if TYPE_CHECKING:
     from pgregress.wire.connection import Connection
@@ -99,6 +99,8 @@ class Admin(AbstractContextManager["Admin"]):
         except Unresponsive:
             if not self.answers():
                 raise  # The whole endpoint is silent, so each further statement would wait too.
+        except NeverReady:
+            raise  # Every error of every test would cost a wait and a session.
         except (QueryError, ConnectionLost):
             pass
         return None

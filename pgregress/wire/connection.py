@@ -14,7 +14,14 @@ from psycopg.pq.abc import PGconn, PGresult
 from pgregress.model.transcript import Row
 from pgregress.wire import libpq, sockets
 from pgregress.wire.dsn import keywords_of
-from pgregress.wire.errors import ConnectionLost, Flooded, QueryError, Unresponsive, WireError
+from pgregress.wire.errors import (
+    ConnectionLost,
+    Flooded,
+    NeverReady,
+    QueryError,
+    Unresponsive,
+    WireError,
+)
 from pgregress.wire.result import Result, memory_of, rows_of
 from pgregress.wire.sockets import deadline_after, wait_for
 
@@ -192,7 +199,7 @@ class Connection(AbstractContextManager["Connection"]):
                     self.deadline = min(self.deadline, deadline_after(_READY_WAIT))
         except Unresponsive:
             if errors and errors[0].sqlstate != _CANCELLED:
-                raise ConnectionLost(errors[0].error + _NEVER_READY) from None
+                raise NeverReady(errors[0].error + _NEVER_READY) from None
             raise
         if not self.alive:
             raise ConnectionLost(b"".join(result.error for result in errors))

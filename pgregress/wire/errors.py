@@ -41,6 +41,10 @@ class ConnectionLost(WireError):
     """The connection is closed, because it ended or the endpoint broke the protocol."""
 
 
+class NeverReady(ConnectionLost):
+    """We closed the connection, as the endpoint did not follow an error with ReadyForQuery."""
+
+
 class Unresponsive(ConnectionLost):
     """We closed the connection, as a cancel did not end a statement that was past its deadline."""
 

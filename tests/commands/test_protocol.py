@@ -60,13 +60,15 @@ SELECT 1 AS n;
 SELECT 'a'::varchar(5);
 SELECT 'calm'::mood;
 SELECT 2 AS named;
+CREATE TABLE c AS SELECT FROM pg_catalog.pg_stat_activity LIMIT 1;
 """
     project.write({"a.sql": sql})
     faults = [INT8_FOR_INT4, Replace(b"C", rb"^UPDATE 2", b"UPDATE 0")]
     faults += [Rewrite(rb"varchar\(5", b"varchar(6"), Rewrite(rb"named", b"NAMEd_otherwise")]
+    faults.append(Rewrite(rb"activity LIMIT 1", b"activity LIMIT 0"))
     result = compare("a.sql", faults=faults)
     assert project.verdicts("a") == {2: "wrong-result", 3: "type", 4: "type", 6: "type"}
-    assert project.file("a")["matched"] == 2
+    assert project.file("a")["matched"] == 3
     assert "int8 in place of int4" in result.out
     assert "UPDATE 0" in project.run("show", "a:2").out
     assert "varchar(6)" in project.run("show", "a:4").out

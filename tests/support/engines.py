@@ -99,6 +99,17 @@ def pglite(folder):
     return Engine([program("pglite-server"), "-h", "127.0.0.1", "-p", str(port)], port, folder)
 
 
+def pg_mem(folder):
+    port = free_port()
+    # npm puts it beside PGlite.
+    module = Path(program("pglite-server")).parents[1] / "pg-mem"
+    script = (
+        f"require({str(module)!r}).newDb().adapters.bindServer({{host: '127.0.0.1', port: {port}}})"
+    )
+    login = "user=postgres dbname=postgres sslmode=disable gssencmode=disable"
+    return Engine([program("node"), "-e", script], port, folder, login)
+
+
 def pgbouncer(folder, conninfo, *settings):
     """`folder` must be one that the server's account can read."""
     port = free_port()

@@ -1,5 +1,6 @@
 """Ten of PostgreSQL's files on real engines that are not plain PostgreSQL, unattended."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -11,13 +12,14 @@ from tests.support.postgres import private_server
 
 TESTS = "boolean int4 case delete select_having jsonb expressions transactions copy2".split()  # noqa: SIM905
 STATEMENTS = 2255
+CAMPAIGN = "schedules/default.yaml"
 
 
 @pytest.fixture
 def discover(project, checkout):
     lines = [f"suite: {checkout}/src/test/regress", "files:", "  test_setup: discovery"]
     lines += [f"  {name}: {{mode: discovery, requires: [test_setup]}}" for name in TESTS]
-    project.write({"schedules/default.yaml": "\n".join(lines)})
+    project.write({CAMPAIGN: "\n".join(lines)})
 
     def discover(*flags):
         result = project.run("run", "--psql-version", "18.3", "--timeout", "10s", *flags)
@@ -68,6 +70,33 @@ def test_pglite_is_restarted_and_its_unread_fixtures_are_blamed(discover, projec
     assert [each["cause"]["file"] for each in differences["transactions"]] == ["test_setup"] * 6
     warnings = [each["cause"] for each in project.report()["warnings"]]
     assert warnings.count("the server cannot read the suite's data files") == 1
+
+
+def add_keys(project, engine, *keys):
+    lines = [f"reset-command: {json.dumps(engine.restart_command)}", "timeout: 10s", *keys]
+    project.write({CAMPAIGN: "\n".join([*lines, project.read(CAMPAIGN)])})
+
+
+def test_pglite_runs_from_keys_with_clean_sessions_and_no_copy(discover, project, tmp_path):
+    with engines.running(engines.pglite(tmp_path)) as pglite:
+        add_keys(project, pglite, "serial: true", "client-inserts: true")
+        differences = discover("--dsn", pglite.dsn)
+    assert "DISCARD ALL" in project.report()["endpoint"]["session_resets"]
+    assert differences["transactions"] == []  # It runs after a restart, on the fixtures' rows.
+
+
+def test_duckdb_is_admitted_and_gated_through_its_reset_command(discover, project, tmp_path):
+    with engines.running(engines.duckdb(tmp_path)) as duckdb:
+        add_keys(project, duckdb)
+        admitted = project.run("admit", "--all", "--dsn", duckdb.dsn)
+        assert (admitted.code, "did not match again" in admitted.out) == (0, False), admitted.text
+        assert project.run("gate", "--dsn", duckdb.dsn).code == 0
+
+
+def test_a_run_on_pg_mem_ends_by_itself(discover, project, tmp_path):
+    with engines.running(engines.pg_mem(tmp_path)) as pg_mem:
+        result = project.run("run", "boolean", "--dsn", pg_mem.dsn, "--use-existing")
+    assert (result.code, "ReadyForQuery" in result.err) == (2, True), result.text
 
 
 @pytest.mark.parametrize("settings", [(), ("ignore_startup_parameters = options",)])

@@ -27,10 +27,10 @@ def restart(command: str, folder: Path | None) -> None:
 def reset(command: str, folder: Path | None, probe: Admin) -> None:
     """Run the command, and raise unless the endpoint is then up and has lost a table of ours."""
     witness = f"pgregress_{os.urandom(4).hex()}"
-    with probe:
-        has_witness = (
-            probe.answers() and probe.attempt(f"CREATE TABLE {witness} (n int)") is not None
-        )
+    has_witness = False
+    with suppress(WireError), probe:  # The engine need not be up, nor able to create a table.
+        probe.query(f"CREATE TABLE {witness} (n int)")
+        has_witness = True
     process, problem = _run("--reset-command", command, folder, _RESET_TIMEOUT)
     if process.poll() is None:
         kill_group(process)
