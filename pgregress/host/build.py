@@ -8,6 +8,7 @@ import filecmp
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import time
@@ -33,7 +34,6 @@ _FLAG_VARIABLE = re.compile(r"COPT|PROFILE|CC|CXX|\w+FLAGS\w*|\w+_LIBS?|SHLIB_LI
 _WRITES = re.compile(r"(?m)^\s*(?:\S*/)?(?:install|cp|ln|mkdir)\s.*\s['\"]?([^\s'\"]+)['\"]?\s*$")
 # PGXS follows headers only if asked. Bitcode would need clang, and no test needs bitcode.
 _VARIABLES = ("autodepend=yes", "with_llvm=no")
-_DEBUG = "override CFLAGS += -g\noverride CXXFLAGS += -g\n"  # A backtrace then has lines.
 
 
 def source_files(folder: Path) -> list[str]:
@@ -109,7 +109,11 @@ class Build:
         return self._stage
 
     def _run(self, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
-        return self._make.attempt("-s", *_VARIABLES, *arguments, rules=_DEBUG)
+        # With these, a backtrace has lines, and names the user's files and not their copies.
+        moved = shlex.quote(f"-fdebug-prefix-map={self.copy}={self._source}")
+        flags = "-g " + moved.replace("$", "$$").replace("#", "\\#")
+        rules = f"override CFLAGS += {flags}\noverride CXXFLAGS += {flags}\n"
+        return self._make.attempt("-s", *_VARIABLES, *arguments, rules=rules)
 
     def _refuse_real_install(self, destination: Path) -> None:
         planned = self._run("-n", "install", f"DESTDIR={destination}").stdout

@@ -24,6 +24,7 @@ CORE_MEGABYTES = 256  # This is the limit for one core file, and for all that a 
 MOST_CORES = 5
 # These are SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV, with macOS's number for SIGBUS.
 _FAULTED = re.compile(rb"LOG:  .*\(PID ([0-9]+)\) was terminated by signal (?:[4-8]|1[01])\b")
+_RULER = "=" * 65 + "\n"  # AddressSanitizer begins a report with this.
 _NO_SPACE = b"No space left on device"
 _STARTUP_ERROR = re.compile(rb"\b(?:FATAL|PANIC|DETAIL|HINT):  .*|LOG:  (?!starting|listening).*")
 
@@ -74,7 +75,7 @@ class ServerLog:
             if " at 0x" in (text := shown(file.read_bytes())):  # Its warnings have no stack.
                 found[pid] = f"Valgrind found a memory error:\n{text}"
         for pid, file in self._reports(SANITIZER_REPORT).items():
-            text = shown(file.read_bytes()).partition("Shadow bytes around")[0].lstrip("=\n")
+            text = shown(file.read_bytes()).partition("Shadow bytes around")[0].removeprefix(_RULER)
             if "runtime error: " not in text:  # Beside ASan, GCC's UBSan writes only its summary.
                 places = re.findall(r"SUMMARY: UndefinedBehaviorSanitizer: \S+ (\S+)", text)
                 text = "".join(map(self._undefined_behaviour_at, places)) + text

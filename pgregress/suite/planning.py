@@ -47,7 +47,9 @@ def plan_for(suite: Suite, selection: Selection) -> Plan:
     names = [entry.name for entry in choose(suite, selection)]
     mine = _shard(suite, names, selection)
     order = with_repeats(suite, selection.tests)
-    plan = plan_of(suite, mine, selection.strict, order)
+    # A user who names tests and gives --verify wants to check what just those leave.
+    just_these = bool(suite.flags and suite.flags.verify and set(selection.tests) - BUILT_IN.keys())
+    plan = plan_of(suite, mine, selection.strict, order, just_these)
     to_run = [test.name for test in plan.tests()]
     problems = [*checks.upstream_problems(suite, to_run), *checks.absent_paths(suite)]
     for name in to_run:
@@ -104,19 +106,19 @@ def _standalone_slices(test: PlannedTest) -> Iterator[PlannedTest]:
 
 
 def plan_of(
-    suite: Suite, names: list[str], strict: bool = False, order: Sequence[str] | None = None
+    suite: Suite,
+    names: list[str],
+    strict: bool = False,
+    order: Sequence[str] | None = None,
+    just_these: bool = False,
 ) -> Plan:
     """Plan these tests and their prerequisites, and check nothing."""
     campaign, selected = suite.campaign, set(names)
     requires = {name: entry.requires for name, entry in campaign.entries.items()}
-    wanted = [*names, *_for_built_in_tests(suite, names)]
+    wanted = [*names, *(() if just_these else _for_built_in_tests(suite, names))]
     listed = _groups(suite, wanted)
     if suite.make and (suite.options.independent or not selected.issuperset(suite.make.tests)):
-        tests = {n: test for n, test in suite.make.tests.items() if not test.in_second_database}
-        scheduled = (group.names for group in suite.make.groups if group.names[0] in tests)
-        for name, creators in extension_creators(scheduled, tests).items():
-            usable = [each for each in creators if campaign.entry(each).runs_by_default]
-            requires[name] = tuple(dict.fromkeys([*requires[name], *usable]))
+        requires |= _with_creators(suite, listed)
     if order:
         rest = [name for group in listed for name in group if name not in order]
         listed = [(name,) for name in (*order, *rest)]
@@ -155,14 +157,24 @@ def plan_of(
     return plan
 
 
-def _for_built_in_tests(suite: Suite, names: Collection[str]) -> list[str]:
-    """Return the tests that must run so that a built-in one has something to look at.
+def _with_creators(suite: Suite, groups: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Return each script's `requires`, with the earlier tests that create an extension for it."""
+    tests = {name: suite.test(name) for group in groups for name in group}
+    scripts = {name: test for name, test in tests.items() if test.kind == "script"}
+    entries = {name: suite.campaign.entry(name) for name in scripts}
+    found = extension_creators(
+        ([name for name in group if name in scripts] for group in groups), scripts
+    )
+    usable = {name: [n for n in found[name] if entries[n].runs_by_default] for name in scripts}
+    return {
+        name: tuple(dict.fromkeys([*entries[name].requires, *usable[name]])) for name in scripts
+    }
 
-    A user who names tests and gives --verify wants to check what just those leave.
-    """
+
+def _for_built_in_tests(suite: Suite, names: Collection[str]) -> list[str]:
+    """Return the tests that must run so that a built-in one has something to look at."""
     built_in = [suite.test(name) for name in names if name in BUILT_IN]
-    is_narrowed = suite.flags and suite.flags.verify and len(built_in) < len(names)
-    if not any(map(needs_the_tests, built_in)) or is_narrowed or suite.options.independent:
+    if not any(map(needs_the_tests, built_in)) or suite.options.independent:
         return []
     tests = (suite.test(e.name) for e in suite.campaign.entries.values() if e.runs_by_default)
     return [test.name for test in tests if not (test.name in BUILT_IN or test.in_second_database)]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pgregress.model.options import Options
 from tests.support.campaigns import CAMPAIGN, golden, goldens, order
 from tests.support.postgres import VERSION, query
 
@@ -127,3 +128,10 @@ def test_a_dump_is_checked_after_all_tests(project, tests, planned):
     files = "files: {verify-dump: {timeout: 5m}, '*': strict}"
     project.write(goldens("a", "b") | {CAMPAIGN: f"verify: [dump]\n{files}"})
     assert order(project, *tests) == planned
+
+
+def test_the_flag_checks_the_named_tests_and_a_shard_checks_all(project):
+    project.write(goldens("a", "b"))
+    flags = Options(verify=("dump",))
+    assert order(project, "b", flags=flags) == "b | verify-dump"
+    assert order(project, flags=flags, shard=(1, 2)) == "a | b | verify-dump"

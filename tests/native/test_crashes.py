@@ -1,11 +1,13 @@
 """Crashes and memory errors in a C extension. Needs make, a C compiler, gdb and Valgrind."""
 
 import shutil
+import subprocess
 
 import pytest
 
 from pgregress.engine import backtraces
 from pgregress.server.log import core_pattern
+from pgregress.server.private.debugging import debuggable, sanitizer_options, sanitizer_runtime
 from tests.support.campaigns import silent
 from tests.support.extension import SOURCE, copy_probe, make
 from tests.support.project import ONE
@@ -67,8 +69,21 @@ def test_a_sanitizers_report_fails_the_test_that_caused_it(desk, monkeypatch, sa
         ("shift", "undefined", "shift exponent 40", "1 << "),
     ]:
         if sanitizer in sanitizers:
-            assert words in reports[name] and place_of(text) in reports[name]
+            assert words in reports[name] and f"{desk.root}/{place_of(text)}" in reports[name]
             assert words in result.out
+
+
+def test_asan_starts_before_a_library_that_sets_its_messages_up(project):
+    """Debian's server links to such a library."""
+    constructor = '__attribute__((constructor)) void f(void) { bindtextdomain("b", "/x"); }'
+    program = 'int main(void) { bindtextdomain("a", "/y"); return !textdomain("a"); }'
+    project.write({"l.c": f"#include <libintl.h>\n{constructor}"})
+    project.write({"m.c": f"#include <libintl.h>\n{program}"})
+    script = "cc -shared -fPIC l.c -o l.so && cc -shared -fPIC -fsanitize=address l.c -o own.so"
+    script += ' && cc m.c -Wl,--no-as-needed "$PWD/l.so" -o m'
+    subprocess.run(script, shell=True, cwd=project.root, check=True)
+    command = debuggable([str(project.root / "m")], sanitizer_runtime([project.root / "own.so"]))
+    subprocess.run(command, check=True, timeout=20, env=sanitizer_options({}, project.root))
 
 
 def test_flags_that_only_the_users_own_build_had_are_missed_aloud(desk, bindir):

@@ -147,6 +147,8 @@ def test_a_few_tests_run_after_the_one_that_creates_the_extension(desk):
         [("init", True), ("uses", False)],
         {1: "wrong-result"},
     )
+    desk.write(goldens("not_listed_yet"))
+    assert order(desk, "not_listed_yet") == "init | not_listed_yet"
     assert desk.command("run", "--pg", VERSION, "--failed").code == 1
     assert desk.verdicts("uses") == {1: "wrong-result"}
 

@@ -46,7 +46,7 @@ class Launch(NamedTuple):
     port: int | None = None  # If set, it also listens on loopback. 0 picks a free port.
     valgrind: bool = False
     log_line_prefix: str | None = None
-    sanitizer_runtime: str = ""  # A library that must be loaded before all others.
+    sanitizer_runtime: str = ""  # Libraries that must be loaded before all others.
 
 
 class Address(NamedTuple):

@@ -9,6 +9,8 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
+from pgregress.host.account import server_account
+from pgregress.host.cache import shared_cache_folder
 from pgregress.host.processes import run_briefly
 from pgregress.model.errors import Problem
 from pgregress.server.log import CORE_MEGABYTES, SANITIZER_REPORT, core_pattern
@@ -17,19 +19,39 @@ _SANITIZED = re.compile(rb"__asan_init|__ubsan_handle").search
 _ADDRESS_SANITIZER = re.compile(rb"(?m)^\s*lib(?:asan|clang_rt\.asan)\S* => (/.*) \(0x")
 # A server frees little before it exits, and it measures its stack by its variables' addresses.
 _ASAN_DEFAULTS = "detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
+_STARTER = b"""void __asan_init(void);
+__attribute__((constructor)) static void start(void) { __asan_init(); }"""
 _UBSAN_DEFAULTS = "print_stacktrace=1:print_summary=1:report_error_type=1"
 # These bits of /proc/PID/coredump_filter leave shared memory out, which is most of a backend.
 _PRIVATE_MEMORY = "0x31"
 
 
 def sanitizer_runtime(libraries: Iterable[Path]) -> str:
-    """Return AddressSanitizer's library if one of these needs it, since it must be loaded first."""
+    """Return what LD_PRELOAD must begin with if one of these libraries uses AddressSanitizer."""
     for library in libraries if sys.platform == "linux" else ():
         if b"__asan_init" in library.read_bytes():
             with suppress(OSError):
                 if found := _ADDRESS_SANITIZER.search(run_briefly(["ldd", library]).stdout):
-                    return os.fsdecode(found[1])
+                    return f"{os.fsdecode(found[1])} {_early_starter()}"
     return ""
+
+
+def _early_starter() -> Path | str:
+    """Return a library that starts AddressSanitizer before any other library's constructor.
+
+    Otherwise it starts at the first malloc. In Debian's servers that is one inside bindtextdomain,
+    whose lock it then breaks, and the server hangs.
+    """
+    account = server_account()
+    library = shared_cache_folder("builds", account) / "asan-first.so"
+    if not library.exists():
+        draft = library.with_suffix(f".{os.getpid()}")
+        command = ["cc", "-shared", "-fPIC", "-Wl,-z,initfirst", "-xc", "-", "-o", str(draft)]
+        with suppress(OSError):
+            run_briefly(command, input=_STARTER, stdin=None)
+            account.let_read(draft)
+            draft.rename(library)
+    return library if library.exists() else ""
 
 
 def lost_sanitizers(folders: Iterable[Path], libraries: Iterable[Path]) -> Iterator[Problem]:
