@@ -19,7 +19,7 @@ from pgregress.wire.errors import QueryError
 _ROWS_PER_INSERT = 500
 _CHARACTERS = (b"delimiter", b"quote", b"escape")
 _LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implemented)", re.IGNORECASE)
-_ANOTHER_COPY = re.compile(rb"(?i)\bfrom\s+stdin\b").search
+_ANOTHER_COPY = re.compile(rb"(?i)\bfrom\s+std(?:in|out)\b").search
 
 
 @dataclass(slots=True)
@@ -45,7 +45,11 @@ def copy_from_client(presenter: Presenter, sql: bytes) -> bool:
         return False
     options, target = _copy_options(words[at + 2 :]), sql[words[0].end : words[at].start].strip()
     options = None if words[1].word == b"binary" else options
-    if words[at + 1].word == b"stdin" and options and session.options.client_copy_inserts:
+    if (
+        words[at + 1].word in (b"stdin", b"stdout")
+        and options
+        and session.options.client_copy_inserts
+    ):
         if (data := _data_for_stdin(presenter)) is not None:
             _insert(presenter, target, _rows(data, options))
         return data is not None

@@ -68,7 +68,9 @@ class RemoteServer(Server):
             self._leased.add(name)
             stack.callback(self._leased.remove, name)
             admin = stack.enter_context(self._connect())
-            journal_file = stack.enter_context(journalled(admin, self.warn))
+            # What stays on a server that is reset before each use is not worth a warning.
+            warn = (lambda *_: None) if self.options.reset_command else self.warn
+            journal_file = stack.enter_context(journalled(admin, warn))
             journal = Journal(journal_file.path, admin.conninfo, admin.env)
             conninfo = self._with_password_file(admin, journal_file.password_file)
             user, own_name = map(shown, (admin.connect().pg.user, admin.connect().pg.db))
