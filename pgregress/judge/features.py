@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pgregress.model.report import Difference
+from pgregress.script.references import is_catalog
 
 _NOUNS = (
     "function|procedure|aggregate|type|domain|relation|table|view|index|sequence|column|field"
@@ -39,7 +40,14 @@ _SEVERITY = re.compile(
     r"^(?:psql:.*?:\d+: |(?:step|setup|teardown)\b.*?: )?(?:ERROR|FATAL):\s+", re.MULTILINE
 )
 _NEXT_FIELD = re.compile(r"\n(?:LINE \d+|[A-Z]{4,}):")
-
+_LACKING_STATES = ("0A000", "42601", "42883")
+# These classes blame the data, the session, a privilege, a resource or a name that is taken.
+_OTHER_STATES = re.compile(r"2[1358B]|40|5[3578]|42501|42P0[467]|427(?:01|10|23)").match
+says_lacking = re.compile(
+    r"(?i)\bun(?:supported|implemented|recogni[sz]ed|known)|\bsyntax error|\bparser? ?error"
+    r"|(?:\bnot|n't|\bonly)\b.{0,80}\b(?:support|implement)"
+).search
+_BUILT_IN_NOUNS = ("function", "procedure", "aggregate", "type", "operator", "parameter")
 says_absent = re.compile(rf"{_ABSENT}|no such|unknown|no \w+ named", re.IGNORECASE).search
 
 
@@ -50,6 +58,11 @@ class Missing(NamedTuple):
     @property
     def bare_name(self) -> str:
         return self.name.rpartition(".")[2].removesuffix("[]").strip('"')
+
+    @property
+    def is_built_in(self) -> bool:
+        """Return whether it is of a sort that comes with PostgreSQL, rather than a test's own."""
+        return self.noun in _BUILT_IN_NOUNS or is_catalog(self.name)
 
 
 def error_of(difference: Difference) -> str:
@@ -62,6 +75,21 @@ def primary_message(output: str) -> str:
     """Return all lines of the first error's message, without its severity, excerpt or hints."""
     severity = _SEVERITY.search(output)
     return _NEXT_FIELD.split(output[severity.end() if severity else 0 :][:2000], 1)[0].strip()
+
+
+def last_reason(message: str) -> str:
+    """Return the end of a chain of "caused by", as runtimes print one."""
+    return re.split(r"(?i)\ncaused by:?\s+", message)[-1]
+
+
+def is_lacking(sqlstate: str | None, output: str) -> bool:
+    """Return whether an error is about a missing feature, and not a privilege or a value, say."""
+    if _OTHER_STATES(sqlstate or ""):
+        return False
+    message = primary_message(output)
+    missing = missing_object(message)
+    is_named = (missing and missing.is_built_in) or syntax_token(output)
+    return bool(is_named or sqlstate in _LACKING_STATES or says_lacking(message))
 
 
 def missing_object(message: str) -> Missing | None:
@@ -100,5 +128,7 @@ def error_name(output: str) -> str:
         return f"syntax at {token}" + (syntax_context(error) if token[:1] in "'()[],.:;" else "")
     if missing := missing_object(output):
         return " ".join(missing)
-    summary = primary_message(output).partition("\n")[0].partition("; SQL statement")[0]
+    summary = (
+        last_reason(primary_message(output)).partition("\n")[0].partition("; SQL statement")[0]
+    )
     return _PARTICULARS.sub("…", summary[:500])[:120]

@@ -12,8 +12,11 @@ from functools import cached_property
 
 from pgregress.judge.features import (
     error_of,
+    is_lacking,
+    last_reason,
     missing_object,
     primary_message,
+    says_lacking,
     syntax_context,
     syntax_token,
 )
@@ -29,14 +32,6 @@ _BLANK = "…"
 _VARIED = 3  # A part of a message is taken to vary once it has had this many values.
 _LONGEST = 120
 
-_LACKING_STATES = ("0A000", "42601", "42883")
-# These classes blame the data, the session, a privilege, a resource or a name that is taken.
-_OTHER_STATES = re.compile(r"2[1358B]|40|5[3578]|42501|42P0[467]|427(?:01|10|23)").match
-_SAYS_LACKING = re.compile(
-    r"(?i)\bun(?:supported|implemented|recogni[sz]ed|known)|\bsyntax error|\bparser? ?error"
-    r"|(?:\bnot|n't|\bonly)\b.{0,80}\b(?:support|implement)"
-).search
-_BUILT_IN_NOUNS = ("function", "procedure", "aggregate", "type", "operator", "parameter")
 # A message that has only these words does not say what is wrong.
 _VAGUE = re.compile(
     r"(?i)a|an|the|this|is|are|not|no|yet|does|exist|found|of|in|to|sql|error|exception|failed"
@@ -95,6 +90,7 @@ class _Error:
         self.message = primary_message(error_of(difference))
         self.syntax = syntax_token(error_of(difference))
         self.missing = missing_object(self.message)
+        self.is_lacking = is_lacking(difference.sqlstate, error_of(difference))
 
     @cached_property
     def named(self) -> str:
@@ -115,14 +111,7 @@ class _Error:
             rf"(?i){re.escape(missing.name)}\(\d", self.message
         ):
             return f"type {missing.name}({_BLANK})"  # It may be the modifier that is lacking.
-        return " ".join(missing) if missing.noun in _BUILT_IN_NOUNS else ""
-
-    @cached_property
-    def is_lacking(self) -> bool:
-        state = self.difference.sqlstate or ""
-        if _OTHER_STATES(state):
-            return False
-        return bool(self.named or state in _LACKING_STATES or _SAYS_LACKING(self.message))
+        return " ".join(missing) if missing.is_built_in else ""
 
     @property
     def is_news(self) -> bool:
@@ -132,7 +121,7 @@ class _Error:
         expected = primary_message(self.difference.expected)
         if wanted := missing_object(expected):
             return self.is_lacking and wanted.bare_name != (self.missing and self.missing.bare_name)
-        return self.is_lacking and not _SAYS_LACKING(expected)
+        return self.is_lacking and not says_lacking(expected)
 
     @cached_property
     def words(self) -> set[str]:
@@ -141,7 +130,7 @@ class _Error:
     @cached_property
     def segments(self) -> list[list[str]]:
         """Return the pieces of each part of the first sentence, with names and values blank."""
-        text = _SENTENCE_END.split(self.message[:600], 1)[0]
+        text = _SENTENCE_END.split(last_reason(self.message)[:600], 1)[0]
         count = 1
         while count:
             text, count = _BRACKETED.subn("", text)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from pgregress.judge.diff import unified
-from pgregress.judge.features import error_name
+from pgregress.judge.features import error_name, is_lacking
 from pgregress.judge.internal import internal_signature
 from pgregress.judge.order_by import order_by
 from pgregress.judge.rows import same_rows
@@ -95,7 +95,7 @@ def nearly_equal(reference: Answer, target: Answer) -> bool:
 
 def describe(sql: str, symptom: Symptom, reference: Answer, target: Answer) -> Difference:
     """Return the symptom as a Difference. The caller fills in its lines and its group."""
-    ordered = _is_ordered(sql)
+    ordered, failed = _is_ordered(sql), symptom.verdict is Verdict.UNEXPECTED_ERROR
     if not symptom.in_table:
         reference, target = replace(reference, table=None), replace(target, table=None)
     expected, actual = _text(reference, ordered), _text(target, ordered)
@@ -108,6 +108,9 @@ def describe(sql: str, symptom: Symptom, reference: Answer, target: Answer) -> D
         symptom.verdict,
         sqlstate=target.sqlstate or None,
         message=first_line(target.error[:500]),
+        unsupported=is_lacking(target.sqlstate, shown(target.error[:_SHOWN_BYTES]))
+        if failed
+        else None,
         sql=sql,
         expected=shown(expected),
         actual=shown(actual),

@@ -1,6 +1,7 @@
 """This module compares what a driver sees and psql does not print: column types and row counts."""
 
 import re
+from bisect import insort
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -57,8 +58,7 @@ def add_mismatches(file: FileReport, script: bytes, steps: Sequence[tuple[Step, 
         found.message = f"{mismatch.what} is {mismatch.name}"
         if not (earlier := file.differences_at(found.line, found.end_line)):
             found = replace(found, sql=shown(sql), expected=old, actual=new, diff=diff)
-            file.differences.append(found)
-            file.differences.sort(key=lambda each: each.line)
+            insort(file.differences, found, key=lambda each: each.line)
             file.matched, file.status = file.matched - 1, Status.DIFFERS
             continue
         difference = earlier[0]

@@ -55,6 +55,12 @@ def test_a_shared_opening_is_dropped_for_the_reason_behind_it():
     assert names(*errors) == reasons
 
 
+def test_a_chain_of_causes_is_grouped_by_its_end_even_when_it_is_alone():
+    assert names(("SELECT 1", "22000", "step 7 broke\ncaused by\nthe year is odd")) == [
+        "the year is odd"
+    ]
+
+
 def test_names_that_vary_are_learnt():
     errors = [(f"SELECT {n} FROM t", "42000", f"cannot bind {n} here") for n in ("ab", "cd", "ef")]
     assert set(names(*errors)) == {"cannot bind … here"}

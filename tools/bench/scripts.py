@@ -72,6 +72,8 @@ def races(bench) -> Iterator[Race]:
     schedule = f"--schedule={core}/parallel_schedule"
     ours = [*run, "--suite", core, schedule, f"--dlpath={DLPATH}"]
     yield Race("upstream schedule", 1.15, bench.on_new_servers(core, schedule), ours, failing=True)
+    theirs, ours = bench.on_new_servers(core, schedule), [*ours, "--protocol", "extended"]
+    yield Race("upstream schedule, extended", None, theirs, ours, failing=True)
     ours = [*run, "-c", "postgres-18", f"--dlpath={DLPATH}", "--independent"]
     theirs = bench.on_new_servers(core, schedule)
     yield Race("postgres-18, --independent", None, theirs, ours, failing=True)
