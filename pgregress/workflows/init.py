@@ -227,7 +227,7 @@ def _upstream_files(scheduled: list[str], present: list[str], known: Campaign) -
     for name in names:
         entry = known.entries.get(name)
         if entry is None and scheduled and name not in scheduled:
-            entry = Entry(name, Mode.BACKLOG, "not in the schedule")
+            entry = Entry(name, Mode.BACKLOG, reason="not in the schedule")
         elif entry is None:
             entry = Entry(name, requires=() if name == "test_setup" else ("test_setup",))
         keys = _known_keys(entry, names)
