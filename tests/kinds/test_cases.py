@@ -47,7 +47,10 @@ def marked(desk, monkeypatch):
         desk.write({"marks/t": marks.replace(" ", "\n")})
         if entry:
             desk.write({CAMPAIGN: f"files:\n  t: {entry}\n"})
-        return desk.command(*command.split(), "--dsn", desk.dsn, "--use-existing")
+        quick = (
+            [] if "admit" in command else ["--use-existing"]
+        )  # admit confirms in a new database.
+        return desk.command(*command.split(), "--dsn", desk.dsn, *quick)
 
     return marked
 
