@@ -6,23 +6,23 @@ from pgregress.cli.exits import clean_exits
 
 # The summaries are here so that --help need import no command.
 COMMANDS = {
-    "run": "Run tests and judge them statement by statement.",
-    "gate": "The per-commit check: strict files and admitted slices.",
+    "run": "Run tests, and compare their output with the expected files.",
+    "gate": "Run only what is required to pass. Use this in CI.",
     "accept": "Review the last run's differences and update expected files.",
-    "admit": "Turn statements that match into strict slices.",
-    "check": "Validate the campaign; needs no server.",
-    "status": "Show the campaign's coverage.",
-    "init": "Start a suite or a campaign.",
-    "setup": "Fetch the pinned upstream files.",
-    "rebase": "Write the lock, and follow edited files or a new tag.",
-    "show": "Show one statement or file of a run.",
-    "report": "Render, compare or merge runs.",
-    "compare": "Run SQL files on the target and a reference server.",
-    "fuzz": "Compare generated SQL on the target and a reference server.",
-    "functions": "Compare built-in functions with a reference server's.",
+    "admit": "Require the statements that match today to keep matching.",
+    "check": "Check the campaign for mistakes, without a server.",
+    "status": "Show how much of the suite is required to pass.",
+    "init": "Write a campaign: the YAML file with a suite's settings.",
+    "setup": "Download the PostgreSQL tests that the campaign uses.",
+    "rebase": "Update the campaign's line ranges after SQL files change.",
+    "show": "Show a statement, a test or a group from the last run.",
+    "report": "Write a run as HTML, JUnit or TAP; compare or merge runs.",
+    "compare": "Compare your server with PostgreSQL on your SQL files.",
+    "fuzz": "Compare your server with PostgreSQL on generated SQL.",
+    "functions": "Compare your server with PostgreSQL on built-in functions.",
     "reduce": "Shrink a failure to the fewest statements.",
-    "server": "List and install PostgreSQL versions; keep a server running.",
-    "compat": "Stand in for pg_regress.",
+    "server": "List, install, start and stop private PostgreSQL servers.",
+    "compat": "Act as pg_regress, for `make installcheck`.",
 }
 
 
@@ -98,5 +98,8 @@ class _LazyGroup(click.Group):
 def main() -> None:
     """Golden-file SQL regression tests for anything that speaks PostgreSQL's protocol.
 
-    Exit codes: 0 if all that gates passed, 1 if not, 2 if pgregress could not do its job.
+    Start with `pgregress init`, then `pgregress run`.
+
+    The exit code is 0 if everything that is required to pass did, 1 if something failed, and 2
+    if pgregress could not do its job.
     """

@@ -25,15 +25,24 @@ _VERDICTS = click.Choice([verdict.value for verdict in Verdict], case_sensitive=
 @click.argument("targets", nargs=-1, metavar="[TEST[:LINE]]...", shell_complete=complete_results)
 @click.option("-y", "--yes", is_flag=True, help="Accept without asking.")
 @click.option(
-    "--only", type=_VERDICTS, multiple=True, metavar="VERDICT", help="Only such differences."
+    "--only",
+    type=_VERDICTS,
+    multiple=True,
+    metavar="VERDICT",
+    help="Accept only differences with this verdict.",
 )
-@click.option("--new", is_flag=True, help="Only tests that have no expected file.")
-@click.option("--errors", is_flag=True, help="Also statements that used to work and now fail.")
+@click.option("--new", is_flag=True, help="Accept only tests that have no expected file yet.")
+@click.option("--errors", is_flag=True, help="Also accept statements that worked and now fail.")
 @click.option("--dry-run", is_flag=True, help="Print a patch for `git apply`, and write nothing.")
-@click.option("--per-version", is_flag=True, help="Write NAME.pgN.out, for the server's major.")
-@click.option("--alternative", is_flag=True, help="Write the next free NAME_N.out.")
 @click.option(
-    "--reason", default="", metavar="TEXT", help="Why a pinned file's differences are known."
+    "--per-version", is_flag=True, help="Write NAME.pgN.out, for this server version only."
+)
+@click.option("--alternative", is_flag=True, help="Write an alternative expected file, NAME_N.out.")
+@click.option(
+    "--reason",
+    default="",
+    metavar="TEXT",
+    help="For PostgreSQL's own tests: the reason to record with each known difference.",
 )
 @past_run_options
 def accept_command(
@@ -51,10 +60,10 @@ def accept_command(
 ) -> None:
     """Review the last run's differences, and write the chosen ones to expected/.
 
-    On a terminal it asks about each statement, unless given --yes or --dry-run. Elsewhere it
-    takes what --yes, --only, --new or TEST:LINE choose, and lists the rest.
+    On a terminal it asks about each statement, unless given --yes or --dry-run. Without a
+    terminal it accepts what you choose with --yes, --only, --new or TEST:LINE, and lists the rest.
 
-    Exits with 1 if some of what it was asked about stays pending, and 2 if it refused something.
+    The exit code is 1 if a selected difference is still pending, and 2 if one was refused.
     """
     if per_version and alternative:
         raise click.UsageError("give --per-version or --alternative, not both")

@@ -15,7 +15,7 @@ from pgregress.model.options import Options, Selection
 from pgregress.model.text import shown
 from pgregress.render.console.progress import progress_display
 from pgregress.render.style import echo, paint, plural, table
-from pgregress.render.words import nearby, some
+from pgregress.render.words import common_unit, nearby, some
 from pgregress.review.admission import Candidate
 from pgregress.suite.campaign_reader import checked_slice_id
 from pgregress.workflows.admit import AdmitOptions, AdmitResult, admit
@@ -28,16 +28,23 @@ def _needs(text: str) -> LineSet:
 @click.command("admit", cls=RunCommand)
 @click.argument("tests", metavar="[TEST[:A-B]]...", nargs=-1, shell_complete=complete_tests)
 @campaign_option
-@click.option("--all", "everything", is_flag=True, help="Every strict and discovery file.")
-@click.option("--id", "slice_id", type=checked_slice_id, metavar="NAME", help="The slice's name.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Admit from every strict and discovery test."
+)
+@click.option(
+    "--id", "slice_id", type=checked_slice_id, metavar="NAME", help="Give the slice this name."
+)
 @click.option(
     "--needs",
     type=_needs,
     metavar="LINES|none",
-    help="Let the slice stand alone in the gate, after these lines.",
+    help="Have the gate run just these set-up lines and the slice, not the whole file.",
 )
 @click.option(
-    "--evidence", default="", metavar="FILE[::TEST]", help="Your own test of the feature."
+    "--evidence",
+    default="",
+    metavar="FILE[::TEST]",
+    help="Record which of your own tests covers the same feature.",
 )
 @flag(
     "--confirm",
@@ -46,23 +53,30 @@ def _needs(text: str) -> LineSet:
     default=1,
     show_default=True,
     metavar="N",
-    help="How many times in a row the gate must pass.",
+    help="Admit only what passes N more runs in a row.",
 )
 @dry_run_option
 @run_options
 def admit_command(selection: Selection, options: Options, everything: bool, **flags: Any) -> None:
-    """Turn statements that match into strict slices, once a run of the gate has confirmed them.
+    """Require the statements that match today to keep matching.
+
+    The tests run twice or more. The lines that match each time are recorded in the campaign as
+    slices, which `pgregress gate` then checks. A test that matches in full becomes strict.
 
     \b
-    pgregress admit jsonb:210-240 --id containment    one slice, whole or not at all
-    pgregress admit jsonb                             whatever matches in a file
-    pgregress admit --all                             whatever matches anywhere
+    pgregress admit jsonb:210-240 --id containment    these lines, if all match
+    pgregress admit jsonb                             what matches in one test
+    pgregress admit --all                             what matches in all tests
     """
     if everything == bool(selection.tests):
         raise click.UsageError("name the tests to admit from, or give --all, but not both")
     asked = AdmitOptions(**flags)
     done = admit(selection, asked, options, progress_display())
-    rows = [[paint(each.entry.name), text] for each in done.candidates if (text := _row(each))]
+    rows = [
+        [paint(each.entry.name), text]
+        for each in done.candidates
+        if (text := _row(each, done.before.unit(each.entry.name)))
+    ]
     echo(f"\n{table(rows)}\n" if rows else "")
     if asked.dry_run:
         _print_patch(done)
@@ -72,21 +86,25 @@ def admit_command(selection: Selection, options: Options, everything: bool, **fl
         why = "the first run has used the DSN's database; --reset-command would give a fresh one"
         echo(paint(f"Not confirmed by a run of the gate: {why}.", "yellow"))
     if not done.stable:
-        echo(paint("Every run found more flaky statements: the gate may have some left.", "yellow"))
+        echo(
+            paint(
+                "Each run found more flaky statements, so the gate may still have some.", "yellow"
+            )
+        )
     if done.failing:
         echo(paint(f"The gate fails in {some(done.failing)}, as it did before.", "bold red"))
     refused = not everything and any(each.refusal for each in done.candidates)
     sys.exit(1 if refused or done.failing else 0)
 
 
-def _row(candidate: Candidate) -> str:
+def _row(candidate: Candidate, unit: str) -> str:
     if candidate.refusal:
         return paint(f"nothing admitted: {candidate.refusal}", "yellow")
-    return paint("; ".join(_gains(candidate)))
+    return paint("; ".join(_gains(candidate, unit)))
 
 
-def _gains(candidate: Candidate) -> Iterator[str]:
-    gain = f"+{plural(candidate.gain, 'case' if candidate.cases.passing else 'statement')}"
+def _gains(candidate: Candidate, unit: str) -> Iterator[str]:
+    gain = f"+{plural(candidate.gain, unit)}"
     if candidate.promote:
         yield f"{gain}, now strict"
     elif candidate.new:
@@ -103,16 +121,16 @@ def _gains(candidate: Candidate) -> Iterator[str]:
     if candidate.unconfirmed:
         yield f"{candidate.unconfirmed:,} left out: did not match again"
     if candidate.vacuous and not candidate.promote:
-        yield f"{len(candidate.vacuous):,} left out: would prove nothing"
+        yield f"{len(candidate.vacuous):,} left out: matched only by accident"
 
 
 def _total(done: AdmitResult, dry_run: bool) -> str:
     statements = sum(each.gain for each in done.candidates)
-    files = sum(bool(each.gain) for each in done.candidates)
+    units = [done.before.unit(each.entry.name) for each in done.candidates if each.gain]
     promoted = sum(each.promote for each in done.candidates)
     if not statements and not promoted:
-        return "No new statement to admit."
-    text = f"{plural(statements, 'statement')} in {plural(files, 'file')}"
+        return "Nothing new to admit."
+    text = f"{plural(statements, common_unit(units))} in {plural(len(units), 'file')}"
     text += f"; {plural(promoted, 'file')} promoted to strict" if promoted else ""
     return f"Would admit {text}." if dry_run else f"Admitted {text}."
 

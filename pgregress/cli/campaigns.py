@@ -38,7 +38,7 @@ from pgregress.workflows.status import CampaignStatus, Coverage, Tally, status
 @click.command("check")
 @suite_options
 def check_command(selection: Selection) -> None:
-    """Validate the campaign, its lock and its files. Needs no server."""
+    """Check the campaign, its lock file and its tests for mistakes, without a server."""
     suite = open_suite(selection, progress_display())
     campaign, problems = suite.campaign, all_problems(suite)
     if not problems:
@@ -60,11 +60,13 @@ _NUMBERS = range(1, 9)  # The columns that are set flush right.
 
 @click.command("status")
 @suite_options
-@click.option("--gaps", is_flag=True, help="List only the tags that no running file covers.")
+@click.option(
+    "--gaps", is_flag=True, help="List only the tags whose tests are all backlog or out-of-scope."
+)
 @click.option("--check", is_flag=True, help="Exit with 1 if there is such a tag.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
 def status_command(selection: Selection, gaps: bool, check: bool, as_json: bool) -> None:
-    """Show the campaign's coverage: files by mode and wave, admitted statements, and tags."""
+    """Show how much of the suite is required to pass, by mode, by wave and by tag."""
     found = status(selection, Progress() if as_json else progress_display())
     if as_json:
         click.echo(json.dumps(asdict(found), indent=1))
@@ -76,14 +78,14 @@ def status_command(selection: Selection, gaps: bool, check: bool, as_json: bool)
 
 def _overview(found: CampaignStatus) -> Iterator[str]:
     rows = [[mode, f"{each.files:,}", *_counts(each)] for mode, each in found.modes.items()]
-    yield _table(["Mode", "files", "statements", "admitted", ""], rows)
+    yield _table(["Mode", "files", f"{found.unit}s", "admitted", ""], rows)
     if found.waves.keys() - {"none"}:
         modes = [mode for mode in Mode if mode is not Mode.OUT_OF_SCOPE]
         rows = [
             [wave, *(f"{each.modes[mode]:,}" for mode in modes), *_counts(each)]
             for wave, each in found.waves.items()
         ]
-        yield _table(["Wave", *modes, "statements", "admitted", ""], rows)
+        yield _table(["Wave", *modes, f"{found.unit}s", "admitted", ""], rows)
     if found.tags:
         rows = [
             [paint(tag), *(paint(str(len(each.files[c]) or "-"), _STYLES[c]) for c in Coverage)]
@@ -91,7 +93,7 @@ def _overview(found: CampaignStatus) -> Iterator[str]:
         ]
         yield _table(["Tag (files)", *Coverage], rows)
     total, scope = found.total, found.in_scope
-    line = f"Admitted {total.admitted:,} of {plural(total.statements, 'statement')}"
+    line = f"Admitted {total.admitted:,} of {plural(total.statements, found.unit)}"
     line += f" ({share(total.admitted, total.statements)})"
     if scope != total:
         line += f"; {share(scope.admitted, scope.statements)} of the {scope.statements:,} in scope"
@@ -125,19 +127,23 @@ def _gaps(found: CampaignStatus) -> str:
     "tag",
     type=checked_tag,
     metavar="TAG",
-    help="Start a campaign over PostgreSQL's own tests at this tag, such as REL_18_3. "
-    "Add --kind isolation for its specs.",
+    help="Use PostgreSQL's own tests at this git tag, such as REL_18_3. "
+    "Add --kind isolation for its isolation specs.",
 )
 @source_option
 @click.option(
-    "--migrations", type=FOLDER, metavar="DIR", help="Start tests of the database that these make."
+    "--migrations",
+    type=FOLDER,
+    metavar="DIR",
+    help="Test an application's database, built from the migrations in DIR.",
 )
 def init_command(
     selection: Selection, tag: str | None, source: str, migrations: Path | None
 ) -> None:
-    """Start a suite or a campaign: schedules/default.yaml, or the one that -c names.
+    """Write a campaign: the YAML file that lists a suite's tests and settings.
 
-    Beside a PGXS Makefile, each run asks make for the tests and builds the extension.
+    The file is schedules/default.yaml, unless -c names another. In an extension's folder with a
+    PGXS Makefile, each run then builds the extension and runs the Makefile's tests.
     """
     if source and not tag:
         raise click.UsageError("--from needs --upstream TAG")
@@ -159,7 +165,10 @@ def init_command(
 @campaign_option
 @source_option
 def setup_command(selection: Selection, source: str) -> None:
-    """Put the pinned upstream files under .internal/, and verify them against the lock."""
+    """Download the PostgreSQL tests that the campaign uses, and check them against the lock file.
+
+    Other commands do this themselves when the tests are missing from .internal/.
+    """
     done = setup(selection, source, progress_display())
     lock = nearby(lock_file(done.campaign_file))
     state = f"verified against {lock}" if done.verified else "not locked: run `pgregress rebase`"
@@ -168,22 +177,23 @@ def setup_command(selection: Selection, source: str) -> None:
 
 @click.command("rebase")
 @campaign_option
-@click.option("--to", type=checked_tag, metavar="TAG", help="Move to this upstream release.")
+@click.option(
+    "--to", type=checked_tag, metavar="TAG", help="Move to this release of PostgreSQL's tests."
+)
 @source_option
 @click.option(
     "--keep",
     metavar="TEST",
     multiple=True,
-    help="Lock this test's changed ranges as they stand: its statements were edited in place.",
+    help="Keep this test's line ranges, although their statements were edited.",
 )
-@click.option(
-    "--drop-changed", is_flag=True, help="Take statements that changed out of their ranges."
-)
+@click.option("--drop-changed", is_flag=True, help="Remove edited statements from their ranges.")
 @dry_run_option
 def rebase_command(selection: Selection, **flags: Any) -> None:
-    """Write the lock, and move ranges to follow their statements.
+    """Update the campaign's line ranges and its lock file after SQL files change.
 
-    A range whose statements changed is listed and left alone, and the exit code is 2.
+    Each range moves with its statements. If a statement in a range was itself edited, the range
+    is listed and left alone, and the exit code is 2.
     """
     options = RebaseOptions(**flags)
     if options.source and not options.to:

@@ -30,7 +30,7 @@ from pgregress.render.style import echo, paint
 from pgregress.suite.planning import plan_with_no_tests
 from pgregress.workflows.past_runs import open_run
 
-_HEADING = "The reference; the flags below name the target"
+_HEADING = "The reference server (the other flags describe the server under test)"
 
 
 def _reference(reference: str | None, reference_pg: str | None) -> Options:
@@ -51,15 +51,20 @@ reference_options = gather(
         heading=_HEADING,
         envvar="PGREGRESS_REFERENCE",
         metavar="DSN",
-        help="That server (also PGREGRESS_REFERENCE). Without it, a private PostgreSQL.",
+        help="Compare with this server (also PGREGRESS_REFERENCE).  [default: a private one]",
     ),
-    flag("--reference-pg", heading=_HEADING, metavar="VERSION", help="A private one's version."),
+    flag(
+        "--reference-pg",
+        heading=_HEADING,
+        metavar="VERSION",
+        help="Compare with a private PostgreSQL of this version.",
+    ),
 )
 capture_options = gather(
     "capture",
     _capture,
     flag("--capture", metavar="NAME", help="Save the result as the test sql/NAME.sql."),
-    flag("--issue", metavar="LINK", help="With --capture: the issue that it is about."),
+    flag("--issue", metavar="LINK", help="With --capture, record a link to the bug report."),
 )
 
 
@@ -77,10 +82,11 @@ def _print_captured(captured: Captured) -> None:
 @reference_options
 @run_options
 def compare_command(selection: Selection, reference: Options, options: Options) -> None:
-    """Run SQL files on the target and a reference server; no expected files are needed.
+    """Run SQL files on your server and on a reference PostgreSQL, and compare the results.
 
-    A TEST is a name or glob of the suite, or the path of a .sql, .slt or .test file. Errors agree
-    when their SQLSTATEs do, and rows may come in any order that the query allows.
+    No expected files are needed. A TEST is a test's name, a glob, or the path of a .sql, .slt or
+    .test file. Two errors agree if they have the same SQLSTATE, and rows may come in any order
+    that the query allows.
     """
     progress = progress_display()
     run = compare(plan_comparison(selection, progress), options, reference, progress)
@@ -101,10 +107,16 @@ def compare_command(selection: Selection, reference: Options, options: Options) 
     metavar="N",
     default=3000,
     show_default=True,
-    help="How many statements, of all surfaces together.",
+    help="How many statements to generate in all.",
 )
-@click.option("--seed", type=int, metavar="N", help="Replays a run.  [default: a new one]")
-@click.option("--known", type=FILE, help="Known divergences.  [default: divergences.yaml]")
+@click.option(
+    "--seed", type=int, metavar="N", help="Repeat the run that had this seed.  [default: random]"
+)
+@click.option(
+    "--known",
+    type=FILE,
+    help="The list of differences that you accept.  [default: divergences.yaml]",
+)
 @capture_options
 @suite_options
 @reference_options
@@ -119,10 +131,10 @@ def fuzz_command(
     reference: Options,
     options: Options,
 ) -> None:
-    """Compare generated SQL on the target and a reference server.
+    """Run generated SQL on your server and on a reference PostgreSQL, and compare the results.
 
-    Findings are shrunk and grouped; --capture saves the worst. Each statement's deadline is 10s
-    unless --timeout gives another.
+    Statements that differ are shrunk and grouped, and --capture saves the worst as a test. The
+    default --timeout is 10s here.
     """
     sampling = Sampling.of(surface, samples, seed, known)
     progress = progress_display()
@@ -142,9 +154,9 @@ def fuzz_command(
 @reference_options
 @run_options
 def functions_command(selection: Selection, reference: Options, options: Options) -> None:
-    """Call the reference's built-in functions and aggregates on both servers.
+    """Call PostgreSQL's built-in functions on your server and on a reference PostgreSQL.
 
-    Lists the missing and the wrong, with counts by type. It does not gate.
+    Functions that are missing or give wrong answers are listed, but do not fail the run.
     """
     progress = progress_display()
     run = check_functions(plan_with_no_tests(selection, progress), options, reference, progress)
@@ -162,7 +174,7 @@ def functions_command(selection: Selection, reference: Options, options: Options
     metavar="DURATION",
     default="50s",
     show_default=True,
-    help="When to settle for the best so far; 0 for never.",
+    help="Stop after this long with the shortest script so far, or 0 for no limit.",
 )
 @capture_options
 @reference_options
@@ -176,9 +188,10 @@ def reduce_command(
     reference: Options,
     options: Options,
 ) -> None:
-    """Shrink a failure of the last run to the fewest statements that still give it.
+    """Shrink a failure of the last run to the fewest statements that reproduce it.
 
-    Name the target as you did for the run. Each trial has fresh databases on both servers.
+    Give the same server flags as for that run. Each attempt runs in a fresh database, on your
+    server and on a reference PostgreSQL.
     """
     progress = progress_display()
     past = open_run(selection, run_name)

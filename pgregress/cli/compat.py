@@ -33,9 +33,10 @@ class _Unparsed(click.Command):
 @click.command("compat", cls=_Unparsed, options_metavar="[OPTIONS] [TEST]...")
 @click.pass_context
 def compat_command(context: click.Context) -> None:
-    """Stand in for pg_regress: its flags, files, TAP lines and exit codes.
+    """Act as pg_regress, with the same flags, files, TAP output and exit codes.
 
-    Like pg_regress, and unlike every other command, this drops the database that it is to create.
+    Like pg_regress, this command drops an existing database that has the test database's name.
+    No other pgregress command does.
     """
     given, tests = split_command(context.args, _HINT)
     if given.keys() & {"h", "help"}:

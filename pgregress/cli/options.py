@@ -114,32 +114,37 @@ _campaign = partial(
 # fmt: off
 _SUITE = (
     _campaign(heading="What to run",
-              help="schedules/NAME.yaml, a file, or the built-in bundled or postgres-18."),
-    _what("--suite", type=FOLDER, metavar="DIR", help="A plain folder with sql/ and expected/."),
+              help="The campaign: schedules/NAME.yaml or a path. Built in: bundled, postgres-18."),
+    _what("--suite", type=FOLDER, metavar="DIR",
+          help="A folder with sql/ and expected/, to use without a campaign."),
     _what("--kind", "kinds", type=_kind, metavar="KIND", multiple=True,
-          help="Only tests of this kind. With --suite, DIR may be a flat folder of them."),
+          help=f"Only tests of this kind: {', '.join(KINDS)}."),
     _what("--schedule", "schedules", type=FILE, multiple=True,
-          help="A pg_regress schedule, which orders a plain folder."),
+          help="Take the tests and their order from this pg_regress schedule."),
 )
 _FILTERS = (
-    _what("--wave", "waves", type=int, metavar="N", multiple=True, help="Only files of this wave."),
+    _what("--wave", "waves", type=int, metavar="N", multiple=True,
+          help="Only tests that the campaign puts in wave N."),
     _what("--mode", "modes", type=click.Choice([mode.value for mode in Mode], case_sensitive=False),
-          metavar="MODE", multiple=True, help="Only strict, discovery or backlog files."),
-    _what("--shard", type=_shard, metavar="I/N", help="Only this part of N, for a CI matrix."),
+          metavar="MODE", multiple=True,
+          help="Only tests with this mode: strict, discovery or backlog."),
+    _what("--shard", type=_shard, metavar="I/N",
+          help="Split the tests into N parts; run part I."),
 )
-_STRICT = _what("--strict", is_flag=True, help="Make every selected file gate.")
+_STRICT = _what("--strict", is_flag=True, help="Require every selected test to pass.")
 _PAST_RUN = (
-    flag("--run", "run_name", metavar="RUN", help="A run's name or folder.  [default: latest]"),
-    _campaign(help="The latest run of this campaign."),
-    flag("--suite", type=FOLDER, metavar="DIR", help="The latest run of this folder."),
+    flag("--run", "run_name", metavar="RUN",
+         help="The run to read, by name or folder.  [default: latest]"),
+    _campaign(help="Read the latest run of this campaign."),
+    flag("--suite", type=FOLDER, metavar="DIR", help="Read the latest run of this folder."),
 )
 
 allow_failure_option = flag(
     "--allow-failure", metavar="VERSION", multiple=True, heading=Heading.PRIVATE,
-    help="Of the versions in --pg 17,18 or --pg all, one that does not gate.")
+    help="With several versions in --pg, let this one fail.")
 slowest_option = flag(
     "--slowest", type=click.IntRange(0), is_flag=False, flag_value=10, default=0, metavar="[N]",
-    help="List the N slowest files; 10 without N.")
+    help="List the N slowest tests, or the 10 slowest.")
 # fmt: on
 
 
@@ -153,7 +158,7 @@ source_option = click.option(
     "source",
     metavar="URL|TARBALL|CHECKOUT",
     callback=_source,
-    help="Take upstream's files from this git URL, release tarball or checkout.",
+    help="Take PostgreSQL's tests from this git URL, release tarball or checkout.",
 )
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Show what would change, and write nothing."

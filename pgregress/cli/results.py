@@ -46,14 +46,14 @@ from pgregress.workflows.past_runs import (
     is_flag=False,
     flag_value="",
     metavar="[NAME]",
-    help="List the statements of this group of the summary; without NAME, every group.",
+    help="List the statements in one of the summary's groups. Without NAME, list the groups.",
 )
 @click.option("-y", "--side-by-side", "beside", is_flag=True, help="Put expected beside actual.")
 @past_run_options
 def show_command(
     target: str | None, group: str | None, beside: bool, selection: Selection, run_name: str | None
 ) -> None:
-    """Show a file's differences in a run, the statement at a line, or a group of the summary.
+    """Show a test's differences, one statement, or one of the summary's groups, from the last run.
 
     LINE is any line of the statement, matching or not, or a range such as 210-240.
     """
@@ -96,10 +96,10 @@ def _views_at(
 
 _STDOUT = "-"
 _FORMATS = {
-    "html": f"Write one self-contained page.  [default: the run's {HTML}]",
+    "html": f"Write one HTML page.  [default: the run's {HTML}]",
     "junit": "Write JUnit XML.",
     "tap": "Write TAP.",
-    "markdown": "Write a summary for a pull request.",
+    "markdown": "Write a Markdown summary for a pull request.",
     "json": "Write report.json.",
 }
 
@@ -117,9 +117,9 @@ def _format_options(command: Command) -> Command:
 @slowest_option
 @_format_options
 @click.option("--against", metavar="RUN", help="List regressions and progress since that run.")
-@click.option("--durations", is_flag=True, help="Record the tests' times, for even shards.")
-@click.option("--merge", is_flag=True, help="Join the RUNs, the shards of one plan, into one run.")
-@click.option("--out", type=NEW_PATH, metavar="DIR", help="Where to write the merged run.")
+@click.option("--durations", is_flag=True, help="Save each test's time, to balance --shard.")
+@click.option("--merge", is_flag=True, help="Merge the RUNs that --shard made into one run.")
+@click.option("--out", type=NEW_PATH, metavar="DIR", help="Write the merged run to DIR.")
 def report_command(
     runs: tuple[str, ...],
     selection: Selection,
@@ -133,7 +133,8 @@ def report_command(
 ) -> None:
     """Print a run's summary, write it in another format, or compare or merge runs.
 
-    A format with no FILE goes to standard output. Only --merge exits with the run's own code.
+    Without FILE, each format but HTML goes to standard output. The exit code is 0 even if the run
+    failed, except with --merge.
     """
     targets = {name: file for name, file in formats.items() if file is not None}
     printed = [

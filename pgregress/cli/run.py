@@ -43,14 +43,14 @@ from pgregress.workflows.matrix import (
 @click.command("run", cls=RunCommand)
 @click.argument("tests", nargs=-1, metavar="[TEST]...", shell_complete=complete_tests)
 @selection_options
-@click.option("--failed", is_flag=True, help="Only the files that failed or differed last time.")
-@click.option("--watch", is_flag=True, help="Stay, and rerun the tests whose files change.")
+@click.option("--failed", is_flag=True, help="Run the tests that failed or differed last time.")
+@click.option("--watch", is_flag=True, help="Keep running, and rerun tests when files change.")
 @flag(
     "--repeat",
     type=click.IntRange(1),
     default=1,
     metavar="N",
-    help="Run N times, and name the flaky statements.",
+    help="Run N times, and list the flaky statements.",
 )
 @run_options
 @allow_failure_option
@@ -64,9 +64,10 @@ def run_command(
     allow_failure: tuple[str, ...],
     slowest: int,
 ) -> None:
-    """Run tests, by name or glob, with their prerequisites.
+    """Run tests, and compare their output with the expected files, statement by statement.
 
-    With no name, every strict and discovery file runs.
+    A TEST is a name, a path or a glob. The tests that it requires run first. With no TEST, all
+    tests run except those that the campaign marks as backlog or out-of-scope.
     """
     progress, chosen = progress_display(), selection
     plan = plan_run(for_first_leg(selection), progress)
@@ -93,7 +94,11 @@ def run_command(
 def gate_command(
     selection: Selection, options: Options, allow_failure: tuple[str, ...], slowest: int
 ) -> None:
-    """Validate the campaign, then run strict files and admitted slices: the per-commit check."""
+    """Check the campaign, then run only what is required to pass. Use this in CI.
+
+    Strict tests must match in full. Other tests must match in their slices, the line ranges that
+    `pgregress admit` records.
+    """
     progress = progress_display()
 
     def checked_plan(selection: Selection) -> Plan:

@@ -28,12 +28,12 @@ from pgregress.workflows.databases import keep_server
 
 @click.group("server")
 def server_command() -> None:
-    """List and install PostgreSQL versions; keep a server running."""
+    """List, install, start and stop private PostgreSQL servers."""
 
 
-@server_command.command("list")
+@server_command.command("list", short_help="List the PostgreSQL versions on this machine.")
 def list_versions() -> None:
-    """Show the installations that a private server can run from."""
+    """List the PostgreSQL versions on this machine, and show which one is the default."""
     check_platform()
     kept = {Path(server.bindir).resolve(): server for server in kept_servers()}
     default = default_installation()
@@ -65,7 +65,7 @@ def install(versions: tuple[str, ...]) -> None:
 @campaign_option
 @server_options
 def start(selection: Selection, options: Options) -> None:
-    """Start a private server that stays, set up as a run's would be, and say how to connect."""
+    """Start a private server with the campaign's settings and migrations, and leave it running."""
     check_platform()
     progress = progress_display()
     kept = keep_server(plan_with_no_tests(selection, progress), options, progress)
@@ -79,10 +79,10 @@ def start(selection: Selection, options: Options) -> None:
     echo(table(rows))
 
 
-@server_command.command()
-@click.option("--pg", metavar="VERSION", help="Only this version's.")
+@server_command.command(short_help="Stop the servers that were left running.")
+@click.option("--pg", metavar="VERSION", help="Stop only this version's server.")
 def stop(pg: str | None) -> None:
-    """End the servers that `start` or --keep began, and remove their data."""
+    """Stop the servers that `server start` or --keep left running, and delete their data."""
     check_platform()
     chosen = [each for each in kept_servers() if not pg or is_version(each.version, pg)]
     for server in chosen:

@@ -123,114 +123,128 @@ class Options:
     """Options say where and how to run. A field at its default leaves the campaign's value."""
 
     dsn: str | None = _option(
-        None, _DSN, "--dsn DSN", "The endpoint, as a libpq URI or keywords (also PGREGRESS_DSN).",
+        None, _DSN, "--dsn DSN",
+        "The server to test, as a libpq URI or keywords (also PGREGRESS_DSN).",
         variable="PGREGRESS_DSN")
     use_existing: bool = _option(
-        False, _DSN, "--use-existing", "Run in the DSN's own database.", of_endpoint=True)
+        False, _DSN, "--use-existing", "Run in the DSN's own database, and do not create one.",
+        of_endpoint=True)
     reset_command: str | None = _option(
         None, _DSN, "--reset-command COMMAND",
-        "Leaves the endpoint up and empty, in place of CREATE DATABASE.", of_endpoint=True)
-    restart_command: str | None = _option(
-        None, _DSN, "--restart-command COMMAND", "Restarts the endpoint when it is down.",
+        "A shell command that empties the server, for engines without CREATE DATABASE.",
         of_endpoint=True)
+    restart_command: str | None = _option(
+        None, _DSN, "--restart-command COMMAND",
+        "A shell command that restarts the server after a crash.", of_endpoint=True)
     server_srcdir: str | None = _option(
-        None, _DSN, "--server-srcdir DIR", "The suite's folder as the server sees it.",
+        None, _DSN, "--server-srcdir DIR", "The path of the suite's folder on the server.",
         of_endpoint=True)
 
     pg: str | None = _option(
         None, _PRIVATE, "--pg VERSION",
-        "Its version: 17, or 18.3; for run and gate, also 17,18 or all.", in_campaign=True)
-    bindir: Path | None = _option(None, _PRIVATE, "--bindir DIR", "Its programs.", PathType.FOLDER)
+        "The PostgreSQL version, such as 17 or 18.3. `run` and `gate` also take 17,18 or all.",
+        in_campaign=True)
+    bindir: Path | None = _option(
+        None, _PRIVATE, "--bindir DIR", "Use the PostgreSQL programs in DIR.", PathType.FOLDER)
     port: int | None = _option(
         None, _PRIVATE, "--port N",
-        "Also listen on this loopback port, behind a password; 0 picks a free one.", _parse_port,
+        "Also listen on this loopback port, with a password. 0 picks a free port.", _parse_port,
         in_campaign=True)
     settings: Assignments = _option(
-        (), _PRIVATE, "--set NAME=VALUE", "A server setting.", parse_assignment,
+        (), _PRIVATE, "--set NAME=VALUE", "Change a server setting.", parse_assignment,
         in_campaign=True, key="settings")
     preload: tuple[str, ...] = _option(
         (), _PRIVATE, "--preload LIBRARY", "Add to shared_preload_libraries.", in_campaign=True)
     config_files: tuple[Path, ...] = _option(
-        (), _PRIVATE, "--config FILE", "A file of server settings.", PathType.FILE,
+        (), _PRIVATE, "--config FILE", "Add this file to postgresql.conf.", PathType.FILE,
         in_campaign=True)
     extension_dir: tuple[Path, ...] = _option(
-        (), _PRIVATE, "--extension-dir DIR", "An extension to use uninstalled; PGXS's is built.",
+        (), _PRIVATE, "--extension-dir DIR",
+        "Use the extension in DIR without installing it. A PGXS folder is built first.",
         PathType.FOLDER, in_campaign=True)
-    valgrind: bool = _option(False, _PRIVATE, "--valgrind", "Run it under Memcheck.")
+    valgrind: bool = _option(False, _PRIVATE, "--valgrind", "Run the server under Valgrind.")
 
     dbname: str | None = _option(
-        None, _DATABASE, "--dbname NAME", "Its name.  [default: regression]", in_campaign=True)
+        None, _DATABASE, "--dbname NAME", "The database's name.  [default: regression]",
+        in_campaign=True)
     encoding: str | None = _option(
-        None, _DATABASE, "--encoding NAME", "Its encoding.  [default: UTF8]", in_campaign=True)
+        None, _DATABASE, "--encoding NAME", "The database's encoding.  [default: UTF8]",
+        in_campaign=True)
     locale: str | None = _option(
-        None, _DATABASE, "--locale NAME", "Its locale.  [default: C]", in_campaign=True)
+        None, _DATABASE, "--locale NAME", "The database's locale.  [default: C]",
+        in_campaign=True)
     extensions: tuple[str, ...] = _option(
-        (), _DATABASE, "--load-extension NAME", "Create this extension in it, with CASCADE.",
+        (), _DATABASE, "--load-extension NAME", "Create this extension before the first test.",
         in_campaign=True, key="extensions")
     roles: tuple[str, ...] = _option(
-        (), _DATABASE, "--create-role NAME", "Create this login role, with all privileges on it.",
-        in_campaign=True, key="roles")
+        (), _DATABASE, "--create-role NAME",
+        "Create this login role, with all privileges on the database.", in_campaign=True,
+        key="roles")
     migrations: tuple[Path, ...] = _option(
-        (), _DATABASE, "--migrations GLOB", "SQL files to load before any test, in natural order.",
+        (), _DATABASE, "--migrations GLOB", "Load these SQL files before the first test.",
         PathType.NEW, in_campaign=True)
 
     independent: bool = _option(
         False, _RUN, "--independent", "Give each test its own copy of the database.",
         in_campaign=True, affects_output=False)
     jobs: int | None = _option(
-        None, _RUN, "-j --jobs N", "The most tests to run at once.", parse_count,
+        None, _RUN, "-j --jobs N", "Run at most N tests at once.", parse_count,
         affects_output=False)
     stop_at_failure: bool = _option(
         False, _RUN, "-x --exitfirst", "Stop at the first test that fails.", affects_output=False)
     keep: bool = _option(
-        False, _RUN, "--keep", "Leave a failed test's database running, for psql.",
+        False, _RUN, "--keep", "Keep a failed test's database, to inspect with psql.",
         affects_output=False)
     verify: tuple[str, ...] = _option(
-        (), _RUN, "--verify upgrade|dump", "Also check the update scripts, or a dump and restore.",
+        (), _RUN, "--verify upgrade|dump",
+        "Also test the extension's update scripts, or a dump and restore.",
         _parse_check, in_campaign=True, affects_output=False)
     serial: bool = _option(
-        False, _RUN, "--serial", "Never hold two connections at once.", of_endpoint=True)
+        False, _RUN, "--serial", "Open only one connection at a time.", of_endpoint=True)
     timeout: float | None = _option(
-        None, _RUN, "--timeout DURATION", "Each statement's deadline; 0 for none.  [default: 60s]",
-        parse_duration)
+        None, _RUN, "--timeout DURATION",
+        "The time limit for each statement, or 0 for none.  [default: 60s]", parse_duration)
     masks: tuple[Mask, ...] = _option(
         (), _RUN, "--mask MASK",
-        "Hide what varies: a preset such as uuid, or column=NAME, drop=REGEX or match=REGEX.",
+        "Ignore output that varies: a preset like uuid, column=NAME, drop=REGEX or match=REGEX.",
         parse_mask, affects_output=False)
     float_digits: int | None = _option(
-        None, _RUN, "--float-digits N", "Compare fractions to N significant digits; 0 for all.",
+        None, _RUN, "--float-digits N",
+        "Round decimals to N significant digits before comparing. 0 turns rounding off.",
         parse_digits, affects_output=False)
     blocked_after: float | None = _option(
         None, _RUN, "--blocked-after DURATION",
-        "Count a step of a spec as waiting once it has been silent this long.", parse_duration)
+        "In isolation specs, treat a step as blocked once it has been silent this long.",
+        parse_duration)
     env: Assignments = _option(
-        (), _RUN, "--env NAME=VALUE", "An environment variable for the tests, such as PGTZ.",
+        (), _RUN, "--env NAME=VALUE", "Set an environment variable for the tests.",
         parse_assignment, in_campaign=True)
     dlpath: Path | None = _option(
-        None, _RUN, "--dlpath DIR", "What the tests see as PG_LIBDIR.", PathType.NEW)
+        None, _RUN, "--dlpath DIR", "Set PG_LIBDIR for the tests.", PathType.NEW)
     out: Path | None = _option(
-        None, _RUN, "--out DIR", "Write the run here, not under .internal/.", PathType.NEW,
+        None, _RUN, "--out DIR", "Write the results to DIR, not under .internal/.", PathType.NEW,
         affects_output=False)
 
     client: str | None = _option(
         None, _CLIENT, "--client builtin|psql",
         "Run scripts with the built-in client or a real psql.", _parse_client)
     psql: Path | None = _option(
-        None, _CLIENT, "--psql FILE", "The psql for --client psql.", PathType.FILE)
+        None, _CLIENT, "--psql FILE", "Run scripts with this psql.", PathType.FILE)
     psql_version: str | None = _option(
-        None, _CLIENT, "--psql-version VERSION", "The psql whose output to reproduce.",
+        None, _CLIENT, "--psql-version VERSION", "Print what this version of psql would.",
         in_campaign=True)
     protocol: Protocol | None = _option(
         None, _CLIENT, "--protocol NAME",
-        "simple, as psql; extended, as drivers; or binary, for compare and fuzz.", _parse_protocol,
+        "How to send statements: simple (like psql), extended (like drivers), or binary "
+        "(extended with binary results, for compare, fuzz and reduce).", _parse_protocol,
         in_campaign=True)
     client_copy: bool = _option(
         False, _CLIENT, "--client-copy",
-        "Send the suite's data files from here when a test has the server read them.",
+        "Send data files with COPY FROM STDIN, for a server that cannot read them.",
         of_endpoint=True)
     client_inserts: bool = _option(
         False, _CLIENT, "--client-inserts",
-        "Send those files, and the data of COPY FROM STDIN and \\copy, as INSERTs.",
+        "Send all COPY data as INSERTs, for a server without COPY.",
         of_endpoint=True)
 
     # A campaign's `migrations` sets these, where it names a command and not files.

@@ -153,7 +153,7 @@ def server_log(file: FileReport, limit: int | None = None) -> Iterator[str]:
 
 def _reasons(file: FileReport) -> list[str]:
     if file.status is Status.NEW:
-        hint = f"no expected file; `pgregress accept {file.name}` records this run's output"
+        hint = f"no expected file; `pgregress accept --new {file.name}` records this run's output"
         return [*file.failures, hint]
     if file.status is Status.NOT_RUN and not file.failures:
         return [f"it {words.how_it_went(file)}"]

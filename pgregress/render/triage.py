@@ -70,16 +70,16 @@ def tallies(report: Report) -> list[tuple[str, str]]:
     both = sum(file.counts.get(FAILED_ON_BOTH, 0) for file in files)
     masked = sum(file.masked for file in files)
     lines = {
-        "Fixtures": _fixtures(report),
+        "Setup tests": _setup_tests(report),
         "Not run": _not_run(report),
-        "Left early": early and f"{early} (skipped by \\quit)",
-        "New": new and f"{new}: no expected file; record with `pgregress accept`",
+        "Left early": early and f"{early} (stopped at \\quit)",
+        "New": new and f"{new}: no expected file yet",
         "Differed": _differed(report),
         "Allowed": _allowed(report),
         "Protocol": _protocol(report),
         "Slices": f"{sum(slices):,} of {len(slices):,} passed" if slices else "",
-        "Matched": matched_line(report) + (f"; {masked:,} masked to match" if masked else ""),
-        "Of these": f"{both:,} {FAILED_ON_BOTH} servers, and agree only in that" if both else "",
+        "Matched": matched_line(report) + (f"; {masked:,} needed a mask" if masked else ""),
+        "Of these": f"{both:,} {FAILED_ON_BOTH} servers, so no rows were compared" if both else "",
         "Checks": _checks(report),
     }
     return [(heading, text) for heading, text in lines.items() if text]
@@ -162,13 +162,13 @@ def _allowed(report: Report) -> str:
     )
     counts = {f"tolerated ({tolerated[1]})": tolerated[0], "known": known[0], "skipped": skipped[0]}
     text = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    return text and f"{text}, by the campaign"
+    return text and f"{text}, as the campaign says"
 
 
-def _fixtures(report: Report) -> str:
+def _setup_tests(report: Report) -> str:
     """Name the files that differ and that other tests build on."""
     if harmless := harmless_prerequisites(report):
-        return f"{_names(harmless)}: not as expected, but every chosen test matches"
+        return f"{_names(harmless)}: differed, but all the selected tests match"
     followed = {
         each.cause.file
         for file in report.files
@@ -181,7 +181,7 @@ def _fixtures(report: Report) -> str:
         if file.was_judged and (file.prerequisite or not file.selected or file.name in followed)
         if any(not (each.excuse or each.verdict in TOLERABLE) for each in file.differences)
     )
-    return broken and f"{broken}: not as expected, and other tests build on that"
+    return broken and f"{broken}: differed, which may affect the tests that follow"
 
 
 def _not_run(report: Report) -> str:

@@ -59,8 +59,12 @@ def gist(difference: Difference) -> str:
 
 
 def unit_of(files: Iterable[FileReport]) -> str:
-    """Return what these files' counts are of. Units of several kinds are called checks."""
-    nouns = {file.unit for file in files} or {"statement"}
+    return common_unit(file.unit for file in files)
+
+
+def common_unit(each: Iterable[str]) -> str:
+    """Return the noun for a total of these units. Units of several kinds are called checks."""
+    nouns = set(each) or {"statement"}
     return nouns.pop() if len(nouns) == 1 else "check"
 
 

@@ -179,7 +179,7 @@ def _missing_expected(suite: Suite, entry: Entry) -> Iterator[Problem]:
     needs_one = KINDS[suite.test(entry.name).kind].expectation is Expectation.FILE
     if entry.runs_by_default and needs_one and not suite.expected.every(entry.name):
         cause = f'"{entry.name}" has no expected file: there is no expected/{entry.name}.out'
-        fix = f"run `pgregress run {entry.name}`, then `pgregress accept`"
+        fix = f"run `pgregress run {entry.name}`, then `pgregress accept --new`"
         yield _about(suite, entry.name, cause, fix)
 
 

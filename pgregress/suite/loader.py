@@ -93,6 +93,10 @@ class Suite:
             return plan_check(name, folders or ([self.make.makefile.parent] if self.make else []))
         return found or PlannedTest(name, script_file(self.directory, name))
 
+    def unit(self, name: str) -> str:
+        """Return what the test's counts are of: "statement", "permutation" and so on."""
+        return KINDS[self.test(name).kind].unit
+
     def admitted_cases(self, entry: Entry) -> frozenset[str]:
         return frozenset(self.lock.cases.get(entry.name, ()) if entry.runs_by_default else ())
 

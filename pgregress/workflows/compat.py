@@ -147,7 +147,7 @@ def _diff_failure(missing: Missing, flags: RegressFlags, tap: RegressTap) -> Har
         tap.aside(f"cannot open {missing.sql}: No such file")
     else:
         tap.aside(f"diff: {missing.expected}: No such file or directory")
-        tap.hint(f"`pgregress accept {missing.name}` records this test's output.")
+        tap.hint(f"`pgregress accept --new {missing.name}` records this test's output.")
     expected = missing.expected or flags.inputdir / f"expected/{missing.name}.out"
     command = f'diff  "{expected}" "{result}" > "{result}.diff"'
     return harness_error(f"diff command failed with status 512: {command}")

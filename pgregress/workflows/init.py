@@ -34,8 +34,8 @@ _EXAMPLE = {
 }
 
 _HEADER = """\
-# A pgregress campaign. Each file is strict (it gates), discovery (only its slices gate),
-# backlog (it runs when named) or out-of-scope. `pgregress check` validates this file."""
+# A pgregress campaign. Each test is strict (it must match), discovery (only its slices must),
+# backlog (it runs only when named) or out-of-scope. `pgregress check` validates this file."""
 
 _MAKE_HEADER = """\
 # A pgregress campaign. The Makefile says which tests run; entries under "files" add to that.

@@ -7,6 +7,7 @@ from pgregress.model.errors import raise_problems
 from pgregress.model.options import Selection
 from pgregress.model.plan import Mode
 from pgregress.model.progress import Progress
+from pgregress.render.words import common_unit
 from pgregress.suite import checks
 from pgregress.suite.campaign import Entry
 from pgregress.suite.loader import Suite, open_suite
@@ -55,6 +56,7 @@ class CampaignStatus:
     """A CampaignStatus has exactly the fields that `status --json` prints."""
 
     format: int
+    unit: str  # What the counts called `statements` are of.
     total: Tally
     in_scope: Tally
     modes: dict[str, Tally]
@@ -77,6 +79,7 @@ def status(selection: Selection, progress: Progress) -> CampaignStatus:
     tags = {tag: _tag_status(tag, files) for tag in sorted({t for f in files for t in f.tags})}
     return CampaignStatus(
         format=FORMAT,
+        unit=common_unit(suite.unit(entry.name) for entry in entries),
         total=_tally(files),
         in_scope=_tally(in_scope),
         modes={mode: _tally([file for file in files if file.mode is mode]) for mode in Mode},

@@ -134,5 +134,5 @@ def test_a_match_that_proves_nothing_stays_out(project, command):
     )
     files["expected/t.out"] += 'ERROR:  relation "pets" does not exist\n'
     project.write(files | discovery("t"))
-    assert "1 left out: would prove nothing" in command("admit", "t").out
+    assert "1 left out: matched only by accident" in command("admit", "t").out
     assert slices(project) == {"admitted": "2"}

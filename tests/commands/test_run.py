@@ -94,7 +94,7 @@ def test_a_mask_covers_a_value_that_widens_its_column(project, run):
     project.write(campaign("masks: [{match: 'pg_toast_\\d+', as: pg_toast_N}]\nfiles: {t: strict}"))
     result = run()
     assert (result.code, project.file("t")["masked"]) == (0, 1)
-    assert "1 masked" in result.out
+    assert "1 needed a mask" in result.out
     assert "pg_toast_N" not in (project.latest / "results/t.out").read_text()
     project.write({"expected/t.out": create + sql + table.format(2)})
     assert (run().code, project.verdicts("t")) == (1, {3: "wrong-result"})

@@ -194,8 +194,10 @@ def test_admitted_permutations_gate_and_follow_an_edit(desk):
     text = record(desk, THREE)
     desk.write({CAMPAIGN: "files:\n  t: discovery\n", OUT: with_wrong(text, 0)})
     target = "--dsn", desk.dsn, "--dbname", "isolation_admit"
-    assert desk.command("admit", "t", *target).code == 0
+    admitted = desk.command("admit", "t", *target)
+    assert (admitted.code, "Admitted 2 permutations in 1 file" in admitted.out) == (0, True)
     assert "admitted: 4-5" in desk.read(CAMPAIGN)
+    assert "permutations" in desk.command("status").out
     desk.write({SPEC: "# The permutations move down.\n" + THREE})
     assert desk.command("gate", *target).code == 2
     assert desk.command("rebase").code == 0

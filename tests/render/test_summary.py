@@ -48,7 +48,7 @@ def young_engine(files):
 
 def test_the_summary_goes_from_validity_to_the_slowest_files():
     text = summary(young_engine(2), slowest=1)
-    order = ["Ran 3 files", "Crashes", "Wrong results", "Unsupported", "Lesser", "Fixtures"]
+    order = ["Ran 3 files", "Crashes", "Wrong results", "Unsupported", "Lesser", "Setup"]
     places = [text.index(each) for each in [*order, "Matched", "Slowest", "3.0 s  setup"]]
     assert places == sorted(places)
 
@@ -64,10 +64,10 @@ def test_the_summary_fits_a_screen_however_much_differs(monkeypatch, width):
 def test_a_prerequisite_that_differs_is_an_alarm_only_if_a_chosen_test_differs_too():
     setup = file("setup", error(1, "library"), selected=False, prerequisite=True)
     quiet = summary(report(setup, file("chosen")))
-    assert "setup: not as expected, but every chosen test matches" in quiet
+    assert "setup: differed, but all the selected tests match" in quiet
     assert "Unsupported" not in quiet and "Next" not in quiet
     alarm = summary(report(setup, file("chosen", difference(1))))
-    assert "Unsupported" in alarm and "other tests build on that" in alarm
+    assert "Unsupported" in alarm and "may affect the tests that follow" in alarm
 
 
 @pytest.mark.parametrize(("level", "shown"), [("ERROR", False), ("LOG", True)])
@@ -135,8 +135,8 @@ def test_what_was_allowed_or_set_by_hand_is_counted():
     run = report(file("a", *excused, masked=2, mode="strict"), warnings=[Problem("mind this")])
     run.endpoint.applied_with_set = ["IntervalStyle"]
     text = summary(run)
-    assert "1 tolerated (1 position), 1 known, 4 skipped, by the campaign" in text
-    assert "2 masked" in text
+    assert "1 tolerated (1 position), 1 known, 4 skipped, as the campaign says" in text
+    assert "2 needed a mask" in text
     assert "applied with SET: IntervalStyle" in text
     assert "warning: mind this" in text
 
@@ -197,7 +197,7 @@ def test_a_slice_that_failed_without_a_difference_is_still_named():
 
 
 def test_a_new_test_names_accept():
-    assert "pgregress accept a" in failure_text(file("a", status=Status.NEW, passed=False))
+    assert "pgregress accept --new a" in failure_text(file("a", status=Status.NEW, passed=False))
 
 
 def test_the_version_table_shows_only_what_differs_between_versions():

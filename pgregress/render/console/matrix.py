@@ -42,7 +42,8 @@ def _totals(reports: Mapping[str, Report], allowed: Collection[str]) -> list[lis
         f"{sum(each.matched for each in leg):,}/{sum(each.statements for each in leg):,}"
         for leg in legs
     )
-    return [["result", *results, ""], ["files", *files, ""], ["statements", *statements, ""]]
+    unit = words.unit_of(file for leg in legs for file in leg)
+    return [["result", *results, ""], ["files", *files, ""], [f"{unit}s", *statements, ""]]
 
 
 def _differing_rows(reports: Sequence[Report]) -> Iterator[list[str]]:

@@ -69,7 +69,7 @@ def item_body(item: Item, width: int, other_layout: bool) -> list[str]:
 
 def help_body(width: int) -> list[str]:
     keys = table([(paint(key, "bold"), text) for key, text in _HELP]).split("\n")
-    note = "  f and A stop at statements that now fail; w, v and c take those from one of them."
+    note = "  f and A stop at a statement that now fails. w, v and c skip it, unless one is shown."
     return _folded([*keys, "", note], width)
 
 

@@ -184,7 +184,7 @@ def _next_step(report: Report) -> list[str]:
         if shown := file_failure(file).worth_showing(1):
             return ["show", words.place(file, shown[0])]
     if any(file.status is Status.NEW for file in failed):
-        return ["accept"]
+        return ["accept", "--new"]
     for section in triage.sections(report):
         name = one_line(section.groups[0].name)
         place = words.place(*report.at(section.groups[0].example))
