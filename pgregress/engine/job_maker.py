@@ -33,7 +33,7 @@ def endpoint_info(database: Database, settings: SessionSettings) -> EndpointInfo
         major=database.major,
         database=database.name,
         settings=settings.shown,
-        applied_with_set=settings.applied_with_set,
+        applied_with_set=list(settings.assignments),
         not_applied=settings.not_applied,
         session_resets=list(settings.reset_sql),
     )
@@ -74,6 +74,7 @@ class JobMaker:
             _VARIABLES,
             choose_version(options.psql_version, plan.upstream_tag, database.server_version),
             setup_sql=settings.setup_sql,
+            assignments=settings.assignments,
             one_connection=options.serial,
             client_copy_dir=Path(database.folders.srcdir) if sends_files else None,
             client_copy_inserts=options.client_inserts,
@@ -109,7 +110,7 @@ class JobMaker:
         timeout = test.timeout if timeout is None else timeout
         if not KINDS[test.kind].has_regress_settings:
             env = regress_environment(database, self._options.env, with_settings=False)
-            client = replace(client, env=env, setup_sql=())
+            client = replace(client, env=env, setup_sql=(), assignments={})
         silence = self._options.blocked_after
         silence = test.blocked_after if silence is None else silence
         env = named_for(client.env, test.name)

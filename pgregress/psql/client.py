@@ -41,6 +41,8 @@ class ClientOptions:
     timeout: float = 0  # Each statement gets this many seconds. 0 means no limit.
     blocked_after: float = 0  # A step of a spec that is silent this long is waiting. 0 means never.
     setup_sql: Sequence[bytes] = ()  # It runs after each connect, and prints nothing.
+    # Each stands in for a start-up setting, so it runs again when the script resets that setting.
+    assignments: Mapping[str, bytes] = field(default_factory=dict)
     output_limit: int = OUTPUT_LIMIT  # One script may print this many bytes.
     spare_core: bool = False  # A CPU core is free, so the client may spin while it waits.
     one_connection: bool = False  # \c closes the old session before it opens the new.

@@ -13,6 +13,7 @@ from pgregress.psql.exchange import Exchange
 from pgregress.psql.presenter import Presenter
 from pgregress.psql.request import PLAIN
 from pgregress.psql.session import Session
+from pgregress.script.effects import setting_reset_by
 from pgregress.script.tokens import leading_words, tokens
 from pgregress.wire.errors import QueryError
 from pgregress.wire.result import Result
@@ -53,6 +54,8 @@ def run_query(session: Session, sql: bytes) -> bool:
     elif not (session.options.client_copy_dir and copy_from_client(presenter, sql)):
         Exchange(presenter, sql).run()
     presenter.close()
+    if session.options.assignments and presenter.succeeded:
+        _assign_again(session, sql)
     if presenter.generated:
         _run_generated(presenter)
     if not presenter.succeeded and variables.echo == "errors":
@@ -64,6 +67,15 @@ def run_query(session: Session, sql: bytes) -> bool:
     session.follow_parameters()
     _print_notifications(session)
     return presenter.succeeded
+
+
+def _assign_again(session: Session, sql: bytes) -> None:
+    """Bring back the values that a RESET would have gone back to, had they taken at start-up."""
+    reset = setting_reset_by(sql)
+    for name, assignment in session.options.assignments.items():
+        if reset in ("all", name.lower()):
+            with suppress(QueryError):
+                session.try_query(assignment)
 
 
 def _run_generated(presenter: Presenter) -> None:

@@ -7,9 +7,11 @@ once the server has said that the statement worked.
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
-from pgregress.script.tokens import Token, statements
+from pgregress.model.text import shown
+from pgregress.script.tokens import Token, statements, tokens
 
 NAME_BYTES = 63  # The server cuts longer names.
 
@@ -51,6 +53,10 @@ _WRITE = re.compile(
     r"(?:insert into|(?<!for )(?<!do )update|delete from|merge into|truncate(?: table)?) (?:only )?"
 )
 _ONLY_READS = re.compile(rb"(?is)\s*(?:select|explain)\b(?!.*(?:\binto\b|;\s*\S))").match
+_RESET = re.compile(
+    rb"""(?x) reset\ (.+) | discard\ (all)
+    | set\ (?:session\ )? (?: (time\ zone)\ (?:default|local) | (.+)\ (?:to|=)\ default )"""
+).fullmatch
 _TRANSACTION = {
     "begin": Action.BEGIN,
     "start": Action.BEGIN,
@@ -70,7 +76,7 @@ def effects(sql: bytes) -> list[Effect]:
     """Return the effects of each statement in `sql`, in order."""
     if _ONLY_READS(sql):
         return []
-    return [effect for tokens in statements(sql) for effect in _Outline(tokens).effects()]
+    return [effect for found in statements(sql) for effect in _Outline(found).effects()]
 
 
 def definition_words(tokens: Sequence[Token]) -> tuple[str, list[str]]:
@@ -78,11 +84,19 @@ def definition_words(tokens: Sequence[Token]) -> tuple[str, list[str]]:
     return _Outline(tokens).definition_words()
 
 
+def setting_reset_by(sql: bytes) -> str | None:
+    """Return the setting to which `sql` gives its default back, in lower case, or else "all"."""
+    words = (token.identifier or token.text for token in islice(tokens(sql), 8))
+    if not (found := _RESET(b" ".join(words).lower().rstrip(b"; "))):
+        return None
+    return shown(next(filter(None, found.groups())).replace(b" ", b""))
+
+
 def server_files(sql: bytes) -> list[bytes] | None:
     """Return the files that `sql` has the server read, or None if it may use any or write one."""
     files = []
-    for tokens in statements(sql) if _REACHES_FILES.search(sql) else ():
-        outer = [token for token in tokens if not token.depth]
+    for found in statements(sql) if _REACHES_FILES.search(sql) else ():
+        outer = [token for token in found if not token.depth]
         at = next((n for n, token in enumerate(outer[:-1]) if token.word in (b"from", b"to")), 0)
         if outer[0].word == b"copy" and at:
             name = outer[at + 1].string
@@ -90,8 +104,8 @@ def server_files(sql: bytes) -> list[bytes] | None:
                 files.append(name)
             elif outer[at + 1].word not in (b"stdin", b"stdout"):
                 return None
-            tokens = tokens[1:]
-        if _REACHES_FILES.search(b" ".join(token.text for token in tokens)):
+            found = found[1:]
+        if _REACHES_FILES.search(b" ".join(token.text for token in found)):
             return None
     return files
 

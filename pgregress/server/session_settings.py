@@ -26,10 +26,15 @@ class SessionSettings:
     shown: dict[str, str]  # These are the values that SHOW gives.
     # The endpoint refuses these libpq variables at start-up. The values are to be used instead.
     instead: Mapping[str, str | None] = field(default_factory=dict)
-    setup_sql: tuple[bytes, ...] = ()  # It is to be sent after each connect.
-    reset_sql: Sequence[str] = ()  # It begins with these, if one client's session outlives it.
-    applied_with_set: list[str] = field(default_factory=list)
+    reset_sql: Sequence[str] = ()  # These make a session new, if the last client's outlives it.
+    # These settings had no effect at start-up. Each has the statement that applies it.
+    assignments: Mapping[str, bytes] = field(default_factory=dict)
     not_applied: list[str] = field(default_factory=list)
+
+    @property
+    def setup_sql(self) -> tuple[bytes, ...]:
+        """Return what is to be sent after each connect."""
+        return *(sql.encode() for sql in self.reset_sql), *self.assignments.values()
 
     def is_for(self, env: Mapping[str, str]) -> bool:
         return self.wanted == wanted_settings(env)
@@ -99,9 +104,7 @@ def check_session(
     # Each try asks for less at start-up.
     for dropped in ((), ("PGOPTIONS",), ("PGOPTIONS", *_SETTING_OF)):
         instead = {name: known_good.get(name) for name in dropped}
-        offer = SessionSettings(
-            wanted_settings(env), {}, instead, (), reset_sql, [], list(not_applied)
-        )
+        offer = SessionSettings(wanted_settings(env), {}, instead, reset_sql, {}, list(not_applied))
         try:
             with Admin(conninfo, offer.environment(env)) as admin:
                 for sql in reset_sql:
@@ -132,8 +135,7 @@ def _probe(admin: Admin, wanted: Mapping[str, str], offer: SessionSettings) -> S
                 statements[name] = statement.encode(errors="surrogateescape")
         if after:
             offer.shown[name] = after
-    setup_sql = (*(sql.encode() for sql in offer.reset_sql), *statements.values())
-    return replace(offer, setup_sql=setup_sql, applied_with_set=list(statements))
+    return replace(offer, assignments=statements)
 
 
 def _assignment(name: str, value: str) -> str:

@@ -72,7 +72,12 @@ def test_private_server_flags_are_refused_but_campaign_keys_are_not(project, dsn
 
 @pytest.mark.parametrize("habit", ["drops", "refuses"])
 def test_a_pooler_that_loses_startup_options_changes_no_result(project, server, real_psql, habit):
-    sql = b"SELECT interval '90 minutes';\n"
+    resets = [b"RESET IntervalStyle", b"RESET ALL", b"DISCARD ALL", b"SET intervalstyle = DEFAULT"]
+    others = [b"RESET work_mem", b"RESET intervalstyle nonsense", b"SET intervalstyle = 'default'"]
+    show = b"SELECT interval '90 minutes';\n"
+    sql = show + b"".join(
+        b"SET intervalstyle = postgres;\n%b;\n%b" % (x, show) for x in resets + others
+    )
     project.write({"sql/t.sql": sql, "expected/t.out": real_psql(sql, server.conninfo)})
     with pooler(server.conninfo, **{habit: ["options"]}) as dsn:
         assert project.run("run", "--dsn", dsn).code == 0

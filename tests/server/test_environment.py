@@ -50,7 +50,7 @@ def test_values_that_the_server_spells_otherwise_count_as_applied(server):
 def test_every_lost_setting_is_applied_with_set(server, habit):
     with pooler(server.conninfo, **{habit: ("options", "timezone", "datestyle")}) as dsn:
         session = session_of(server, parse_dsn(dsn), ("PGOPTIONS", r"-c search_path=a,\ b"))
-    assert session.applied_with_set == ["IntervalStyle", "search_path", "TimeZone", "DateStyle"]
+    assert list(session.assignments) == ["IntervalStyle", "search_path", "TimeZone", "DateStyle"]
     assert session.shown["search_path"] == "a, b"
     assert session.shown["DateStyle"] == "Postgres, MDY"
 
