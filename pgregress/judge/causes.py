@@ -29,10 +29,14 @@ _FROM_STDIN = re.compile(r"(?i)\bfrom\s+stdin\b")
 _WORDS = re.compile(r"[^\W\d][\w$]*")
 _EMPTY_HANDED = re.compile(rb"^(?:ERROR: |\(0 rows\))", re.MULTILINE)
 _DEFINES = re.compile(r"(?i)\s*(?:create|alter)\b").match
+_INDEXES = re.compile(r"(?i)\s*create\s+(?:unique\s+)?index\b").match
+_CASCADE = re.compile(
+    r"drop cascades to (?:materialized |foreign )?(\w+) (?:\w+\.)?(\w+)(?:\(.*)?$", re.MULTILINE
+)
 # These change what a table accepts or how it is searched, and none of its rows.
 _KEEPS_ROWS = re.compile(
-    r"(?is)\s*(?:create\s+(?:unique\s+)?index|alter\b.*\b(?:constraint|primary\s+key|unique"
-    r"|foreign\s+key|check|not\s+null|owner|statistics|storage|replica|cluster|set\s*\())"
+    r"(?is)\s*alter\b.*\b(?:constraint|primary\s+key|unique|foreign\s+key|check|not\s+null"
+    r"|owner|statistics|storage|replica|cluster|set\s*\()"
 ).match
 # Whether a write fails with one of these depends on the rows that are already there.
 _ABOUT_OTHER_ROWS = re.compile(r"unique|foreign key|exclusion|some row|contains|more than one row")
@@ -52,7 +56,8 @@ class _Harm(Enum):
     MISSING = auto()  # The object was not created.
     LEFT_OVER = auto()  # It should not be there.
     ROWS = auto()  # It does not hold the expected rows.
-    DEFINITION = auto()  # Its columns, constraints, indexes or triggers are not the expected ones.
+    DEFINITION = auto()  # Its columns, constraints or triggers are not the expected ones.
+    INDEXES = auto()  # It lacks an index.
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +133,16 @@ class Tracer:
                 self._follow_failure(effect, difference, because(effect.name))
             elif verdict is not Verdict.OTHER_ERROR:
                 self._apply(effect, statement.sql)
+        for noun, dependent in _CASCADE.findall(difference.expected):
+            # It was to go with another object, in a DROP that did not go as expected.
+            if not self._is_absent(dropped := Effect(Action.DROP, dependent, noun)):
+                left_over = because(f"{dependent} was not dropped")
+                self._damage(dropped, _Damage({_Harm.LEFT_OVER: left_over}))
+
+    def _is_absent(self, effect: Effect) -> bool:
+        """Return whether its object was not created, and no older one has that name."""
+        key = [_key(effect)]
+        return bool(self._first(key, _Harm.MISSING) and not self._first(key, _Harm.LEFT_OVER))
 
     def _lose_session(self, cause: Cause) -> None:
         self._start_session()
@@ -141,15 +156,21 @@ class Tracer:
         if effect.action is Action.CHANGE:
             harms = [_Harm.DEFINITION] if _DEFINES(difference.sql) else []
             harms += [] if _KEEPS_ROWS(difference.sql[:1000]) else [_Harm.ROWS]
+            harms = [_Harm.INDEXES] if _INDEXES(difference.sql) else harms
             what = "was not loaded or changed as expected"
         elif (effect.action is Action.CREATE) != worked:
             harms, what = [_Harm.MISSING], "was dropped" if worked else "was not created"
-        elif worked or not self._first([_key(effect)], _Harm.MISSING):
+        elif worked or not self._is_absent(effect):
             harms, what = [_Harm.LEFT_OVER], "should not exist" if worked else "was not dropped"
         else:
             self._apply(effect, b"")
             return
         causes = dict.fromkeys(harms, replace(named, reason=f"{named.reason} {what}"))
+        if effect.action is Action.CREATE and not worked:
+            if older := self._first([_key(effect)], _Harm.LEFT_OVER):
+                causes[_Harm.LEFT_OVER] = older
+            elif _TAKEN.search(difference.message):
+                causes[_Harm.LEFT_OVER] = replace(named, reason=f"{effect.name} already existed")
         words = _words(difference.sql[:4000]) if _DEFINES(difference.sql) else ()
         self._damage(effect, _Damage(causes, frozenset(words)))
 
@@ -164,7 +185,7 @@ class Tracer:
                 return None
         elif verdict not in _DEPENDS_ON_DATA:
             return None
-        if not (harms := _harms_that_explain(difference, is_write=bool(done))):
+        if not (harms := _harms_that_explain(difference, done)):
             return None
         made = {_key(effect) for effect in done if effect.action is Action.CREATE}
         cause = self._first(_references(sql) - made, *harms) if self._damaged else None
@@ -181,7 +202,7 @@ class Tracer:
             at_variable = 'near ":"' in message
             return self._stray_data or (self._unset_variables if at_variable else None)
         missing = missing_object(message)
-        if missing and missing.noun in ("column", "field"):
+        if missing and missing.is_column:
             damaged = (key for key in _references(sql) if key in self._damaged)
             keys = [key for key in damaged if missing.bare_name in self._damaged[key].words]
             return self._first(keys, _Harm.MISSING, _Harm.DEFINITION)
@@ -213,7 +234,12 @@ class Tracer:
         )
         if b"ERROR: " not in statement.output:
             for effect in done:
-                self._apply(effect, statement.sql if mentioned else b"")
+                damage = self._damaged.get(_key(effect)) if effect.action is Action.DROP else None
+                if damage and damage.temporary and self._is_absent(effect):
+                    # Its temporary table was never made, so the DROP took a lasting namesake.
+                    self._damaged[_key(effect)] = replace(damage, temporary=False, hidden=None)
+                else:
+                    self._apply(effect, statement.sql if mentioned else b"")
         return vacuous
 
     def _apply(self, effect: Effect, sql: bytes) -> None:
@@ -227,7 +253,8 @@ class Tracer:
             self._created.discard(key)
             if earlier and _Harm.MISSING in earlier.causes:
                 # The file may go on to check that it is gone, which it never had a chance to show.
-                self._damaged[key] = replace(earlier, temporary=True)
+                missing = {_Harm.MISSING: earlier.causes[_Harm.MISSING]}
+                self._damaged[key] = replace(earlier, causes=missing, temporary=True)
             return
         if effect.action is Action.CREATE:
             self._created.add(key)
@@ -268,7 +295,7 @@ class Tracer:
         return next((causes[harm] for harm in harms for causes in found if harm in causes), None)
 
 
-def _harms_that_explain(difference: Difference, is_write: bool) -> list[_Harm]:
+def _harms_that_explain(difference: Difference, done: list[Effect]) -> list[_Harm]:
     verdict, expected = difference.verdict, difference.expected[:1000]
     if verdict is Verdict.PLAN and "QUERY PLAN" not in difference.actual:
         return []  # The engine's plans are of another form, whatever the tables hold.
@@ -276,11 +303,14 @@ def _harms_that_explain(difference: Difference, is_write: bool) -> list[_Harm]:
         return []  # No state of a table makes a statement print what it should not.
     if verdict is Verdict.MISSING_ERROR and _ABOUT_PRIVILEGES.search(expected):
         return []
-    if verdict is Verdict.MISSING_ERROR and is_write and not _ABOUT_OTHER_ROWS.search(expected):
+    if verdict is Verdict.MISSING_ERROR and done and not _ABOUT_OTHER_ROWS.search(expected):
         return [_Harm.MISSING, _Harm.DEFINITION]
     if verdict is Verdict.WRONG_RESULT and not re.search(r"(?i)\\d|\bpg_", difference.sql):
         return [_Harm.MISSING, _Harm.ROWS]
-    return [_Harm.MISSING, _Harm.DEFINITION, _Harm.ROWS]
+    if verdict is Verdict.NOTICE:
+        drops = any(effect.action is Action.DROP for effect in done)
+        return [_Harm.MISSING] if drops else [_Harm.MISSING, _Harm.DEFINITION, _Harm.ROWS]
+    return [_Harm.MISSING, _Harm.DEFINITION, _Harm.INDEXES, _Harm.ROWS]
 
 
 def _absent(message: str, missing: Missing | None, done: list[Effect]) -> list[_Key]:

@@ -48,6 +48,11 @@ says_lacking = re.compile(
     r"|(?:\bnot|n't|\bonly)\b.{0,80}\b(?:support|implement)"
 ).search
 _BUILT_IN_NOUNS = ("function", "procedure", "aggregate", "type", "operator", "parameter")
+# An engine that lacks one of these looks for an ordinary column or table of that name.
+_KEYWORD = re.compile(
+    r"default|only|(?:current|session|system)_(?:user|role|schema|catalog)"
+).fullmatch
+_SYSTEM_COLUMNS = ("ctid", "tableoid", "cmin", "cmax", "xmin", "xmax")
 says_absent = re.compile(rf"{_ABSENT}|no such|unknown|no \w+ named", re.IGNORECASE).search
 
 
@@ -60,9 +65,17 @@ class Missing(NamedTuple):
         return self.name.rpartition(".")[2].removesuffix("[]").strip('"')
 
     @property
-    def is_built_in(self) -> bool:
-        """Return whether it is of a sort that comes with PostgreSQL, rather than a test's own."""
-        return self.noun in _BUILT_IN_NOUNS or is_catalog(self.name)
+    def is_column(self) -> bool:
+        return self.noun in ("column", "field")
+
+    @property
+    def feature(self) -> str:
+        """Return its name as a part of PostgreSQL, or "" if it is a test's own object."""
+        if is_catalog(self.name) or (self.is_column and self.bare_name in _SYSTEM_COLUMNS):
+            return f"{self.noun} {self.bare_name}"
+        if self.noun in _BUILT_IN_NOUNS:
+            return f"{self.noun} {self.name}"
+        return f"keyword {self.bare_name.upper()}" if _KEYWORD(self.bare_name) else ""
 
 
 def error_of(difference: Difference) -> str:
@@ -88,7 +101,7 @@ def is_lacking(sqlstate: str | None, output: str) -> bool:
         return False
     message = primary_message(output)
     missing = missing_object(message)
-    is_named = (missing and missing.is_built_in) or syntax_token(output)
+    is_named = (missing and missing.feature) or syntax_token(output)
     return bool(is_named or sqlstate in _LACKING_STATES or says_lacking(message))
 
 

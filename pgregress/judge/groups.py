@@ -6,7 +6,7 @@ vary. Which parts those are is learnt from the run's other messages, so no engin
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -24,7 +24,7 @@ from pgregress.model.report import Difference, FileReport
 from pgregress.model.text import shown
 from pgregress.model.transcript import Printout
 from pgregress.model.verdicts import TOLERABLE, Verdict
-from pgregress.script.references import calls, is_catalog, statement_names
+from pgregress.script.references import calls, statement_names
 
 _ERRORS = (Verdict.UNEXPECTED_ERROR, Verdict.OTHER_ERROR)
 _ANSWERED = {Verdict.WRONG_RESULT, *TOLERABLE}
@@ -71,13 +71,30 @@ def group_errors(files: Ran) -> None:
     for difference in (each.difference for each in grouped if not each.named):
         if len(states[difference.group]) > 1 and difference.sqlstate:
             difference.group += f" ({difference.sqlstate})"
+    _join_refused_statements(grouped, successes)
+
+
+def _join_refused_statements(errors: Sequence["_Error"], successes: "_Successes") -> None:
+    """Put a syntax error with the refusals of its statement, if no form of that statement works."""
+    refusals: dict[str, Counter[str]] = defaultdict(Counter)
+    for error in errors:
+        name, _, reason = error.difference.group.partition(": ")
+        if error.is_lacking and _is_vague(reason) and name == successes.never_worked(error.sql):
+            refusals[name][error.difference.group] += 1
+    for error in errors:
+        if error.syntax and (groups := refusals.get(successes.never_worked(error.sql))):
+            error.difference.group = groups.most_common(1)[0][0]
+
+
+def _is_vague(text: str) -> bool:
+    return all(map(_VAGUE, _WORD.findall(text)))
 
 
 def _group(error: "_Error", templates: "_Templates", successes: "_Successes") -> str:
     if error.named and not error.syntax:
         return error.named
     text = error.named or templates.of(error) or "an error with no message"
-    is_vague = all(map(_VAGUE, _WORD.findall(text)))
+    is_vague = _is_vague(text)
     subject = successes.statement_name(error.sql, is_vague) if error.is_lacking or is_vague else ""
     if is_vague and not subject:
         subject = successes.function_name(error.sql)
@@ -105,13 +122,11 @@ class _Error:
             return f"syntax at {token}"
         if not (missing := self.missing):
             return ""
-        if is_catalog(missing.name):
-            return f"{missing.noun} {missing.bare_name}"
         if missing.noun == "type" and re.search(
             rf"(?i){re.escape(missing.name)}\(\d", self.message
         ):
             return f"type {missing.name}({_BLANK})"  # It may be the modifier that is lacking.
-        return " ".join(missing) if missing.is_built_in else ""
+        return missing.feature
 
     @property
     def is_news(self) -> bool:
@@ -209,6 +224,11 @@ class _Successes:
         names = statement_names(sql.encode(errors="replace"))
         names = names if is_vague or sql.lstrip()[:5].upper() == "ALTER" else names[:1]
         return next((name for name in names[:-1] if name not in self._names), "".join(names[-1:]))
+
+    def never_worked(self, sql: str) -> str:
+        """Return the statement's widest name if no statement of that name worked, or else ""."""
+        widest = "".join(statement_names(sql.encode(errors="replace"))[:1])
+        return "" if widest in self._names else widest
 
     def function_name(self, sql: str) -> str:
         """Return a function of the query that no statement called with success."""

@@ -65,6 +65,9 @@ def test_an_aborted_transaction_and_what_it_had_created(trace):
         ("CREATE TABLE t (n fancy);\nSELECT count(*) FROM pg_class WHERE relname = 't';", 2, 1),
         ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nSELECT * FROM (SELECT 1) s, ONLY public.t;", 3, 2),
         ("CREATE FUNCTION f(fancy) RETURNS int RETURN 1;\nSELECT f(1);", 2, 1),
+        ("CREATE TABLE t (n int);\nCREATE UNIQUE INDEX ON t ((n::fancy));\nINSERT INTO t VALUES (1), (1);", 3, 2),
+        ("CREATE TABLE t ();\nCREATE VIEW v AS TABLE t;\nCREATE TABLE u (n fancy);\nDROP TABLE t, u CASCADE;\nCREATE VIEW v AS SELECT;", 5, 4),
+        ("CREATE TABLE t ();\nCREATE TABLE u (n fancy);\nDROP TABLE t, u;\nCREATE TABLE t ();\nCREATE TABLE u (n fancy);\nDROP TABLE t, u;\nCREATE TABLE t ();", 7, 6),
     ],
 )  # fmt: skip
 def test_a_follower_finds_its_root(trace, sql, follower, root):
@@ -83,6 +86,8 @@ FANCY = "(SELECT count(*) FROM pg_type WHERE typname = 'fancy')"  # It is 1, and
         ("CREATE TABLE shiny (n fancy);", "SELECT shiny();"),
         (f"CREATE TABLE t AS {FANCY};\nALTER TABLE t ADD CHECK (shiny() > 0);", "TABLE t;"),
         ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();", f"INSERT INTO t SELECT 1 / (1 - {FANCY});"),
+        ("CREATE TABLE t (n int);\nCREATE INDEX ON t ((n::fancy));", f"INSERT INTO t SELECT 1 / (1 - {FANCY});"),
+        ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nCREATE VIEW v AS SELECT n::fancy FROM t;", "DROP TABLE t CASCADE;"),
     ],
 )  # fmt: skip
 def test_a_shared_word_or_table_is_not_enough_for_a_cause(trace, failure, unrelated):
@@ -94,6 +99,13 @@ def test_a_temporary_table_does_not_hide_the_damage_to_a_lasting_one(trace):
         a="CREATE TABLE t (n fancy);\n", b="CREATE TEMP TABLE t (n fancy);\n", c="TABLE t;\n"
     )
     assert found["c:1"] == "a:1"
+
+
+def test_a_drop_that_was_meant_for_a_temporary_table_takes_the_lasting_one(trace):
+    found, _ = trace(
+        a="CREATE TABLE t ();\nCREATE TEMP TABLE t (n fancy);\nDROP TABLE t;\n", b="TABLE t;\n"
+    )
+    assert found["b:1"] == "a:2"
 
 
 def test_a_commit_that_rolled_back_proves_nothing(trace):

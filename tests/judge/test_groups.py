@@ -41,6 +41,12 @@ def test_a_statement_that_never_works_is_one_group():
     assert set(names(*ALTERS)) == {"ALTER TABLE: unsupported statement"}
 
 
+def test_a_syntax_error_has_a_group_of_its_own_only_once_its_statement_works():
+    unread = "alter table pets inherit beasts", "42601", 'syntax error at or near "inherit"'
+    assert set(names(unread, *ALTERS)) == {"ALTER TABLE: unsupported statement"}
+    assert "syntax at INHERIT" in names("alter table pets rename to beasts", unread, *ALTERS)[0]
+
+
 def test_a_statement_that_sometimes_works_is_grouped_by_its_action():
     assert names("alter table pets rename to beasts", *ALTERS) == [
         "ALTER TABLE ADD CONSTRAINT: unsupported statement",
@@ -83,10 +89,14 @@ def test_only_a_missing_feature_is_unsupported():
         ("TABLE pets", "42P01", 'relation "pets" does not exist'),
         ("TABLE pg_am", "42P01", 'relation "pg_am" does not exist'),
         ("SELECT 1::money", "42704", 'type "money" does not exist'),
+        ("SELECT ctid FROM pets", "42703", 'column "ctid" does not exist'),
+        ("SELECT FROM ONLY pets", "42P01", "table 'main.only' not found"),
     ) == [
         ("permission denied for schema public", False),
         ("permission denied for schema public", False),
         ("relation … does not exist", False),
         ("relation pg_am", True),
         ("type money", True),
+        ("column ctid", True),
+        ("keyword ONLY", True),
     ]
