@@ -32,6 +32,7 @@ _OUTPUT_FILE = re.compile(r"(?:\.(?:o|bc|sw.)|~|(?:^|/)regression\.(?:diffs|out)
 _SETS_FLAGS = re.compile(r"(?i)makefile[^/]*$|\.(?:mk|control)$")
 _FLAG_VARIABLE = re.compile(r"COPT|PROFILE|CC|CXX|\w+FLAGS\w*|\w+_LIBS?|SHLIB_LINK|PKG_CONFIG\w*")
 _WRITES = re.compile(r"(?m)^\s*(?:\S*/)?(?:install|cp|ln|mkdir)\s.*\s['\"]?([^\s'\"]+)['\"]?\s*$")
+_NEIGHBOUR = re.compile(r"(?<![^\s'\"])\.\./[^\s'\";]+")
 # PGXS follows headers only if asked. Bitcode would need clang, and no test needs bitcode.
 _VARIABLES = ("autodepend=yes", "with_llvm=no")
 
@@ -60,7 +61,8 @@ class Build:
         # A Makefile may reach for its neighbours with "..", so the copy has links to them.
         above = self._source.parents
         self._top = next((up for up in above if (up / ".git").exists()), self._source.parent)
-        self.copy = self._home / "tree" / self._source.relative_to(self._top)
+        self._tree = self._home / "tree"
+        self.copy = self._tree / self._source.relative_to(self._top)
         self._make = Make(self.copy / make.makefile.name, make.installation)
         self._own: dict[str, list[int]] = {}  # The stamps of the files that are the user's.
 
@@ -161,35 +163,57 @@ class Build:
             or (self._own.keys() - own.keys() and not self._stage.exists())
             or not all(os.path.exists(self.copy / name) for name in own)
         ):
-            self._copy_afresh(list(now))
-            cleaned = [name for name in now if not (self.copy / name).exists()]
+            cleaned = self._copy_afresh(list(now))
             self._own = {name: now[name] for name in now.keys() - set(cleaned)}
         else:
+            self._link_neighbours(self._tree, cleaned)
             for name in sorted(changed, key=lambda name: now[name][2]):
                 self._copy(name)
                 os.utime(self.copy / name, ns=(time.time_ns(),) * 2)  # Its own may be older.
         write_atomically(self._record, json.dumps([key, self._own, cleaned]), durable=False)
         return bool(changed)
 
-    def _copy_afresh(self, names: list[str]) -> None:
+    def _copy_afresh(self, names: list[str]) -> list[str]:
+        """Copy and clean the folder. Return the names of the files that `make clean` removed."""
         remove_unused(self._home.parent, _UNUSED_FOR)
-        for folder in (self._home / "tree", self._stage):
+        for folder in (self._tree, self._stage):
             shutil.rmtree(folder, ignore_errors=True)
-        (self._home / "tree").mkdir(0o700)
+        self._tree.mkdir(0o700)
         for name in names:
             self._copy(name)
-        self._link_neighbours()
-        self._run("-k", "clean")
-
-    def _link_neighbours(self) -> None:
-        levels = len(self._source.relative_to(self._top).parts)
-        pairs = zip(self._source.parents[:levels], self.copy.parents, strict=False)
-        for real, copied in pairs:
-            for entry in real.iterdir() if os.access(real, os.R_OK) else ():
-                with suppress(FileExistsError):
-                    (copied / entry.name).symlink_to(entry)
         if (self._source / ".git").exists():
             (self.copy / ".git").symlink_to(self._source / ".git")
+        links = self._link_neighbours(self._tree)
+        # What make cleans in a neighbour it also builds there, and that must not go through a link.
+        for name in _NEIGHBOUR.findall(os.fsdecode(self._run("-n", "clean").stdout)):
+            path = Path(os.path.normpath(self.copy / name))
+            for folder in reversed((path, *path.parents)):
+                if self._tree in folder.parents and folder.is_symlink() and folder.is_dir():
+                    folder.unlink()
+                    folder.mkdir()
+                    links += self._link_neighbours(folder)
+        self._run("-k", "clean")
+        return [name for name in (*names, *links) if not (self.copy / name).exists()]
+
+    def _link_neighbours(self, folder: Path, cleaned: Sequence[str] = ()) -> list[str]:
+        """Link to the user's files from a folder of the tree, and from the folders in it.
+
+        Return the new links' names which, like those in `cleaned`, are relative to the copy.
+        """
+        real, links = self._top / folder.relative_to(self._tree), list[str]()
+        if folder == self.copy or not os.access(real, os.R_OK):
+            return links
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                links += self._link_neighbours(Path(entry), cleaned)
+            elif entry.is_symlink() and not os.path.exists(entry):
+                os.unlink(entry)
+        for name in set(os.listdir(real)).difference(os.listdir(folder)):
+            link = os.path.relpath(folder / name, self.copy)
+            if not (link in cleaned or _OUTPUT_FILE.search(name)):
+                (folder / name).symlink_to(real / name)
+                links.append(link)
+        return links
 
     def _copy(self, name: str) -> None:
         (self.copy / name).parent.mkdir(parents=True, exist_ok=True)

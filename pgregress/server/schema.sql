@@ -83,7 +83,8 @@ UNION ALL
             'state', aggtranstype::regtype, aggtransspace, quote_literal(agginitval),
             'transition', aggtransfn, 'final', aggfinalfn, aggfinalextra, aggfinalmodify,
             'combine', aggcombinefn, 'serial', aggserialfn, aggdeserialfn, 'sort', aggsortop::regoperator,
-            'moving', aggmtransfn, aggminvtransfn, aggmfinalfn, aggmtranstype::regtype, aggminitval) END
+            'moving', aggmtransfn, aggminvtransfn, aggmfinalfn, aggmfinalextra, aggmfinalmodify,
+            aggmtranstype::regtype, aggmtransspace, aggminitval) END
     FROM pg_proc p LEFT JOIN pg_aggregate ON aggfnoid = p.oid WHERE p.oid >= 16384
 UNION ALL
     -- The server makes a type for each array and each relation by itself.
@@ -93,11 +94,14 @@ UNION ALL
         WHEN 'd' THEN concat_ws(' ', 'domain', format_type(typbasetype, typtypmod),
             'collate ' || nullif(typcollation, 0)::regcollation, CASE WHEN typnotnull THEN 'not null' END,
             'default ' || pg_get_expr(typdefaultbin, 0))
-        WHEN 'r' THEN (SELECT concat_ws(' ', 'range', rngsubtype::regtype, rngcanonical, rngsubdiff)
-                       FROM pg_range WHERE rngtypid = t.oid)
+        WHEN 'r' THEN (SELECT concat_ws(' ', 'range', rngsubtype::regtype, opcname, rngcanonical, rngsubdiff,
+                                        'collate ' || nullif(rngcollation, 0)::regcollation)
+                       FROM pg_range JOIN pg_opclass c ON c.oid = rngsubopc WHERE rngtypid = t.oid)
         ELSE concat_ws(' ', 'input', typinput, 'output', typoutput, 'receive', typreceive, 'send', typsend,
             'modifier', typmodin, typmodout, 'analyze', typanalyze, 'subscript', to_jsonb(t) ->> 'typsubscript',
             'length', typlen, 'alignment', typalign, 'storage', typstorage, 'category', typcategory,
+            'delimiter', typdelim, 'element ' || nullif(typelem, 0)::regtype, 'default ' || typdefault,
+            CASE WHEN typcollation <> 0 THEN 'collatable' END,
             CASE WHEN typbyval THEN 'by value' END, CASE WHEN typispreferred THEN 'preferred' END) END
     FROM pg_type t
     WHERE oid >= 16384 AND typrelid = 0 AND typtype <> 'm'
@@ -116,7 +120,8 @@ UNION ALL
 UNION ALL
     SELECT tableoid, oid, 0, 0, opfowner, NULL, NULL, concat_ws(E'\n',
         (SELECT string_agg(line, E'\n' ORDER BY line) FROM pg_amop,
-         concat_ws(' ', 'operator', amopstrategy, amopopr::regoperator, amoppurpose) line
+         concat_ws(' ', 'operator', amopstrategy, amopopr::regoperator, amoppurpose,
+                   (SELECT opfname FROM pg_opfamily WHERE oid = amopsortfamily)) line
          WHERE amopfamily = f.oid),
         (SELECT string_agg(line, E'\n' ORDER BY line) FROM pg_amproc, concat_ws(' ', 'function', amprocnum,
          amproclefttype::regtype, amprocrighttype::regtype, amproc::regprocedure) line

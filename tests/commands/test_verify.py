@@ -69,6 +69,42 @@ def test_an_update_must_give_what_a_fresh_install_does(desk):
     assert (under_pytest.code, "public.added" in under_pytest.out) == (1, True), under_pytest.text
 
 
+def test_an_older_releases_install_script_may_be_in_a_folder_of_its_own(desk):
+    desk.write(extension(3, v3=function("f", "STRICT"), v2_3="", v0_1="", v3_4=""))
+    run = "run", *PG, "--verify", "upgrade", "--extension-dir", "x"
+    result = desk.command(*run)
+    assert "no older version has an install script" in result.text
+    assert "x has no update path from 0, 1\n" in result.text
+    desk.write({"old/x--2.sql": function("f"), "old/x--3.sql": function("f")})
+    assert desk.command(*run, "--extension-dir", "old").code == 1
+    assert set(findings(desk, "verify-upgrade")) == {"x: function public.f(integer)"}
+    assert "x.control" in desk.command(*run[:-1], "old").err
+    desk.write({"old/x--2--3.sql": ""})  # Neither of these may stand in for one that is missing.
+    for name in ("x--2--3.sql", "x--3.sql"):
+        (desk.root / "x" / name).unlink()
+    assert "no installation script" in desk.command(*run, "--extension-dir", "old").out
+
+
+def test_of_two_folders_with_one_extension_only_the_last_counts(desk):
+    desk.write(extension(2, v1_2="") | golden("t", "CREATE EXTENSION x;"))
+    desk.write({"y/x.control": "default_version = '1'", "y/x--1.sql": ""})
+    result = desk.command("run", *PG, *(f"--extension-dir={name}" for name in "xyx"))
+    assert (result.code, "no installation script" in result.out) == (1, True), result.text
+    assert f"{desk.root}/y" not in result.out
+
+
+def test_an_update_must_give_the_same_options_to_types_and_aggregates(desk):
+    script = """CREATE TYPE span AS RANGE (subtype = text {});
+    CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int,
+        msfunc = int4pl, minvfunc = int4mi, mstype = int {});"""
+    new = script.format(", subtype_opclass = text_pattern_ops", ", msspace = 8")
+    desk.write(extension(2, v1=script.format("", ""), v1_2="", v2=new))
+    desk.command("run", *PG, "--extension-dir", "x", "--verify", "upgrade", "--verify", "dump")
+    changed = {"x: type public.span", "x: aggregate public.total(integer)"}
+    assert set(findings(desk, "verify-upgrade")) == changed
+    assert "nothing in their database" in str(desk.report()["warnings"])
+
+
 def test_a_dump_must_bring_back_the_schema_and_the_rows(desk):
     script = "CREATE TABLE lost (n int); CREATE TABLE kept (n serial); CREATE SEQUENCE turn;"
     script += "SELECT pg_extension_config_dump('kept', '');"

@@ -121,3 +121,21 @@ def test_watch_builds_again(desk):
             desk.write(files)
             child.expect("Watching for changes", timeout=60)
             assert desk.report()["exit_code"] == code
+
+
+def test_objects_in_a_neighbouring_folder_are_built_apart_too(desk, bindir):
+    copy_probe(desk.root / "p")
+    desk.write({"common/two.c": "int two(void);\nint two(void) { return 2; }\n"})
+    objects = "OBJS = probe.o $(patsubst %.c,%.o,$(wildcard ../common/*.c))"
+    edit(desk, "p/Makefile", "MODULES = ", f"{objects}\nMODULE_big = ")
+    edit(desk, "p/probe.c", "(2 * ", "(two() * ")
+    edit(desk, "p/probe.c", "PG_MODULE_MAGIC;", "PG_MODULE_MAGIC;\nint two(void);")
+    assert make(desk.root / "p", bindir).returncode == 0
+    theirs = (desk.root / "common/two.o").read_bytes()
+    run = "run", "--suite", "p", "--extension-dir", "p"
+    assert desk.command(*run).code == 0
+    desk.write({"common/three.c": desk.read("common/two.c").replace("2", "3")})
+    (desk.root / "common/two.c").unlink()
+    assert (desk.command(*run).code, set(desk.verdicts("probe").values())) == (1, {"wrong-result"})
+    assert sorted(os.listdir(desk.root / "common")) == ["three.c", "two.o"]
+    assert (desk.root / "common/two.o").read_bytes() == theirs

@@ -42,6 +42,10 @@ def verify_dump(inspection: Inspection, arguments: list[str]) -> None:
         _export(inspection)
         return
     before, major, queries = _survey(inspection)
+    if before.keys() <= {("schema", "public")}:
+        inspection.warnings.append(
+            "the tests left nothing in their database, so nothing was checked"
+        )
     script = _dump(inspection, major)
     with inspection.scratch_database() as database:
         _restore(inspection, script, database)

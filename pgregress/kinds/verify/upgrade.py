@@ -8,14 +8,21 @@ from pgregress.server.admin import identifier, literal
 from pgregress.server.schema import Schema, SchemaChange, read_schema
 from pgregress.wire.errors import QueryError, WireError
 
-# Each row is a version, whether it can be installed, and whether it can be updated to the default.
+# Each row is an older version, whether it can be installed, and whether it can be updated to the
+# default. A version is newer if the default can be updated to it, and there is no way back.
 _VERSIONS = """
+WITH paths AS (SELECT * FROM pg_extension_update_paths({name}))
 SELECT source, source IN (SELECT version FROM pg_available_extension_versions WHERE name = {name}),
     path IS NOT NULL
-FROM pg_extension_update_paths({name})
+FROM paths p
 WHERE target = (SELECT default_version FROM pg_available_extensions WHERE name = {name})
+  AND (path IS NOT NULL
+       OR (SELECT path IS NULL FROM paths WHERE (source, target) = (p.target, p.source)))
 ORDER BY string_to_array(substring(source FROM '[0-9]+(?:[.][0-9]+)*'), '.')::numeric[], source
 """
+_NO_OLD_SCRIPT = (
+    "no older version has an install script; name a folder of them with --extension-dir"
+)
 _VERBS = {"created": "it is left over", "changed": "it differs", "dropped": "it is missing"}
 
 
@@ -37,17 +44,19 @@ def verify_upgrade(inspection: Inspection, names: list[str]) -> None:
 
 def _verify_extension(inspection: Inspection, name: str) -> None:
     with inspection.session() as admin:
-        versions = admin.query(
-            "SET search_path = pg_catalog;" + _VERSIONS.format(name=literal(name))
-        )
+        rows = admin.query("SET search_path = pg_catalog;" + _VERSIONS.format(name=literal(name)))
+    if stranded := [str(version) for version, _, has_path in rows if has_path == "f"]:
+        inspection.warnings.append(f"{name} has no update path from {', '.join(stranded)}")
+    versions = [str(version) for version, *can in rows if can == ["t", "t"]]
+    if not versions:
+        why = _NO_OLD_SCRIPT if len(rows) > len(stranded) else "it has none to its default version"
+        inspection.warnings.append(f"no update of {name} was checked, as {why}")
     fresh = _installed(inspection, name, None) or {}
     by_change: dict[SchemaChange, list[str]] = defaultdict(list)
     checked = []
-    for version, has_script, has_path in ((str(v), s == "t", p == "t") for v, s, p in versions):
-        if has_script and not has_path:
-            inspection.warnings.append(f"{name} {version} has no update path")
+    for version in versions:
         try:
-            updated = _installed(inspection, name, version) if has_script and has_path else None
+            updated = _installed(inspection, name, version)
         except WireError as error:
             inspection.error(f"{name}: the update from {version}", error)
             continue
@@ -57,9 +66,6 @@ def _verify_extension(inspection: Inspection, name: str) -> None:
                 by_change[change].append(version)
     if checked:
         inspection.notes.append(f"{name}: checked the update from {', '.join(checked)}")
-    elif not any(has_script == has_path == "t" for _, has_script, has_path in versions):
-        why = "no older version can be installed and updated" if versions else "it has one version"
-        inspection.warnings.append(f"no update of {name} was checked, as {why}")
     for change, old in by_change.items():
         label = f"{name}: {change.subject.type} {change.subject.name}"
         message = f"{_VERBS[change.verb]} after an update (+) from {', '.join(old)}"

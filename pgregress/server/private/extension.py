@@ -19,6 +19,7 @@ from pgregress.model.progress import Progress
 from pgregress.server.staging import LIBRARY_SUFFIXES, FileMap, assemble
 
 _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
+_DEFAULT_VERSION = rb"(?m)^\s*default_version\s*=?\s*'?([^'\s]+)"
 _MODULE = rb"(?m)^\s*module_pathname\s*=?\s*'(?:\$libdir/)?([\w.-]+)'"
 _SLOT = 255  # conda reserves this many bytes for an installation's path.
 _SEARCH_DATA = (".affix", ".dict", ".rules", ".stop", ".syn", ".ths")
@@ -49,16 +50,23 @@ def binaries(
     found = Binaries(installation.bindir / "postgres", installation.pkglibdir, {})
     if not folders:
         return found
-    files, hidden, tested, is_built = _Files({}, {}, {}), set[Path](), [], False
-    for folder in dict.fromkeys(each.resolve() for each in folders):
+    files, hidden, tested, is_built = _Files({}, {}, {}), set[Path](), list[str](), False
+    old_scripts = list[Path]()
+    for folder in dict.fromkeys(each.resolve() for each in reversed(folders)):  # The last one wins.
         makefile = pgxs_makefile(folder)
         own = _staged(Make(makefile, installation), progress) if makefile else _contents(folder)
+        if not any(own):
+            old_scripts += _install_scripts(folder)
+            continue
+        own = _without(own, files)
         for every, its in zip(files, own, strict=True):
             every.update(its)
         hidden.update(_installed_copy(installation, folder, own))
-        names = [p.name for p in own.lib] or [p.name for p in own.share if p.suffix == ".control"]
-        tested.append(f"{' '.join(names[:3])} {'built from' if makefile else 'from'} {folder}")
+        if names := [p.name for p in own.lib] or [p.name for p in _controls(own).values()]:
+            origin = "built from" if makefile else "from"
+            tested.insert(0, f"{' '.join(names[:3])} {origin} {folder}")
         is_built |= bool(makefile)
+    _add_old_scripts(files, old_scripts)
     found = found._replace(libraries=list(files.lib.values()), tested=tested)
     is_simple = all(place.parts[0] == "extension" for place in files.share)
     if installation.major < 18 or is_built or hidden or not is_simple:
@@ -85,6 +93,43 @@ def _staged(make: Make, progress: Progress) -> _Files:
         fix = "name its files in EXTENSION, DATA and MODULES"
         raise harness_error("`make install` installs nothing for the server", fix, make.makefile)
     return files
+
+
+def _controls(files: _Files) -> dict[str, Path]:
+    """Return each extension's control file, by the extension's name."""
+    controls = (file for file in files.share.values() if file.suffix == ".control")
+    return {file.stem: file for file in controls if "--" not in file.name}
+
+
+def _without(files: _Files, winners: _Files) -> _Files:
+    """Return the files that `winners` lacks, but no script of an extension that it has."""
+    scripts = tuple(f"{name}--" for name in _controls(winners))
+    share, lib, programs = (
+        {place: file for place, file in its.items() if place not in taken}
+        for its, taken in zip(files, winners, strict=True)
+    )
+    share = {place: file for place, file in share.items() if not place.name.startswith(scripts)}
+    return _Files(share, lib, programs)
+
+
+def _install_scripts(folder: Path) -> list[Path]:
+    """Return the scripts in a folder that has no extension. They are those of older releases."""
+    if scripts := [file for file in sorted(folder.glob("*--*.sql")) if file.stem.count("--") == 1]:
+        return scripts
+    fix = "build the extension first, and give --extension-dir its build folder"
+    raise harness_error("no control file or shared library in this folder", fix, folder)
+
+
+def _add_old_scripts(files: _Files, scripts: list[Path]) -> None:
+    controls = _controls(files)
+    for script in scripts:
+        name, _, version = script.stem.partition("--")
+        if name not in controls:
+            cause = f"no --extension-dir has {name}.control, which this script belongs to"
+            raise harness_error(cause, "add the folder in which the extension is built", script)
+        default = re.search(_DEFAULT_VERSION, controls[name].read_bytes())
+        if not default or os.fsdecode(default[1]) != version:  # That one must be in DATA.
+            files.share.setdefault(_script_folder(controls[name]) / script.name, script)
 
 
 def _installed_copy(installation: Installation, folder: Path, files: _Files) -> Iterator[Path]:
@@ -126,11 +171,7 @@ def _contents(built: Path) -> _Files:
             if name.startswith(prefix) and name.endswith((".sql", ".control")):
                 share[scripts / name] = file
     if not (share or lib):
-        raise harness_error(
-            "no control file or shared library in this folder",
-            "build the extension first, and give --extension-dir its build folder",
-            built,
-        )
+        return _Files({}, {}, {})
     share |= {Path("tsearch_data", n): f for n, f in files.items() if n.endswith(_SEARCH_DATA)}
     return _Files(share, lib, {})
 
