@@ -27,7 +27,8 @@ _PAUSE = 0.15  # Seconds between looks. Polling works on every file system, and 
 _NOT_WATCHED = re.compile(r"^[.#]|~$|\.sw.$|^(?:results|node_modules|__pycache__)$")
 
 _SOURCE = re.compile(
-    r"(?i)makefile[^/]*$|\.(?:[chly]|cc|[ch]pp|sql|in|control|conf|mk|sch|so|dylib)$|schedule$"
+    r"(?i)makefile[^/]*$|schedule$"
+    r"|\.(?:[chly]|cc|hh|[ch](?:pp|xx)|inc|def|sql|in|control|conf|mk|sch|so|dylib)$"
 ).search
 
 

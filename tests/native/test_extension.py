@@ -65,16 +65,17 @@ def test_no_stale_build_passes(desk, bindir):
 
 
 @pytest.mark.parametrize(
-    ("installs", "complaint"),
+    ("source", "installs", "complaint"),
     [
-        ("EXTENSION = seg", "no installation script"),
-        ("DATA = seg--9.sql", 'extension "seg" is not available'),
-        ("EXTENSION = seg\nDATA = seg--1.4.sql", "could not access file"),
+        ("seg.c", "EXTENSION = seg", "no installation script"),
+        ("seg.c", "DATA = seg--9.sql", 'extension "seg" is not available'),
+        ("seg.c", "EXTENSION = seg\nDATA = seg--1.4.sql", "could not access file"),
+        ("src/a/b.cpp", "EXTENSION = seg\nDATA = seg--1.4.sql", "could not access file"),
     ],
 )
-def test_an_installed_copy_does_not_stand_in(desk, installs, complaint):
+def test_an_installed_copy_does_not_stand_in(desk, source, installs, complaint):
     script = "CREATE FUNCTION f(cstring) RETURNS int AS '$libdir/seg', 'seg_in' LANGUAGE c;"
-    desk.write({"seg.control": "default_version = '1.4'", "seg.c": ""})
+    desk.write({"seg.control": "default_version = '1.4'", source: ""})
     desk.write({"seg--1.4.sql": script, "seg--9.sql": ""} | golden("t", "CREATE EXTENSION seg;"))
     desk.write(makefile(f"{installs}\nREGRESS = t"))
     installed = desk.command("run")

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ _DIRECTORY = rb"(?m)^\s*directory\s*=?\s*'([^/'][^']*)'"
 _DEFAULT_VERSION = rb"(?m)^\s*default_version\s*=?\s*'?([^'\s]+)"
 _MODULE = rb"(?m)^\s*module_pathname\s*=?\s*'(?:\$libdir/)?([\w.-]+)'"
 _SLOT = 255  # conda reserves this many bytes for an installation's path.
+_C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 _SEARCH_DATA = (".affix", ".dict", ".rules", ".stop", ".syn", ".ths")
 
 
@@ -138,7 +138,9 @@ def _installed_copy(installation: Installation, folder: Path, files: _Files) -> 
     if not (sharedir and libdir):
         return
     # With no C of its own, the library that a control file names is another package's.
-    has_c = any(chain(folder.glob("*.c"), folder.glob("src/*.c")))
+    has_c = any(
+        file.suffix in _C_SUFFIXES for file in (*folder.glob("*"), *folder.glob("src/**/*"))
+    )
     for control in (*folder.glob("*.control"), *files.share.values()):
         if control.suffix == ".control":
             name, modules = glob.escape(control.stem), re.findall(_MODULE, control.read_bytes())
