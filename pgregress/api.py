@@ -3,10 +3,11 @@
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import AnyStr
+
+from msgspec.structs import replace
 
 from pgregress.cli.parsing import as_flags, parse_flags
 from pgregress.engine.executor import Executor, execute, raise_if_interrupted

@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, chdir, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -106,6 +106,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.fixture(scope="session")
 def _pgregress_template(request: pytest.FixtureRequest) -> Iterator[Template]:
+    from msgspec.structs import replace
+
     from pgregress.model.errors import HarnessError
     from pgregress.model.progress import Progress
     from pgregress.suite.planning import plan_with_no_tests

@@ -8,12 +8,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
 from pgregress.engine.executor import execute_or_record, raise_if_interrupted
 from pgregress.host.files import exclusively, write_atomically

@@ -5,11 +5,11 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import to_builtins
 
 from pgregress.cli.messages import print_problems, print_written
 from pgregress.cli.options import (
@@ -69,7 +69,7 @@ def status_command(selection: Selection, gaps: bool, check: bool, as_json: bool)
     """Show how much of the suite is required to pass, by mode, by wave and by tag."""
     found = status(selection, Progress() if as_json else progress_display())
     if as_json:
-        click.echo(json.dumps(asdict(found), indent=1))
+        click.echo(json.dumps(to_builtins(found), indent=1))
     else:
         parts = [] if gaps else list(_overview(found))
         echo("\n\n".join([*parts, _gaps(found)] if gaps or check else parts))

@@ -1,8 +1,9 @@
 """This module prints the problems, paths and patches that several commands report."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.model.errors import Problem
 from pgregress.render.style import echo, paint

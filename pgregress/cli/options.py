@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import click
 from click.types import OptionHelpExtra
+from msgspec.structs import replace
 
 from pgregress.cli.completion import complete_campaigns
 from pgregress.kinds.registry import KINDS

@@ -1,7 +1,8 @@
 """This module runs and prints the rounds of `run --repeat` and `run --watch`."""
 
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.cli.messages import print_problems
 from pgregress.engine.executor import execute

@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from pgregress.engine.job import Outcome
 from pgregress.host.signals import uninterrupted
@@ -28,17 +29,16 @@ _CANNOT_READ = re.compile(
 _DISK_FULL = "53100"
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     plan: Plan
     policy: Policy
     folder: Path
     report: Report = field(default_factory=Report)
-    outcomes: list[Outcome] = field(default_factory=list)  # In the plan's order.
-    logs: dict[Path | None, ServerLog] = field(default_factory=dict)  # By their files.
+    outcomes: list[Outcome] = []  # In the plan's order.
+    logs: dict[Path | None, ServerLog] = {}  # By their files.
     # By test, the statements that match only because something before them went wrong.
-    vacuous: dict[str, LineSet] = field(default_factory=dict)
-    migrations_read: list[Footprint] = field(default_factory=list)
+    vacuous: dict[str, LineSet] = {}
+    migrations_read: list[Footprint] = []
     began: float = field(default_factory=time.monotonic)
 
 

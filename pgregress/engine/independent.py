@@ -8,8 +8,9 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
+
+from msgspec import Struct
 
 from pgregress.engine.job import do_job
 from pgregress.engine.workers import Pool
@@ -21,14 +22,13 @@ from pgregress.server.base import Lease, Template
 _TICK = 0.1
 
 
-@dataclass(eq=False)
-class Task:
+class Task(Struct, eq=False):
     """A Task runs one test on a copy of its parent's state. Its children start from the result."""
 
     test: PlannedTest
     is_judged: bool = False  # If not, it only brings the database to the state that others need.
     parent: "Task | None" = None
-    children: "list[Task]" = field(default_factory=list)
+    children: "list[Task]" = []
 
     def ancestors(self) -> list[PlannedTest]:
         """Return the tests that have run on its database before it."""

@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from pgregress.engine.touches import SchemaGuard
 from pgregress.engine.workers import Event, WorkerChannel
@@ -35,8 +36,7 @@ _LOG_LINES = 40
 _MAY_DROP_SHARED = re.compile(rb"(?i)\bdrop\s*(?:role|user|group|tablespace)\b").search
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     test: PlannedTest
     expected_files: tuple[Path, ...]
     database: Database
@@ -50,18 +50,17 @@ class Job:
         return KINDS[self.test.kind].read(self.test, self.expected_files, verbatim)
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(Struct):
     """An Outcome is all that comes back from one job."""
 
     test: PlannedTest
     file: FileReport
     hunks: bytes = b""  # From the expected file to the result.
-    problems: list[Problem] = field(default_factory=list)
-    warnings: list[Problem] = field(default_factory=list, kw_only=True)
-    backend_pids: list[int] = field(default_factory=list)
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    backend_pids: list[int] = []
     footprint: Footprint = field(default_factory=Footprint)
-    printouts: list[Printout] = field(default_factory=list)  # For tracing causes.
+    printouts: list[Printout] = []  # For tracing causes.
     # If it had a database of its own, these are the only tests that had run there.
     ran_after: tuple[str, ...] | None = None
     transcript: Transcript | None = None  # Only where it is needed, as it can be large.

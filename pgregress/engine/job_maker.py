@@ -1,8 +1,9 @@
 """This module gives each test its client's options, its environment and its expected files."""
 
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.engine.finish import Run
 from pgregress.engine.job import Job

@@ -1,8 +1,9 @@
 """Migrations run before any test, as scripts that nobody judges and that stop at an error."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.engine.job import Job
 from pgregress.host.files import read_file

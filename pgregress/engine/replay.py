@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.engine.job import Job, Trail
 from pgregress.model.errors import Problem
@@ -12,14 +14,13 @@ from pgregress.suite.schedule import with_prerequisites
 _MOST_CRASHES = 3  # A fixture is given up once it has taken the engine down in this many replays.
 
 
-@dataclass
-class Fixtures:
+class Fixtures(Struct):
     """Fixtures remembers what each test did on a lease, and which could not do it again."""
 
     # These were restored in part, each with the first line that no longer works.
-    flawed: dict[str, Problem] = field(default_factory=dict)
-    lost: set[str] = field(default_factory=set)  # These could not be restored at all.
-    _ran: dict[object, tuple[Job, Trail]] = field(default_factory=dict)
+    flawed: dict[str, Problem] = {}
+    lost: set[str] = set()  # These could not be restored at all.
+    _ran: dict[object, tuple[Job, Trail]] = {}
     _crashes: Counter[object] = field(default_factory=Counter)
 
     def note(self, job: Job, trail: Trail) -> None:

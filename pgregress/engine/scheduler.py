@@ -9,7 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.engine.job import Job, Outcome, do_job
 from pgregress.engine.replay import Fixtures
@@ -27,16 +29,14 @@ _TICK = 0.1
 _GRACE = 10.0  # Seconds for interrupted tests to cancel their queries and report.
 
 
-@dataclass(eq=False)
-class _Task:
+class _Task(Struct, eq=False):
     job: Job
     worker: Worker
     waits_for: set["_Task"]  # Those whose backends were still there when it was started.
     stage: Event | None = None  # LEAVING, then RAN. None while it is at work.
 
 
-@dataclass
-class Scheduler:
+class Scheduler(Struct):
     """Once it has `stopped`, by Ctrl-C or for want of a server, it starts no more tests."""
 
     pool: Pool
@@ -46,16 +46,16 @@ class Scheduler:
     # It is asked after each test is judged, and before the next group starts, whether to stop.
     ends_run: Callable[[Outcome], bool] | None = None
     interrupted: threading.Event = field(default_factory=threading.Event)  # By another thread.
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = []
     stopped: bool = False
     announces: bool = True  # Its tests are the user's, and `progress` is told when they start.
-    blocked: dict[str, str] = field(default_factory=dict)  # The prerequisite that stopped each.
-    _tasks: dict[Worker, _Task] = field(default_factory=dict)
+    blocked: dict[str, str] = {}  # The prerequisite that stopped each.
+    _tasks: dict[Worker, _Task] = {}
     fixtures: Fixtures = field(default_factory=Fixtures)
     is_replay: bool = False  # It stops at a restart, which wipes what it has restored.
     was_wiped: bool = False
-    _unfinished: dict[object, Job] = field(default_factory=dict)
-    _required: set[str] = field(default_factory=set)
+    _unfinished: dict[object, Job] = {}
+    _required: set[str] = set()
 
     def run(self, groups: Sequence[Sequence[Job]]) -> Iterator[Outcome]:
         """Yield outcomes as they come. A test that yields none left a problem, or never ran."""

@@ -11,11 +11,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from enum import Enum, auto
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
+
+from msgspec import Struct
 
 from pgregress.host.exceptions import problems_of
 from pgregress.host.processes import wait_until
@@ -88,8 +89,7 @@ class WorkerChannel:
 Work = Callable[[Any, WorkerChannel], object]
 
 
-@dataclass(eq=False)
-class Worker:
+class Worker(Struct, eq=False):
     process: BaseProcess
     pipe: Connection
     busy: bool = False

@@ -3,7 +3,8 @@
 import errno
 import os
 import traceback
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.host.cache import cache_folder, cache_root, is_nearly_full
 from pgregress.model.errors import INTERRUPTED, HarnessError, Problem

@@ -6,8 +6,10 @@ cause needs a reference to such an object, and damage of a sort that can explain
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.judge.features import Missing, error_of, missing_object, primary_message, says_absent
 from pgregress.model.lines import LineSet
@@ -60,8 +62,7 @@ class _Harm(Enum):
     INDEXES = auto()  # It lacks an index.
 
 
-@dataclass(frozen=True, slots=True)
-class _Damage:
+class _Damage(Struct, frozen=True):
     causes: dict[_Harm, Cause]  # Each sort of harm has its first cause.
     words: frozenset[str] = frozenset()  # The failed statements have these, their columns included.
     temporary: bool = False

@@ -1,7 +1,8 @@
 """This module reads what the SQL of a statement says about its output."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pgregress.judge.order_by import outer_order, selected_names
 from pgregress.script.statements import script_items
@@ -23,8 +24,7 @@ _QUIET_COMMANDS = frozenset(
 Definitions = Callable[[bytes, bytes], bytes | None]
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     """A Query is something that prints rows. By default, nothing is known of it."""
 
     keyword: bytes = b""

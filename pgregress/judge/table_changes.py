@@ -5,11 +5,11 @@ It serves review and display. No verdict rests on it.
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
+from msgspec import Struct
 from rapidfuzz.distance import Indel
 
 from pgregress.model.report import Difference
@@ -39,8 +39,7 @@ class CellChange(NamedTuple):
     new: str
 
 
-@dataclass
-class TableChange:
+class TableChange(Struct, dict=True):
     old: Side
     new: Side
 

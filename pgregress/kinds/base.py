@@ -6,11 +6,12 @@ this interface.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
+
+from msgspec import Struct
 
 from pgregress.host.files import files_under, read_file
 from pgregress.model.cases import Case
@@ -71,16 +72,15 @@ class ExpectedFile(NamedTuple):
         return self.path.replace("\\", "/").rpartition("/")[2]
 
 
-@dataclass(slots=True)
-class Comparison:
+class Comparison(Struct):
     """A Comparison is what a kind finds when it judges a transcript against one expected file."""
 
     # In order of their lines. Putting each `actual_span` of the output in the place of its
     # `expected_span` must turn the expected file into the output, but for what masks cover.
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[Difference] = []
     masked: int = 0  # The units that matched only through a mask.
     skipped_itself: bool = False  # The test chose to end while it had units left.
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
     # Given if the units are known by their names: all that the test has, failed ones included.
     # They are then counted, listed as `known` and admitted by name, and not by `Kind.units`.
     cases: list[Case] | None = None

@@ -3,8 +3,9 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from pgregress.judge.cases import check_known_cases, count_cases, unmet_admissions
 from pgregress.judge.diff import Patch, patch

@@ -1,7 +1,9 @@
 """This module turns the results that a test reports about itself into differences."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.judge.diff import unified
 from pgregress.kinds.base import Comparison
@@ -14,8 +16,7 @@ from pgregress.model.verdicts import Verdict
 _SHOWN = 8_000  # A report keeps this many characters of what one case said.
 
 
-@dataclass(slots=True)
-class Result:
+class Result(Struct):
     """A Result is what a test says about one of its cases, or about its run as a whole."""
 
     label: str
@@ -26,11 +27,10 @@ class Result:
     offset: int = 0  # Where it stands in the test's output.
 
 
-@dataclass(slots=True)
-class Results:
-    cases: list[Result] = field(default_factory=list)
-    faults: list[Result] = field(default_factory=list)  # They fail the test, and belong to no case.
-    notes: list[str] = field(default_factory=list)
+class Results(Struct):
+    cases: list[Result] = []
+    faults: list[Result] = []  # They fail the test, and belong to no case.
+    notes: list[str] = []
     planned_none: bool = False  # The test said that it would skip everything.
 
     def fail(self, message: str, offset: int = 0, verdict: Verdict = Verdict.WRONG_RESULT) -> None:

@@ -3,7 +3,9 @@
 import errno
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
 _FIXES: dict[int | None, str] = {
     errno.ENOSPC: "free some space on that disk",
@@ -23,8 +25,7 @@ def without_passwords(text: str) -> str:
     return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """A Problem keeps pgregress from doing its job. It is never a test's difference."""
 
     cause: str
@@ -35,7 +36,7 @@ class Problem:
     def __post_init__(self) -> None:
         # Messages quote what the user typed, which may be a DSN in the wrong place.
         for name in ("cause", "fix", "file"):
-            object.__setattr__(self, name, without_passwords(getattr(self, name)))
+            force_setattr(self, name, without_passwords(getattr(self, name)))
 
     @classmethod
     def of_os_error(cls, error: OSError) -> "Problem":

@@ -3,14 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Protocol, Self
+
+from msgspec import Struct
 
 _RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?")
 
 
-@dataclass(frozen=True, slots=True)
-class LineSet:
+class LineSet(Struct, frozen=True):
     """A LineSet has sorted, inclusive ranges that neither touch nor overlap."""
 
     ranges: tuple[tuple[int, int], ...] = ()

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from pgregress.model.errors import BadValue
 
@@ -20,8 +21,7 @@ class MaskKind(StrEnum):
     NULL = "null"  # A run adds this: a text that psql printed for NULL, which `column` leaves.
 
 
-@dataclass(frozen=True, slots=True)
-class Mask:
+class Mask(Struct, frozen=True):
     pattern: str  # A regular expression, or the name, number or text that the kind takes.
     replacement: str = ""  # It is taken literally.
     kind: MaskKind = MaskKind.MATCH

@@ -6,10 +6,12 @@ API and the snapshot key are all made from it.
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields, replace
 from enum import Enum, StrEnum, auto
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from pgregress.model.masks import Mask, parse_digits, parse_mask
 
@@ -109,143 +111,139 @@ class Option(NamedTuple):
     affects_output: bool = True  # A snapshot is used only under the same value.
 
 
-def _option(default: object, *arguments: Any, **keywords: Any) -> Any:
-    return field(default=default, metadata={"option": Option(*arguments, **keywords)})
-
-
 Assignments = tuple[tuple[str, str], ...]
 _DSN, _PRIVATE, _DATABASE, _RUN, _CLIENT = Heading
 
 
 # fmt: off
-@dataclass(frozen=True, slots=True, repr=False)  # A repr would show the DSN's password.
-class Options:
+class Options(Struct, frozen=True):
     """Options say where and how to run. A field at its default leaves the campaign's value."""
 
-    dsn: str | None = _option(
-        None, _DSN, "--dsn DSN",
+    dsn: Annotated[str | None, Option(
+        _DSN, "--dsn DSN",
         "The server to test, as a libpq URI or keywords (also PGREGRESS_DSN).",
-        variable="PGREGRESS_DSN")
-    use_existing: bool = _option(
-        False, _DSN, "--use-existing", "Run in the DSN's own database, and do not create one.",
-        of_endpoint=True)
-    reset_command: str | None = _option(
-        None, _DSN, "--reset-command COMMAND",
+        variable="PGREGRESS_DSN")] = None
+    use_existing: Annotated[bool, Option(
+        _DSN, "--use-existing", "Run in the DSN's own database, and do not create one.",
+        of_endpoint=True)] = False
+    reset_command: Annotated[str | None, Option(
+        _DSN, "--reset-command COMMAND",
         "A shell command that empties the server, for engines without CREATE DATABASE.",
-        of_endpoint=True)
-    restart_command: str | None = _option(
-        None, _DSN, "--restart-command COMMAND",
-        "A shell command that restarts the server after a crash.", of_endpoint=True)
-    server_srcdir: str | None = _option(
-        None, _DSN, "--server-srcdir DIR", "The path of the suite's folder on the server.",
-        of_endpoint=True)
+        of_endpoint=True)] = None
+    restart_command: Annotated[str | None, Option(
+        _DSN, "--restart-command COMMAND",
+        "A shell command that restarts the server after a crash.", of_endpoint=True)] = None
+    server_srcdir: Annotated[str | None, Option(
+        _DSN, "--server-srcdir DIR", "The path of the suite's folder on the server.",
+        of_endpoint=True)] = None
 
-    pg: str | None = _option(
-        None, _PRIVATE, "--pg VERSION",
+    pg: Annotated[str | None, Option(
+        _PRIVATE, "--pg VERSION",
         "The PostgreSQL version, such as 17 or 18.3. `run` and `gate` also take 17,18 or all.",
-        in_campaign=True)
-    bindir: Path | None = _option(
-        None, _PRIVATE, "--bindir DIR", "Use the PostgreSQL programs in DIR.", PathType.FOLDER)
-    port: int | None = _option(
-        None, _PRIVATE, "--port N",
+        in_campaign=True)] = None
+    bindir: Annotated[Path | None, Option(
+        _PRIVATE, "--bindir DIR", "Use the PostgreSQL programs in DIR.", PathType.FOLDER)] = None
+    port: Annotated[int | None, Option(
+        _PRIVATE, "--port N",
         "Also listen on this loopback port, with a password. 0 picks a free port.", _parse_port,
-        in_campaign=True)
-    settings: Assignments = _option(
-        (), _PRIVATE, "--set NAME=VALUE", "Change a server setting.", parse_assignment,
-        in_campaign=True, key="settings")
-    preload: tuple[str, ...] = _option(
-        (), _PRIVATE, "--preload LIBRARY", "Add to shared_preload_libraries.", in_campaign=True)
-    config_files: tuple[Path, ...] = _option(
-        (), _PRIVATE, "--config FILE", "Add this file to postgresql.conf.", PathType.FILE,
-        in_campaign=True)
-    extension_dir: tuple[Path, ...] = _option(
-        (), _PRIVATE, "--extension-dir DIR",
+        in_campaign=True)] = None
+    settings: Annotated[Assignments, Option(
+        _PRIVATE, "--set NAME=VALUE", "Change a server setting.", parse_assignment,
+        in_campaign=True, key="settings")] = ()
+    preload: Annotated[tuple[str, ...], Option(
+        _PRIVATE, "--preload LIBRARY", "Add to shared_preload_libraries.", in_campaign=True)] = ()
+    config_files: Annotated[tuple[Path, ...], Option(
+        _PRIVATE, "--config FILE", "Add this file to postgresql.conf.", PathType.FILE,
+        in_campaign=True)] = ()
+    extension_dir: Annotated[tuple[Path, ...], Option(
+        _PRIVATE, "--extension-dir DIR",
         "Use the extension in DIR without installing it. A PGXS folder is built first.",
-        PathType.FOLDER, in_campaign=True)
-    valgrind: bool = _option(False, _PRIVATE, "--valgrind", "Run the server under Valgrind.")
+        PathType.FOLDER, in_campaign=True)] = ()
+    valgrind: Annotated[bool, Option(
+        _PRIVATE, "--valgrind", "Run the server under Valgrind.")] = False
 
-    dbname: str | None = _option(
-        None, _DATABASE, "--dbname NAME", "The database's name.  [default: regression]",
-        in_campaign=True)
-    encoding: str | None = _option(
-        None, _DATABASE, "--encoding NAME", "The database's encoding.  [default: UTF8]",
-        in_campaign=True)
-    locale: str | None = _option(
-        None, _DATABASE, "--locale NAME", "The database's locale.  [default: C]",
-        in_campaign=True)
-    extensions: tuple[str, ...] = _option(
-        (), _DATABASE, "--load-extension NAME", "Create this extension before the first test.",
-        in_campaign=True, key="extensions")
-    roles: tuple[str, ...] = _option(
-        (), _DATABASE, "--create-role NAME",
+    dbname: Annotated[str | None, Option(
+        _DATABASE, "--dbname NAME", "The database's name.  [default: regression]",
+        in_campaign=True)] = None
+    encoding: Annotated[str | None, Option(
+        _DATABASE, "--encoding NAME", "The database's encoding.  [default: UTF8]",
+        in_campaign=True)] = None
+    locale: Annotated[str | None, Option(
+        _DATABASE, "--locale NAME", "The database's locale.  [default: C]",
+        in_campaign=True)] = None
+    extensions: Annotated[tuple[str, ...], Option(
+        _DATABASE, "--load-extension NAME", "Create this extension before the first test.",
+        in_campaign=True, key="extensions")] = ()
+    roles: Annotated[tuple[str, ...], Option(
+        _DATABASE, "--create-role NAME",
         "Create this login role, with all privileges on the database.", in_campaign=True,
-        key="roles")
-    migrations: tuple[Path, ...] = _option(
-        (), _DATABASE, "--migrations GLOB", "Load these SQL files before the first test.",
-        PathType.NEW, in_campaign=True)
+        key="roles")] = ()
+    migrations: Annotated[tuple[Path, ...], Option(
+        _DATABASE, "--migrations GLOB", "Load these SQL files before the first test.",
+        PathType.NEW, in_campaign=True)] = ()
 
-    independent: bool = _option(
-        False, _RUN, "--independent", "Give each test its own copy of the database.",
-        in_campaign=True, affects_output=False)
-    jobs: int | None = _option(
-        None, _RUN, "-j --jobs N", "Run at most N tests at once.", parse_count,
-        affects_output=False)
-    stop_at_failure: bool = _option(
-        False, _RUN, "-x --exitfirst", "Stop at the first test that fails.", affects_output=False)
-    keep: bool = _option(
-        False, _RUN, "--keep", "Keep a failed test's database, to inspect with psql.",
-        affects_output=False)
-    verify: tuple[str, ...] = _option(
-        (), _RUN, "--verify upgrade|dump",
+    independent: Annotated[bool, Option(
+        _RUN, "--independent", "Give each test its own copy of the database.",
+        in_campaign=True, affects_output=False)] = False
+    jobs: Annotated[int | None, Option(
+        _RUN, "-j --jobs N", "Run at most N tests at once.", parse_count,
+        affects_output=False)] = None
+    stop_at_failure: Annotated[bool, Option(
+        _RUN, "-x --exitfirst", "Stop at the first test that fails.", affects_output=False)] = False
+    keep: Annotated[bool, Option(
+        _RUN, "--keep", "Keep a failed test's database, to inspect with psql.",
+        affects_output=False)] = False
+    verify: Annotated[tuple[str, ...], Option(
+        _RUN, "--verify upgrade|dump",
         "Also test the extension's update scripts, or a dump and restore.",
-        _parse_check, in_campaign=True, affects_output=False)
-    serial: bool = _option(
-        False, _RUN, "--serial", "Open only one connection at a time.", of_endpoint=True)
-    timeout: float | None = _option(
-        None, _RUN, "--timeout DURATION",
-        "The time limit for each statement, or 0 for none.  [default: 60s]", parse_duration)
-    masks: tuple[Mask, ...] = _option(
-        (), _RUN, "--mask MASK",
+        _parse_check, in_campaign=True, affects_output=False)] = ()
+    serial: Annotated[bool, Option(
+        _RUN, "--serial", "Open only one connection at a time.", of_endpoint=True)] = False
+    timeout: Annotated[float | None, Option(
+        _RUN, "--timeout DURATION",
+        "The time limit for each statement, or 0 for none.  [default: 60s]", parse_duration)] = None
+    masks: Annotated[tuple[Mask, ...], Option(
+        _RUN, "--mask MASK",
         "Ignore output that varies: a preset like uuid, column=NAME, drop=REGEX or match=REGEX.",
-        parse_mask, affects_output=False)
-    float_digits: int | None = _option(
-        None, _RUN, "--float-digits N",
+        parse_mask, affects_output=False)] = ()
+    float_digits: Annotated[int | None, Option(
+        _RUN, "--float-digits N",
         "Round decimals to N significant digits before comparing. 0 turns rounding off.",
-        parse_digits, affects_output=False)
-    blocked_after: float | None = _option(
-        None, _RUN, "--blocked-after DURATION",
+        parse_digits, affects_output=False)] = None
+    blocked_after: Annotated[float | None, Option(
+        _RUN, "--blocked-after DURATION",
         "In isolation specs, treat a step as blocked once it has been silent this long.",
-        parse_duration)
-    env: Assignments = _option(
-        (), _RUN, "--env NAME=VALUE", "Set an environment variable for the tests.",
-        parse_assignment, in_campaign=True)
-    dlpath: Path | None = _option(
-        None, _RUN, "--dlpath DIR", "Set PG_LIBDIR for the tests.", PathType.NEW)
-    out: Path | None = _option(
-        None, _RUN, "--out DIR", "Write the results to DIR, not under .internal/.", PathType.NEW,
-        affects_output=False)
+        parse_duration)] = None
+    env: Annotated[Assignments, Option(
+        _RUN, "--env NAME=VALUE", "Set an environment variable for the tests.",
+        parse_assignment, in_campaign=True)] = ()
+    dlpath: Annotated[Path | None, Option(
+        _RUN, "--dlpath DIR", "Set PG_LIBDIR for the tests.", PathType.NEW)] = None
+    out: Annotated[Path | None, Option(
+        _RUN, "--out DIR", "Write the results to DIR, not under .internal/.", PathType.NEW,
+        affects_output=False)] = None
 
-    client: str | None = _option(
-        None, _CLIENT, "--client builtin|psql",
-        "Run scripts with the built-in client or a real psql.", _parse_client)
-    psql: Path | None = _option(
-        None, _CLIENT, "--psql FILE", "Run scripts with this psql.", PathType.FILE)
-    psql_version: str | None = _option(
-        None, _CLIENT, "--psql-version VERSION", "Print what this version of psql would.",
-        in_campaign=True)
-    protocol: Protocol | None = _option(
-        None, _CLIENT, "--protocol NAME",
+    client: Annotated[str | None, Option(
+        _CLIENT, "--client builtin|psql",
+        "Run scripts with the built-in client or a real psql.", _parse_client)] = None
+    psql: Annotated[Path | None, Option(
+        _CLIENT, "--psql FILE", "Run scripts with this psql.", PathType.FILE)] = None
+    psql_version: Annotated[str | None, Option(
+        _CLIENT, "--psql-version VERSION", "Print what this version of psql would.",
+        in_campaign=True)] = None
+    protocol: Annotated[Protocol | None, Option(
+        _CLIENT, "--protocol NAME",
         "How to send statements: simple (like psql), extended (like drivers), or binary "
         "(extended with binary results, for compare, fuzz and reduce).", _parse_protocol,
-        in_campaign=True)
-    client_copy: bool = _option(
-        False, _CLIENT, "--client-copy",
+        in_campaign=True)] = None
+    client_copy: Annotated[bool, Option(
+        _CLIENT, "--client-copy",
         "Send data files with COPY FROM STDIN, for a server that cannot read them.",
-        of_endpoint=True)
-    client_inserts: bool = _option(
-        False, _CLIENT, "--client-inserts",
+        of_endpoint=True)] = False
+    client_inserts: Annotated[bool, Option(
+        _CLIENT, "--client-inserts",
         "Send all COPY data as INSERTs, for a server without COPY.",
-        of_endpoint=True)
+        of_endpoint=True)] = False
 
     # A campaign's `migrations` sets these, where it names a command and not files.
     migration_command: str | None = None
@@ -259,6 +257,8 @@ class Options:
     launcher: str | None = None  # A shell command that is put before each psql.
     # fmt: on
 
+    __repr__ = object.__repr__  # The DSN may hold a password.
+
     @property
     def uses_real_psql(self) -> bool:
         return self.client == "psql" or self.psql is not None
@@ -271,12 +271,11 @@ class Options:
     def for_another_server(self) -> "Options":
         """Return these options without those that describe the DSN's endpoint."""
         names = (row.name for row in option_rows() if row.option.of_endpoint)
-        return replace(self, **{name: getattr(Options(), name) for name in names})
+        return replace(self, **{name: _DEFAULTS[name] for name in names})
 
     def given(self) -> dict[str, Any]:
         """Return the fields that are not at their defaults."""
-        values = ((each, getattr(self, each.name)) for each in fields(self))
-        return {each.name: value for each, value in values if value != each.default}
+        return {name: value for name, value in asdict(self).items() if value != _DEFAULTS[name]}
 
     def over(self, base: "Options") -> "Options":
         """Return these options on top of `base`: lists add up, and single values win."""
@@ -288,6 +287,9 @@ class Options:
             for name, value in self.given().items()
         }
         return replace(base, **changes)
+
+
+_DEFAULTS = asdict(Options())
 
 
 class OptionRow(NamedTuple):
@@ -302,17 +304,16 @@ class OptionRow(NamedTuple):
 
 
 def option_rows() -> Iterator[OptionRow]:
-    for each in fields(Options):
-        if option := each.metadata.get("option"):
+    for name, annotation in Options.__annotations__.items():
+        for option in getattr(annotation, "__metadata__", ()):
             words = option.usage.split()
-            metavar = None if each.default is False else words.pop()
+            metavar = None if _DEFAULTS[name] is False else words.pop()
             is_key = option.in_campaign or option.of_endpoint
             key = (option.key or words[-1].removeprefix("--")) if is_key else None
-            yield OptionRow(each.name, words, metavar, each.default == (), key, option)
+            yield OptionRow(name, words, metavar, _DEFAULTS[name] == (), key, option)
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """A Selection says which tests to run."""
 
     tests: tuple[str, ...] = ()  # Names or globs.

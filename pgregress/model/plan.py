@@ -1,9 +1,11 @@
 """A plan says which tests to run, in which order, and what gates."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
@@ -19,8 +21,7 @@ class Mode(StrEnum):
     OUT_OF_SCOPE = "out-of-scope"
 
 
-@dataclass(frozen=True, slots=True)
-class Slice:
+class Slice(Struct, frozen=True):
     id: str
     lines: LineSet
     needs: LineSet | None = None  # not None: the slice can stand alone after these lines
@@ -28,8 +29,7 @@ class Slice:
     admitted_on: str = ""  # the name of the expected file it matched, from the lock
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
+class Known(Struct, frozen=True):
     lines: LineSet
     verdict: Verdict | None  # None excuses every verdict.
     reason: str
@@ -37,14 +37,12 @@ class Known:
     must_differ: bool = True  # False for `verdict: any`, which also lets the units match.
 
 
-@dataclass(frozen=True, slots=True)
-class Skip:
+class Skip(Struct, frozen=True):
     lines: LineSet
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class PlannedTest:
+class PlannedTest(Struct, frozen=True):
     name: str
     source: Path
     kind: str = "script"
@@ -93,8 +91,7 @@ class PlannedTest:
         return LineSet.union(skip.lines for skip in self.skips)
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     root: Path  # the project root, which holds .internal/
     suite_dir: Path  # holds sql/, expected/, data/ and resultmap
     # The tests of a group run at the same time; groups run in turn, all in one database.
@@ -108,7 +105,7 @@ class Plan:
     internal: tuple[str, ...] = ()  # As on each test, for statements that belong to none.
     timeout: float = DEFAULT_TIMEOUT  # Likewise.
     tolerate: frozenset[Verdict] = frozenset()  # Likewise.
-    durations: Mapping[str, int] = field(default_factory=dict)  # As recorded, in milliseconds.
+    durations: Mapping[str, int] = {}  # As recorded, in milliseconds.
     expected_dirs: tuple[Path, ...] = ()  # Where to look before suite_dir/expected.
     new_expected_dir: Path | None = None  # Where new expected files go, if not there.
     makefile: Path | None = None  # The PGXS Makefile that named the tests.

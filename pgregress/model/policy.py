@@ -1,10 +1,9 @@
 """Every command runs tests through the one executor. This module says how the commands differ."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """A Policy tells the executor how to run a plan, and tells readers how to take its report."""
 
     command: str  # As report.json names it.

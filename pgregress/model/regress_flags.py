@@ -1,13 +1,13 @@
 """This module holds what pg_regress's command line asks for."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from pgregress.model.options import DEFAULT_DBNAME
 
 
-@dataclass(frozen=True, slots=True)
-class RegressFlags:
+class RegressFlags(Struct, frozen=True):
     """Each field is the flag of that name. Folders are absolute."""
 
     cwd: Path

@@ -1,8 +1,9 @@
 """A report is the result of a run. These classes are report.json, field for field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet, units_touching
@@ -40,8 +41,7 @@ class Excuse(StrEnum):
     SKIP = "skip"
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
+class Cause(Struct, frozen=True):
     """A Cause is the earlier statement that a difference probably follows from."""
 
     file: str
@@ -49,8 +49,7 @@ class Cause:
     reason: str = ""  # "aborted transaction", say
 
 
-@dataclass(slots=True)
-class Difference:
+class Difference(Struct):
     line: int
     end_line: int
     verdict: Verdict
@@ -60,7 +59,7 @@ class Difference:
     gates: bool = False  # it fails the run
     excuse: Excuse | None = None
     edit: Edit | None = None
-    also: list[Verdict] = field(default_factory=list)  # lesser ways in which it differs too
+    also: list[Verdict] = []  # lesser ways in which it differs too
     message: str = ""  # the first line of the endpoint's error, or what went wrong
     # For `internal`, its signature. Other errors with one thing to fix share it: "type hstore".
     group: str = ""
@@ -87,8 +86,7 @@ class Difference:
         return self.statements or 1
 
 
-@dataclass(slots=True)
-class Printed:
+class Printed(Struct):
     """A Printed is one unit of a new test with its output, masked, and cut where very long."""
 
     line: int
@@ -98,16 +96,14 @@ class Printed:
     error: str = ""  # the first line of its error
 
 
-@dataclass(slots=True)
-class SliceResult:
+class SliceResult(Struct):
     id: str
     passed: bool
     lines: str = ""
     statements: int = 0
 
 
-@dataclass(slots=True)
-class FileReport:
+class FileReport(Struct):
     name: str
     mode: Mode
     status: Status
@@ -118,34 +114,34 @@ class FileReport:
     statements: int = 0
     matched: int = 0
     masked: int = 0  # of the matched: those that needed a mask
-    slices: list[SliceResult] = field(default_factory=list)
-    differences: list[Difference] = field(default_factory=list)
-    printed: list[Printed] = field(default_factory=list)  # of a new test: its start, and its errors
+    slices: list[SliceResult] = []
+    differences: list[Difference] = []
+    printed: list[Printed] = []  # of a new test: its start, and its errors
 
     passed_cases: list[str] | None = None  # None unless its units are known by their names.
     admitted_cases: int = 0  # How many cases the lock holds it to.
 
     gates: bool = False  # as a whole
     passed: bool = True  # nothing that gates failed in it
-    failures: list[str] = field(default_factory=list)  # why not, besides differences that gate
-    notes: list[str] = field(default_factory=list)  # for the user: "judged against x_1.out"
+    failures: list[str] = []  # why not, besides differences that gate
+    notes: list[str] = []  # for the user: "judged against x_1.out"
     selected: bool = True  # False: it ran only as a prerequisite
     cached: bool = False  # It did not run, as the database was restored with its work in it.
     prerequisite: bool = False  # another test of this run requires it
-    requires: list[str] = field(default_factory=list)
+    requires: list[str] = []
     blocked_by: str | None = None  # The prerequisite that stopped early, so that this did not run.
     only: str | None = None  # the lines that ran, for a slice that stood alone
     finished: bool = True  # it reached its end with no crash, timeout or harness error
     exit_status: int = 0  # psql's
     skipped_itself: bool = False  # it left by \quit with statements still to come
-    counts: dict[str, int] = field(default_factory=dict)  # a command's own: "missing", say
+    counts: dict[str, int] = {}  # a command's own: "missing", say
     wave: int | None = None
-    tags: list[str] = field(default_factory=list)
-    masks: list[tuple[str, str]] = field(default_factory=list)  # each a pattern and a replacement
-    other_masks: list[tuple[MaskKind, str]] = field(default_factory=list)
-    flaky: list[tuple[int, int]] = field(default_factory=list)  # lines that varied under --repeat
-    server_log: list[str] = field(default_factory=list)  # its own backends' lines, if it differs
-    backtrace: list[str] = field(default_factory=list)  # Of its first crash, or how to get one.
+    tags: list[str] = []
+    masks: list[tuple[str, str]] = []  # each a pattern and a replacement
+    other_masks: list[tuple[MaskKind, str]] = []
+    flaky: list[tuple[int, int]] = []  # lines that varied under --repeat
+    server_log: list[str] = []  # its own backends' lines, if it differs
+    backtrace: list[str] = []  # Of its first crash, or how to get one.
 
     # Paths are relative to the report's `suite.directory` where they lie within it.
     sql_file: str = ""
@@ -155,7 +151,7 @@ class FileReport:
     sql_digest: str = ""
     expected_digest: str | None = None
     result_digest: str | None = None
-    includes: dict[str, str] = field(default_factory=dict)  # The scripts that it included.
+    includes: dict[str, str] = {}  # The scripts that it included.
     diff_span: tuple[int, int] = (0, 0)  # Its byte range in regression.diffs.
 
     @property
@@ -215,8 +211,7 @@ class Category(StrEnum):
 Member = tuple[int, int]  # An index in a report's `files`, and one in that file's `differences`.
 
 
-@dataclass(slots=True)
-class Group:
+class Group(Struct):
     """A Group is the differences that have one thing to fix, with all that follow from them."""
 
     name: str  # No other group of the run has it.
@@ -228,20 +223,18 @@ class Group:
     members: list[Member]  # The causes, by how much they hold back, and then the followers.
 
 
-@dataclass(slots=True)
-class SuiteInfo:
+class SuiteInfo(Struct):
     directory: str = ""
     root: str = ""
     expected_dir: str | None = None  # where new expected files go, if not in directory/expected
     campaign: str | None = None
     upstream_tag: str | None = None
     shard: tuple[int, int] | None = None
-    whole: list[str] = field(default_factory=list)  # with `shard`: the tests of all shards
+    whole: list[str] = []  # with `shard`: the tests of all shards
     digest: str = ""  # with `shard`: the same for the shards of one plan
 
 
-@dataclass(slots=True)
-class EndpointInfo:
+class EndpointInfo(Struct):
     description: str = ""  # never holds a password
     private: bool = False
     server_version: str = ""
@@ -250,29 +243,26 @@ class EndpointInfo:
     client: str = ""  # "builtin" or "psql"
     psql_version: str = ""
     protocol: str = "simple"
-    settings: dict[str, str] = field(default_factory=dict)  # as the session showed them
-    applied_with_set: list[str] = field(default_factory=list)  # startup values that did not take
-    not_applied: list[str] = field(default_factory=list)  # nor did SET
+    settings: dict[str, str] = {}  # as the session showed them
+    applied_with_set: list[str] = []  # startup values that did not take
+    not_applied: list[str] = []  # nor did SET
     # These are sent after each connect, if a session outlives its connection.
-    session_resets: list[str] = field(default_factory=list)
+    session_resets: list[str] = []
 
 
-@dataclass(slots=True)
-class MigrationsInfo:
+class MigrationsInfo(Struct):
     files: int = 0  # It is 0 for a command.
     cached: bool = False
     seconds: float = 0.0
     error: Problem | None = None  # It stopped the run, and makes the exit code 1.
 
 
-@dataclass(slots=True)
-class KeptDatabase:
+class KeptDatabase(Struct):
     test: str  # The one that failed.
     command: str  # The psql command that reaches its database.
 
 
-@dataclass(slots=True)
-class Report:
+class Report(Struct):
     format: int = FORMAT
     exit_code: int = 0
     command: str = "run"
@@ -285,9 +275,9 @@ class Report:
     migrations: MigrationsInfo | None = None
     stopped_by: str | None = None  # The test whose failure ended the run, under -x.
     kept: KeptDatabase | None = None
-    problems: list[Problem] = field(default_factory=list)  # any makes the run invalid: exit code 2
-    warnings: list[Problem] = field(default_factory=list)
-    files: list[FileReport] = field(default_factory=list)
+    problems: list[Problem] = []  # any makes the run invalid: exit code 2
+    warnings: list[Problem] = []
+    files: list[FileReport] = []
     groups: list[Group] | None = None  # Read it through `groups_of`, as older reports lack it.
 
     def at(self, member: Member) -> tuple[FileReport, Difference]:

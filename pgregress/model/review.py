@@ -1,9 +1,10 @@
 """A run's differences as things to decide on, and what came of the decisions."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
@@ -23,8 +24,7 @@ class Variant(StrEnum):
     ALTERNATIVE = "--alternative"
 
 
-@dataclass(frozen=True, slots=True)
-class AcceptOptions:
+class AcceptOptions(Struct, frozen=True):
     targets: tuple[str, ...] = ()  # TEST or TEST:LINES
     only: tuple[Verdict, ...] = ()
     new: bool = False  # only tests with no expected file
@@ -32,22 +32,20 @@ class AcceptOptions:
     variant: Variant | None = None
 
 
-@dataclass(slots=True)
-class NewError:
+class NewError(Struct):
     line: int
     message: str
-    aborted: list[int] = field(default_factory=list)  # where the statements that it aborted begin
+    aborted: list[int] = []  # where the statements that it aborted begin
 
 
-@dataclass(eq=False, slots=True)
-class Item:
+class Item(Struct, eq=False):
     """One thing to accept or reject: a difference, or a test's whole output."""
 
     file: FileReport
     index: int  # in file.differences, or WHOLE
     destination: Path  # what accepting it would write
-    printouts: list[Printout] = field(default_factory=list)  # of a whole output
-    errors: list[NewError] = field(default_factory=list)
+    printouts: list[Printout] = []  # of a whole output
+    errors: list[NewError] = []
     line_named: bool = False
     caution: str = ""  # why it is not taken along with others
     obstacle: str = ""  # why it cannot be accepted at all
@@ -71,19 +69,17 @@ class Item:
         return difference.verdict
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(Struct, frozen=True):
     accept: bool
     reason: str = ""  # for a `known` entry
 
 
-@dataclass(slots=True)
-class Review:
+class Review(Struct):
     report: Report
     folder: Path
     moved: bool = False  # The run was made in a project with another root.
-    items: list[Item] = field(default_factory=list)
-    refusals: list[Problem] = field(default_factory=list)
+    items: list[Item] = []
+    refusals: list[Problem] = []
     passed_over: Counter[str] = field(default_factory=Counter)  # by the reason
 
     @property
@@ -92,29 +88,26 @@ class Review:
         return self.report.suite.upstream_tag is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Rewrite:
+class Rewrite(Struct, frozen=True):
     path: Path
     old: bytes | None  # None: there was no such file
     new: bytes
     items: tuple[Item, ...] = ()  # those accepted into it
 
 
-@dataclass(slots=True)
-class AcceptResult:
-    rewrites: list[Rewrite] = field(default_factory=list)
-    remarks: list[Problem] = field(default_factory=list)
-    rejected: list[Item] = field(default_factory=list)
-    pending: list[Item] = field(default_factory=list)
-    refusals: list[Problem] = field(default_factory=list)
+class AcceptResult(Struct):
+    rewrites: list[Rewrite] = []
+    remarks: list[Problem] = []
+    rejected: list[Item] = []
+    pending: list[Item] = []
+    refusals: list[Problem] = []
 
     @property
     def exit_code(self) -> int:
         return 2 if self.refusals else int(bool(self.pending))
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     """How the command line names a test."""
 
     whole: bool = False
@@ -127,19 +120,17 @@ class Target:
         return self.lines.overlaps(difference.line, difference.end_line)
 
 
-@dataclass(frozen=True, slots=True)
-class Revision:
+class Revision(Struct, frozen=True):
     """An expected file as an `accept` left it."""
 
     path: str  # as a report names it
     digest: str
     # Each difference that it has taken in: its index, and the length of the text put in.
-    sizes: list[tuple[int, int]] = field(default_factory=list)
+    sizes: list[tuple[int, int]] = []
 
 
-@dataclass(slots=True)
-class History:
+class History(Struct):
     """What earlier reviews of a run did about one test."""
 
-    revisions: list[Revision] = field(default_factory=list)
-    rejected: list[int] = field(default_factory=list)
+    revisions: list[Revision] = []
+    rejected: list[int] = []

@@ -3,10 +3,11 @@
 import os
 import stat
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 Row = Sequence[bytes | None]  # None is NULL.
 Stamp = tuple[int, ...]
@@ -37,8 +38,7 @@ class PrintedResult(NamedTuple):
     types: Sequence[ColumnType] = ()
 
 
-@dataclass(slots=True)
-class Step:
+class Step(Struct):
     """A Step is all that one line of a test set off: queries, backslash commands, whole `\\i`s.
 
     Lines in an inactive branch and COPY data have no step. `\\if` and `\\else` always have one.
@@ -58,14 +58,13 @@ class Step:
     fallbacks: tuple[str, ...] = ()  # The protocols that it used in place of the chosen one.
 
 
-@dataclass(slots=True)
-class Footprint:
+class Footprint(Struct):
     """A Footprint lists what a test used outside its database, as the client saw it happen."""
 
-    files: dict[Path, Stamp] = field(default_factory=dict)  # Read, or looked for in vain.
-    includes: dict[Path, str] = field(default_factory=dict)  # Scripts, with their digests.
-    written: set[Path] = field(default_factory=set)
-    variables: set[str] = field(default_factory=set)  # Of the environment.
+    files: dict[Path, Stamp] = {}  # Read, or looked for in vain.
+    includes: dict[Path, str] = {}  # Scripts, with their digests.
+    written: set[Path] = set()
+    variables: set[str] = set()  # Of the environment.
     untracked: str = ""  # Why it may have used more than is listed.
 
     def read(self, path: Path) -> None:
@@ -87,8 +86,7 @@ def stamp(path: Path | str) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-@dataclass(slots=True)
-class Transcript:
+class Transcript(Struct):
     output: bytes  # Standard output and error, as psql would have written them to one file.
     # Entry N is the length of `output` once script line N+1 had been echoed and run. Inline COPY
     # data repeats the entry of the line that read it. Lines never reached have no entry.
@@ -96,11 +94,11 @@ class Transcript:
     steps: list[Step]
     exit_status: int = 0  # psql's: 2 for a lost or failed connection, 3 for ON_ERROR_STOP.
     seconds: float = 0.0
-    backend_pids: list[int] = field(default_factory=list)  # One for each connection, in order.
-    messages: list[tuple[int, int]] = field(default_factory=list)  # Their byte ranges in `output`.
+    backend_pids: list[int] = []  # One for each connection, in order.
+    messages: list[tuple[int, int]] = []  # Their byte ranges in `output`.
     footprint: Footprint = field(default_factory=Footprint)
-    null_texts: set[bytes] | None = field(default_factory=set)  # Of `\pset null`; None: unknown.
-    warnings: list[str] = field(default_factory=list, kw_only=True)  # Shown even if it passes.
+    null_texts: set[bytes] | None = set()  # Of `\pset null`; None: unknown.
+    warnings: list[str] = []  # Shown even if it passes.
     command_status: int = 0  # A command's exit status. Its known failures may make it non-zero.
     exact: bool = True  # False if it was read back from text, which lacks most of these facts.
 

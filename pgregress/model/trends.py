@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct
 
 from pgregress.model.report import Difference, FileReport, Report, Status
 from pgregress.model.verdicts import Verdict
@@ -17,8 +18,7 @@ class Trend(StrEnum):
     PROGRESS = "progress"  # it differed or did not run, and now matches
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     trend: Trend
     file: str
     before: Difference | None
@@ -41,10 +41,9 @@ class Change:
         return f"{was} -> {now}" + (f" ({self.statements:,})" if self.statements > 1 else "")
 
 
-@dataclass(slots=True)
-class Changes:
-    statements: list[Change] = field(default_factory=list)
-    caveats: list[tuple[str, str]] = field(default_factory=list)  # a reason, and a file
+class Changes(Struct):
+    statements: list[Change] = []
+    caveats: list[tuple[str, str]] = []  # a reason, and a file
 
 
 def changes_between(before: Report, after: Report) -> Changes:

@@ -1,15 +1,15 @@
 """This module tracks a file's open \\if blocks, and so whether its lines run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pgregress.psql.errors import CommandError
 from pgregress.script.lexer import Lexer
 from pgregress.script.source import Muted
 
 
-@dataclass(slots=True)
-class _IfBlock:
+class _IfBlock(Struct):
     decided: bool  # One of its branches has been taken, or the whole block is inactive.
     outer_active: bool
     after_else: bool = False

@@ -4,8 +4,9 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from pgregress.host.processes import run_briefly
 from pgregress.model.errors import harness_error
@@ -23,26 +24,24 @@ CLUSTER_TAGS = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class RealPsql:
+class RealPsql(Struct, frozen=True):
     program: Path
     version: str
     launcher: str | None = None  # This shell command is put before the program.
 
 
-@dataclass(frozen=True, slots=True)
-class ClientOptions:
-    conninfo: Mapping[str, str] = field(repr=False)  # They may hold a password.
+class ClientOptions(Struct, frozen=True):
+    conninfo: Mapping[str, str]
     # This is the whole environment, for libpq (PGTZ, PGOPTIONS...), \getenv and shell commands.
-    env: Mapping[str, str] = field(repr=False)
+    env: Mapping[str, str]
     cwd: Path
-    variables: Mapping[str, str] = field(default_factory=dict)  # They are set as by psql's -v.
+    variables: Mapping[str, str] = {}  # They are set as by psql's -v.
     version: Version = NEWEST
     timeout: float = 0  # Each statement gets this many seconds. 0 means no limit.
     blocked_after: float = 0  # A step of a spec that is silent this long is waiting. 0 means never.
     setup_sql: Sequence[bytes] = ()  # It runs after each connect, and prints nothing.
     # Each stands in for a start-up setting, so it runs again when the script resets that setting.
-    assignments: Mapping[str, bytes] = field(default_factory=dict)
+    assignments: Mapping[str, bytes] = {}
     output_limit: int = OUTPUT_LIMIT  # One script may print this many bytes.
     spare_core: bool = False  # A CPU core is free, so the client may spin while it waits.
     one_connection: bool = False  # \c closes the old session before it opens the new.
@@ -61,6 +60,8 @@ class ClientOptions:
     is_disposable: bool = False  # The whole cluster is thrown away after the run.
     psql: RealPsql | None = None  # It runs every script, in place of the built-in client.
     fallback_psql: RealPsql | None = None  # It runs those that the built-in client cannot.
+
+    __repr__ = object.__repr__  # Its connection settings may hold a password.
 
 
 class Supervisor:

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.psql.copy_data import file_data
 from pgregress.psql.exchange import Exchange
@@ -22,8 +24,7 @@ _LACKS_COPY = re.compile(rb"syntax error|parser error|not (?:supported|implement
 _ANOTHER_COPY = re.compile(rb"(?i)\bfrom\s+std(?:in|out)\b").search
 
 
-@dataclass(slots=True)
-class _CopyOptions:
+class _CopyOptions(Struct):
     """These are the options of COPY that INSERT statements can imitate."""
 
     csv: bool = False

@@ -6,9 +6,10 @@ import subprocess
 import time
 from codecs import BOM_UTF8
 from contextlib import suppress
-from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO
+
+from msgspec import Struct
 
 from pgregress.host.processes import kill_group, output_sizes
 from pgregress.model.errors import harness_error
@@ -22,8 +23,7 @@ from pgregress.wire.dsn import SECRET_KEYWORDS, format_dsn
 _SETUP_START, _SETUP_END = b"pgregress-setup-start\n", b"pgregress-setup-end\n"
 
 
-@dataclass(frozen=True, slots=True)
-class ExternalRun:
+class ExternalRun(Struct, frozen=True):
     output: bytes
     exit_status: int
     seconds: float

@@ -2,9 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from time import monotonic, perf_counter
 
+from msgspec.structs import replace
 from psycopg.pq import ExecStatus
 
 from pgregress.psql.client_copy import copy_from_client

@@ -1,16 +1,16 @@
 """This module holds what backslash commands have asked of the next query."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum
+
+from msgspec import Struct
 
 from pgregress.psql.console import Sink
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.variables import Variables
 
 
-@dataclass(slots=True)
-class Pipeline:
+class Pipeline(Struct):
     queued: int = 0  # The server may still hold back the results of this many commands.
     available: int = 0  # A sync or a flush request has released this many results.
     syncs: int = 0
@@ -48,8 +48,7 @@ class Send(Enum):
     GET_RESULTS = "getresults"
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     send: Send = Send.QUERY
     statement: bytes = b""  # This is the name of a prepared statement.
     parameters: Sequence[bytes] = ()

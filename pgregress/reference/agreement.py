@@ -7,8 +7,10 @@ they disagree is made to differ. The ordinary judge then finds exactly the disag
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.judge.gating import apply_campaign, conclude_file
 from pgregress.judge.masks import Masker
@@ -27,8 +29,7 @@ from pgregress.script.output import message_lines
 _Edit = tuple[int, int, bytes]  # An edit is a byte range and the text to put in its place.
 
 
-@dataclass(frozen=True)
-class Pairing:
+class Pairing(Struct, frozen=True, dict=True):
     """A Pairing is one script, with the transcript that each server gave for it."""
 
     test: PlannedTest

@@ -1,8 +1,12 @@
 """This module compares two servers' answers to one generated statement, with no psql between."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.judge.diff import unified
 from pgregress.judge.features import error_name, is_lacking
@@ -37,8 +41,7 @@ class Answer:
         return self.sqlstate is None and self.fault is None
 
 
-@dataclass(frozen=True, slots=True)
-class Symptom:
+class Symptom(Struct, frozen=True):
     """A Symptom says how two answers differ, in words that findings are grouped by."""
 
     verdict: Verdict
@@ -97,7 +100,7 @@ def describe(sql: str, symptom: Symptom, reference: Answer, target: Answer) -> D
     """Return the symptom as a Difference. The caller fills in its lines and its group."""
     ordered, failed = _is_ordered(sql), symptom.verdict is Verdict.UNEXPECTED_ERROR
     if not symptom.in_table:
-        reference, target = replace(reference, table=None), replace(target, table=None)
+        reference, target = (dataclasses.replace(each, table=None) for each in (reference, target))
     expected, actual = _text(reference, ordered), _text(target, ordered)
     if mismatch := type_mismatch(reference.types, target.types):
         expected += f"{mismatch.what}: {mismatch.expected}\n".encode()

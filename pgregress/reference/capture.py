@@ -1,8 +1,9 @@
 """This module saves a failing script as a test that expects the reference's output (--capture)."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from pgregress.host.files import write_atomically
 from pgregress.model.errors import HarnessError, harness_error
@@ -24,14 +25,12 @@ SQLSTATE_ONLY = b"\\set VERBOSITY sqlstate\n"
 ShowsFault = Callable[[bytes, list[Difference]], bool]
 
 
-@dataclass(frozen=True, slots=True)
-class Capture:
+class Capture(Struct, frozen=True):
     name: str
     issue: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Captured:
+class Captured(Struct, frozen=True):
     files: list[Path]
     in_campaign: bool
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import yaml
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from pgregress.model.errors import BadValue, HarnessError
 from pgregress.model.options import Protocol
@@ -23,8 +24,7 @@ _KEYS = ("verdict", "group", "match", "sql", "parameters", "types", "protocol", 
 _NULL = "\\N"  # A NULL parameter is written as it is in COPY.
 
 
-@dataclass(frozen=True, slots=True)
-class Divergence:
+class Divergence(Struct, frozen=True):
     verdict: Verdict
     group: str
     example: BoundStatement  # Every run checks that this statement still diverges.

@@ -4,7 +4,9 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.model.options import Protocol
 from pgregress.model.report import Difference, Excuse
@@ -36,8 +38,7 @@ _CONFIRMATIONS = 5
 _PATIENCE = 20.0  # After shrinking a sample for this many seconds, a crash or timeout ends it.
 
 
-@dataclass(slots=True)
-class Finding:
+class Finding(Struct):
     """A Finding is a group of samples that, once shrunk, have the same symptom and features."""
 
     symptom: Symptom
@@ -46,7 +47,7 @@ class Finding:
     columns: Sequence[FuzzColumn]  # The example needs these.
     known: Divergence | None = None
     samples: Counter[str] = field(default_factory=Counter)  # They are counted by surface.
-    first: dict[str, int] = field(default_factory=dict)  # Each surface's first sample is numbered.
+    first: dict[str, int] = {}  # Each surface's first sample is numbered.
 
     @property
     def group(self) -> str:

@@ -5,9 +5,11 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.engine.finish import Run
 from pgregress.judge.gating import conclude_file
@@ -39,8 +41,7 @@ _NOT_COMPARED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Sampling:
+class Sampling(Struct, frozen=True):
     shares: dict[Surface, int]  # Each surface gets this many samples.
     seed: int
     known_file: Path | None

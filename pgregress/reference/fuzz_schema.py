@@ -1,7 +1,9 @@
 """This module creates the generated tables on both servers, and resets them for every sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.model.errors import harness_error
 from pgregress.model.options import Protocol
@@ -13,8 +15,7 @@ from pgregress.reference.raw_session import RawSession, SessionPair
 from pgregress.script.output import first_line
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """A Trial is one statement, with the answer that each server gave."""
 
     statement: BoundStatement

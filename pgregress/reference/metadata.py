@@ -3,8 +3,9 @@
 import re
 from bisect import insort
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from pgregress.judge.diff import unified
 from pgregress.model.report import Difference, FileReport, Status

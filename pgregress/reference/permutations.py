@@ -1,7 +1,8 @@
 """This module judges a spec against a reference server's run of it, as a script would be."""
 
 from collections import defaultdict, deque
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.judge.gating import apply_campaign, conclude_file
 from pgregress.kinds.isolation.kind import IsolationTest

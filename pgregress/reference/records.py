@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain
+
+from msgspec.structs import replace
 
 from pgregress.judge.gating import apply_campaign, conclude_file
 from pgregress.judge.masks import Masker

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.engine.finish import Run
 from pgregress.kinds.judging import Judgement
@@ -65,8 +67,7 @@ def reduce(
         return servers.record(), captured
 
 
-@dataclass(frozen=True, slots=True)
-class _Signature:
+class _Signature(Struct, frozen=True):
     """A signature identifies a difference. It omits rows, which change as statements go."""
 
     verdict: Verdict

@@ -6,10 +6,12 @@ and nothing else.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.kinds.registry import KINDS, reopen_unchanged
 from pgregress.kinds.script.kind import ScriptTest
@@ -38,8 +40,7 @@ _SESSION = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class ReduceInput:
+class ReduceInput(Struct, frozen=True):
     file: FileReport
     difference: Difference
     statement: bytes

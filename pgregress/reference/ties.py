@@ -6,7 +6,8 @@ reference is then asked to rank the query's rows, including those past the LIMIT
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pgregress.judge import order_by
 from pgregress.judge.rows import same_rows
@@ -17,8 +18,7 @@ _MORE_ROWS = 10_000  # Rows that tie are looked for this far past a LIMIT.
 _QUERIES = (b"select", b"with", b"values", b"table")
 
 
-@dataclass(frozen=True, slots=True)
-class TieQuestion:
+class TieQuestion(Struct, frozen=True):
     sql: bytes  # It returns the query's rows without any OFFSET, each followed by its rank.
     offset: int
     expected: Sequence[Row]

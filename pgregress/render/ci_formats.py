@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 from click import unstyle
+from msgspec import Struct
 
 from pgregress.model.report import FileReport, Report, Status
 from pgregress.render import words
@@ -18,8 +18,7 @@ _ANNOTATIONS = 50  # GitHub keeps no more than this for one job.
 _ANNOTATIONS_OF_A_FILE = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True):
     """A Case is a test case as JUnit and TAP know it. Each file is one, and so is each slice."""
 
     file: FileReport

@@ -1,6 +1,6 @@
 """This module decides what a comparison of two runs says. Other modules draw it."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from pgregress.model.report import Report
 from pgregress.model.trends import Change, Trend, changes_between
@@ -16,8 +16,7 @@ _TITLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class TrendSection:
+class TrendSection(Struct, frozen=True):
     trend: Trend
     title: str
     changes: list[Change]

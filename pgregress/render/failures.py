@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 
 from click import unstyle
+from msgspec import Struct
 
 from pgregress.model.lines import LineSet
 from pgregress.model.report import Difference, FileReport, SliceResult, Status
@@ -20,14 +20,13 @@ _LOG_LINES = 10
 _ONLY_LOGGED = re.compile(r" (?:LOG|FATAL|PANIC):  ")
 
 
-@dataclass(slots=True)
-class Failure:
+class Failure(Struct):
     """A Failure is a failed file or slice. Slices that share a statement share its difference."""
 
     file: FileReport
     differences: list[Difference]
-    slices: dict[int, list[str]] = field(default_factory=dict)  # Each line fails these slices.
-    reasons: list[str] = field(default_factory=list)  # It failed for these, besides differences.
+    slices: dict[int, list[str]] = {}  # Each line fails these slices.
+    reasons: list[str] = []  # It failed for these, besides differences.
 
     @property
     def headline(self) -> str:
@@ -103,7 +102,8 @@ def failure_view(
     file, shown = failure.file, failure.worth_showing(statements)
     parts = []
     if reasons := failure.reasons[:STATEMENTS]:
-        title = f"{paint(words.label(file), 'bold cyan')}  {paint(file.status, 'bold red')}"
+        status = "failed" if file.status is Status.MATCH else file.status
+        title = f"{paint(words.label(file), 'bold cyan')}  {paint(status, 'bold red')}"
         if rest := len(failure.reasons) - len(reasons):
             reasons.append(f"and {rest:,} more")
         parts.append("\n".join([rule(title, width), *map(paint, reasons)]))

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pgregress.judge.ranking import groups_of, harmless_prerequisites
 from pgregress.model.options import Protocol
@@ -31,8 +32,7 @@ _TITLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(Struct, frozen=True):
     category: Category
     title: str
     groups: list[Group]  # The most pressing comes first.

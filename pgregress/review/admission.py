@@ -1,9 +1,11 @@
 """This module decides what `admit` may add to a campaign, from the runs that it has seen."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import PurePath
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.judge.gating import matching_within
 from pgregress.model.cases import named_by
@@ -20,14 +22,13 @@ from pgregress.suite.sources import Units
 BULK_SLICE = "admitted"
 
 
-@dataclass(slots=True)
-class CaseGains:
+class CaseGains(Struct):
     """CaseGains is what a test whose units are known by their names could add to the gate."""
 
     known: tuple[Known, ...] = ()
-    locked: set[str] = field(default_factory=set)
-    passing: set[str] = field(default_factory=set)  # They passed in every run.
-    failing: set[str] = field(default_factory=set)  # They did not pass in some run.
+    locked: set[str] = set()
+    passing: set[str] = set()  # They passed in every run.
+    failing: set[str] = set()  # They did not pass in some run.
 
     @property
     def new(self) -> set[str]:
@@ -47,22 +48,21 @@ class CaseGains:
         return sorted(named_by([glob], self.failing)) if named_by([glob], self.passing) else [glob]
 
 
-@dataclass(slots=True)
-class Candidate:
+class Candidate(Struct):
     """A Candidate is what one test could add to the gate. Later runs only take away from it."""
 
     entry: Entry
     statements: Units
     expected: str  # The name of the expected file that it was judged against.
     slice: Slice  # The slice that `new` goes into, with the lines that it has already.
-    new: set[int] = field(default_factory=set)  # Indexes into `statements`.
+    new: set[int] = set()  # Indexes into `statements`.
     asked: LineSet | None = None  # The user's own range, which goes in whole or not at all.
     promote: bool = False  # The whole test becomes strict.
     # By index into the entry's `known`, the statements that match and are to leave that range.
-    matching_known: dict[int, set[int]] = field(default_factory=dict)
+    matching_known: dict[int, set[int]] = {}
     # The owners (slices, or the whole file) that pass, and have no expected file in the lock yet.
-    unlocked: list[str] = field(default_factory=list)
-    vacuous: set[int] = field(default_factory=set)  # They prove nothing, so join no slice.
+    unlocked: list[str] = []
+    vacuous: set[int] = set()  # They prove nothing, so join no slice.
     cases: CaseGains = field(default_factory=CaseGains)
     unconfirmed: int = 0  # The number of matches that a later run did not repeat.
     refusal: str = ""

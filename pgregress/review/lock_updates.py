@@ -1,8 +1,9 @@
 """This module brings a lock up to date with its campaign, and follows ranges that have moved."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, partial
+
+from msgspec import Struct
 
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Mode
@@ -54,8 +55,7 @@ def _pins(suite: Suite, entry: Entry) -> dict[Range, Pin]:
     return pins
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
+class Move(Struct, frozen=True):
     ref: LineRef
     lines: LineSet  # Where the statements that were found again are now.
     changed: LineSet  # The old ranges that have lost statements.

@@ -3,10 +3,10 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from pgregress.host.files import write_atomically
 from pgregress.model.report import Report
@@ -16,11 +16,10 @@ LEDGER = "accept.json"
 FORMAT = 1
 
 
-@dataclass(slots=True)
-class Ledger:
+class Ledger(Struct):
     run: str  # Which run it is about, as --out gives one folder to many runs.
     format: int = FORMAT
-    tests: dict[str, History] = field(default_factory=dict)
+    tests: dict[str, History] = {}
 
 
 def load_ledger(folder: Path, report: Report) -> Ledger:
@@ -35,4 +34,4 @@ def load_ledger(folder: Path, report: Report) -> Ledger:
 
 def save_ledger(ledger: Ledger, folder: Path) -> None:
     if os.access(folder, os.W_OK):  # A read-only run can still be accepted, once.
-        write_atomically(folder / LEDGER, json.dumps(asdict(ledger)))
+        write_atomically(folder / LEDGER, json.dumps(msgspec.to_builtins(ledger)))

@@ -4,10 +4,11 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from pgregress.judge.gating import conclude
 from pgregress.model.errors import HarnessError, Problem, harness_error

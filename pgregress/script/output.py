@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
+
+from msgspec import Struct
 
 from pgregress.model.text import shown
 
@@ -28,8 +29,7 @@ _PSQLS_OWN = re.compile(
 )
 
 
-@dataclass(slots=True)
-class Message:
+class Message(Struct):
     """A Message is an error or a notice. Nothing marks its end, so it may have a `tail`."""
 
     severity: bytes
@@ -61,22 +61,20 @@ class Message:
         return self.lines[last + 1 :]
 
 
-@dataclass(slots=True)
-class Cell:
+class Cell(Struct):
     """A Cell is one line of one column."""
 
     text: bytes  # It includes the padding.
     continued: bool = False  # The value goes on in the next line.
 
 
-@dataclass(slots=True)
-class Grid:
+class Grid(Struct):
     """A Grid is a table in psql's default format."""
 
     header: bytes
     rule: bytes
     body: list[bytes]
-    footer: list[bytes] = field(default_factory=list)  # It has the row count and a blank line.
+    footer: list[bytes] = []  # It has the row count and a blank line.
 
     @property
     def lines(self) -> list[bytes]:
@@ -113,8 +111,7 @@ class Grid:
         return rows
 
 
-@dataclass(slots=True)
-class Text:
+class Text(Struct):
     """Text is any other output: other formats, COPY's rows, `\\echo` or psql's own errors."""
 
     lines: list[bytes]

@@ -1,23 +1,22 @@
 """This module reads a table of psql's default format into values, and lays values out again."""
 
 import re
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from pgregress.script.output import Grid, rough_width
 
 _NUMBER = re.compile(rb"[-+($]*\d[\d.,eE+)-]*|NaN|-?Infinity")
 
 
-@dataclass(slots=True)
-class Column:
+class Column(Struct):
     name: bytes
     is_numeric: bool  # psql aligns it to the right.
     spare: int  # It is this much wider than all that it shows, as a value ends in spaces.
 
 
-@dataclass(slots=True)
-class ResultTable:
+class ResultTable(Struct):
     columns: list[Column]
     rows: list[list[bytes]]  # The values have no padding, and may hold newlines.
     is_counted: bool  # A row count follows the rows.

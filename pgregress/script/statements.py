@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pgregress.script.lexer import CONDITIONALS, INCLUDES, Command, Lexer, split_line
 from pgregress.script.tokens import count_copies_from_stdin, tokens
@@ -18,8 +19,7 @@ _STRINGS_SETTING = re.compile(
 DataEnd = Callable[[bytes, int], int]
 
 
-@dataclass(slots=True)
-class Statement:
+class Statement(Struct):
     line: int
     end_line: int  # It is after any inline COPY data.
     lead: bytes  # This is the echo of the comments before it.

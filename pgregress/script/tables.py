@@ -5,8 +5,9 @@ its rows, psql's or the client's, shows that each line is one row.
 """
 
 import re
-from dataclasses import dataclass, field
 from itertools import accumulate
+
+from msgspec import Struct
 
 from pgregress.script.output import ROW_COUNT, split_cells
 
@@ -18,11 +19,10 @@ _FRAME = re.compile(rb"\+(?:-+\+)+$")
 _BORDERLESS_RULE = re.compile(rb"-+(?: -+)*$")
 
 
-@dataclass(slots=True)
-class TextTable:
+class TextTable(Struct):
     names: list[bytes]
     rows: list[TextRow]
-    fixed: list[bytes] = field(default_factory=list)  # These are the lines that are not rows.
+    fixed: list[bytes] = []  # These are the lines that are not rows.
 
 
 def read_table(lines: list[bytes], names: list[bytes], row_count: int | None) -> TextTable | None:

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from pgregress.host.installations import version_numbers
 from pgregress.model.errors import Problem
@@ -33,13 +35,12 @@ class Folders(NamedTuple):
     libdir: str = "$libdir"
 
 
-@dataclass(frozen=True, slots=True)
-class Database:
+class Database(Struct, frozen=True):
     """A Database holds the connection settings of a lease. It can be sent to a worker."""
 
-    conninfo: Mapping[str, str] = field(repr=False)  # They may hold a password.
+    conninfo: Mapping[str, str]
     # This is the caller's environment, with libpq's variables pointing at this server.
-    env: Mapping[str, str] = field(repr=False)
+    env: Mapping[str, str]
     name: str
     description: str  # It never holds a password.
     server_version: str
@@ -54,6 +55,8 @@ class Database:
     template_in_the_way: str | None = None
     not_applied: Sequence[str] = ()  # The server refused these settings of pg_regress's.
     log: ServerLog = field(default_factory=ServerLog)
+
+    __repr__ = object.__repr__  # Its connection settings may hold a password.
 
     @property
     def major(self) -> int | None:
@@ -70,7 +73,8 @@ class Lease(ABC):
     """A Lease is the use of one clean database, until the block that took it ends."""
 
     database: Database
-    restored: bytes | None = field(default=None, kw_only=True)  # Its snapshot had this blob.
+    _: KW_ONLY
+    restored: bytes | None = None  # Its snapshot had this blob.
 
     @abstractmethod
     def recover(self) -> Recovery:

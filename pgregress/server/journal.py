@@ -9,9 +9,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from pgregress.host.cache import cache_folder, key_of
 from pgregress.host.files import try_lock
@@ -66,8 +67,7 @@ def _objects(noun: str, rows: Rows) -> list[ClusterObject]:
     return [ClusterObject(noun, n, int(oid)) for n, oid in pairs if n and oid and oid.isdecimal()]
 
 
-@dataclass(slots=True)
-class Journal:
+class Journal(Struct):
     """A test's client reports to its Journal, which looks OIDs up on a connection of its own.
 
     The look-up happens as each transaction ends. If it has to wait for the end of the test, a name
@@ -76,11 +76,13 @@ class Journal:
     """
 
     file: Path
-    conninfo: Mapping[str, str] = field(repr=False)
-    env: Mapping[str, str] = field(repr=False)
+    conninfo: Mapping[str, str]
+    env: Mapping[str, str]
     # These map each name that awaits its look-up to the object's earlier name, if it was renamed.
-    _uncommitted: dict[Name, str | None] = field(default_factory=dict)
-    _committed: dict[Name, str | None] = field(default_factory=dict)
+    _uncommitted: dict[Name, str | None] = {}
+    _committed: dict[Name, str | None] = {}
+
+    __repr__ = object.__repr__  # Its connection settings may hold a password.
 
     def may_record(self, sql: bytes) -> bool:
         return bool(_MAY_CREATE.search(sql))

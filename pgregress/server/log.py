@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.host.cache import is_nearly_full
 from pgregress.model.errors import Problem
@@ -29,8 +31,7 @@ _NO_SPACE = b"No space left on device"
 _STARTUP_ERROR = re.compile(rb"\b(?:FATAL|PANIC|DETAIL|HINT):  .*|LOG:  (?!starting|listening).*")
 
 
-@dataclass(frozen=True, slots=True)
-class ServerLog:
+class ServerLog(Struct, frozen=True):
     """A ServerLog is one run's part of a log. The default is empty, for a log we cannot see."""
 
     file: Path | None = None

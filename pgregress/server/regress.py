@@ -1,13 +1,16 @@
 """This module uses a server as pg_regress does: it drops what is in its way and never tidies."""
 
+import dataclasses
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.host.processes import run_briefly, wait_until
 from pgregress.model.errors import harness_error
@@ -79,7 +82,7 @@ class RegressServer(Server):
         conninfo["dbname"] = self.dbname
         if self._instance:
             database = replace(started, conninfo=conninfo, env=self._env)
-            self._lease = replace(self._instance, database=database)
+            self._lease = dataclasses.replace(self._instance, database=database)
         else:
             folders = self.folders(self._request)
             database = Database(

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.model.errors import harness_error
 from pgregress.server.admin import Admin, identifier, literal
@@ -20,16 +22,15 @@ _SETTING_OF = {"PGTZ": "TimeZone", "PGDATESTYLE": "DateStyle"}
 _OPTION = re.compile(r"(?:^|\s)(?:-c\s*|--)([A-Za-z_][\w.-]*)=((?:\\.|[^\s\\])*)", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
-class SessionSettings:
+class SessionSettings(Struct, frozen=True):
     wanted: dict[str, str]
     shown: dict[str, str]  # These are the values that SHOW gives.
     # The endpoint refuses these libpq variables at start-up. The values are to be used instead.
-    instead: Mapping[str, str | None] = field(default_factory=dict)
+    instead: Mapping[str, str | None] = {}
     reset_sql: Sequence[str] = ()  # These make a session new, if the last client's outlives it.
     # These settings had no effect at start-up. Each has the statement that applies it.
-    assignments: Mapping[str, bytes] = field(default_factory=dict)
-    not_applied: list[str] = field(default_factory=list)
+    assignments: Mapping[str, bytes] = {}
+    not_applied: list[str] = []
 
     @property
     def setup_sql(self) -> tuple[bytes, ...]:

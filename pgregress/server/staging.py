@@ -10,8 +10,9 @@ import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from pgregress.host.account import Account
 from pgregress.host.cache import key_of, remove_unused, shared_cache_folder
@@ -28,8 +29,7 @@ _OWNER_GROUP_OTHERS = (0x01, 0x04, 0x20)
 FileMap = Mapping[Path, Path]  # It maps each place in a staged folder to its source.
 
 
-@dataclass
-class Mirror:
+class Mirror(Struct):
     """A Mirror stands in for a suite's folder: it has a link for each entry of that folder.
 
     The folder may be a whole project, so an entry is copied only when the server is told its path.

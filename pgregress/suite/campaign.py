@@ -5,9 +5,11 @@ A plain folder is treated as a campaign that has no file and whose tests are all
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.model.errors import Problem
 from pgregress.model.lines import LineSet
@@ -23,8 +25,7 @@ FORMAT = 1
 _WILDCARDS = re.compile(r"[*?]|\[.*?\]")
 
 
-@dataclass(frozen=True, slots=True)
-class LineRef:
+class LineRef(Struct, frozen=True):
     """A LineRef is a place where the campaign names lines of a test. The lock pins those lines."""
 
     test: str
@@ -48,8 +49,7 @@ def slice_owner(slice_id: str) -> str:
     return f"slice {slice_id}"
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """An Entry is what a campaign says about one test, with the campaign's defaults filled in."""
 
     name: str
@@ -85,11 +85,10 @@ class Entry:
         return self.mode is Mode.STRICT or (self.mode is Mode.DISCOVERY and bool(self.slices))
 
 
-@dataclass(frozen=True, slots=True)
-class Campaign:
+class Campaign(Struct, frozen=True):
     file: Path | None = None
     text: str = ""
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, Entry] = {}
     written: tuple[Entry, ...] = ()  # The entries as the file has them, globs and all.
     defaults: Entry = Entry("")  # This stands for a test that is not listed.
     upstream: Upstream | None = None
@@ -98,7 +97,7 @@ class Campaign:
     schedule: str = ""
     options: Options = field(default_factory=Options)  # Their paths are still relative.
     internal: tuple[str, ...] = ()
-    key_lines: dict[str, int] = field(default_factory=dict)  # The line of each top-level key.
+    key_lines: dict[str, int] = {}  # The line of each top-level key.
     # These are kept and not raised, so that `check` can go on and list other problems too.
     problems: tuple[Problem, ...] = ()
 

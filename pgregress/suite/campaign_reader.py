@@ -1,9 +1,10 @@
 """This module reads a campaign's YAML."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from pgregress.kinds.command.kind import CommandTest
 from pgregress.kinds.registry import KINDS

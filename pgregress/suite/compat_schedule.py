@@ -4,8 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.kinds.registry import KINDS
 from pgregress.model.errors import HarnessError, Problem, harness_error
@@ -19,8 +21,7 @@ _LARGEST_GROUP = 100
 _RESULTMAP_ENTRY = re.compile(r"[^:]*:[^:]*:[^=]*=")
 
 
-@dataclass(frozen=True, slots=True)
-class Missing:
+class Missing(Struct, frozen=True):
     """This is a test that lacks a file. Its group still runs; the run aborts at its verdict."""
 
     name: str
@@ -28,8 +29,7 @@ class Missing:
     expected: Path | None
 
 
-@dataclass(frozen=True, slots=True)
-class ScheduleLine:
+class ScheduleLine(Struct, frozen=True):
     """A ScheduleLine is a line of a schedule, or a test named on the command line."""
 
     names: tuple[str, ...]
@@ -37,9 +37,8 @@ class ScheduleLine:
     missing: Missing | None = None
 
 
-@dataclass(slots=True)
-class CompatSchedule:
-    lines: list[ScheduleLine] = field(default_factory=list)
+class CompatSchedule(Struct):
+    lines: list[ScheduleLine] = []
     abort: tuple[Problem, ...] = ()  # What is wrong with the schedule after those lines.
 
     @property

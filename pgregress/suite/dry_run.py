@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from pgregress.host.make import NOT_PASSED_ON, Make, last_words
 from pgregress.host.processes import run_briefly
@@ -29,20 +30,18 @@ _SET_BY_THE_SHELL = ("_", "SHLVL", "PWD", "OLDPWD")
 _PATIENCE = 120  # Seconds.
 
 
-@dataclass
-class DriverCommand:
+class DriverCommand(Struct):
     """A DriverCommand is one run of pg_regress or pg_isolation_regress."""
 
     words: list[str]  # As `compat` takes them.
     env: dict[str, str]  # The variables that are set before the program's name.
 
 
-@dataclass
-class DryRun:
-    commands: list[DriverCommand] = field(default_factory=list)
-    prerequisites: list[str] = field(default_factory=list)  # What is made before the tests run.
-    exported: dict[str, str] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)  # What else it would run.
+class DryRun(Struct):
+    commands: list[DriverCommand] = []
+    prerequisites: list[str] = []  # What is made before the tests run.
+    exported: dict[str, str] = {}
+    left_out: list[str] = []  # What else it would run.
 
 
 def dry_run(make: Make) -> DryRun:

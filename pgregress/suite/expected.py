@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+from msgspec import Struct
 
 from pgregress.host.files import files_under
 from pgregress.model.errors import harness_error
@@ -16,8 +17,7 @@ Resultmap = dict[str, list[tuple[str, str]]]
 _RESULTMAP_LINE = re.compile(r"([^:]+):([^:]+):([^=]*)=(.+)")
 
 
-@dataclass(frozen=True, slots=True)
-class ExpectedFiles:
+class ExpectedFiles(Struct, frozen=True):
     """This is a listing of expected/ folders, made once so that no look-up touches the disk."""
 
     folders: tuple[tuple[Path, frozenset[str]], ...]  # Each with its files' names, without ".out".

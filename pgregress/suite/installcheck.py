@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.host.build import Build
 from pgregress.host.installations import Installation, choose_installation, existing_installation
@@ -23,20 +25,19 @@ _STOCK_PREFIX = (
 )
 
 
-@dataclass
-class Installcheck:
+class Installcheck(Struct):
     """An Installcheck is what `make installcheck` does on one version of PostgreSQL."""
 
     makefile: Path
     major: int
     directory: Path  # It has sql/.
     workdir: Path  # The Makefile's folder, or its copy if make has files to write there first.
-    groups: list[ParallelGroup] = field(default_factory=list)
-    tests: dict[str, PlannedTest] = field(default_factory=dict)
+    groups: list[ParallelGroup] = []
+    tests: dict[str, PlannedTest] = {}
     options: Options = field(default_factory=Options)
     second_options: Options | None = None  # For ISOLATION tests that follow REGRESS ones.
     expected_dirs: tuple[Path, ...] = ()
-    warnings: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = []
 
     @property
     def new_expected_dir(self) -> Path | None:

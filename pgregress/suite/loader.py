@@ -1,9 +1,11 @@
 """This module loads a suite from the disk: its campaign, lock, schedule and tests."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.host.make import MakeUnavailable, pgxs_makefile
 from pgregress.kinds.base import SuiteFolder
@@ -28,8 +30,7 @@ if TYPE_CHECKING:
 _KINDS_OF_MAKE = ("script", "isolation")  # A Makefile alone says which files of these are tests.
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(Struct, frozen=True, dict=True):
     location: Location
     campaign: Campaign
     lock: Lock

@@ -1,8 +1,9 @@
 """This module finds the campaign or the plain folder that a command means."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from pgregress.host.make import pgxs_makefile
 from pgregress.kinds.registry import KINDS, has_test_folder
@@ -14,8 +15,7 @@ KNOWN_UPSTREAM = "postgres-18"  # The package's campaign over PostgreSQL's own s
 BUNDLED = "bundled"  # What -c calls the package's own default campaign.
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
+class Location(Struct, frozen=True):
     root: Path  # The project root, which holds .internal/.
     base: Path  # The folder where a campaign's paths start, or else the plain folder.
     campaign_file: Path | None = None

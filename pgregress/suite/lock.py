@@ -5,9 +5,10 @@ so two branches' locks merge as text, and the union of a conflict's two sides is
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from pgregress.model.errors import harness_error
 from pgregress.suite.user_input import read_text
@@ -31,15 +32,14 @@ class Pin(NamedTuple):
     fingerprints: str  # One for each of its statements, by which `rebase` finds them again.
 
 
-@dataclass(slots=True)
-class Lock:
+class Lock(Struct):
     tag: str = ""
-    files: dict[str, str] = field(default_factory=dict)  # The digest of each upstream file.
-    pins: dict[Range, Pin] = field(default_factory=dict)
+    files: dict[str, str] = {}  # The digest of each upstream file.
+    pins: dict[Range, Pin] = {}
     # The expected file that each admission matched, by test and owner.
-    admissions: dict[tuple[str, str], str] = field(default_factory=dict)
-    cases: dict[str, set[str]] = field(default_factory=dict)  # The admitted ones, by test.
-    conflict_line: int = field(default=0, compare=False)  # The line of git's first conflict mark.
+    admissions: dict[tuple[str, str], str] = {}
+    cases: dict[str, set[str]] = {}  # The admitted ones, by test.
+    conflict_line: int = 0  # The line of git's first conflict mark.
 
     def files_at(self, tag: str) -> dict[str, str]:
         """Return the digests of the upstream files, or none if the lock pins another tag."""

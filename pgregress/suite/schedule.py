@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+
+from msgspec import Struct
 
 from pgregress.model.errors import Problem, raise_problems
 from pgregress.model.plan import PlannedTest
@@ -17,8 +18,7 @@ _EXTENSION_STATEMENT = re.compile(
 Requires = Mapping[str, Sequence[str]]
 
 
-@dataclass(frozen=True, slots=True)
-class ParallelGroup:
+class ParallelGroup(Struct, frozen=True):
     """A ParallelGroup is one `test:` line. Its tests run at the same time."""
 
     names: tuple[str, ...]

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from pgregress.model.options import ISOLATION_DBNAME
 from pgregress.model.text import digest
@@ -34,8 +35,7 @@ PINNED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Upstream:
+class Upstream(Struct, frozen=True):
     tag: str
     source: str = ""  # Where to fetch it from, if not from PostgreSQL's own repository.
     kind: str = "script"

@@ -5,10 +5,10 @@ Every scalar stays text, since loading would turn the test `on` into True and ve
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import yaml
+from msgspec import Struct
 
 from pgregress.model.errors import HarnessError, harness_error
 
@@ -18,8 +18,7 @@ MAX_ALIASED = 2_000_000  # The most characters and values that aliases may expan
 Data: TypeAlias = "str | list[Data] | dict[str, Data]"
 
 
-@dataclass(slots=True)
-class Node:
+class Node(Struct):
     """A Node is a scalar (`text`), a sequence (`items`) or a mapping (`pairs`)."""
 
     start: int  # Offsets in the text. A block ends with its last value, not its last comment.
@@ -31,7 +30,7 @@ class Node:
     pairs: list[tuple["Node", "Node"]] | None = None  # A key that is written twice is here twice.
     flow: bool = False  # It is written in brackets.
     alias: bool = False  # It shares its content with an anchor elsewhere.
-    weight: int = field(default=1, repr=False)  # Its size with aliases expanded.
+    weight: int = 1  # Its size with aliases expanded.
 
     def merged_pairs(self) -> list[tuple["Node", "Node"]]:
         """Return the pairs, with those that `<<` brings in and that no other key overrides."""

@@ -2,9 +2,9 @@
 
 import ctypes
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import repeat
 
+from msgspec import Struct
 from psycopg.pq import DiagnosticField
 from psycopg.pq.abc import PGresult
 
@@ -14,8 +14,7 @@ from pgregress.wire import libpq
 _ROW_OVERHEAD, _CELL_OVERHEAD = 48, 24
 
 
-@dataclass(slots=True)
-class Result:
+class Result(Struct):
     _raw: PGresult
     status: int  # This is one of libpq's ExecStatus values.
     tag: bytes

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.engine.executor import execute
 from pgregress.engine.finish import Run
@@ -31,8 +33,7 @@ _CONFIRMING = replace(GATE, finds_vacuous_matches=True, becomes_latest=False)
 _WITH_LINES = re.compile(r"(.+):([0-9][^:]*)")
 
 
-@dataclass(frozen=True, slots=True)
-class AdmitOptions:
+class AdmitOptions(Struct, frozen=True):
     slice_id: str | None = None
     needs: LineSet | None = None
     evidence: str = ""
@@ -40,15 +41,14 @@ class AdmitOptions:
     dry_run: bool = False
 
 
-@dataclass(slots=True)
-class AdmitResult:
+class AdmitResult(Struct):
     before: Suite
     after: Suite
     candidates: list[Candidate]
     stable: bool = True  # False if the last run still found flaky statements.
     confirmed: bool = True  # False if there was no fresh database in which to run the gate.
-    failing: list[str] = field(default_factory=list)  # What fails the gate, and did so before.
-    written: list[Path] = field(default_factory=list)
+    failing: list[str] = []  # What fails the gate, and did so before.
+    written: list[Path] = []
 
 
 def admit(

@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from collections import deque
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.engine.executor import Executor
 from pgregress.engine.finish import Run, blame_memory_errors, finish, start_run

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pgregress.host.files import write_atomically
 from pgregress.host.make import pgxs_makefile
@@ -53,11 +55,10 @@ SELECT table_schema, table_name FROM information_schema.tables
 """
 
 
-@dataclass(slots=True)
-class InitResult:
+class InitResult(Struct):
     campaign: Campaign = field(default_factory=Campaign)
-    written: list[Path] = field(default_factory=list)
-    remarks: list[Problem] = field(default_factory=list)
+    written: list[Path] = []
+    remarks: list[Problem] = []
     extension: bool = (
         False  # The project's root is the source of an extension that we do not build.
     )

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.engine.executor import execute_or_record, record_failure
 from pgregress.engine.finish import Run

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.host.files import write_atomically
 from pgregress.judge.ranking import groups_of
@@ -22,8 +24,7 @@ from pgregress.suite.locate import BUNDLED, Location, enclosing_project, locate,
 from pgregress.suite.user_input import did_you_mean
 
 
-@dataclass(frozen=True, slots=True)
-class PastRun:
+class PastRun(Struct, frozen=True):
     report: Report
     folder: Path
     root: Path  # The root of the project that the command was given in.

@@ -1,7 +1,9 @@
 """This module is `rebase`: it writes the lock, and moves ranges to follow their statements."""
 
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.model.errors import Problem, harness_error, raise_problems
 from pgregress.model.options import Selection
@@ -18,8 +20,7 @@ from pgregress.suite.selection import entries_named
 from pgregress.suite.upstream import version_of
 
 
-@dataclass(frozen=True, slots=True)
-class RebaseOptions:
+class RebaseOptions(Struct, frozen=True):
     to: str | None = None  # A new upstream tag.
     source: str = ""  # Where to fetch that tag from.
     keep: tuple[str, ...] = ()  # The tests whose changed ranges are right as they stand.
@@ -27,13 +28,12 @@ class RebaseOptions:
     dry_run: bool = False
 
 
-@dataclass(slots=True)
-class RebaseResult:
-    changes: list[str] = field(default_factory=list)
-    new_files: list[str] = field(default_factory=list)
-    removed_files: list[str] = field(default_factory=list)
-    unresolved: list[Problem] = field(default_factory=list)  # `check` goes on failing on these.
-    written: list[Path] = field(default_factory=list)
+class RebaseResult(Struct):
+    changes: list[str] = []
+    new_files: list[str] = []
+    removed_files: list[str] = []
+    unresolved: list[Problem] = []  # `check` goes on failing on these.
+    written: list[Path] = []
 
 
 def rebase(selection: Selection, options: RebaseOptions, progress: Progress) -> RebaseResult:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.engine.executor import Executor
 from pgregress.engine.finish import Run, finish, start_run

@@ -1,7 +1,9 @@
 """This module is `setup`: it fetches the upstream files that a campaign pins."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.model.errors import harness_error, raise_problems
 from pgregress.model.options import Selection
@@ -14,8 +16,7 @@ from pgregress.suite.lock import Lock
 from pgregress.suite.upstream import lock_mismatches, pinned_paths
 
 
-@dataclass(frozen=True, slots=True)
-class SetupResult:
+class SetupResult(Struct, frozen=True):
     campaign_file: Path
     tag: str
     directory: Path

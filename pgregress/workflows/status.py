@@ -1,7 +1,8 @@
 """This module is `status`: it works out how much of a suite its campaign covers."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from pgregress.model.errors import raise_problems
 from pgregress.model.options import Selection
@@ -24,8 +25,7 @@ class Coverage(StrEnum):
     UNCOVERED = "uncovered"
 
 
-@dataclass(frozen=True, slots=True)
-class FileStatus:
+class FileStatus(Struct, frozen=True):
     name: str
     mode: Mode
     coverage: Coverage
@@ -37,22 +37,19 @@ class FileStatus:
     admitted: int  # The number of statements that the gate checks.
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(Struct, frozen=True):
     files: int
     statements: int
     admitted: int
     modes: dict[str, int]  # The number of files in each mode.
 
 
-@dataclass(frozen=True, slots=True)
-class TagStatus:
+class TagStatus(Struct, frozen=True):
     coverage: Coverage  # The best coverage of any of its files.
     files: dict[Coverage, list[str]]  # Its files, by their own coverage.
 
 
-@dataclass(frozen=True, slots=True)
-class CampaignStatus:
+class CampaignStatus(Struct, frozen=True):
     """A CampaignStatus has exactly the fields that `status --json` prints."""
 
     format: int

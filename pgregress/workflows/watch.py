@@ -5,8 +5,9 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.engine.finish import Run
 from pgregress.host.build import source_files

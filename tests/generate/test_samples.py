@@ -2,11 +2,11 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import replace
 from itertools import count
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from pgregress.reference.answers import Answer, symptom_of
 from pgregress.reference.generate.samples import Surface, columns_of, sample, statement_of

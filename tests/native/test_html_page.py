@@ -1,8 +1,7 @@
 """The HTML report in Chromium and Firefox: those on PATH, or in $CHROMIUM and $FIREFOX."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from pgregress.judge.ranking import groups_of
 from pgregress.model.report import Cause, Excuse, Printed, Status

@@ -1,11 +1,11 @@
 import io
 import sys
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import pyte
 import pytest
+from msgspec.structs import replace
 
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Plan, PlannedTest, Slice

@@ -1,10 +1,10 @@
 """Generated edits and choices, against real PostgreSQL. One run holds all the cases."""
 
 from codecs import BOM_UTF8
-from dataclasses import replace
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from pgregress.engine.executor import execute
 from pgregress.model.options import Options, Selection

@@ -1,8 +1,7 @@
 """What `admit` decides from the reports of its runs. No server is needed."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from pgregress.model.lines import LineSet
 from pgregress.model.plan import Known, Mode, Slice

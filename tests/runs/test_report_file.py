@@ -1,9 +1,9 @@
 import json
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from msgspec import to_builtins
 
 from pgregress.model.errors import HarnessError
 from pgregress.model.report import FORMAT, Cause, Excuse, Status
@@ -29,7 +29,7 @@ def test_every_field_is_written_and_read_back(tmp_path):
     original.files.append(file("caf\udce9", masks=[("a", "b")]))
     write_reports(original, tmp_path)
     written = json.loads((tmp_path / "report.json").read_bytes().decode())
-    assert written == json.loads(json.dumps(asdict(original)))
+    assert written == json.loads(json.dumps(to_builtins(original)))
     assert load_report(tmp_path) == original
 
 

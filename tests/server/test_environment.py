@@ -1,8 +1,8 @@
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from pgregress.model.errors import HarnessError
 from pgregress.server.base import Folders

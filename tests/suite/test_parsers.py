@@ -1,9 +1,9 @@
 import contextlib
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from pgregress.model.errors import HarnessError
 from pgregress.suite.campaign_reader import parse_campaign

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from pgregress.host.installations import choose_installation
 from pgregress.model.options import Options

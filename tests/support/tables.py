@@ -2,7 +2,9 @@
 
 # ruff: noqa: SIM905
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from pgregress.psql.errors import CommandError
 from pgregress.psql.formats import pset, render

@@ -4,11 +4,12 @@ import os
 import subprocess
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 from urllib.parse import quote, urlencode
+
+from msgspec import field
 
 from pgregress.host.processes import end_group, output_sizes
 from pgregress.kinds.command.junit import read_junit
@@ -29,7 +30,6 @@ _NOT_IN_THE_QUERY = SECRET_KEYWORDS | {"host", "port", "user", "dbname", "passfi
 _BY_SIGNAL = range(129, 160)  # A shell exits with these when a signal ended its program.
 
 
-@dataclass(slots=True)
 class CommandTranscript(Transcript):
     results: Results = field(default_factory=Results)
 

@@ -6,7 +6,8 @@ steps are looked at again is the one that isolationtester's output shows.
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pgregress.kinds.isolation.backends import PATIENCE, Backend, LockWatch
 from pgregress.kinds.isolation.recording import Recording
@@ -19,8 +20,7 @@ from pgregress.wire.sockets import deadline_after
 _ASTERISK = Marker()
 
 
-@dataclass(eq=False, slots=True)
-class _Launched:
+class _Launched(Struct, eq=False):
     """This is a step that has been sent, and has not yet been reported as complete."""
 
     step: SpecStep

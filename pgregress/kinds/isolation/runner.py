@@ -3,7 +3,8 @@
 import time
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.kinds.isolation.backends import Backend, LockWatch
 from pgregress.kinds.isolation.interleaving import Interleaving

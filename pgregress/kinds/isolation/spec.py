@@ -6,10 +6,11 @@ as if they were written out after the spec's last line, one to a line.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from math import comb, prod
 from typing import NamedTuple, NoReturn
+
+from msgspec import Struct
 
 from pgregress.model.errors import harness_error
 from pgregress.model.text import shown
@@ -71,8 +72,7 @@ class Permutation(NamedTuple):
         return b"starting permutation: " + b" ".join(placed.step.name for placed in self.placements)
 
 
-@dataclass(frozen=True, slots=True)
-class Spec:
+class Spec(Struct, frozen=True):
     setups: list[bytes]
     teardown: bytes | None
     sessions: list[SpecSession]

@@ -7,9 +7,10 @@ It takes both files: only the output tells whether a COPY's inline data was read
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from operator import itemgetter
+
+from msgspec import Struct
 
 from pgregress.kinds.script.anchors import Anchor, find_anchors
 from pgregress.model.transcript import Printout
@@ -153,10 +154,9 @@ _TRUE = (b"true", b"t", b"on", b"yes", b"1")
 _FALSE = (b"false", b"f", b"off", b"no", b"0")
 
 
-@dataclass(eq=False)
-class _Branch:
+class _Branch(Struct, eq=False):
     parent: "_Branch | None" = None
-    siblings: "list[_Branch]" = field(default_factory=list)  # itself among them
+    siblings: "list[_Branch]" = []  # itself among them
     condition: bool | None = None  # where it is a literal
     ran: bool | None = None  # what the output shows
 

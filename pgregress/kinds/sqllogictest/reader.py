@@ -6,9 +6,10 @@ Whatever it does not understand is an error. Nothing is passed over.
 import glob
 import os
 import re
-from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from pgregress.host.files import read_file
 from pgregress.kinds.sqllogictest.headers import Unreadable, apply_header, control, duration
@@ -27,14 +28,13 @@ _MOST_INCLUDES = 10_000
 _DEEPEST_INCLUDE = 50
 
 
-@dataclass(slots=True)
-class LogicFile:
-    records: list[Record] = field(default_factory=list)  # Those that run, in order.
+class LogicFile(Struct):
+    records: list[Record] = []  # Those that run, in order.
     # By label, the queries that a condition skips. Their results bind the others of that label.
-    skipped_labels: dict[bytes, list[Record]] = field(default_factory=dict)
+    skipped_labels: dict[bytes, list[Record]] = {}
     skipped: int = 0
     halted_at: int = 0
-    includes: dict[Path, str] = field(default_factory=dict)  # With their digests.
+    includes: dict[Path, str] = {}  # With their digests.
 
 
 def read_logic_file(text: bytes, path: Path) -> LogicFile:
@@ -45,12 +45,11 @@ def read_logic_file(text: bytes, path: Path) -> LogicFile:
     return shared.file
 
 
-@dataclass(slots=True)
-class _Shared:
+class _Shared(Struct):
     """This is the state that a file shares with the files that it includes."""
 
     file: LogicFile = field(default_factory=LogicFile)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = []
     controls: Controls = field(default_factory=Controls)
     pause: float = 0
     inclusions: int = 0

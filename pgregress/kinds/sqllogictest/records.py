@@ -1,10 +1,11 @@
 """This module describes the records of a sqllogictest file."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class Action(StrEnum):
@@ -39,8 +40,7 @@ class ExpectedError(NamedTuple):
     text: str | None = None
 
 
-@dataclass(slots=True)
-class Record:
+class Record(Struct):
     action: Action
     # Its lines in the test's own file, from its first word to the end of its SQL. For a record of
     # an included file, both are the line of the `include`, and `origin` has its own place.

@@ -4,7 +4,8 @@ The transcript's output is the file itself, with each record that differs writte
 """
 
 import time
-from dataclasses import dataclass, field
+
+from msgspec import field
 
 from pgregress.kinds.base import Comparison
 from pgregress.kinds.sqllogictest.checking import Checker, Mismatch
@@ -18,7 +19,6 @@ from pgregress.psql.client import ClientOptions, Supervisor
 from pgregress.psql.errors import Exit
 
 
-@dataclass(slots=True)
 class LogicTranscript(Transcript):
     comparison: Comparison = field(default_factory=Comparison)
     answers: dict[int, Step] = field(default_factory=dict)  # By the index of their record.

@@ -5,11 +5,11 @@ import shlex
 import shutil
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec.structs import replace
 from psycopg.pq import ExecStatus
 
 from pgregress.host.account import server_account

@@ -1,8 +1,9 @@
 """This module runs a script as pg_prove does, and gives each assertion the line that made it."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.kinds.base import Comparison, Expectation, ExpectedFile, SuiteFolder
 from pgregress.kinds.script.kind import ScriptTest

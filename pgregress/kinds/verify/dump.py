@@ -3,7 +3,8 @@
 import re
 import shutil
 from collections import Counter
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pgregress.host.installations import existing_installation, version_numbers
 from pgregress.host.processes import run_briefly

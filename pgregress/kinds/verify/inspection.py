@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+
+from msgspec import field
 
 from pgregress.host.installations import version_numbers
 from pgregress.judge.diff import unified
@@ -25,7 +26,6 @@ WHERE datname = current_database()"""
 _SHOWN = 8_000  # A report keeps this many characters of each side.
 
 
-@dataclass(slots=True)
 class Findings(Transcript):
     comparison: Comparison = field(default_factory=Comparison)
 

@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from pgregress.psql.copy_data import file_data, inline_data
 from pgregress.psql.errors import CommandError, file_error

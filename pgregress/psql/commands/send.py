@@ -4,9 +4,11 @@ import re
 import time
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
 from itertools import count, islice
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.psql.errors import CommandError, overdue, required
 from pgregress.psql.exchange import Exchange
@@ -150,8 +152,7 @@ def write(reader: Reader, arguments: Arguments) -> None:
         check_exit(target, sink.status)
 
 
-@dataclass(slots=True)
-class _Watch:
+class _Watch(Struct):
     interval: float
     count: int = 0  # 0 repeats the query for ever.
     min_rows: int = 0

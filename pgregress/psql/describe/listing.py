@@ -1,9 +1,10 @@
 """This module defines Listing, which prints the result of one catalog query as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from pgregress.psql.describe.context import DescribeRequest
 from pgregress.psql.describe.patterns import Match, condition
@@ -28,8 +29,7 @@ class Column(NamedTuple):
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(Struct, frozen=True):
     title: str
     source: str  # the FROM clause
     columns: Sequence[Column]

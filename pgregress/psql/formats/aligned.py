@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import zip_longest
+
+from msgspec.structs import replace
 
 from pgregress.psql.formats.expanded import render_expanded
 from pgregress.psql.formats.linestyles import ASCII, LineStyle, Rule, line_style

@@ -1,19 +1,19 @@
 """This module defines the settings that decide how a table is printed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pgregress.psql.versions import Behaviour
 
 ZERO_BYTE = b"\0"
 
 
-@dataclass(slots=True)
-class PrintSettings:
+class PrintSettings(Struct):
     """PrintSettings holds the \\pset options, by name, and all else that affects printing."""
 
     behaviour: Behaviour
-    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # as at start-up
+    environment: Mapping[str, str] = {}  # as at start-up
     encoding: str = "UTF8"  # the client encoding, as the server names it
 
     border: int = 1
@@ -40,6 +40,8 @@ class PrintSettings:
     # Whether the border, column and header lines are drawn double. Copies share this list, as psql
     # restores the options after \g (...) but keeps drawing the lines as that \g set them.
     double_lines: list[bool] = field(default_factory=lambda: [False, False, False])
+
+    __repr__ = object.__repr__  # The environment may hold secrets.
 
     def redraw_unicode_lines(self) -> None:
         self.double_lines[:] = (

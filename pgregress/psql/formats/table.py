@@ -3,9 +3,10 @@
 import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from pgregress.psql.formats.settings import PrintSettings
 from pgregress.psql.formats.width import PRINTABLE, drop_invalid_utf8
@@ -14,8 +15,7 @@ from pgregress.psql.formats.width import PRINTABLE, drop_invalid_utf8
 NUMERIC_TYPES = frozenset({20, 21, 23, 26, 28, 29, 700, 701, 790, 1700, 5069})
 
 
-@dataclass(slots=True)
-class Table:
+class Table(Struct):
     headers: Sequence[bytes]
     rows: Sequence[Sequence[bytes | None]]  # None is NULL
     numeric: Sequence[bool]  # whether each column is right-aligned

@@ -1,7 +1,8 @@
 """This module builds calls of built-in functions, with arguments that suit their types."""
 
-from dataclasses import dataclass
 from random import Random
+
+from msgspec import Struct
 
 from pgregress.reference.generate.types import quoted
 
@@ -126,8 +127,7 @@ _CASTS = {"character": "bpchar", "bit": '"bit"'}
 _CALLABLE_KEYWORDS = ("substring", "overlay")
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class Overload:
+class Overload(Struct, frozen=True, order=True):
     name: str
     arguments: tuple[str, ...]
     result: str

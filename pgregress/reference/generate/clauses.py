@@ -1,9 +1,10 @@
 """This module builds the parts of random statements: expressions and FROM items."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import count
 from random import Random
+
+from msgspec import Struct
 
 from pgregress.reference.generate import types as t
 from pgregress.reference.generate.operations import TOTAL, families
@@ -31,16 +32,14 @@ _FUNCTIONS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """A Scope holds what an expression may refer to."""
 
     values: Sequence[Tree] = ()  # These are columns or, after grouping, keys and aggregates.
     subquery: "Callable[[Type, Scope], Tree] | None" = None  # It is None where none is allowed.
 
 
-@dataclass(frozen=True, slots=True)
-class FromItem:
+class FromItem(Struct, frozen=True):
     node: Tree
     columns: Sequence[Reference]
     # Rows that are equal in these sortable columns are equal in all columns. If the item reads

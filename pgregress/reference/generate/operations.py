@@ -6,8 +6,9 @@ Each line has a result type and a form. `{small}` takes any expression of that t
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from pgregress.reference.generate import types as t
 from pgregress.reference.generate.types import Type
@@ -293,8 +294,7 @@ _CLASSES = {"any": t.ANY, "ordered": t.ORDERED, "sortable": t.SORTABLE}
 _ARGUMENT = re.compile(r"\{([a-z]+)\}")
 
 
-@dataclass(frozen=True, slots=True)
-class Operation:
+class Operation(Struct, frozen=True):
     result: Type
     form: str
     arguments: tuple[Type, ...]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from random import Random
+
+from msgspec import Struct
 
 from pgregress.model.options import Protocol
 from pgregress.reference.generate.dml import DmlBuilder
@@ -22,8 +23,7 @@ class Surface(StrEnum):
     DML = "dml"
 
 
-@dataclass(frozen=True, slots=True)
-class BoundStatement:
+class BoundStatement(Struct, frozen=True):
     """A BoundStatement is SQL with its parameters, if any, which need the extended protocol."""
 
     sql: str

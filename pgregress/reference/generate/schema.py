@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from random import Random
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.reference.generate import types as t
 from pgregress.reference.generate.types import Type, quoted
@@ -17,16 +19,14 @@ def qualified(sql: str, schema: str) -> str:
     return _TABLE_NAME.sub(f"{schema}.", sql) if schema else sql
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class FuzzColumn:
+class FuzzColumn(Struct, frozen=True, eq=False):
     name: str
     type: Type
     cells: tuple[str | None, ...]
     constraint: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class FuzzTable:
+class FuzzTable(Struct, frozen=True):
     name: str
     columns: tuple[FuzzColumn, ...]  # The first is `id`, which numbers the rows from 1.
 

@@ -5,11 +5,11 @@ SMALLs cannot overflow, WORDs sort alike in every collation, and equal PRICEs pr
 does not matter which of them a GROUP BY or a max() keeps.
 """
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Type:
+class Type(Struct, frozen=True, eq=False):
     sql: str
     oid: int = 0
     values: tuple[str, ...] = ()  # Tables and literals use these. The simplest comes first.
@@ -32,7 +32,7 @@ class Type:
         return self is wanted or (self.within is not None and self.within.fits(wanted))
 
     def narrowed(self, *values: str, **promises: bool) -> "Type":
-        return replace(self, values=values, edges=(), within=self, **promises)  # type: ignore[arg-type]
+        return replace(self, values=values, edges=(), within=self, **promises)
 
     def literal(self, value: str | None) -> str:
         if value is not None and self.bare:

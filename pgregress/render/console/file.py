@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from pgregress.model.report import Difference, FileReport
 from pgregress.model.transcript import Timeline

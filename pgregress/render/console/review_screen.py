@@ -3,7 +3,9 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.model.report import Difference, Edit
 from pgregress.model.review import Decision, Item, Review
@@ -40,8 +42,7 @@ _HELP = (
 Key = tuple[str, str]  # These are the key, and what it does.
 
 
-@dataclass(frozen=True, slots=True)
-class ReviewState:
+class ReviewState(Struct, frozen=True):
     """A ReviewState is how far a review has come. At its end, `position` is past the last item."""
 
     review: Review

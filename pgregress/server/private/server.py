@@ -5,9 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pgregress.host.processes import wait_until
 from pgregress.model.errors import HarnessError, Problem, harness_error
@@ -160,8 +163,7 @@ class PrivateServer(Server):
         return Folders(srcdir, str(stack.enter_context(staged)), libdir), mirror
 
 
-@dataclass(eq=False)
-class _Slot:
+class _Slot(Struct, eq=False):
     """A slot is a cluster, with what is known of its state between leases."""
 
     cluster: Cluster

@@ -1,12 +1,15 @@
 """A remote server is one that a DSN names. Each lease is a scratch database on it."""
 
+import dataclasses
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pgregress.host.exceptions import problems_of
 from pgregress.host.processes import wait_until
@@ -188,7 +191,9 @@ class _RemoteLease(Lease):
     def into_template(self, changed: bool) -> Template:
         options = self.server.options
         is_empty = self.is_empty and not (changed or options.extensions or options.roles)
-        return _RemoteTemplate(replace(self, cleanups=self.cleanups.pop_all(), is_empty=is_empty))
+        return _RemoteTemplate(
+            dataclasses.replace(self, cleanups=self.cleanups.pop_all(), is_empty=is_empty)
+        )
 
     def keep(self, owner: Path) -> str:
         for journal in self.journals:  # Theirs are the roles that the database uses.
@@ -269,7 +274,9 @@ class _RemoteTemplate(Template):
             conninfo = {**original.database.conninfo, "dbname": name}
             database = replace(original.database, conninfo=conninfo, name=name, journal=journal)
             journals = (*original.journals, file)
-            yield replace(original, database=database, cleanups=stack, journals=journals)
+            yield dataclasses.replace(
+                original, database=database, cleanups=stack, journals=journals
+            )
 
     def close(self) -> None:
         self._original.cleanups.close()

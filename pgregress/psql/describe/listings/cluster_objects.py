@@ -1,6 +1,6 @@
 """This module lists databases, tablespaces, parameters, roles, and what is set for roles."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.context import DescribeRequest

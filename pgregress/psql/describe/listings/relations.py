@@ -1,6 +1,6 @@
 """This module lists tables and other relations, for \\dt and the like, \\dP, \\dp and \\dX."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from pgregress.psql.describe import sql
 from pgregress.psql.describe.context import DescribeRequest
