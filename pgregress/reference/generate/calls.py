@@ -28,6 +28,8 @@ WHERE p.pronamespace = 'pg_catalog'::regnamespace AND p.oid < 16384
   AND p.prorettype NOT IN ('internal'::regtype, 'aclitem'::regtype, 'aclitem[]'::regtype)
   AND p.proname !~ 'walfile|^any_value$|^numeric_|^int[48](inc|dec)|^satisfies_'
   AND p.proname !~ '(larger|smaller|cmp|_subdiff|_canonical|_transfn|_validator)$'
+  AND p.proname !~ '^(d(exp|log10?|round|trunc)|textlen|nameconcatoid|(not)?like|xmlvalidate)$'
+  AND p.proname <> 'pg_indexam_progress_phasename'
   AND p.oid NOT IN (SELECT amproc FROM pg_catalog.pg_amproc)
   AND (p.proname IN ('array_cat', 'starts_with') OR pg_catalog.obj_description(p.oid, 'pg_proc')
        !~ '^(implementation of .* operator|deprecated|I/O|aggregate .*function)' IS NOT FALSE)
