@@ -36,7 +36,7 @@ class Run(Struct):
     report: Report = field(default_factory=Report)
     outcomes: list[Outcome] = []  # In the plan's order.
     logs: dict[Path | None, ServerLog] = {}  # By their files.
-    # By test, the statements that match only because something before them went wrong.
+    # By test, the statements that match only by accident. They are found for `admit`.
     vacuous: dict[str, LineSet] = {}
     migrations_read: list[Footprint] = []
     began: float = field(default_factory=time.monotonic)
@@ -112,6 +112,7 @@ def _trace_causes(run: Run) -> None:
     if traced:
         from pgregress.judge.causes import Tracer  # A run in which all matches does without.
         from pgregress.judge.groups import group_errors
+        from pgregress.judge.lucky_order import lucky_orders
 
         shared, by_name = Tracer(), {each.test.name: each for each in traced}
         for each in traced:
@@ -119,8 +120,8 @@ def _trace_causes(run: Run) -> None:
             for earlier in filter(None, map(by_name.get, each.ran_after or ())):
                 tracer.trace(deepcopy(earlier.file), earlier.printouts)
             vacuous = tracer.trace(each.file, each.printouts)
-            if each.file.only is None:
-                run.vacuous[each.file.name] = vacuous
+            if each.file.only is None and run.policy.finds_vacuous_matches:
+                run.vacuous[each.file.name] = vacuous | lucky_orders(each.file, each.printouts)
         group_errors([(each.file, each.printouts) for each in traced])
 
 

@@ -136,3 +136,17 @@ def test_a_match_that_proves_nothing_stays_out(project, command):
     project.write(files | discovery("t"))
     assert "1 left out: matched only by accident" in command("admit", "t").out
     assert slices(project) == {"admitted": "2"}
+
+
+@pytest.mark.parametrize(("keys", "admitted"), [("", "3-5"), ("tolerate: [order]\n", None)])
+def test_an_engine_with_row_orders_of_its_own_is_not_held_to_a_lucky_one(
+    project, command, real_psql, keys, admitted
+):
+    union = "SELECT 1 AS n UNION ALL SELECT 2"
+    sql = f"VALUES (8), (9);\n{union};\n{union} ORDER BY 1;\n{union} LIMIT 1;\nVALUES (1), (2);\n"
+    expected = real_psql(sql.encode()).replace(b" 8\n       9\n", b" 9\n       8\n")
+    project.write({"sql/t.sql": sql, "expected/t.out": expected})
+    project.write({CAMPAIGN: keys + "files: {t: discovery}\n"})
+    assert command("admit", "--all").code == 0
+    assert slices(project).get("admitted") == admitted
+    assert opened(project).campaign.entries["t"].mode == ("discovery" if admitted else "strict")
