@@ -1,14 +1,15 @@
 """The executor runs a plan for every command. What differs between commands is the policy."""
 
-import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from pgregress.engine.capacity import has_spare_cores, most_in_one_database, most_on_copies
+from pgregress.engine.collector import Collector
 from pgregress.engine.finish import Run, finish, start_run, weigh_server_logs
 from pgregress.engine.independent import (
     Task,
@@ -25,18 +26,14 @@ from pgregress.engine.scheduler import Scheduler
 from pgregress.engine.snapshots import Snapshot, restored_transcripts, save_snapshot
 from pgregress.engine.workers import Pool
 from pgregress.host.exceptions import problems_of
-from pgregress.host.processes import usable_cores
-from pgregress.judge.gating import conclude_file
-from pgregress.kinds.judging import judge_test
 from pgregress.kinds.registry import KINDS
-from pgregress.model.errors import INTERRUPTED, HarnessError, Problem, harness_error, raise_problems
+from pgregress.model.errors import INTERRUPTED, HarnessError, harness_error, raise_problems
 from pgregress.model.options import Options, Protocol
 from pgregress.model.plan import Plan, PlannedTest
 from pgregress.model.policy import RUN, Policy
 from pgregress.model.progress import Progress
-from pgregress.model.report import KeptDatabase, MigrationsInfo, Report
+from pgregress.model.report import MigrationsInfo, Report
 from pgregress.psql.client import ClientOptions, RealPsql
-from pgregress.server.admin import Admin
 from pgregress.server.base import Database, Lease, LeaseRequest, Server
 from pgregress.server.factory import open_server
 from pgregress.server.private.kept import kept_server_of, stop_kept_server
@@ -111,17 +108,13 @@ class Executor:
     ) -> None:
         self._run, self._plan, self._policy, self._report = run, run.plan, run.policy, run.report
         self._options, self._server, self._progress = options, server, progress
-        self._on_outcome = on_outcome
+        self._collector = Collector(run, progress, on_outcome)
         self._parts = parts or divide(run.plan, options, run.policy)
         self._maker = JobMaker(run, options, server, fallback_psql)
         self._pool = Pool(do_job)
         self._display = ExitStack()
         self._first: tuple[Database, ClientOptions] | None = None
-        self._outcomes: dict[object, Outcome] = {}
-        self._blocked: dict[str, str] = {}
-        self._is_stopped = False  # No further test may start.
         self._interrupted = threading.Event()
-        self._lock = threading.RLock()  # Independent tests report from several threads.
 
     def execute(self, open_second: Callable[[], Server] | None = None) -> None:
         """Run the plan. Once tests have begun, whatever stops them is a problem in the report."""
@@ -133,12 +126,12 @@ class Executor:
             with self._display, closing(self._pool):
                 if parts.shared:
                     self._run_together(parts.shared, parts.snapshot)
-                if parts.apart and self._server.can_copy and not self._is_stopped:
+                if parts.apart and self._server.can_copy and not self._collector.is_stopped:
                     self._run_on_copies(parts.apart, None if parts.shared else parts.snapshot)
                 for test in (*(() if self._server.can_copy else parts.apart), *parts.standalone):
-                    if not self._is_stopped:
+                    if not self._collector.is_stopped:
                         self._run_alone(test)
-                if parts.second and not self._is_stopped:
+                if parts.second and not self._collector.is_stopped:
                     if open_second:
                         self._move_to(open_second())
                     self._run_together(parts.second, None)
@@ -146,7 +139,9 @@ class Executor:
             if not self._first:
                 raise
             self._report.problems += problems_of(error)
-        self._gather()
+        self._collector.complete(self._job_that_never_started)
+        self._report.warnings += self._server.warnings
+        weigh_server_logs(self._run)
 
     @contextmanager
     def migrated_lease(self) -> Iterator[Lease]:
@@ -190,22 +185,18 @@ class Executor:
 
     def _scheduler(self, lease: Lease, pool: Pool, limit: int | None = 1) -> Scheduler:
         self._run.logs.setdefault(lease.database.log.file, lease.database.log)
-        ends_run = self._ends_run if self._options.stop_at_failure else None
+        ends_run = self._collector.has_failure if self._options.stop_at_failure else None
         return Scheduler(pool, lease, self._progress, limit, ends_run, self._interrupted)
-
-    def _ends_run(self, outcome: Outcome) -> bool:
-        if self._outcomes.get(outcome.test.key) is outcome and not outcome.file.passed:
-            self._report.stopped_by = self._report.stopped_by or outcome.test.name
-        return bool(self._report.stopped_by)
 
     def _run_together(self, groups: Groups, snapshot: Snapshot | None) -> None:
         """Run groups of tests in turn, in one database."""
         with self._lease(snapshot) as lease:
-            scheduler = self._scheduler(lease, self._pool, self._limit(lease.database, groups))
+            limit = most_in_one_database(self._options, lease.database, groups)
+            scheduler = self._scheduler(lease, self._pool, limit)
             jobs = self._jobs(groups, lease)
             cached = snapshot.groups if snapshot and not lease.restored else 0
             self._migrate(lease, scheduler, snapshot, jobs[:cached])
-            self._schedule(scheduler, jobs[cached:])
+            self._collector.collect(scheduler, jobs[cached:])
             self._keep_if_failed(lease, [test for group in groups for test in group])
 
     def _run_alone(self, test: PlannedTest) -> None:
@@ -215,31 +206,34 @@ class Executor:
             scheduler = self._scheduler(lease, self._pool)
             self._migrate(lease, scheduler, None)
             *replays, own = (job for (job,) in self._jobs([[t] for t in (*earlier, test)], lease))
-            self._schedule(scheduler, [[_replayed(job)] for job in replays], is_judged=False)
-            self._schedule(scheduler, [[own]], ran_after=earlier)
+            self._collector.collect(
+                scheduler, [[_replayed(job)] for job in replays], is_judged=False
+            )
+            self._collector.collect(scheduler, [[own]], ran_after=earlier)
             self._keep_if_failed(lease, [test])
 
     def _run_on_copies(self, tests: Sequence[PlannedTest], snapshot: Snapshot | None) -> None:
         with self._lease(snapshot, any_name=True) as lease:
             self._migrate(lease, self._scheduler(lease, self._pool), snapshot)
-            if self._is_stopped:
+            if self._collector.is_stopped:
                 return
-            jobs = self._job_count(lease.database, tests)
-            has_spare_cores = 2 * jobs <= usable_cores()
+            jobs = most_on_copies(self._options, lease.database, tests)
             root = lease.into_template(changed=bool(self._parts.migrations and not lease.restored))
+
+        spare_core = has_spare_cores(jobs)
 
         def run_task(task: Task, lease: Lease, pool: Pool) -> bool:
             test = task.test
-            client = replace(self._maker.client_for(lease.database), spare_core=has_spare_cores)
+            client = replace(self._maker.client_for(lease.database), spare_core=spare_core)
             job = self._maker.job(test, lease.database, client)
-            scheduler, jobs = (
-                self._scheduler(lease, pool),
-                [[job if task.is_judged else _replayed(job)]],
-            )
-            self._schedule(scheduler, jobs, task.is_judged, task.ancestors())
+            job = job if task.is_judged else _replayed(job)
+            scheduler = self._scheduler(lease, pool)
+            self._collector.collect(scheduler, [[job]], task.is_judged, task.ancestors())
             if scheduler.blocked:
-                self._blocked |= dict.fromkeys((t.name for t in task.descendants()), test.name)
-            if self._is_stopped or scheduler.problems:
+                self._collector.blocked |= dict.fromkeys(
+                    (t.name for t in task.descendants()), test.name
+                )
+            if self._collector.is_stopped or scheduler.problems:
                 runner.stop()
             if task.is_judged and (scheduler.blocked or not task.children):
                 self._keep_if_failed(lease, [test], is_copy=True)
@@ -264,136 +258,47 @@ class Executor:
         info = MigrationsInfo(sum(each.kind == "script" for each in migrations), bool(transcripts))
         began = time.monotonic()
         for (job,) in () if transcripts else self._jobs([[each] for each in migrations], lease):
-            inputs, job = (
-                command_inputs(job.test, self._options),
-                as_migration(job, self._plan.root),
-            )
-            for outcome in self._schedule(scheduler, [[job]], is_judged=False):
+            inputs = command_inputs(job.test, self._options)
+            job = as_migration(job, self._plan.root)
+            for outcome in self._collector.collect(scheduler, [[job]], is_judged=False):
                 assert outcome.transcript
                 transcripts[job.test.name] = what_to_keep(outcome.transcript, inputs)
                 info.error = migration_error(job.test, outcome.transcript)
                 self._report.problems += outcome.problems
             if info.error or job.test.name not in transcripts:
-                self._is_stopped = scheduler.stopped = True
+                self._collector.is_stopped = scheduler.stopped = True
                 break
         info.seconds = round(time.monotonic() - began, 3)
         if migrations and (info.error or not self._report.migrations):
             self._report.migrations = info
             self._run.migrations_read = [each.footprint for each in transcripts.values()]
             self._progress.migrated(info)
-        outcomes = self._schedule(scheduler, cached_too)
+        outcomes = self._collector.collect(scheduler, cached_too)
         transcripts |= {each.test.name: each.transcript for each in outcomes if each.transcript}
         is_whole = len(transcripts) == len(migrations) + sum(map(len, cached_too))
-        if snapshot and is_whole and not (lease.restored or self._is_stopped):
+        if snapshot and is_whole and not (lease.restored or self._collector.is_stopped):
             self._report.warnings += save_snapshot(snapshot, lease, transcripts)
 
-    def _limit(self, database: Database, groups: Groups) -> int | None:
-        """Return the most tests that may run at once in one database."""
-        if self._options.serial or all(len(group) == 1 for group in groups):
-            return 1
-        return min(filter(None, (self._options.jobs, _room(database))), default=None)
-
-    def _job_count(self, database: Database, tests: Sequence[PlannedTest]) -> int:
-        """Return how many independent tests to run at once."""
-        per_core = sum(KINDS[test.kind].tests_per_core for test in tests) / len(tests)
-        wanted = (
-            1 if self._options.serial else self._options.jobs or round(per_core * usable_cores())
-        )
-        return min(wanted, len(tests), (not database.private and _room(database)) or wanted)
-
     def _jobs(self, groups: Groups, lease: Lease) -> list[list[Job]]:
-        database, recorded, cores = lease.database, restored_transcripts(lease), usable_cores()
+        database, recorded = lease.database, restored_transcripts(lease)
         client, jobs = self._maker.client_for(database), []
         for group in groups:
-            # A test takes one core, and its backend another.
-            own = replace(client, spare_core=2 * len(group) <= cores)
+            own = replace(client, spare_core=has_spare_cores(len(group)))
             jobs.append(
                 [self._maker.job(t, database, own, recorded.pop(t.name, None)) for t in group]
             )
         return jobs
 
-    def _schedule(
-        self,
-        scheduler: Scheduler,
-        jobs: Sequence[Sequence[Job]],
-        is_judged: bool = True,
-        ran_after: Sequence[PlannedTest] | None = None,
-    ) -> list[Outcome]:
-        """Run jobs, and return their outcomes. Those that are judged also go into the run."""
-        outcomes, known = [], len(scheduler.problems)
-        scheduler.announces = is_judged
-        try:
-            for outcome in scheduler.run(jobs):
-                outcomes.append(outcome)
-                if is_judged:
-                    outcome.ran_after = (
-                        None if ran_after is None else tuple(t.name for t in ran_after)
-                    )
-                    self._record(outcome)
-                elif outcome.transcript and outcome.transcript.exit_status:
-                    scheduler.blocked.setdefault(outcome.test.name, outcome.test.name)
-        finally:
-            with self._lock:
-                self._report.problems += scheduler.problems[known:]
-                flaws = scheduler.fixtures.flawed.values()
-                self._report.warnings += (w for w in flaws if w not in self._report.warnings)
-                self._blocked |= scheduler.blocked
-                self._is_stopped |= scheduler.stopped
-        return outcomes
-
-    def _record(self, outcome: Outcome) -> None:
-        with self._lock:
-            self._outcomes[outcome.test.key] = outcome
-            conclude_file(outcome.file)
-            self._progress.test_judged(outcome.file)
-            if self._on_outcome:
-                self._on_outcome(outcome)
+    def _job_that_never_started(self, test: PlannedTest) -> Job:
+        assert self._first
+        return self._maker.job(test, *self._first)
 
     def _keep_if_failed(
         self, lease: Lease, tests: Sequence[PlannedTest], is_copy: bool = False
     ) -> None:
-        """Under --keep, leave the database of the first test that fails."""
-        outcomes = filter(None, (self._outcomes.get(test.key) for test in tests))
-        failed = next((each.test.name for each in outcomes if not each.file.passed), None)
-        report = self._report
-        with self._lock:
-            if not (self._options.keep and failed) or report.kept or report.problems:
-                return
-            report.kept = KeptDatabase(failed, "")
-        report.kept.command = shlex.join(["psql", lease.keep(self._plan.root)])
-        if not (is_copy or lease.database.private):  # The next lease would clear it away.
-            self._is_stopped, report.stopped_by = True, failed
-
-    def _gather(self) -> None:
-        """Put the outcomes in the plan's order, with one for each test that never started."""
-        run, report = self._run, self._report
-        for test in self._plan.tests():
-            if outcome := self._outcomes.get(test.key):
-                run.outcomes.append(outcome)
-                report.warnings += outcome.warnings
-                report.problems += outcome.problems
-                continue
-            if not (report.problems or report.was_cut_short or test.name in self._blocked):
-                report.problems.append(Problem("some tests did not run"))
-            assert self._first
-            with suppress(OSError, HarnessError):  # Its job has reported that already.
-                file = judge_test(self._maker.job(test, *self._first).open(), None).file
-                file.blocked_by = self._blocked.get(test.name)
-                if error := report.migration_error:
-                    file.failures.append(f"it did not run, as a migration failed: {error}")
-                run.outcomes.append(Outcome(test, file))
-        report.problems[:] = dict.fromkeys(report.problems)
-        report.warnings += self._server.warnings
-        weigh_server_logs(run)
+        if self._options.keep:
+            self._collector.keep_if_failed(lease, tests, is_copy)
 
 
 def _replayed(job: Job) -> Job:
     return replace(job, policy=replace(job.policy, judges=False))
-
-
-def _room(database: Database) -> int | None:
-    """Return how many tests the server has connections for, if it tells."""
-    with Admin(database.conninfo, database.env) as admin:
-        free = admin.free_connections()
-    # Some connections are left spare: for `\c`, for look-ups, and for backends that are ending.
-    return None if free is None else max(1, free * 3 // 4)

@@ -63,4 +63,4 @@ def _cr_lines(text: bytes) -> set[bytes]:
 
 
 def _all_crlf(text: bytes) -> bool:
-    return b"\r\n" in text and text.count(b"\r\n") == text.count(b"\n")
+    return b"\r" in text and text.count(b"\r\n") == text.count(b"\n") > 0

@@ -85,8 +85,8 @@ class ScriptTest(Kind):
             from pgregress.kinds.script.differences import add_differences
 
             add_differences(comparison, alignment, self.test, is_new=expected is None)
-        mixed = expected and b"\r\n" in expected.text and b"\r" not in transcript.output
-        if expected and mixed and comparison.differences:
+        differences = comparison.differences
+        if expected and differences and b"\r\n" in expected.text and b"\r" not in transcript.output:
             note = f"{expected.name} mixes CRLF and LF line ends: save it with one kind"
             comparison.notes.append(note)
         if comparison.skipped_itself:

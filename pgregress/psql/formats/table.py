@@ -4,7 +4,8 @@ import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, cast
 
 from msgspec import Struct
 
@@ -88,8 +89,10 @@ def _cells(table: Table, settings: PrintSettings) -> tuple[bytes, ...]:
     rows = table.rows
     if settings.numericlocale and table.localised:
         rows = _localise(table, settings.environment)
-    null = settings.null or b""
-    return tuple([null if cell is None else cell for row in rows for cell in row])
+    cells, null = tuple(chain.from_iterable(rows)), settings.null or b""
+    if all(cells):  # With no NULL to replace, this is twice as fast.
+        return cast(tuple[bytes, ...], cells)
+    return tuple([null if cell is None else cell for cell in cells])
 
 
 def lines_of(texts: Sequence[bytes]) -> bytes:
