@@ -1,8 +1,8 @@
 # PostgreSQL 18's own regression suite, with every file accounted for.
 #
 # Application-facing files are in five waves, from what an engine needs first to what few
-# applications use; waves, tags and scope are model-labelled. "requires" is the least with which
-# a file, run alone, gives its result in the full schedule.
+# applications use. The waves, tags and scope are model-labelled: a language model chose them.
+# "requires" lists only what a file needs to give the same output as in the full schedule.
 #
 # Some files call PostgreSQL's C test library, which no package ships. They are discovery, and
 # their slices hold the statements that do without it.
