@@ -19,6 +19,9 @@ CAMPAIGN = "schedules/default.yaml"
 def discover(project, checkout):
     lines = [f"suite: {checkout}/src/test/regress", "files:", "  test_setup: discovery"]
     lines += [f"  {name}: {{mode: discovery, requires: [test_setup]}}" for name in TESTS]
+    scripts = {path.stem for path in checkout.glob("src/test/regress/sql/*.sql")}
+    others = sorted(scripts - {"test_setup", *TESTS})
+    lines += [f"  {name}: {{mode: backlog, reason: ten files are enough}}" for name in others]
     project.write({CAMPAIGN: "\n".join(lines)})
 
     def discover(*flags):
