@@ -31,6 +31,8 @@ _FROM_STDIN = re.compile(r"(?i)\bfrom\s+stdin\b")
 _WORDS = re.compile(r"[^\W\d][\w$]*")
 _EMPTY_HANDED = re.compile(rb"^(?:ERROR: |\(0 rows\))", re.MULTILINE)
 _DEFINES = re.compile(r"(?i)\s*(?:create|alter)\b").match
+# This finds the cursor that a FETCH reads, or the prepared statement that an EXECUTE runs.
+_NAMED_QUERY = re.compile(r"^\s*(?:fetch\b[^;]*\s(?=\w+\s*(?:;|$))|execute\s+)(\w+)")
 _INDEXES = re.compile(r"(?i)\s*create\s+(?:unique\s+)?index\b").match
 _CASCADE = re.compile(
     r"drop cascades to (?:materialized |foreign )?(\w+) (?:\w+\.)?(\w+)(?:\(.*)?$", re.MULTILINE
@@ -263,7 +265,8 @@ class Tracer:
         if self._done_in_transaction is not None:
             self._done_in_transaction.append(effect)
         sources = ((_RELATION, name) for name in relations(sql) - {effect.name})
-        if key[0] == _RELATION and (source := self._first(sources, _Harm.ROWS)):
+        holds_rows = key[0] == _RELATION or effect.noun in ("declare", "prepare")
+        if holds_rows and (source := self._first(sources, _Harm.ROWS)):
             self._damage(effect, _Damage({_Harm.ROWS: source}))
 
     def _follow_transaction(self, action: Action) -> None:
@@ -329,7 +332,8 @@ def _absent(message: str, missing: Missing | None, done: list[Effect]) -> list[_
 
 def _references(sql: bytes) -> set[_Key]:
     routines = {(_ROUTINE, name) for name in calls(shown(sql[:4000]))}
-    return {(_RELATION, name) for name in relations(sql)} | routines
+    queries = {(_OTHER, name) for name in _NAMED_QUERY.findall(shown(sql[:200]).lower())}
+    return {(_RELATION, name) for name in relations(sql)} | routines | queries
 
 
 def _key(effect: Effect) -> _Key:

@@ -65,6 +65,8 @@ def test_an_aborted_transaction_and_what_it_had_created(trace):
         ("CREATE TABLE t (n fancy);\nSELECT count(*) FROM pg_class WHERE relname = 't';", 2, 1),
         ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nSELECT * FROM (SELECT 1) s, ONLY public.t;", 3, 2),
         ("CREATE FUNCTION f(fancy) RETURNS int RETURN 1;\nSELECT f(1);", 2, 1),
+        ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nDECLARE c CURSOR WITH HOLD FOR SELECT n FROM t;\nFETCH 9 FROM c; -- all", 4, 2),
+        ("CREATE TABLE t (n int);\nINSERT INTO t SELECT shiny();\nPREPARE p AS SELECT n + $1 FROM t;\nEXECUTE p (1);", 4, 2),
         ("CREATE TABLE t (n int);\nCREATE UNIQUE INDEX ON t ((n::fancy));\nINSERT INTO t VALUES (1), (1);", 3, 2),
         ("CREATE TABLE t ();\nCREATE VIEW v AS TABLE t;\nCREATE TABLE u (n fancy);\nDROP TABLE t, u CASCADE;\nCREATE VIEW v AS SELECT;", 5, 4),
         ("CREATE TABLE t ();\nCREATE TABLE u (n fancy);\nDROP TABLE t, u;\nCREATE TABLE t ();\nCREATE TABLE u (n fancy);\nDROP TABLE t, u;\nCREATE TABLE t ();", 7, 6),
