@@ -13,7 +13,7 @@ def start() -> None:
         handle_ending(_leave_at_once)
     except KeyboardInterrupt:
         _leave_at_once()
-    gc.set_threshold(200_000)  # Imports and transcripts make many objects, and little garbage.
+    gc.set_threshold(1_000_000)  # Imports and transcripts make many objects, and little garbage.
     _fill_closed_streams()
     from pgregress.cli import main
 

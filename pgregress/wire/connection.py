@@ -35,6 +35,8 @@ _CANCELLED = b"57014"
 # Rows always come in chunks, or libpq would gather an endless result before we could count it.
 _CHUNK_ROWS = 128
 _RESULT_SIZE = 2048
+# A new session does not spin yet, as the test before it needs the spare core to end and be judged.
+_CALM_READS = 16
 _CHUNK, _ROWS = ExecStatus.TUPLES_CHUNK.value, ExecStatus.TUPLES_OK.value
 _ERROR = ExecStatus.FATAL_ERROR.value
 _BAD = pq.ConnStatus.BAD.value
@@ -83,6 +85,7 @@ class Connection(AbstractContextManager["Connection"]):
         self.deadline = deadline_after(timeout)
         self.expired = False
         self.eager = False  # If set, waits spin for a moment before they sleep.
+        self._reads = 0
         self.allowance = sys.maxsize  # Flooded is raised once more bytes than this arrive.
         self.on_notice = on_notice
         self._env = env
@@ -277,10 +280,10 @@ class Connection(AbstractContextManager["Connection"]):
     def _read(self, is_sending: bool = False) -> None:
         """Wait until the socket can be read or written, and take in what has arrived."""
         pg = self.pg
+        self._reads += 1
+        eager = self.eager and self._reads > _CALM_READS
         try:
-            if not wait_for(
-                pg.socket, self.deadline, True, is_sending or pg.flush() == 1, self.eager
-            ):
+            if not wait_for(pg.socket, self.deadline, True, is_sending or pg.flush() == 1, eager):
                 self.expire()
             pg.consume_input()
         except OperationalError:

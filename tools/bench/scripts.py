@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from random import Random
 
+from pgregress.model.options import Selection
+from pgregress.model.progress import Progress
+from pgregress.suite.planning import plan_run
 from pgregress.wire.dsn import format_dsn
 from tests.support.pg_regress import DLPATH
 from tests.support.postgres import VERSION, private_server
@@ -75,8 +78,16 @@ def races(bench) -> Iterator[Race]:
     theirs, ours = bench.on_new_servers(core, schedule), [*ours, "--protocol", "extended"]
     yield Race("upstream schedule, extended", None, theirs, ours, failing=True)
     ours = [*run, "-c", "postgres-18", f"--dlpath={DLPATH}", "--independent"]
-    theirs = bench.on_new_servers(core, schedule)
+    theirs = bench.on_new_servers(core, f"--schedule={in_scope_schedule(bench)}")
     yield Race("postgres-18, --independent", None, theirs, ours, failing=True)
+
+
+def in_scope_schedule(bench):
+    """Write upstream's schedule with only the tests that postgres-18 runs."""
+    plan = plan_run(Selection(campaign="postgres-18", cwd=bench.scratch), Progress())
+    lines = (" ".join(["test:", *(test.name for test in group)]) + "\n" for group in plan.groups)
+    (file := bench.scratch / "in_scope_schedule").write_text("".join(lines))
+    return file
 
 
 def on_a_running_server(bench, tiny) -> Iterator[Race]:
