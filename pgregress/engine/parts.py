@@ -1,6 +1,7 @@
 """This module decides which of a plan's tests share a database, and which have their own."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from pgregress.engine.migrations import planned_migrations
@@ -37,7 +38,10 @@ def divide(plan: Plan, options: Options, policy: Policy) -> Parts:
         t.name for t in tests if not (options.independent or KINDS[t.kind].needs_own_database)
     )
     together = with_prerequisites(sharing, {test.name: test.requires for test in tests})
-    kept = ([test for test in group if test.name in together] for group in plan.groups)
+    kept: Groups = [[test for test in group if test.name in together] for group in plan.groups]
+    asks_for_jobs = (options.jobs or 1) > 1 and options.jobs != plan.options.jobs
+    if asks_for_jobs:
+        kept = list(_overlapped(kept))
     shared = [part for group in kept for part in _around_schema_checks(group)]
     apart, standalone = [test for test in tests if test.name not in together], plan.standalone
     if options.independent:
@@ -45,15 +49,21 @@ def divide(plan: Plan, options: Options, policy: Policy) -> Parts:
     migrations = planned_migrations(plan, options)
     snapshot = plan_snapshot(plan, options, migrations, shared) if policy.uses_snapshots else None
     warnings = []
-    if (
-        (options.jobs or 1) > 1
-        and options.jobs != plan.options.jobs
-        and not apart
-        and all(len(group) == 1 for group in shared)
-    ):
+    if asks_for_jobs and not apart and all(len(group) == 1 for group in shared):
         cause = f"-j {options.jobs} did nothing, as these tests run in turn in one database"
         warnings.append(Problem(cause, "add --independent to give each a copy of its own"))
     return Parts(migrations, shared, apart, standalone, second, snapshot, warnings)
+
+
+def _overlapped(groups: Groups) -> Iterator[Sequence[PlannedTest]]:
+    """Join neighbouring groups whose tests may overlap. A test still waits for its `requires`."""
+
+    def may_overlap(group: Sequence[PlannedTest]) -> bool:
+        return all(KINDS[t.kind].overlaps_on_request and t.touches is None for t in group)
+
+    for joined, run in groupby(groups, may_overlap):
+        neighbours = list(run)
+        yield from [[test for group in neighbours for test in group]] if joined else neighbours
 
 
 def _around_schema_checks(group: Sequence[PlannedTest]) -> Iterator[Sequence[PlannedTest]]:

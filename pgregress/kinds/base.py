@@ -97,6 +97,8 @@ class Kind(ABC):
     has_syntax: ClassVar[bool] = False  # `units` raises if the file breaks the rules of its format.
     # True if each test must have a database to itself, even in a run that is not independent.
     needs_own_database: ClassVar[bool] = False
+    # True if -j runs its tests at once in one database, though no schedule groups them.
+    overlaps_on_request: ClassVar[bool] = False
     # How many independent tests keep one core busy. It is more for a kind that mostly waits.
     tests_per_core: ClassVar[int] = 1
     # The kind whose files are taken for this kind's where a campaign or --kind says so.

@@ -89,3 +89,16 @@ def test_accept_holds_back_a_new_failed_assertion(desk):
     assert '"not ok"' in desk.accept("--yes").text
     assert [each in desk.read("expected/t.out") for each in ("new", "7", "TODO")] == [0, 1, 1]
     assert (desk.accept("t:1").code, "new" in desk.read("expected/t.out")) == (0, True)
+
+
+def test_jobs_run_files_at_once_but_after_their_prerequisites(desk):
+    meet = (
+        "INSERT INTO here DEFAULT VALUES;\n"
+        "DO $$ BEGIN WHILE (SELECT count(*) FROM here) < 2 LOOP END LOOP; END $$;\n"
+    )
+    passes = "SELECT '1..1';\nSELECT 'ok 1';\n"
+    desk.write({"sql/a.pg": "SELECT pg_sleep(0.1);\nCREATE TABLE here ();\n" + passes})
+    desk.write({"sql/b.pg": meet + passes, "sql/c.pg": meet + passes})
+    desk.write({CAMPAIGN: "files:\n  a: strict\n  b: {requires: a}\n  c: {requires: a}\n"})
+    result = desk.test("-j", "2")
+    assert (result.code, "did nothing" in result.text) == (0, False), result.text

@@ -49,6 +49,9 @@ def races(bench) -> Iterator[Race]:
         theirs = [*pg_prove(bench.bindir, server.conninfo), *sorted(folder.iterdir())]
         ours = [*run, "--use-existing", "--suite", folder, "--kind", "tap"]
         yield Race("100 pgTAP files, pg_prove", 2, theirs, ours, as_server=False)
+        yield Race(
+            "the same, both with -j 2", None, [*theirs, "-j2"], [*ours, "-j2"], as_server=False
+        )
 
 
 def _folder(bench, files):

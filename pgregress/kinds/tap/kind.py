@@ -21,6 +21,7 @@ class TapTest(ScriptTest):
     expectation = Expectation.NONE
     looks_like = ScriptTest.name
     has_regress_settings = False
+    overlaps_on_request = True  # As under `pg_prove -j`.
 
     @classmethod
     def find(cls, folder: SuiteFolder) -> dict[str, Path]:
