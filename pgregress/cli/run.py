@@ -106,10 +106,8 @@ def gate_command(
         raise_problems(all_problems(suite))
         return plan_gate(suite, selection)
 
-    plan, plan_leg = (
-        checked_plan(for_first_leg(selection)),
-        partial(plan_for_leg, checked_plan, selection),
-    )
+    plan = checked_plan(for_first_leg(selection))
+    plan_leg = partial(plan_for_leg, checked_plan, selection)
     sys.exit(_run_plan(plan, plan_leg, options, progress, GATE, allow_failure, slowest))
 
 

@@ -31,11 +31,9 @@ def fetch(
 
     A relative `source` starts at `root`. If the lock does not pin this tag, any content will do.
     """
-    tag, target, source = (
-        upstream.tag,
-        upstream.directory(root),
-        upstream.source or POSTGRES_REPOSITORY,
-    )
+    tag = upstream.tag
+    target = upstream.directory(root)
+    source = upstream.source or POSTGRES_REPOSITORY
     make_ignored_folder(target.parent)
     with progress.waiting(f"Fetching {tag}"), exclusively(target.parent / ".lock"):
         if target.is_dir() and not replace:

@@ -39,10 +39,8 @@ def repeat(
     server: Server | None,
 ) -> Run:
     """Return one run, which has each test's worst round. `progress` follows the first round."""
-    options, policy = (
-        flags.over(plan.options),
-        replace(policy, keeps_transcripts=True, uses_snapshots=False),
-    )
+    options = flags.over(plan.options)
+    policy = replace(policy, keeps_transcripts=True, uses_snapshots=False)
     records = {test.key: _Record() for test in plan.tests()}
     with ExitStack() as stack:
         server = server or stack.enter_context(open_server(flags, progress, plan.options))

@@ -109,10 +109,8 @@ class SpecRun:
         spec, run_block = self._spec, self._recording.run_block
         self._connect()
         self._watch.check_server()
-        control, sessions = (
-            self._backends[0],
-            [*zip(self._backends[1:], spec.sessions, strict=True)],
-        )
+        control = self._backends[0]
+        sessions = [*zip(self._backends[1:], spec.sessions, strict=True)]
         # After a failed setup, the teardown could drop things that the spec did not make.
         if not all(run_block(b"setup", control, sql) for sql in spec.setups):
             raise Exit(EXIT_FAILED)

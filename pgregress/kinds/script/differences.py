@@ -135,10 +135,8 @@ class Describer:
 
         steps = [step for index in indexes for step in alignment.steps(index)]
         sql = b"".join(block.text for block in blocks) if blocks else old_echo[0]
-        definitions, imitates = (
-            self._definitions_before(stretch.first),
-            self._imitates(stretch, sql),
-        )
+        definitions = self._definitions_before(stretch.first)
+        imitates = self._imitates(stretch, sql)
         dropped = sides[1][0].count(b"\n") - new.count(b"\n")
         difference = difference_between(
             sql, expected, actual, steps, self._internal, definitions, imitates, dropped

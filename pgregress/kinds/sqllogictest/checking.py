@@ -115,10 +115,8 @@ class Checker:
             return self._check_label(record, table, columns) if record.label else None
         if self.masker and not values.is_hash(lines):
             masked = values.as_sent(self.masker.rows(result.names, result.values))
-            readings, lines = (
-                Readings(record, masked, columns),
-                list(map(self.masker.replace, lines)),
-            )
+            readings = Readings(record, masked, columns)
+            lines = list(map(self.masker.replace, lines))
             if readings.match(lines):
                 self.masked += 1
                 return self._check_label(record, masked, columns) if record.label else None

@@ -20,10 +20,8 @@ def describe_all(
     test: PlannedTest, text: bytes, found: Iterable[tuple[Record, Step | None, Mismatch]]
 ) -> tuple[bytes, list[Difference]]:
     """Return the file with these records written anew, and a difference for each."""
-    masker, like_sqlite = (
-        Masker(test.masks, for_reading=True),
-        test.source.suffix.lower() == ".test",
-    )
+    masker = Masker(test.masks, for_reading=True)
+    like_sqlite = test.source.suffix.lower() == ".test"
     output, position, differences = bytearray(), 0, []
     for record, step, mismatch in found:
         draft = (

@@ -80,11 +80,9 @@ def _letters(table: Table, columns: int) -> bytes:
 def _rows(
     record: Record, result: PrintedResult, table: Table, types: bytes, like_sqlite: bool
 ) -> list[bytes]:
-    old, controls, columns = (
-        [] if record.error else record.results or [],
-        record.controls,
-        len(result.names),
-    )
+    old = [] if record.error else record.results or []
+    controls = record.controls
+    columns = len(result.names)
     comments = [line for line in old if values.is_comment(line)]
     old = [line for line in old if not values.is_comment(line)]
     was_hashed, threshold = values.is_hash(old), controls.hash_threshold

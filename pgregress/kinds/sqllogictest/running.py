@@ -56,10 +56,8 @@ def run_records(
                 return LogicTranscript(bytes(sessions.latest.console.text), [], [], error.status)
         except KeyboardInterrupt:
             _note_fault(transcript, Fault.INTERRUPTED, "interrupted")
-    transcript.steps, transcript.backend_pids = (
-        [*transcript.answers.values()],
-        sessions.backend_pids,
-    )
+    transcript.steps = [*transcript.answers.values()]
+    transcript.backend_pids = sessions.backend_pids
     transcript.seconds = time.perf_counter() - started
     transcript.comparison.masked = checker.masked
     transcript.comparison.matched = len(chosen) - len(mismatches)

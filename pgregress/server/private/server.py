@@ -265,11 +265,9 @@ class _PrivateTemplate(Template):
 
     @contextmanager
     def lease(self) -> Iterator[Lease]:
-        server, model, archive = (
-            self._original.server,
-            self._original.database,
-            self._original.archive,
-        )
+        server = self._original.server
+        model = self._original.database
+        archive = self._original.archive
         slot = server.take_slot(self)
         with server.giving_back(slot), ExitStack() as stack:
             try:
